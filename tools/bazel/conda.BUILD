@@ -1,0 +1,162 @@
+"""The compiler and the prebuilt libraries. Their headers are on the toolchain's include path."""
+
+load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
+load(":prefix.bzl", "ABSEIL", "PREFIX")
+
+package(default_visibility = ["//visibility:public"])
+
+TOOL = PREFIX + "/bin/x86_64-conda-linux-gnu-"
+
+cc_toolchain_config(
+    name = "config",
+    abi_libc_version = "local",
+    abi_version = "local",
+    compile_flags = [
+        "-isystem",
+        PREFIX + "/include",
+        "-march=x86-64",
+        "-fstack-protector-strong",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+    ],
+    compiler = "gcc",
+    cpu = "k8",
+    cxx_builtin_include_directories = [PREFIX],
+    cxx_flags = ["-std=c++20"],
+    host_system_name = "local",
+    link_flags = [
+        "-L" + PREFIX + "/lib",
+        "-Wl,-rpath," + PREFIX + "/lib",
+        "-Wl,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack",
+        "-pthread",
+    ],
+    link_libs = [
+        "-lstdc++",
+        "-lm",
+    ],
+    opt_compile_flags = [
+        "-O2",
+        "-DNDEBUG",
+        "-D_FORTIFY_SOURCE=2",
+        "-D_GLIBCXX_ASSERTIONS",
+        "-ffunction-sections",
+        "-fdata-sections",
+    ],
+    target_libc = "local",
+    target_system_name = "local",
+    tool_paths = {
+        "ar": TOOL + "ar",
+        "cpp": TOOL + "cpp",
+        "dwp": TOOL + "dwp",
+        "gcc": TOOL + "gcc",
+        "gcov": TOOL + "gcov",
+        "ld": TOOL + "ld",
+        "llvm-cov": TOOL + "gcov",
+        "nm": TOOL + "nm",
+        "objcopy": TOOL + "objcopy",
+        "objdump": TOOL + "objdump",
+        "strip": TOOL + "strip",
+    },
+    toolchain_identifier = "conda",
+)
+
+filegroup(name = "nothing")
+
+cc_toolchain(
+    name = "gcc",
+    all_files = ":nothing",
+    compiler_files = ":nothing",
+    dwp_files = ":nothing",
+    linker_files = ":nothing",
+    objcopy_files = ":nothing",
+    strip_files = ":nothing",
+    toolchain_config = ":config",
+)
+
+toolchain(
+    name = "toolchain",
+    toolchain = ":gcc",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+
+cc_library(
+    name = "abseil",
+    linkopts = ABSEIL,
+)
+
+cc_library(
+    name = "openssl",
+    linkopts = ["-lcrypto"],
+)
+
+cc_library(
+    name = "openmp",
+    linkopts = ["-fopenmp"],
+)
+
+cc_library(
+    name = "protobuf",
+    linkopts = ["-lprotobuf"],
+    deps = [":abseil"],
+)
+
+cc_library(
+    name = "grpc",
+    linkopts = [
+        "-lgrpc++",
+        "-lgrpc",
+        "-lgpr",
+    ],
+    deps = [":protobuf"],
+)
+
+cc_library(
+    name = "grpc_reflection",
+    linkopts = ["-lgrpc++_reflection"],
+    deps = [":grpc"],
+)
+
+cc_library(
+    name = "cuda_runtime",
+    srcs = glob(
+        ["cuda/lib/libcudart_static.a"],
+        allow_empty = True,
+    ),
+    hdrs = glob(
+        [
+            "cuda/include/*.h",
+            "cuda/include/crt/*.h",
+        ],
+        allow_empty = True,
+    ),
+    includes = ["cuda/include"],
+    linkopts = [
+        "-ldl",
+        "-lrt",
+    ],
+)
+
+cc_library(name = "cli11")
+
+cc_library(name = "json")
+
+cc_library(
+    name = "gtest",
+    linkopts = [
+        "-lgmock",
+        "-lgtest",
+    ],
+)
+
+cc_library(
+    name = "gtest_main",
+    linkopts = ["-lgtest_main"],
+    deps = [":gtest"],
+)
+
+cc_library(
+    name = "benchmark",
+    linkopts = ["-lbenchmark"],
+)

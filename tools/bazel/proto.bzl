@@ -1,0 +1,31 @@
+"""Compiles a .proto file into a C++ library."""
+
+load("@conda//:prefix.bzl", "PREFIX")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+def proto_cc_library(name, src, grpc = False, **kwargs):
+    """Declares the library; its headers are included as "keygrove/v1/NAME.pb.h".
+
+    Args:
+      name: the library's name.
+      src: the .proto file, relative to the package.
+      grpc: whether to generate service stubs too.
+      **kwargs: passed to cc_library.
+    """
+    stems = [src.removesuffix(".proto") + ".pb"]
+    command = "{0}/bin/protoc -I{0}/include -I{1} --cpp_out=$(RULEDIR) $<".format(PREFIX, native.package_name())
+    if grpc:
+        stems.append(src.removesuffix(".proto") + ".grpc.pb")
+        command += " --grpc_out=$(RULEDIR) --plugin=protoc-gen-grpc=%s/bin/grpc_cpp_plugin" % PREFIX
+    srcs = [stem + ".cc" for stem in stems]
+    hdrs = [stem + ".h" for stem in stems]
+    native.genrule(name = name + "_sources", srcs = [src], outs = srcs + hdrs, cmd = command)
+    cc_library(
+        name = name,
+        srcs = srcs,
+        hdrs = hdrs,
+        copts = ["-w"],
+        includes = ["."],
+        deps = ["@conda//:grpc" if grpc else "@conda//:protobuf"],
+        **kwargs
+    )

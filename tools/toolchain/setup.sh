@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Sourced by ./keygrove and the scripts in tools/: installs the pinned toolchain
+# into a cache outside the checkout, and runs Bazel on it.
+
+CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+CACHE=$(realpath -m "${KEYGROVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/keygrove}")
+
+digest() { sha256sum | cut -c1-12; }
+
+# Each checkout has its own outputs; they share the toolchain and Bazel's disk cache.
+OUTPUTS=$CACHE/checkouts/$(digest <<<"$CHECKOUT")
+
+die() {
+  echo "keygrove: $*" >&2
+  exit 5
+}
+
+# Prints the path of a conda tool. Without one on the PATH, PyPI's py-rattler
+# (the conda project's installer library) brings micromamba.
+conda_tool() {
+  command -v micromamba || command -v mamba || command -v conda || {
+    local home=$CACHE/bootstrap
+    if [[ ! -x $home/env/bin/micromamba ]]; then
+      local pip=(python3 -m pip)
+      if ! "${pip[@]}" --version &>/dev/null; then
+        python3 -m venv "$home/venv" >&2 ||
+          die "the set-up needs one of micromamba, mamba, conda, or python3 with pip"
+        pip=("$home/venv/bin/python" -m pip)
+      fi
+      "${pip[@]}" install --quiet --upgrade --target "$home/python" py-rattler==0.30.0 >&2 ||
+        die "could not install py-rattler from PyPI"
+      PYTHONPATH=$home/python RATTLER_CACHE_DIR=$home/cache \
+        python3 "$CHECKOUT/tools/toolchain/install_micromamba.py" "$home/env" >&2 ||
+        die "could not install micromamba from conda-forge"
+    fi
+    echo "$home/env/bin/micromamba"
+  }
+}
+
+# environment LIST: prints the prefix that holds the packages of the named
+# list, after installing them if need be. A changed pin makes a new prefix.
+environment() {
+  local packages prefix tool
+  mapfile -t packages < <(grep -v '^#' "$CHECKOUT/tools/toolchain/$1.txt")
+  prefix=$CACHE/env/$1-$(digest <<<"${packages[*]}")
+  if [[ ! -e $prefix/.complete ]]; then
+    mkdir -p "$CACHE/env" || die "cannot create $CACHE; set KEYGROVE_CACHE to a writable folder"
+    (
+      flock 9
+      [[ -e $prefix/.complete ]] && exit
+      echo "keygrove: installing the $1 tools into $prefix (once)" >&2
+      tool=$(conda_tool) || exit
+      rm -rf "$prefix"
+      MAMBA_ROOT_PREFIX=$CACHE/mamba CONDA_PKGS_DIRS=$CACHE/mamba/pkgs \
+        "$tool" create --yes --quiet --prefix "$prefix" --override-channels \
+        --channel conda-forge "${packages[@]}" >&2 </dev/null ||
+        die "could not install the $1 tools from conda-forge"
+      touch "$prefix/.complete"
+    ) 9>"$CACHE/env/.lock" || exit 5
+  fi
+  echo "$prefix"
+}
+
+# Sets PREFIX to the build toolchain and, unless KEYGROVE_CONFIG is "cpu", CUDA_PREFIX to CUDA's.
+use_toolchain() {
+  [[ $(uname -sm) == "Linux x86_64" ]] || die "Keygrove builds on x86-64 Linux only"
+  PREFIX=$(environment build) || exit 5
+  CUDA_PREFIX=
+  CONFIG_FLAGS=()
+  case ${KEYGROVE_CONFIG:-} in
+    "") CUDA_PREFIX=$(environment cuda) || exit 5 ;;
+    cpu) CONFIG_FLAGS=(--config=cpu) ;;
+    *) die "KEYGROVE_CONFIG is \"$KEYGROVE_CONFIG\"; set it to \"cpu\" or leave it empty" ;;
+  esac
+}
+
+# bazel COMMAND ARGS...: conda's own wrapper loses quoting, so this calls bazel-real.
+bazel() {
+  local command=$1 install_base=("$PREFIX"/share/bazel/install/*/)
+  shift
+  (
+    cd "$CHECKOUT" &&
+      JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
+        exec "$PREFIX/bin/bazel-real" \
+        --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
+        --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
+        --disk_cache="$CACHE/actions" --symlink_prefix="$OUTPUTS/" "${CONFIG_FLAGS[@]}" "$@"
+  )
+}
