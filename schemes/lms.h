@@ -1,0 +1,10 @@
+// LMS and LM-OTS as RFC 8554 and SP 800-208 write them.
+#pragma once
+
+#include "schemes/scheme.h"
+
+namespace keygrove {
+
+const SchemeRules& LmsRules();
+
+}  // namespace keygrove
