@@ -1,0 +1,40 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:uses_kernels"])
+
+filegroup(
+    name = "lane_headers",
+    srcs = glob(
+        ["*.h"],
+        exclude = ["*backend.h"],
+    ),
+)
+
+cc_library(
+    name = "lanes",
+    hdrs = [":lane_headers"],
+    deps = ["//schemes:tree"],
+)
+
+cc_library(
+    name = "backend",
+    srcs = ["backend.cc"],
+    hdrs = ["backend.h"],
+    deps = [
+        ":lanes",
+        "//schemes",
+    ],
+)
+
+cc_library(
+    name = "cpu_backend",
+    srcs = ["cpu_backend.cc"],
+    hdrs = ["cpu_backend.h"],
+    deps = [
+        ":backend",
+        "//kernels/cpu_avx2:avx2",
+        "//kernels/cpu_avx2:sha_ni",
+        "//kernels/cpu_avx512:avx512",
+        "//kernels/cpu_portable:portable",
+    ],
+)

@@ -1,0 +1,19 @@
+load("//kernels:lanes.bzl", "lane_kernels")
+
+lane_kernels(
+    name = "avx2",
+    srcs = ["avx2.cc"],
+    copts = ["-mavx2"],
+)
+
+lane_kernels(
+    name = "sha_ni",
+    srcs = [
+        "sha_ni.cc",
+        "sha_ni.h",
+    ],
+    copts = [
+        "-msha",
+        "-msse4.1",
+    ],
+)

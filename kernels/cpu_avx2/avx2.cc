@@ -1,0 +1,21 @@
+// AVX2 kernels: SHA-256 x8, SHA-512 and Keccak x4.
+#include <cstdint>
+
+#include "kernels/algorithms.h"
+#include "kernels/lane_kernel.h"
+#include "kernels/make_lane_kernel.h"
+#include "kernels/vector_lanes.h"
+
+namespace keygrove {
+namespace {
+
+struct Target;
+
+}  // namespace
+
+LaneKernel Avx2Kernel(const LeafParams& params) {
+  return SelectAlgorithm<MakeLaneKernel, VectorLanes<uint32_t, 8, Target>,
+                         VectorLanes<uint64_t, 4, Target>>(params);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,29 @@
+// SHA-256 kernels on the SHA extensions, four hashes interleaved.
+#include "kernels/cpu_avx2/sha_ni.h"
+
+#include "kernels/lane_kernel.h"
+#include "kernels/lms_lanes.h"
+#include "kernels/make_lane_kernel.h"
+#include "kernels/xmss_lanes.h"
+
+namespace keygrove {
+namespace {
+
+struct Target;
+using Lanes = RowLanes<4, Target>;
+
+// Most hashes of an XMSS chain step do not wait for each other, so a lag only costs there.
+template <int kN>
+LaneKernel KernelFor(Scheme scheme) {
+  return scheme == Scheme::kLms ? MakeLaneKernel<LmsLanes<ShaNi<Lanes, 2>, kN>>::Get()
+                                : MakeLaneKernel<XmssLanes<ShaNi<Lanes, 0>, kN>>::Get();
+}
+
+}  // namespace
+
+LaneKernel ShaNiKernel(const LeafParams& params) {
+  if (params.hash != HashFunction::kSha256) return {};
+  return params.n == 24 ? KernelFor<24>(params.scheme) : KernelFor<32>(params.scheme);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,149 @@
+// The bodies of the device kernels. nvcc and the emulator compile this same code.
+//
+// Threads share nothing and never wait for each other, so any order of running them is faithful.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/algorithms.h"
+#include "kernels/cuda/launch.h"
+#include "kernels/cuda/thread_lanes.h"
+#include "kernels/inline.h"
+#include "kernels/message.h"
+
+namespace keygrove {
+
+// A node's tree, and its index on its level there.
+struct Position {
+  const TreeInput* tree;
+  uint32_t index;
+};
+
+KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place) {
+  const uint32_t leaf_place = place << level;
+  uint32_t low = 0;
+  for (uint32_t high = args.jobs.size; high - low > 1;) {
+    const uint32_t middle = (low + high) / 2;
+    if (args.jobs[middle].first_place <= leaf_place) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  const DeviceJob& job = args.jobs[low];
+  return {&args.trees[job.tree], (job.first_leaf + leaf_place - job.first_place) >> level};
+}
+
+template <class Value>
+KG_INLINE Value LoadNode(const Node& node) {
+  return Value::Load([&](int) { return node.bytes; });
+}
+
+template <class Value>
+KG_INLINE void StoreNode(const Value& value, Node& node) {
+  node = Node();
+  value.Store([&](int) { return node.bytes; });
+}
+
+template <class Algorithm>
+struct ChainsBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    const Position at = Locate(args, 0, id % args.leaves);
+    const Algorithm algorithm([&](int) { return at.tree; });
+    StoreNode(algorithm.ChainEnd(args.params, at.index, static_cast<int>(id / args.leaves)),
+              args.chain_ends[id]);
+  }
+};
+
+template <class Algorithm>
+struct LeavesBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    const Position at = Locate(args, 0, id);
+    const Algorithm algorithm([&](int) { return at.tree; });
+    const auto chain_end = [&](int chain) {
+      if (args.chain_ends.size == 0) return algorithm.ChainEnd(args.params, at.index, chain);
+      return LoadNode<typename Algorithm::Value>(args.chain_ends[chain * args.leaves + id]);
+    };
+    StoreNode(algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[id]);
+  }
+};
+
+template <class Algorithm>
+struct ParentsBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    using Value = typename Algorithm::Value;
+    const Position at = Locate(args, args.level, id);
+    const Algorithm algorithm([&](int) { return at.tree; });
+    StoreNode(algorithm.Parent(
+                  args.level, [&](int) { return at.index; }, LoadNode<Value>(args.in[2 * id]),
+                  LoadNode<Value>(args.in[2 * id + 1])),
+              args.out[id]);
+  }
+};
+
+struct PickBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    args.out[id] = args.in[args.picks[id]];
+  }
+};
+
+// Starts from the thread's number as four big-endian bytes, then zeros.
+template <class Hash>
+struct CeilingBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    constexpr int kSize = 32;
+    LaneBytes<Hash, kSize> value;
+    value.template PutUniform<0, 4>(id);
+    KG_ROLLED
+    for (uint32_t step = 0; step < args.steps; ++step) {
+      Message<Hash, kSize> message;
+      message.template Put<0>(value);
+      value = message.template DigestInline<kSize>(EmptyMidstate<Hash>());
+    }
+    StoreNode(value, args.out[id]);
+  }
+};
+
+template <class Body>
+KG_INLINE void RunThread(const LaunchArgs& args, GridPoint point) {
+  const uint32_t id = point.block * point.block_size + point.thread;
+  if (id < args.threads) Body::Run(args, id);
+}
+
+// `Wrap<Body>::Get()` makes a body launchable.
+template <template <class> class Wrap>
+class KernelTable {
+ public:
+  static auto Find(KernelKind kind, const LeafParams& params) {
+    switch (kind) {
+      case KernelKind::kChains:
+        return Select<Chains>(params);
+      case KernelKind::kLeaves:
+        return Select<Leaves>(params);
+      case KernelKind::kParents:
+        return Select<Parents>(params);
+      case KernelKind::kCeiling:
+        return Select<Ceiling>(params);
+      case KernelKind::kPick:
+        break;
+    }
+    return Wrap<PickBody>::Get();
+  }
+
+ private:
+  template <class Algorithm>
+  using Chains = Wrap<ChainsBody<Algorithm>>;
+  template <class Algorithm>
+  using Leaves = Wrap<LeavesBody<Algorithm>>;
+  template <class Algorithm>
+  using Parents = Wrap<ParentsBody<Algorithm>>;
+  template <class Algorithm>
+  using Ceiling = Wrap<CeilingBody<typename Algorithm::Hash>>;
+
+  template <template <class> class Make>
+  static auto Select(const LeafParams& params) {
+    return SelectAlgorithm<Make, ThreadLanes<uint32_t>, ThreadLanes<uint64_t>>(params);
+  }
+};
+
+}  // namespace keygrove

@@ -1,0 +1,58 @@
+// The one thin interface through which the host side reaches a card: real, or emulated.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "kernels/cuda/launch.h"
+
+namespace keygrove {
+
+enum class Memory : uint8_t { kDevice, kPinned };
+
+// Operations are queued and run in order, some time before IsIdle says so. One thread at a time.
+class CardStream {
+ public:
+  // Frees the stream's memory, which blocks unless the stream is idle.
+  virtual ~CardStream() = default;
+
+  virtual absl::StatusOr<void*> Allocate(Memory memory, size_t size) = 0;
+
+  virtual absl::Status CopyToDevice(void* device, const void* pinned, size_t size) = 0;
+  virtual absl::Status CopyToHost(void* pinned, const void* device, size_t size) = 0;
+  virtual absl::Status Zero(void* device, size_t size) = 0;
+  virtual absl::Status Launch(KernelKind kind, const LaunchArgs& args) = 0;
+
+  // Never blocks on a real card. An error is that of a queued operation.
+  virtual absl::StatusOr<bool> IsIdle() = 0;
+};
+
+struct CardFacts {
+  std::string model;
+  int compute_capability = 0;  // 90 for sm_90.
+};
+
+// Thread-safe.
+class CardDriver {
+ public:
+  virtual ~CardDriver() = default;
+
+  // 13000 for CUDA 13.0; zero without a driver.
+  virtual int Version() = 0;
+  virtual absl::StatusOr<int> CountCards() = 0;
+  virtual absl::StatusOr<CardFacts> Describe(int card) = 0;
+
+  // How many of this kernel's threads the card runs at once.
+  virtual absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
+                                                   const LeafParams& params) = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) = 0;
+};
+
+// An error in a build without CUDA.
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver();
+
+}  // namespace keygrove

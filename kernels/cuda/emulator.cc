@@ -1,0 +1,199 @@
+#include "kernels/cuda/emulator.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <mutex>
+#include <numeric>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "kernels/cuda/kernels.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Allocation {
+  const CardStream* owner;
+  int card;
+  Memory memory;
+  Bytes bytes;
+};
+
+class EmulatedDriver final : public Emulator {
+ public:
+  explicit EmulatedDriver(EmulatorOptions options) : options_(std::move(options)) {}
+
+  const EmulatorOptions& options() const { return options_; }
+
+  int Version() override { return options_.driver_version; }
+  absl::StatusOr<int> CountCards() override { return options_.cards; }
+  absl::StatusOr<CardFacts> Describe(int /*card*/) override {
+    return CardFacts{"the CUDA kernels, run on the CPU for tests", options_.compute_capability};
+  }
+  absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind /*kind*/,
+                                           const LeafParams& /*params*/) override {
+    return options_.resident_threads;
+  }
+  absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override;
+
+  bool MemoryHolds(ByteView bytes) override {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(allocations_, [&](const Allocation& block) {
+      return memmem(block.bytes.data(), block.bytes.size(), bytes.data(), bytes.size()) != nullptr;
+    });
+  }
+
+  absl::StatusOr<void*> Allocate(const CardStream* owner, int card, Memory memory, size_t size) {
+    const std::scoped_lock lock(mutex_);
+    size_t used = size;
+    for (const Allocation& block : allocations_) {
+      if (block.card == card && block.memory == Memory::kDevice) used += block.bytes.size();
+    }
+    if (memory == Memory::kDevice && used > options_.device_memory) {
+      return absl::UnavailableError("could not allocate device memory: out of memory");
+    }
+    constexpr uint8_t kGarbage = 0xa5;
+    allocations_.push_back({owner, card, memory, Bytes(size, kGarbage)});
+    return allocations_.back().bytes.data();
+  }
+
+  void FreeAll(const CardStream* owner) {
+    const std::scoped_lock lock(mutex_);
+    allocations_.remove_if([&](const Allocation& block) { return block.owner == owner; });
+  }
+
+  absl::Status CheckRange(const CardStream* owner, Memory memory, const void* start, size_t size) {
+    const std::scoped_lock lock(mutex_);
+    const auto begin = reinterpret_cast<uintptr_t>(start);
+    const bool inside = std::ranges::any_of(allocations_, [&](const Allocation& block) {
+      const auto base = reinterpret_cast<uintptr_t>(block.bytes.data());
+      return block.owner == owner && block.memory == memory && begin >= base &&
+             begin + size <= base + block.bytes.size();
+    });
+    if (inside || size == 0) return absl::OkStatus();
+    return absl::InternalError("an address lies outside the stream's memory");
+  }
+
+ private:
+  const EmulatorOptions options_;
+  std::mutex mutex_;
+  std::list<Allocation> allocations_;
+};
+
+class EmulatedStream final : public CardStream {
+ public:
+  EmulatedStream(EmulatedDriver& driver, int card) : driver_(driver), card_(card), random_(card) {}
+  ~EmulatedStream() override { driver_.FreeAll(this); }
+
+  absl::StatusOr<void*> Allocate(Memory memory, size_t size) override {
+    return driver_.Allocate(this, card_, memory, size);
+  }
+
+  absl::Status CopyToDevice(void* device, const void* pinned, size_t size) override {
+    return Copy(Memory::kDevice, device, Memory::kPinned, pinned, size);
+  }
+
+  absl::Status CopyToHost(void* pinned, const void* device, size_t size) override {
+    return Copy(Memory::kPinned, pinned, Memory::kDevice, device, size);
+  }
+
+  absl::Status Zero(void* device, size_t size) override {
+    KG_RETURN_IF_ERROR(driver_.CheckRange(this, Memory::kDevice, device, size));
+    queue_.emplace_back([=] { std::memset(device, 0, size); });
+    return absl::OkStatus();
+  }
+
+  absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
+    if (args.threads == 0) return absl::InternalError("a launch has an empty grid");
+    KG_RETURN_IF_ERROR(
+        CheckArrays(args.trees, args.jobs, args.picks, args.chain_ends, args.in, args.out));
+    const EmulatorOptions& options = driver_.options();
+    const LaunchFault fault = options.fault ? options.fault(card_, kind, args) : LaunchFault::kNone;
+    if (fault == LaunchFault::kRefused) {
+      return absl::UnavailableError("could not launch a kernel: injected fault");
+    }
+    queue_.emplace_back([=, this] { Run(kind, args, fault); });
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> IsIdle() override {
+    for (; error_.ok() && Clock::now() >= busy_until_; queue_.pop_front()) {
+      if (queue_.empty()) return true;
+      queue_.front()();
+    }
+    KG_RETURN_IF_ERROR(error_);
+    return false;
+  }
+
+ private:
+  absl::Status Copy(Memory to_memory, void* to, Memory from_memory, const void* from, size_t size) {
+    KG_RETURN_IF_ERROR(driver_.CheckRange(this, to_memory, to, size));
+    KG_RETURN_IF_ERROR(driver_.CheckRange(this, from_memory, from, size));
+    queue_.emplace_back([=] { std::memcpy(to, from, size); });
+    return absl::OkStatus();
+  }
+
+  template <class... T>
+  absl::Status CheckArrays(DeviceArray<T>... arrays) {
+    absl::Status status;
+    (status.Update(driver_.CheckRange(this, Memory::kDevice, arrays.data, arrays.size * sizeof(T))),
+     ...);
+    return status;
+  }
+
+  void Run(KernelKind kind, const LaunchArgs& args, LaunchFault fault) {
+    const EmulatorOptions& options = driver_.options();
+    const uint32_t block_size = options.block_size;
+    std::vector<uint32_t> grid(size_t{(args.threads + block_size - 1) / block_size} * block_size);
+    std::iota(grid.begin(), grid.end(), 0);
+    std::ranges::shuffle(grid, random_);
+    const EmulatedKernel kernel = FindEmulatedKernel(kind, args.params);
+    for (const uint32_t id : grid) kernel(args, {id / block_size, block_size, id % block_size});
+
+    switch (fault) {
+      case LaunchFault::kCrash:
+        error_ = absl::UnavailableError("could not run a kernel: injected fault");
+        break;
+      case LaunchFault::kHang:
+        busy_until_ = Clock::time_point::max();
+        break;
+      case LaunchFault::kSlow:
+        busy_until_ = Clock::now() + options.slow_launch;
+        break;
+      case LaunchFault::kFlipFirst:
+      case LaunchFault::kFlipAll:
+        for (uint32_t i = 0; i < args.out.size && (i == 0 || fault == LaunchFault::kFlipAll); ++i) {
+          args.out[i].bytes[0] ^= 1;
+        }
+        break;
+      case LaunchFault::kNone:
+      case LaunchFault::kRefused:
+        break;
+    }
+  }
+
+  EmulatedDriver& driver_;
+  const int card_;
+  std::mt19937 random_;
+  std::deque<std::function<void()>> queue_;
+  Clock::time_point busy_until_;
+  absl::Status error_;
+};
+
+absl::StatusOr<std::unique_ptr<CardStream>> EmulatedDriver::OpenStream(int card) {
+  return std::make_unique<EmulatedStream>(*this, card);
+}
+
+}  // namespace
+
+std::shared_ptr<Emulator> Emulator::Create(EmulatorOptions options) {
+  return std::make_shared<EmulatedDriver>(std::move(options));
+}
+
+}  // namespace keygrove

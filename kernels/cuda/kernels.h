@@ -1,0 +1,18 @@
+// Finds a kernel, compiled for the device or for the emulator.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/launch.h"
+
+namespace keygrove {
+
+inline constexpr uint32_t kDeviceBlockSize = 128;
+
+// For cudaLaunchKernel.
+const void* FindDeviceKernel(KernelKind kind, const LeafParams& params);
+
+using EmulatedKernel = void (*)(const LaunchArgs& args, GridPoint point);
+EmulatedKernel FindEmulatedKernel(KernelKind kind, const LeafParams& params);
+
+}  // namespace keygrove

@@ -1,0 +1,63 @@
+// What the host tells a kernel: the one argument of every launch.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/inline.h"
+#include "kernels/tree_input.h"
+#include "schemes/tree.h"
+
+namespace keygrove {
+
+enum class KernelKind : uint8_t {
+  kChains,   // A thread for each chain of each leaf; fills `chain_ends`.
+  kLeaves,   // A thread for each leaf. Walks its chains unless `chain_ends` holds them.
+  kParents,  // A thread for each node on `level`.
+  kPick,     // A thread for each wanted node.
+  kCeiling,  // Each thread hashes one value `steps` times over, in registers: the card's limit.
+};
+
+// An array in device memory. On the host, which is to say in emulation, it checks its bounds.
+template <class T>
+struct DeviceArray {
+  T* data = nullptr;
+  uint32_t size = 0;
+
+  KG_INLINE T& operator[](uint32_t index) const {
+#if !defined(__CUDA_ARCH__)
+    if (index >= size) __builtin_trap();
+#endif
+    return data[index];
+  }
+};
+
+// A launch's jobs are sorted tallest first and their leaves laid end to end. Each job then starts
+// at a multiple of its size, so the nodes in places 2p and 2p + 1 always have their parent in place
+// p.
+struct DeviceJob {
+  uint32_t first_place = 0;
+  LeafIndex first_leaf = 0;
+  uint32_t tree = 0;  // Into `trees`.
+};
+
+struct LaunchArgs {
+  uint32_t threads = 0;  // The grid is rounded up to whole blocks; the rest do nothing.
+  LeafParams params;
+  uint32_t leaves = 0;
+  uint32_t level = 0;
+  uint32_t steps = 0;
+  DeviceArray<const TreeInput> trees;
+  DeviceArray<const DeviceJob> jobs;
+  DeviceArray<const uint32_t> picks;  // Into `in`.
+  DeviceArray<Node> chain_ends;       // Chain by chain, so that a warp's accesses are adjacent.
+  DeviceArray<const Node> in;
+  DeviceArray<Node> out;
+};
+
+struct GridPoint {
+  uint32_t block = 0;
+  uint32_t block_size = 0;
+  uint32_t thread = 0;
+};
+
+}  // namespace keygrove

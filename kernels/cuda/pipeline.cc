@@ -1,0 +1,177 @@
+#include "kernels/cuda/pipeline.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "absl/debugging/leak_check.h"
+#include "absl/strings/str_cat.h"
+#include "schemes/secret.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint32_t kMaxNodes = 2 * Pipeline::kMaxLeaves;
+
+constexpr uint32_t LevelStart(uint32_t level) { return kMaxNodes - (kMaxNodes >> level); }
+
+}  // namespace
+
+absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  while (true) {
+    // Read before the query, so that a process that was suspended does not blame the card.
+    const Clock::duration waited = Clock::now() - start;
+    KG_ASSIGN_OR_RETURN(const bool idle, stream.IsIdle());
+    if (idle) return absl::OkStatus();
+    if (waited > timeout) {
+      return absl::UnavailableError(
+          absl::StrCat("a launch did not finish within ", timeout.count(), " ms"));
+    }
+    // Oversleeps by a thirtieth at most, and leaves the core to the CPU's own jobs.
+    std::this_thread::sleep_for(
+        std::min<Clock::duration>(waited / 30, std::chrono::milliseconds(5)));
+  }
+}
+
+Pipeline::Pipeline(std::unique_ptr<CardStream> stream, std::chrono::milliseconds timeout)
+    : stream_(std::move(stream)), timeout_(timeout) {}
+
+Pipeline::~Pipeline() {
+  // A hung card may still write to the buffers, and freeing them would hang this thread too.
+  if (!stream_->IsIdle().value_or(true)) absl::IgnoreLeak(stream_.release());
+}
+
+template <class T>
+absl::Status Pipeline::Allocate(Memory memory, T*& array, uint32_t size) {
+  KG_ASSIGN_OR_RETURN(void* address, stream_->Allocate(memory, size * sizeof(T)));
+  array = static_cast<T*>(address);
+  return absl::OkStatus();
+}
+
+template <class T>
+absl::Status Pipeline::Allocate(Mirror<T>& mirror, uint32_t size) {
+  KG_RETURN_IF_ERROR(Allocate(Memory::kDevice, mirror.device, size));
+  return Allocate(Memory::kPinned, mirror.host, size);
+}
+
+template <class T>
+absl::Status Pipeline::Upload(const Mirror<T>& mirror) {
+  return stream_->CopyToDevice(mirror.device, mirror.host, mirror.size * sizeof(T));
+}
+
+absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(std::unique_ptr<CardStream> stream,
+                                                           std::chrono::milliseconds timeout) {
+  std::unique_ptr<Pipeline> self(new Pipeline(std::move(stream), timeout));
+  KG_RETURN_IF_ERROR(self->Allocate(self->trees_, kMaxJobs));
+  KG_RETURN_IF_ERROR(self->Allocate(self->jobs_, kMaxJobs));
+  KG_RETURN_IF_ERROR(self->Allocate(self->picks_, kMaxPicks));
+  KG_RETURN_IF_ERROR(self->Allocate(self->picked_, kMaxPicks));
+  KG_RETURN_IF_ERROR(self->Allocate(Memory::kDevice, self->nodes_, kMaxNodes));
+  KG_RETURN_IF_ERROR(self->Allocate(Memory::kDevice, self->chain_ends_, kMaxChainEnds));
+  return self;
+}
+
+absl::StatusOr<std::vector<SubtreeResult>> Pipeline::Compute(const LeafParams& params,
+                                                             absl::Span<const SubtreeJob> jobs,
+                                                             uint32_t resident_threads) {
+  std::vector<const SubtreeJob*> sorted(jobs.size());
+  std::ranges::transform(jobs, sorted.begin(), [](const SubtreeJob& job) { return &job; });
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const SubtreeJob* job) { return job->root.level; });
+
+  std::vector<SubtreeResult> results(jobs.size());
+  for (absl::Span<const SubtreeJob* const> rest = sorted; !rest.empty();) {
+    const size_t packed = Pack(rest);
+    if (packed == 0) return absl::InternalError("a job is too large for the card's buffers");
+    absl::Status status = Enqueue(params, rest.front()->root.level, resident_threads);
+    status.Update(WipeSeedsAndAwait());
+    KG_RETURN_IF_ERROR(status);
+
+    const Node* next = picked_.host;
+    for (const SubtreeJob* job : rest.first(packed)) {
+      SubtreeResult& result = results[job - jobs.data()];
+      result.root = *next++;
+      result.wanted.assign(next, next + job->wanted.size());
+      next += job->wanted.size();
+    }
+    rest.remove_prefix(packed);
+  }
+  return results;
+}
+
+size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs) {
+  trees_.size = jobs_.size = picks_.size = leaves_ = 0;
+  const TreeInput* last_tree = nullptr;
+  for (const SubtreeJob* job : jobs) {
+    if (jobs_.size == kMaxJobs || leaves_ + LeavesUnder(job->root) > kMaxLeaves ||
+        picks_.size + 1 + job->wanted.size() > kMaxPicks) {
+      break;
+    }
+    if (std::exchange(last_tree, job->tree) != job->tree) trees_.host[trees_.size++] = *job->tree;
+    jobs_.host[jobs_.size++] = {leaves_, FirstLeafUnder(job->root), trees_.size - 1};
+    const auto pick = [&](NodeId id) {
+      const uint32_t leaf_place = leaves_ + FirstLeafUnder(id) - FirstLeafUnder(job->root);
+      picks_.host[picks_.size++] = LevelStart(id.level) + (leaf_place >> id.level);
+    };
+    pick(job->root);
+    std::ranges::for_each(job->wanted, pick);
+    leaves_ += LeavesUnder(job->root);
+  }
+  return jobs_.size;
+}
+
+absl::Status Pipeline::Enqueue(const LeafParams& params, uint32_t top_level,
+                               uint32_t resident_threads) {
+  KG_RETURN_IF_ERROR(Upload(trees_));
+  KG_RETURN_IF_ERROR(Upload(jobs_));
+  KG_RETURN_IF_ERROR(Upload(picks_));
+  LaunchArgs args;
+  args.params = params;
+  args.leaves = leaves_;
+  args.trees = trees_.OnDevice();
+  args.jobs = jobs_.OnDevice();
+
+  const uint32_t chain_ends = leaves_ * params.chains;
+  if (leaves_ <= resident_threads / 4 && chain_ends <= kMaxChainEnds) {
+    args.threads = chain_ends;
+    args.chain_ends = {chain_ends_, chain_ends};
+    KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kChains, args));
+  }
+  args.threads = leaves_;
+  args.out = {nodes_, leaves_};
+  KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kLeaves, args));
+
+  // Jobs below the current level have dropped out, and they are the last in the list.
+  uint32_t live_leaves = leaves_;
+  for (args.level = 1; args.level <= top_level; ++args.level) {
+    for (; live_leaves - jobs_.host[args.jobs.size - 1].first_place < 1U << args.level;
+         --args.jobs.size) {
+      live_leaves = jobs_.host[args.jobs.size - 1].first_place;
+    }
+    args.threads = live_leaves >> args.level;
+    args.in = {args.out.data, args.out.size};
+    args.out = {nodes_ + LevelStart(args.level), args.threads};
+    KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kParents, args));
+  }
+
+  args.threads = picks_.size;
+  args.picks = picks_.OnDevice();
+  args.in = {nodes_, kMaxNodes};
+  args.out = {picked_.device, picks_.size};
+  KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kPick, args));
+  return stream_->CopyToHost(picked_.host, picked_.device, picks_.size * sizeof(Node));
+}
+
+// Chain ends and nodes are public; the trees' seeds are the only secret in memory.
+absl::Status Pipeline::WipeSeedsAndAwait() {
+  const size_t size = trees_.size * sizeof(TreeInput);
+  absl::Status status = stream_->Zero(trees_.device, size);
+  status.Update(AwaitIdle(*stream_, timeout_));
+  Wipe(trees_.host, size);
+  return status;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,74 @@
+// One stream of a card with its buffers: takes a batch of jobs there and brings the nodes back.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "kernels/backend.h"
+#include "kernels/cuda/driver.h"
+
+namespace keygrove {
+
+// Polls until the stream is idle. Unavailable once `timeout` has passed.
+absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout);
+
+// All memory is allocated up front, because allocating or freeing waits for the whole card, hung
+// kernels included. One thread at a time.
+class Pipeline {
+ public:
+  // With these a pipeline takes 75 MiB of device memory.
+  static constexpr uint32_t kMaxLeaves = 1 << 18;
+  static constexpr uint32_t kMaxJobs = 1 << 14;
+  static constexpr uint32_t kMaxPicks = 1 << 17;
+  static constexpr uint32_t kMaxChainEnds = 1 << 19;
+
+  static absl::StatusOr<std::unique_ptr<Pipeline>> Create(std::unique_ptr<CardStream> stream,
+                                                          std::chrono::milliseconds timeout);
+  ~Pipeline();
+
+  // `resident_threads` decides between a thread for each leaf and one for each chain.
+  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
+                                                     absl::Span<const SubtreeJob> jobs,
+                                                     uint32_t resident_threads);
+
+ private:
+  // An array in pinned memory and its copy on the device.
+  template <class T>
+  struct Mirror {
+    T* host = nullptr;
+    T* device = nullptr;
+    uint32_t size = 0;
+
+    DeviceArray<const T> OnDevice() const { return {device, size}; }
+  };
+
+  Pipeline(std::unique_ptr<CardStream> stream, std::chrono::milliseconds timeout);
+
+  template <class T>
+  absl::Status Allocate(Memory memory, T*& array, uint32_t size);
+  template <class T>
+  absl::Status Allocate(Mirror<T>& mirror, uint32_t size);
+  template <class T>
+  absl::Status Upload(const Mirror<T>& mirror);
+
+  // Lays out as many of `jobs` as fit, and returns their number.
+  size_t Pack(absl::Span<const SubtreeJob* const> jobs);
+  absl::Status Enqueue(const LeafParams& params, uint32_t top_level, uint32_t resident_threads);
+  absl::Status WipeSeedsAndAwait();
+
+  std::unique_ptr<CardStream> stream_;
+  const std::chrono::milliseconds timeout_;
+  Mirror<TreeInput> trees_;
+  Mirror<DeviceJob> jobs_;
+  Mirror<uint32_t> picks_;
+  Mirror<Node> picked_;
+  Node* nodes_ = nullptr;  // On the device: every level, one after another.
+  Node* chain_ends_ = nullptr;
+  uint32_t leaves_ = 0;
+};
+
+}  // namespace keygrove
