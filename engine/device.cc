@@ -1,0 +1,94 @@
+#include "engine/device.h"
+
+#include <algorithm>
+#include <ctime>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "engine/self_test.h"
+#include "schemes/plain_hash.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+double Seconds(clockid_t clock) {
+  timespec now = {};
+  clock_gettime(clock, &now);
+  return absl::ToDoubleSeconds(absl::DurationFromTimespec(now));
+}
+
+}  // namespace
+
+Device::Device(DeviceInfo info, absl::StatusOr<std::unique_ptr<Backend>> backend, FaultLog log)
+    : info_(std::move(info)), log_(std::move(log)), health_(backend.status()) {
+  if (backend.ok()) backend_ = *std::move(backend);
+}
+
+absl::Status Device::health() const {
+  const std::scoped_lock lock(health_mutex_);
+  return health_;
+}
+
+void Device::Retire(const absl::Status& reason) {
+  {
+    const std::scoped_lock lock(health_mutex_);
+    const bool was_healthy = health_.ok();
+    if (was_healthy || (absl::IsDataLoss(reason) && !absl::IsDataLoss(health_))) health_ = reason;
+    if (!was_healthy) return;
+  }
+  if (log_) log_(*this, reason);
+}
+
+absl::StatusOr<Speed> Device::Prepare(const LeafParams& params) {
+  const std::scoped_lock lock(speeds_mutex_);
+  KG_RETURN_IF_ERROR(health());
+  if (const auto known = speeds_.find(params); known != speeds_.end()) return known->second;
+
+  const absl::StatusOr<BatchShape> shape = backend_->ShapeFor(params);
+  if (shape.ok() && shape->lanes == 0) {
+    return absl::UnimplementedError(absl::StrCat("it has no kernel for ", NameOf(params.hash)));
+  }
+  absl::StatusOr<Speed> speed = shape.ok() ? Measure(params, *shape) : shape.status();
+  if (speed.ok()) {
+    speeds_[params] = *speed;
+  } else {
+    Retire(speed.status());
+  }
+  return speed;
+}
+
+bool Device::Retest(const LeafParams& params) {
+  const absl::StatusOr<Speed> speed = Prepare(params);
+  const absl::Status status = speed.ok() ? Measure(params, speed->shape).status() : speed.status();
+  if (!status.ok()) Retire(status);
+  return status.ok();
+}
+
+absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape) {
+  if (info_.is_cpu) {
+    KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, /*runs=*/3));
+    return Speed{shape, shape.lanes / seconds, seconds};
+  }
+  // A card has one kernel for small batches and another for full ones.
+  KG_ASSIGN_OR_RETURN(const double latency, TimeSelfTest(params, 2, /*runs=*/2));
+  KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, /*runs=*/1));
+  return Speed{shape, shape.lanes / seconds / info_.workers, latency};
+}
+
+absl::StatusOr<double> Device::TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs) {
+  // CPU time keeps a busy machine from misranking the CPU's back ends.
+  const clockid_t clock = info_.is_cpu ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+  double best = std::numeric_limits<double>::infinity();
+  for (int run = 0; run < runs; ++run) {
+    const double start = Seconds(clock);
+    KG_RETURN_IF_ERROR(RunSelfTest(*backend_, params, leaves));
+    best = std::min(best, Seconds(clock) - start);
+  }
+  constexpr double kClockResolution = 1e-6;
+  return std::max(best, kClockResolution);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,70 @@
+// A back end with its name, its health and its measured speed.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "kernels/backend.h"
+
+namespace keygrove {
+
+struct DeviceInfo {
+  std::string backend;  // What --backend takes: "avx2", "cuda".
+  std::string name;     // Tells the cards apart: "avx2", "cuda:0".
+  std::string description;
+  bool is_cpu = true;
+  int workers = 1;  // Calls that it serves at once.
+};
+
+struct Speed {
+  BatchShape shape;
+  double leaves_per_second = 0;  // For each worker, while all are busy.
+  double latency_seconds = 0;    // Of the smallest batch.
+};
+
+// Thread-safe.
+class Device {
+ public:
+  using FaultLog = std::function<void(const Device&, const absl::Status& reason)>;
+
+  // An error in place of the back end says why the device is unavailable.
+  Device(DeviceInfo info, absl::StatusOr<std::unique_ptr<Backend>> backend, FaultLog log);
+
+  const DeviceInfo& info() const { return info_; }
+  absl::Status health() const;
+
+  // Only after a successful Prepare.
+  Backend& backend() { return *backend_; }
+
+  // Self-tests and measures on first use. Unimplemented if the device lacks the hash; any other
+  // failure retires it.
+  absl::StatusOr<Speed> Prepare(const LeafParams& params);
+
+  // Repeats the self-test, and retires the device if it fails.
+  bool Retest(const LeafParams& params);
+
+  // Takes the device out of use for good. DataLoss marks its earlier results as suspect too.
+  void Retire(const absl::Status& reason);
+  bool distrusted() const { return absl::IsDataLoss(health()); }
+
+ private:
+  absl::StatusOr<Speed> Measure(const LeafParams& params, BatchShape shape);
+  absl::StatusOr<double> TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs);
+
+  const DeviceInfo info_;
+  const FaultLog log_;
+  std::unique_ptr<Backend> backend_;
+
+  std::mutex speeds_mutex_;
+  std::map<LeafParams, Speed> speeds_;
+
+  mutable std::mutex health_mutex_;
+  absl::Status health_;
+};
+
+}  // namespace keygrove

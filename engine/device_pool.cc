@@ -1,0 +1,139 @@
+#include "engine/device_pool.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "engine/cpu_limit.h"
+#include "kernels/cpu_backend.h"
+#include "kernels/cuda/cards.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+constexpr std::string_view kCuda = "cuda";
+constexpr std::string_view kCudaEmulated = "cuda-emulated";
+
+// `auto` leaves sleeping cards alone for an order that the CPU finishes sooner than this.
+constexpr double kCardWakeSeconds = 0.5;
+
+// A StationSet has 64 bits, and the CPU takes two.
+constexpr size_t kMaxCards = 60;
+
+std::vector<Device*> Pointers(const std::vector<std::unique_ptr<Device>>& devices) {
+  std::vector<Device*> pointers(devices.size());
+  std::ranges::transform(devices, pointers.begin(), &std::unique_ptr<Device>::get);
+  return pointers;
+}
+
+void AddMakers(Route& route, const std::vector<Station>& stations) {
+  for (const Station& station : stations) {
+    route.makers |= Only(route.stations.size());
+    route.stations.push_back(station);
+  }
+}
+
+}  // namespace
+
+DeviceSources DeviceSources::ThisMachine() {
+  return {&OfferCpuBackends, &OfferCudaCards, &OfferEmulatedCard};
+}
+
+DevicePool::DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log)
+    : sources_(std::move(sources)), log_(std::move(log)) {
+  const std::string model = CpuModelName();
+  for (BackendOffer& offer : sources_.cpu()) {
+    cpu_.push_back(std::make_unique<Device>(
+        DeviceInfo{offer.name, offer.name, model, /*is_cpu=*/true, cpu_threads},
+        std::move(offer.backend), log_));
+  }
+}
+
+std::vector<Device*> DevicePool::Cards(std::string_view backend) {
+  const std::scoped_lock lock(mutex_);
+  const auto [cards, is_new] = cards_.try_emplace(std::string(backend));
+  if (is_new) {
+    for (BackendOffer& offer : (backend == kCuda ? sources_.cuda : sources_.cuda_emulated)()) {
+      if (cards->second.size() == kMaxCards) break;
+      cards->second.push_back(std::make_unique<Device>(
+          DeviceInfo{cards->first, offer.name, offer.description, /*is_cpu=*/false, offer.streams},
+          std::move(offer.backend), log_));
+    }
+  }
+  return Pointers(cards->second);
+}
+
+bool DevicePool::CardsAreAwake() {
+  const std::scoped_lock lock(mutex_);
+  return cards_.contains(kCuda);
+}
+
+std::vector<Device*> DevicePool::All() {
+  std::vector<Device*> all = Pointers(cpu_);
+  for (const std::string_view backend : {kCuda, kCudaEmulated}) {
+    std::ranges::copy(Cards(backend), std::back_inserter(all));
+  }
+  return all;
+}
+
+absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Device*>& devices,
+                                                         const Order& order) {
+  std::vector<Station> stations;
+  std::vector<std::string> reasons;
+  for (Device* device : devices) {
+    const DeviceInfo& info = device->info();
+    const absl::StatusOr<Speed> speed = device->Prepare(order.params.tree.leaf);
+    if (speed.ok()) {
+      const bool capped = info.is_cpu && order.threads > 0;
+      stations.push_back(
+          {device, *speed, capped ? std::min(order.threads, info.workers) : info.workers});
+    } else {
+      reasons.push_back(absl::StrCat(info.name, " is unavailable: ", speed.status().message()));
+    }
+  }
+  if (stations.empty()) return absl::UnavailableError(absl::StrJoin(reasons, "; "));
+  std::ranges::sort(stations, std::greater(), &Station::leaves_per_second);
+  return stations;
+}
+
+absl::StatusOr<Route> DevicePool::Choose(const Order& order) {
+  const std::string backend = absl::AsciiStrToLower(order.backend);
+  Route route;
+  if (backend == kCuda || backend == kCudaEmulated) {
+    KG_ASSIGN_OR_RETURN(const std::vector<Station> cards, Prepare(Cards(backend), order));
+    AddMakers(route, cards);
+  } else {
+    std::vector<Device*> candidates = Pointers(cpu_);
+    if (backend != "auto" && backend != "cpu") {
+      std::erase_if(candidates, [&](Device* device) { return device->info().backend != backend; });
+    }
+    if (candidates.empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
+                       "\"; use auto, cpu, portable, avx2, sha-ni, avx512, cuda or cuda-emulated"));
+    }
+    KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, Prepare(candidates, order));
+    AddMakers(route, {ranked.front()});
+  }
+
+  if (backend == "auto" &&
+      (CardsAreAwake() || TotalLeaves(order) * Passes(order) >
+                              kCardWakeSeconds * route.LeavesPerSecond(route.makers))) {
+    AddMakers(route, Prepare(Cards(kCuda), order).value_or(std::vector<Station>()));
+  }
+
+  if (order.verification == Verification::kFull) {
+    std::vector<Device*> others = Pointers(cpu_);
+    std::erase(others, route.stations.front().device);
+    if (const auto ranked = Prepare(others, order); ranked.ok()) {
+      route.stations.push_back(ranked->front());
+    }
+  }
+  return route;
+}
+
+}  // namespace keygrove

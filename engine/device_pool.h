@@ -1,0 +1,57 @@
+// The machine's devices, and the choice among them for an order.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/device.h"
+#include "engine/order.h"
+#include "engine/route.h"
+#include "kernels/backend.h"
+
+namespace keygrove {
+
+// Where devices come from. Tests put faulty ones here.
+struct DeviceSources {
+  static DeviceSources ThisMachine();
+
+  std::function<std::vector<BackendOffer>()> cpu;
+  std::function<std::vector<BackendOffer>()> cuda;
+  std::function<std::vector<BackendOffer>()> cuda_emulated;
+};
+
+// Thread-safe.
+class DevicePool {
+ public:
+  DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log);
+
+  // Available or not.
+  std::vector<Device*> All();
+
+  // A back end named outright is used or refused with Unavailable, never swapped.
+  absl::StatusOr<Route> Choose(const Order& order);
+
+ private:
+  // Waking a GPU driver takes a good part of a second, so cards are looked for on first need.
+  std::vector<Device*> Cards(std::string_view backend);
+  bool CardsAreAwake();
+
+  // Those that pass their self-test, fastest first; an error if none does.
+  static absl::StatusOr<std::vector<Station>> Prepare(const std::vector<Device*>& devices,
+                                                      const Order& order);
+
+  const DeviceSources sources_;
+  const Device::FaultLog log_;
+  std::vector<std::unique_ptr<Device>> cpu_;
+
+  std::mutex mutex_;
+  std::map<std::string, std::vector<std::unique_ptr<Device>>, std::less<>> cards_;
+};
+
+}  // namespace keygrove

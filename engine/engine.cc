@@ -1,0 +1,177 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/cpu_limit.h"
+#include "engine/order_state.h"
+#include "engine/sample_check.h"
+#include "engine/self_test.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+// How often an idle worker looks for a batch that another device is late with.
+constexpr std::chrono::milliseconds kIdlePoll(20);
+
+double SampleCheckSeconds(const TreeParams& params) {
+  const TreeSpec tree = SelfTestTree(params.leaf);
+  PlainSubtree(tree, {0, 0});  // The first use of a hash sets OpenSSL up.
+  const Clock::time_point start = Clock::now();
+  PlainSubtree(tree, {0, 0});
+  return std::chrono::duration<double>(Clock::now() - start).count() * SampleSize(params);
+}
+
+}  // namespace
+
+Engine::Engine(EngineOptions options)
+    : threads_(options.threads > 0 ? options.threads : UsableCpuCount()),
+      devices_(threads_, std::move(options.sources), std::move(options.fault_log)) {
+  // One parallel region lasts as long as the engine, so no thread waits at a barrier between jobs.
+  workers_.emplace(nullptr, [this] {
+#pragma omp parallel num_threads(threads_)
+    Work(nullptr);
+  });
+}
+
+Engine::~Engine() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  work_may_exist_.notify_all();
+  for (auto& [card, worker] : workers_) worker.join();
+}
+
+int Engine::ThreadsFor(const Order& order) const {
+  return order.threads > 0 ? std::min(order.threads, threads_) : threads_;
+}
+
+absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
+  KG_RETURN_IF_ERROR(Validate(order));
+  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(order));
+  const int threads = ThreadsFor(order);
+  auto state = std::make_shared<OrderState>(std::move(order), std::move(route), threads);
+
+  const std::scoped_lock lock(mutex_);
+  for (const Station& station : state->route().stations) {
+    Device* card = station.device;
+    while (!card->info().is_cpu && std::cmp_less(workers_.count(card), card->info().workers)) {
+      workers_.emplace(card, [this, card] { Work(card); });
+    }
+  }
+  orders_.push_front(state);
+  work_may_exist_.notify_all();
+  return std::make_unique<Generation>(*this, std::move(state));
+}
+
+absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
+  KG_RETURN_IF_ERROR(Validate(order));
+  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order));
+  Estimate estimate = {.duration = {}, .devices = {}, .threads = ThreadsFor(order)};
+  for (const Station* station : route.Members(route.makers)) {
+    estimate.devices.push_back(station->device->info().name);
+  }
+  const double leaves = TotalLeaves(order);
+  double seconds = leaves / route.LeavesPerSecond(route.makers);
+  if (order.verification == Verification::kFull) {
+    seconds += leaves / route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));
+  }
+  const uint64_t checks_per_thread = (order.count + estimate.threads - 1) / estimate.threads;
+  seconds += SampleCheckSeconds(order.params.tree) * static_cast<double>(checks_per_thread);
+  estimate.duration = absl::Seconds(seconds);
+  return estimate;
+}
+
+std::vector<const Device*> Engine::TestedDevices() {
+  std::vector<const Device*> tested;
+  for (Device* device : devices_.All()) {
+    device->Prepare(AllParameterSets().front().tree.leaf).IgnoreError();  // It shows in health().
+    tested.push_back(device);
+  }
+  return tested;
+}
+
+void Engine::Work(Device* card) {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    orders_.remove_if([](const auto& order) { return order->ended(); });
+    bool worked = false;
+    bool batches_out = false;
+    for (size_t turns = orders_.size(); turns > 0 && !worked; --turns) {
+      const std::shared_ptr<OrderState> order = orders_.front();
+      orders_.splice(orders_.end(), orders_, orders_.begin());
+      worked = WorkOnce(*order, card, lock);
+      batches_out = batches_out || order->has_batches_out();
+    }
+    if (worked) {
+      work_may_exist_.notify_all();
+    } else if (batches_out) {
+      work_may_exist_.wait_for(lock, kIdlePoll);
+    } else {
+      work_may_exist_.wait(lock);
+    }
+  }
+}
+
+// Keeps the lock throughout if it returns false.
+bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock) {
+  order.Review();
+  if (const std::shared_ptr<const Pass> pass = card == nullptr ? order.TakeCheck() : nullptr) {
+    lock.unlock();
+    absl::StatusOr<PrivateKey> key = order.RunCheck(*pass);
+    lock.lock();
+    order.FinishCheck(*pass, std::move(key));
+    keys_changed_.notify_all();
+    return true;
+  }
+  const std::shared_ptr<Batch> batch = order.TakeBatch(card);
+  if (batch != nullptr) {
+    lock.unlock();
+    Device& device = *order.route().stations[batch->station].device;
+    const auto results = device.backend().Compute(order.order().params.tree.leaf, batch->jobs);
+    if (!results.ok()) device.Retire(results.status());
+    lock.lock();
+    order.FinishBatch(batch, results);
+  }
+  if (order.ended()) keys_changed_.notify_all();
+  return batch != nullptr;
+}
+
+Generation::Generation(Engine& engine, std::shared_ptr<OrderState> state)
+    : engine_(engine), state_(std::move(state)) {}
+
+Generation::~Generation() {
+  const std::scoped_lock lock(engine_.mutex_);
+  state_->Cancel();
+  engine_.orders_.remove(state_);
+}
+
+Progress Generation::Await(uint64_t index, absl::Duration timeout) {
+  std::unique_lock lock(engine_.mutex_);
+  engine_.keys_changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout), [&] {
+    state_->Review();
+    return state_->ended() || state_->progress().keys_ready > index;
+  });
+  return state_->progress();
+}
+
+std::vector<std::shared_ptr<const GeneratedKey>> Generation::Keys(uint64_t first, size_t most) {
+  const std::scoped_lock lock(engine_.mutex_);
+  return state_->ReadyKeys(first, most);
+}
+
+void Generation::Release(uint64_t count) {
+  const std::scoped_lock lock(engine_.mutex_);
+  state_->Release(count);
+  engine_.work_may_exist_.notify_all();
+}
+
+void Generation::Cancel() {
+  const std::scoped_lock lock(engine_.mutex_);
+  state_->Cancel();
+  engine_.keys_changed_.notify_all();
+}
+
+}  // namespace keygrove

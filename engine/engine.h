@@ -1,0 +1,96 @@
+// Generates keys: runs every order's jobs on one pool of CPU threads and on the cards.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "engine/device_pool.h"
+#include "engine/order.h"
+
+namespace keygrove {
+
+class Generation;
+class OrderState;
+
+inline constexpr int kMaxThreads = 1024;
+
+struct EngineOptions {
+  int threads = 0;  // Zero follows the affinity mask and the cgroup quota.
+  DeviceSources sources = DeviceSources::ThisMachine();
+  Device::FaultLog fault_log = nullptr;
+};
+
+struct Estimate {
+  absl::Duration duration;  // Without the time to store the keys.
+  std::vector<std::string> devices;
+  int threads = 0;
+};
+
+// Thread-safe. It must outlive its generations.
+class Engine {
+ public:
+  explicit Engine(EngineOptions options);
+  ~Engine();
+
+  absl::StatusOr<std::unique_ptr<Generation>> Start(Order order);
+  absl::StatusOr<Estimate> EstimateFor(const Order& order);
+
+  // All devices, available or not, each after a self-test.
+  std::vector<const Device*> TestedDevices();
+
+ private:
+  friend class Generation;
+
+  int ThreadsFor(const Order& order) const;
+
+  // `card` is null for a CPU thread.
+  void Work(Device* card);
+  bool WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock);
+
+  const int threads_;
+  DevicePool devices_;
+
+  std::mutex mutex_;
+  std::condition_variable work_may_exist_;
+  std::condition_variable keys_changed_;
+  std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
+  bool stopping_ = false;
+
+  std::multimap<const Device*, std::thread> workers_;
+};
+
+// One running order. Keys become ready in index order and stay until they are released; work pauses
+// while too many are unreleased. Destroying it cancels the order. Thread-safe.
+class Generation {
+ public:
+  Generation(Engine& engine, std::shared_ptr<OrderState> state);
+  ~Generation();
+
+  // Returns once key `index` is ready, the order has ended or `timeout` has passed.
+  Progress Await(uint64_t index, absl::Duration timeout);
+  Progress progress() { return Await(0, absl::ZeroDuration()); }
+
+  // Up to `most` ready keys from `first` on.
+  std::vector<std::shared_ptr<const GeneratedKey>> Keys(uint64_t first, size_t most);
+
+  // Forgets the ready keys below index `count`.
+  void Release(uint64_t count);
+
+  // Stops the work and forgets all keys that are not released.
+  void Cancel();
+
+ private:
+  Engine& engine_;
+  const std::shared_ptr<OrderState> state_;
+};
+
+}  // namespace keygrove

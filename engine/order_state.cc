@@ -1,0 +1,295 @@
+#include "engine/order_state.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+
+namespace keygrove {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+bool IsCard(const Station& station) { return !station.device->info().is_cpu; }
+bool IsDistrusted(const Station& station) { return station.device->distrusted(); }
+
+// Enough keys to keep every worker busy while the caller stores the last ones, within a bound on
+// the memory that their nodes take.
+uint64_t WindowFor(const Order& order, const Route& route) {
+  constexpr uint64_t kFewestKeys = 256;
+  constexpr uint64_t kMostKeys = 16384;
+  constexpr uint64_t kMostRetainedNodes = 1 << 19;
+  uint64_t leaves = 0;
+  for (const Station* station : route.Members(route.makers)) {
+    leaves += 4 * station->BatchLeaves() * station->workers;
+  }
+  return std::min(std::clamp(leaves / LeavesPerKey(order), kFewestKeys, kMostKeys),
+                  kMostRetainedNodes >> BdsK(order));
+}
+
+}  // namespace
+
+OrderState::OrderState(Order order, Route route, int cpu_threads)
+    : order_(std::move(order)),
+      route_(std::move(route)),
+      cpu_threads_(cpu_threads),
+      window_(WindowFor(order_, route_)),
+      healthy_(route_.Healthy(~StationSet{0})) {}
+
+StationSet OrderState::StationsOf(const Device* card) const {
+  return route_.Filter(healthy_, [&](const Station& station) {
+    return card == nullptr ? !IsCard(station) : station.device == card;
+  });
+}
+
+std::shared_ptr<Batch> OrderState::TakeBatch(const Device* card) {
+  const StationSet mine = StationsOf(card);
+  if (ended() || mine == 0 || (card == nullptr && busy_cpu_threads_ >= cpu_threads_))
+    return nullptr;
+  std::shared_ptr<Batch> batch = FillBatch(mine);
+  if (batch == nullptr && ReofferSlowBatches(mine)) batch = FillBatch(mine);
+  if (batch == nullptr) return nullptr;
+
+  const Seconds expected(route_.stations[batch->station].SecondsFor(batch->leaves, 1));
+  batch->due = Clock::now() + std::chrono::duration_cast<Clock::duration>(expected);
+  in_flight_.push_back(batch);
+  if (card == nullptr) ++busy_cpu_threads_;
+  return batch;
+}
+
+std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
+  auto batch = std::make_shared<Batch>();
+  uint64_t budget = 0;
+  for (auto next = open_.begin(); batch->jobs.empty() || batch->leaves < budget;) {
+    if (next == open_.end()) {
+      if ((mine & route_.makers) == 0 || !OpenKey()) break;
+      next = std::prev(open_.end());
+    }
+    const std::shared_ptr<Pass> pass = *next;
+    if ((pass->allowed & mine) != 0 && pass->untaken_leaves() > 0) {
+      if (batch->jobs.empty()) {
+        batch->station = std::countr_zero(pass->allowed & mine);
+        mine = Only(batch->station);
+        budget = BatchBudget(route_.stations[batch->station]);
+      }
+      for (TreeRun& run : pass->runs) {
+        while (batch->leaves < budget && run.untaken_leaves() > 0) {
+          batch->jobs.push_back(run.Take(budget - batch->leaves));
+          batch->sources.push_back({pass, &run});
+          batch->leaves += LeavesUnder(batch->jobs.back().root);
+        }
+      }
+    }
+    next = pass->untaken_leaves() == 0 ? open_.erase(next) : std::next(next);
+  }
+  return batch->jobs.empty() || ended() ? nullptr : batch;
+}
+
+// Towards the end of an order batches shrink, so that all workers finish together.
+uint64_t OrderState::BatchBudget(const Station& station) const {
+  const uint64_t full = station.BatchLeaves();
+  uint64_t left = (order_.count - keys_opened_) * LeavesPerKey(order_);
+  for (auto pass = open_.begin(); pass != open_.end() && left < full * station.workers; ++pass) {
+    left += (*pass)->untaken_leaves();
+  }
+  const uint64_t lanes = station.speed.shape.lanes;
+  return std::clamp(left / station.workers / lanes * lanes, lanes, full);
+}
+
+bool OrderState::CanOpenKey() const {
+  return keys_opened_ < std::min(order_.count, keys_released_ + window_);
+}
+
+bool OrderState::OpenKey() {
+  if (!CanOpenKey()) return false;
+  absl::StatusOr<std::shared_ptr<const KeyPlan>> plan = KeyPlan::Create(order_);
+  if (!plan.ok()) {
+    End(plan.status());
+    return false;
+  }
+  open_.push_back(
+      std::make_shared<Pass>(keys_opened_++, *std::move(plan), route_.makers & healthy_, nullptr));
+  return true;
+}
+
+void OrderState::Reoffer(Batch& batch, StationSet avoid) {
+  if (std::exchange(batch.reoffered, true)) return;
+  for (size_t i = batch.jobs.size(); i-- > 0;) {
+    const auto& [pass, run] = batch.sources[i];
+    const bool was_open = pass->untaken_leaves() > 0;
+    run->PutBack(batch.jobs[i].root);
+    if (!was_open && pass->untaken_leaves() > 0) open_.push_front(pass);
+    pass->allowed &= healthy_ & ~avoid;
+    if (pass->allowed == 0) pass->allowed = route_.makers & healthy_;
+  }
+}
+
+// An idle device takes over what it can finish in half the time that the holder still needs. A
+// holder that is late is expected to need as long again. Whichever result comes first counts.
+bool OrderState::ReofferSlowBatches(StationSet mine) {
+  bool any = false;
+  for (const std::shared_ptr<Batch>& batch : in_flight_) {
+    if (batch->reoffered || (mine & Only(batch->station)) != 0) continue;
+    StationSet usable = mine;
+    for (const Batch::Source& source : batch->sources) usable &= source.pass->allowed;
+    if (usable == 0) continue;
+    const Station& me = route_.stations[std::countr_zero(usable)];
+    if (2 * me.SecondsFor(batch->leaves, me.workers) <
+        std::abs(Seconds(batch->due - Clock::now()).count())) {
+      Reoffer(*batch, Only(batch->station));
+      any = true;
+    }
+  }
+  return any;
+}
+
+void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
+                             const absl::StatusOr<std::vector<SubtreeResult>>& results) {
+  std::erase(in_flight_, batch);
+  if (!IsCard(route_.stations[batch->station])) --busy_cpu_threads_;
+  Review();
+  if (ended()) return;
+  if (!results.ok()) {
+    Reoffer(*batch, Only(batch->station));
+    return;
+  }
+  for (size_t i = 0; i < batch->jobs.size(); ++i) {
+    const auto& [pass, run] = batch->sources[i];
+    const uint64_t new_leaves = run->Absorb(batch->jobs[i], (*results)[i]);
+    if (new_leaves == 0) continue;
+    leaves_done_ += static_cast<double>(new_leaves);
+    pass->used |= Only(batch->station);
+    if (pass->done()) PassIsDone(pass);
+  }
+}
+
+void OrderState::PassIsDone(const std::shared_ptr<Pass>& pass) {
+  if (order_.verification == Verification::kFull && pass->first == nullptr) {
+    open_.push_front(std::make_shared<Pass>(
+        pass->key_index, pass->plan, route_.SecondOpinion(pass->used, TotalLeaves(order_)), pass));
+  } else {
+    unchecked_.push_back(pass);
+  }
+}
+
+std::shared_ptr<const Pass> OrderState::TakeCheck() {
+  if (unchecked_.empty() || busy_cpu_threads_ >= cpu_threads_) return nullptr;
+  ++busy_cpu_threads_;
+  std::shared_ptr<const Pass> pass = std::move(unchecked_.front());
+  unchecked_.pop_front();
+  return pass;
+}
+
+absl::StatusOr<PrivateKey> OrderState::RunCheck(const Pass& pass) const {
+  absl::StatusOr<PrivateKey> key = pass.CheckAndAssemble();
+  const StationSet suspects = route_.Filter(pass.contributors(), IsCard);
+  if (key.ok() || route_.Filter(suspects, IsDistrusted) != 0) return key;
+  // A lasting fault shows in the self-test. A passing one cannot be pinned on one card.
+  const StationSet failing = route_.Filter(
+      suspects, [&](const Station& card) { return !card.device->Retest(order_.params.tree.leaf); });
+  const StationSet caught = route_.Filter(failing, IsDistrusted);
+  for (const Station* card : route_.Members(caught != 0 ? caught : suspects)) {
+    card->device->Retire(absl::DataLossError(
+        absl::StrCat("a key that it worked on was wrong: ", key.status().message())));
+  }
+  return key;
+}
+
+void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<PrivateKey> key) {
+  --busy_cpu_threads_;
+  Review();
+  if (ended()) return;
+  // A card that was wrong once may be wrong where a sample does not look, so even a key that passed
+  // starts again. It was never released, which makes its seeds safe to use.
+  if (route_.Filter(pass.contributors(), IsDistrusted) != 0) {
+    leaves_done_ -= static_cast<double>(LeavesPerKey(order_) * Passes(order_));
+    open_.push_front(
+        std::make_shared<Pass>(pass.key_index, pass.plan, route_.makers & healthy_, nullptr));
+    return;
+  }
+  if (!key.ok()) {
+    End(absl::InternalError(absl::StrCat(
+        "key ", pass.key_index, " was withheld: ", key.status().message(), ". It came from ",
+        BackendNames(pass.contributors()), "; test this machine's CPU and memory")));
+    return;
+  }
+  keys_[pass.key_index] = std::make_shared<const GeneratedKey>(GeneratedKey{
+      pass.key_index, *std::move(key), BackendNames(pass.first ? pass.first->used : pass.used)});
+  while (keys_.contains(keys_ready_)) ++keys_ready_;
+}
+
+void OrderState::Review() {
+  if (ended()) return;
+  if (absl::Now() > order_.deadline) {
+    End(absl::DeadlineExceededError("the deadline passed before the keys were ready"));
+    return;
+  }
+  const StationSet healthy = route_.Healthy(healthy_);
+  if (std::exchange(healthy_, healthy) != healthy) {
+    for (const std::shared_ptr<Pass>& pass : open_) {
+      if ((pass->allowed & healthy_) == 0) pass->allowed = route_.makers & healthy_;
+    }
+  }
+  if ((route_.makers & healthy_) == 0) {
+    End(absl::UnavailableError(absl::StrJoin(
+        route_.Members(route_.makers), "; ", [](std::string* out, const Station* station) {
+          absl::StrAppend(out, station->device->info().name,
+                          " was taken out of use: ", station->device->health().message());
+        })));
+  }
+}
+
+void OrderState::End(const absl::Status& reason) {
+  if (ended()) return;
+  status_ = reason;
+  open_.clear();
+  unchecked_.clear();
+  keys_.erase(keys_.lower_bound(keys_ready_), keys_.end());
+}
+
+void OrderState::Cancel() {
+  keys_ready_ = keys_released_;
+  keys_.clear();
+  End(absl::CancelledError("the operation was cancelled"));
+}
+
+Progress OrderState::progress() const {
+  const double total = TotalLeaves(order_) * Passes(order_);
+  // The self-test's figure counts as one second of observation, so the first guesses are steady.
+  const double rate = (leaves_done_ + route_.LeavesPerSecond(route_.makers)) /
+                      (Seconds(Clock::now() - started_).count() + 1);
+  return {status_,
+          order_.count,
+          keys_ready_,
+          keys_released_,
+          window_,
+          leaves_done_ / total,
+          absl::Seconds((total - leaves_done_) / rate)};
+}
+
+std::vector<std::shared_ptr<const GeneratedKey>> OrderState::ReadyKeys(uint64_t first,
+                                                                       size_t most) const {
+  std::vector<std::shared_ptr<const GeneratedKey>> ready;
+  for (auto key = keys_.find(first);
+       key != keys_.end() && key->first < keys_ready_ && ready.size() < most; ++key) {
+    ready.push_back(key->second);
+  }
+  return ready;
+}
+
+void OrderState::Release(uint64_t count) {
+  keys_released_ = std::clamp(count, keys_released_, keys_ready_);
+  keys_.erase(keys_.begin(), keys_.lower_bound(keys_released_));
+}
+
+std::string OrderState::BackendNames(StationSet set) const {
+  std::set<std::string> names;
+  for (const Station* station : route_.Members(set)) names.insert(station->device->info().backend);
+  return absl::StrJoin(names, "+");
+}
+
+}  // namespace keygrove

@@ -1,0 +1,82 @@
+// One order in progress: which jobs go to which device, and what becomes of their results.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/order.h"
+#include "engine/pass.h"
+#include "engine/route.h"
+
+namespace keygrove {
+
+// Has no threads and no lock: the engine calls it under its own. A worker is named by its card,
+// or by nullptr for a CPU thread.
+class OrderState {
+ public:
+  OrderState(Order order, Route route, int cpu_threads);
+
+  const Order& order() const { return order_; }
+  const Route& route() const { return route_; }
+  bool ended() const { return !status_.ok() || keys_ready_ == order_.count; }
+  bool has_batches_out() const { return !in_flight_.empty(); }
+
+  // Null if there is nothing for this worker.
+  std::shared_ptr<Batch> TakeBatch(const Device* card);
+  void FinishBatch(const std::shared_ptr<Batch>& batch,
+                   const absl::StatusOr<std::vector<SubtreeResult>>& results);
+
+  // For CPU threads. Null if no key is waiting for its check.
+  std::shared_ptr<const Pass> TakeCheck();
+  // Needs no lock. If the key is wrong, retires the cards that are to blame.
+  absl::StatusOr<PrivateKey> RunCheck(const Pass& pass) const;
+  void FinishCheck(const Pass& pass, absl::StatusOr<PrivateKey> key);
+
+  // Moves work away from retired devices, and ends an order that has none left or is past its
+  // deadline.
+  void Review();
+  void Cancel();
+
+  Progress progress() const;
+  std::vector<std::shared_ptr<const GeneratedKey>> ReadyKeys(uint64_t first, size_t most) const;
+  void Release(uint64_t count);
+
+ private:
+  void End(const absl::Status& reason);
+  StationSet StationsOf(const Device* card) const;
+  std::shared_ptr<Batch> FillBatch(StationSet mine);
+  uint64_t BatchBudget(const Station& station) const;
+  bool CanOpenKey() const;
+  bool OpenKey();
+  void Reoffer(Batch& batch, StationSet avoid);
+  bool ReofferSlowBatches(StationSet mine);
+  void PassIsDone(const std::shared_ptr<Pass>& pass);
+  std::string BackendNames(StationSet set) const;
+
+  const Order order_;
+  const Route route_;
+  const int cpu_threads_;
+  const uint64_t window_;
+  const Clock::time_point started_ = Clock::now();
+
+  absl::Status status_;
+  StationSet healthy_;
+  int busy_cpu_threads_ = 0;
+  double leaves_done_ = 0;
+
+  uint64_t keys_opened_ = 0;
+  uint64_t keys_ready_ = 0;  // All keys below this index have passed their check.
+  uint64_t keys_released_ = 0;
+
+  std::list<std::shared_ptr<Pass>> open_;  // Passes with leaves to hand out, most urgent first.
+  std::vector<std::shared_ptr<Batch>> in_flight_;
+  std::deque<std::shared_ptr<const Pass>> unchecked_;
+  std::map<uint64_t, std::shared_ptr<const GeneratedKey>> keys_;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,55 @@
+// The units in which an order's work moves between the scheduler and its workers.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/key_plan.h"
+#include "engine/route.h"
+#include "engine/tree_run.h"
+
+namespace keygrove {
+
+using Clock = std::chrono::steady_clock;
+
+// One computation of all of a key's trees.
+struct Pass {
+  Pass(uint64_t key_index, std::shared_ptr<const KeyPlan> plan, StationSet allowed,
+       std::shared_ptr<const Pass> first);
+
+  uint64_t untaken_leaves() const;
+  bool done() const;
+
+  // The stations whose results are in this pass or in the first.
+  StationSet contributors() const { return used | (first ? first->used : 0); }
+
+  // The check before release, for a pass that is done. DataLoss means a wrong result.
+  absl::StatusOr<PrivateKey> CheckAndAssemble() const;
+
+  uint64_t key_index;
+  std::shared_ptr<const KeyPlan> plan;
+  std::shared_ptr<const Pass> first;  // Set in the second pass of a full verification.
+  std::vector<TreeRun> runs;
+  StationSet allowed;
+  StationSet used = 0;
+};
+
+// Jobs for one call to one back end.
+struct Batch {
+  struct Source {
+    std::shared_ptr<Pass> pass;
+    TreeRun* run;
+  };
+
+  size_t station = 0;
+  std::vector<SubtreeJob> jobs;
+  std::vector<Source> sources;  // One for each job.
+  uint64_t leaves = 0;
+  Clock::time_point due;
+  bool reoffered = false;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,31 @@
+// The check before release: the plain scheme recomputes random leaves and their paths to the root.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "schemes/scheme.h"
+
+namespace keygrove {
+
+// One plain leaf costs as much as a dozen on the kernels, so small trees get few.
+constexpr int SampleSize(const TreeParams& tree) { return tree.height / 5; }
+
+class SampleCheck {
+ public:
+  static absl::StatusOr<SampleCheck> Draw(const TreeParams& tree);
+
+  void AddWantedNodes(std::vector<NodeId>& wanted) const;
+
+  // DataLoss if a path does not lead to the root in `nodes`.
+  absl::Status Run(const TreeSpec& tree, const NodeMap& nodes) const;
+
+ private:
+  SampleCheck(int height, std::vector<LeafIndex> leaves);
+
+  uint32_t height_;
+  std::vector<LeafIndex> leaves_;
+};
+
+}  // namespace keygrove

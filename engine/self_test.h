@@ -1,0 +1,18 @@
+// The known-answer test that a device passes before its first job.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "kernels/backend.h"
+#include "schemes/scheme.h"
+
+namespace keygrove {
+
+// A tree with public seeds, for tests and measurements.
+TreeSpec SelfTestTree(const LeafParams& params);
+
+// Runs one batch of about `leaves` leaves, at least two. DataLoss means a wrong answer.
+absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves);
+
+}  // namespace keygrove

@@ -1,0 +1,90 @@
+#include "engine/tree_run.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace keygrove {
+
+TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted)
+    : spec_(std::move(spec)), wanted_(std::move(wanted)) {
+  FillTreeInput(spec_, input_.value);
+  wanted_.push_back(RootOf(spec_.params));
+  std::ranges::sort(wanted_);
+  wanted_.erase(std::ranges::unique(wanted_).begin(), wanted_.end());
+}
+
+bool TreePlan::Wants(NodeId id) const { return std::ranges::binary_search(wanted_, id); }
+
+SubtreeJob TreePlan::JobFor(NodeId root) const {
+  SubtreeJob job = {&input_.value, root, {}};
+  for (uint32_t level = 0; level <= root.level; ++level) {
+    auto id = std::ranges::lower_bound(wanted_, NodeId{level, FirstLeafUnder(root) >> level});
+    for (; id != wanted_.end() && id->level == level && IsWithin(*id, root); ++id) {
+      job.wanted.push_back(*id);
+    }
+  }
+  return job;
+}
+
+TreeRun::TreeRun(const TreePlan& plan, LeafIndex first_leaf)
+    : plan_(&plan), untaken_leaves_(LeavesUnder(RootOf(plan.spec().params))) {
+  if (first_leaf > 0) untaken_.push_back({0, first_leaf});
+  untaken_.push_back({first_leaf, static_cast<LeafIndex>(untaken_leaves_)});
+}
+
+SubtreeJob TreeRun::Take(uint64_t max_leaves) {
+  LeafRange& range = untaken_.back();
+  const uint64_t room = std::min<uint64_t>(max_leaves, range.end - range.begin);
+  const auto level =
+      static_cast<uint32_t>(std::min<int>(std::bit_width(room) - 1, std::countr_zero(range.begin)));
+  const NodeId root = {level, range.begin >> level};
+  range.begin += LeavesUnder(root);
+  untaken_leaves_ -= LeavesUnder(root);
+  if (range.begin == range.end) untaken_.pop_back();
+  return plan_->JobFor(root);
+}
+
+void TreeRun::PutBack(NodeId root) {
+  if (IsCovered(root)) return;
+  untaken_.push_back({FirstLeafUnder(root), FirstLeafUnder(root) + LeavesUnder(root)});
+  untaken_leaves_ += LeavesUnder(root);
+}
+
+uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
+  if (IsCovered(job.root)) return 0;
+  uint64_t new_leaves = LeavesUnder(job.root);
+  std::erase_if(finished_, [&](const auto& part) {
+    const bool superseded = IsWithin(part.first, job.root);
+    if (superseded) new_leaves -= LeavesUnder(part.first);
+    return superseded;
+  });
+  for (size_t i = 0; i < job.wanted.size(); ++i) nodes_[job.wanted[i]] = result.wanted[i];
+
+  const TreeSpec& spec = plan_->spec();
+  NodeId id = job.root;
+  Node node = result.root;
+  while (auto sibling = finished_.extract(SiblingOf(id))) {
+    const bool is_left = id.index % 2 == 0;
+    id = ParentOf(id);
+    node =
+        RulesFor(spec.params)
+            .Parent(spec, id, is_left ? node : sibling.mapped(), is_left ? sibling.mapped() : node);
+    if (plan_->Wants(id)) nodes_[id] = node;
+  }
+  finished_[id] = node;
+  if (done()) {
+    untaken_.clear();
+    untaken_leaves_ = 0;
+  }
+  return new_leaves;
+}
+
+bool TreeRun::IsCovered(NodeId id) const {
+  for (; id.level <= RootOf(plan_->spec().params).level; id = ParentOf(id)) {
+    if (finished_.contains(id)) return true;
+  }
+  return false;
+}
+
+}  // namespace keygrove

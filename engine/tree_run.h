@@ -1,0 +1,65 @@
+// One computation of one tree: hands out subtree jobs and merges their results.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/backend.h"
+#include "schemes/scheme.h"
+#include "schemes/secret.h"
+
+namespace keygrove {
+
+// A tree, and the nodes to keep from it.
+class TreePlan {
+ public:
+  TreePlan(TreeSpec spec, std::vector<NodeId> wanted);
+
+  const TreeSpec& spec() const { return spec_; }
+  bool Wants(NodeId id) const;
+  SubtreeJob JobFor(NodeId root) const;
+
+ private:
+  TreeSpec spec_;
+  Wiped<TreeInput> input_;
+  std::vector<NodeId> wanted_;  // Sorted; includes the root.
+};
+
+// The outcome depends neither on the split nor on the order of results, and memory is bounded by
+// the jobs in flight. Not thread-safe.
+class TreeRun {
+ public:
+  // Starts at `first_leaf` and wraps round. `plan` must outlive the run.
+  TreeRun(const TreePlan& plan, LeafIndex first_leaf);
+
+  uint64_t untaken_leaves() const { return untaken_leaves_; }
+  bool done() const { return IsCovered(RootOf(plan_->spec().params)); }
+
+  // The next job, of at most `max_leaves`. Both that and untaken_leaves() must be positive.
+  SubtreeJob Take(uint64_t max_leaves);
+
+  // Offers a job's leaves again. The first holder's result stays welcome.
+  void PutBack(NodeId root);
+
+  // Returns how many of the job's leaves were still missing.
+  uint64_t Absorb(const SubtreeJob& job, const SubtreeResult& result);
+
+  // All wanted nodes, once done.
+  const NodeMap& nodes() const { return nodes_; }
+
+ private:
+  struct LeafRange {
+    LeafIndex begin;
+    LeafIndex end;
+  };
+
+  bool IsCovered(NodeId id) const;
+
+  const TreePlan* plan_;
+  std::vector<LeafRange> untaken_;  // Taken from the back.
+  uint64_t untaken_leaves_;
+  NodeMap finished_;  // The roots of the largest finished subtrees.
+  NodeMap nodes_;
+};
+
+}  // namespace keygrove
