@@ -1,0 +1,52 @@
+// What the commands print: tables and figures for people, JSON lines for scripts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace keygrove {
+
+using Field = std::variant<std::string, bool, uint64_t, double, std::vector<std::string>>;
+using Record = std::vector<std::pair<std::string, Field>>;
+
+void PrintJson(const Record& record);
+
+// As JSON, or as one "name  value" line for each field.
+void PrintRecord(const Record& record, bool json);
+
+// As JSON lines, or as columns under the fields' names.
+void PrintRecords(const std::vector<Record>& records, bool json);
+
+// An error if anything printed so far was lost.
+absl::Status FlushOutput();
+
+void Warn(std::string_view message);
+
+std::string HumanDuration(absl::Duration duration);
+std::string HumanSize(double bytes);
+
+// "1 key", "2 keys".
+std::string Counted(uint64_t count, std::string_view noun);
+
+// One line on standard error, redrawn in place. Does nothing unless that is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar() { Clear(); }
+
+  void Show(double fraction, uint64_t keys_done, uint64_t keys_total, absl::Duration left);
+  void Clear();
+
+ private:
+  const bool on_terminal_;
+  bool visible_ = false;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,20 @@
+load("//tools/bazel:proto.bzl", "proto_cc_library")
+
+package(default_visibility = ["//:uses_proto"])
+
+proto_cc_library(
+    name = "key_file",
+    src = "keygrove/v1/key_file.proto",
+)
+
+proto_cc_library(
+    name = "key_service",
+    src = "keygrove/v1/key_service.proto",
+    grpc = True,
+)
+
+proto_cc_library(
+    name = "health",
+    src = "grpc/health/v1/health.proto",
+    alwayslink = True,
+)

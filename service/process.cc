@@ -1,0 +1,78 @@
+#include "service/process.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "absl/log/initialize.h"
+
+namespace keygrove {
+namespace {
+
+// A signal that the parent chose to ignore, as nohup does, stays ignored.
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action = {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&signals, signal);
+  }
+  return signals;
+}
+
+int ExitCodeFor(absl::StatusCode code) {
+  using enum absl::StatusCode;
+  switch (code) {
+    case kOk:
+      return 0;
+    case kInvalidArgument:
+    case kNotFound:
+    case kAlreadyExists:
+    case kFailedPrecondition:
+      return kUsageExitCode;
+    case kPermissionDenied:
+    case kUnauthenticated:
+    case kResourceExhausted:
+      return 3;
+    default:
+      return 5;
+  }
+}
+
+}  // namespace
+
+void PrepareProcess() {
+  const rlimit none = {0, 0};
+  setrlimit(RLIMIT_CORE, &none);
+  std::signal(SIGXFSZ, SIG_IGN);
+  absl::InitializeLog();
+}
+
+void BlockStopSignals() {
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+int AwaitStopSignal() {
+  const sigset_t signals = StopSignals();
+  int signal = 0;
+  sigwait(&signals, &signal);
+  return signal;
+}
+
+void DieOfSignal(int signal) {
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  std::raise(signal);
+  _exit(128 + signal);
+}
+
+int ReportOutcome(std::string_view program, const absl::Status& status) {
+  if (!status.ok()) std::cerr << program << ": " << status.message() << '\n';
+  return ExitCodeFor(status.code());
+}
+
+}  // namespace keygrove

@@ -1,0 +1,26 @@
+// What both programs do as processes: protect their memory, wait for signals, and exit.
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace keygrove {
+
+inline constexpr std::string_view kVersion = "0.1.0";
+inline constexpr int kUsageExitCode = 2;
+
+// Turns core dumps off, and makes a file size limit an error instead of a signal.
+void PrepareProcess();
+
+// Blocks SIGINT, SIGTERM and SIGHUP in this thread and all that it starts, for AwaitStopSignal.
+void BlockStopSignals();
+int AwaitStopSignal();
+
+// Dies as if `signal` had not been caught, so that a calling shell stops too.
+[[noreturn]] void DieOfSignal(int signal);
+
+// Prints an error, and returns the exit code that docs/cli.md gives for it.
+int ReportOutcome(std::string_view program, const absl::Status& status);
+
+}  // namespace keygrove

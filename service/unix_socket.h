@@ -1,0 +1,35 @@
+// Unix socket addresses, the only kind that the server listens on.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "keys/file_io.h"
+
+namespace keygrove {
+
+// Takes "unix:PATH", "unix://PATH" or a path with a slash in it, and refuses a network address.
+absl::StatusOr<std::filesystem::path> SocketPathOf(std::string_view address);
+
+std::string GrpcTarget(const std::filesystem::path& socket);
+
+// The sole right to listen at a path. gRPC replaces whatever socket it finds there, even a live
+// one, so this holds a lock on PATH.lock.
+class SocketClaim {
+ public:
+  static absl::StatusOr<SocketClaim> Take(std::string_view address);
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  SocketClaim(std::filesystem::path path, Descriptor lock)
+      : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  std::filesystem::path path_;
+  Descriptor lock_;
+};
+
+}  // namespace keygrove
