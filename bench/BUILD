@@ -1,0 +1,26 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+cc_library(
+    name = "measure",
+    srcs = ["measure.cc"],
+    hdrs = ["measure.h"],
+    deps = [
+        "//engine",
+        "@conda//:benchmark",
+    ],
+)
+
+cc_binary(
+    name = "cpu",
+    srcs = ["cpu.cc"],
+    deps = [
+        ":measure",
+        "//client",
+    ],
+)
+
+cc_binary(
+    name = "gpu",
+    srcs = ["gpu.cc"],
+    deps = [":measure"],
+)

@@ -1,0 +1,39 @@
+// Times work against a baseline that runs in turn with it, so that a ratio survives a noisy
+// machine.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/log/check.h"
+#include "absl/status/statusor.h"
+#include "engine/engine.h"
+#include "kernels/backend.h"
+
+namespace keygrove {
+
+// Does some work and returns how many units that was.
+using Work = std::function<double()>;
+
+// Reports the median rate as "UNIT/s", and the median of the turns' ratios as `ratio_name`.
+void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work& work,
+                    const std::string& ratio_name, const Work& baseline);
+
+void Register(const std::string& name, int turns,
+              const std::function<void(benchmark::State&)>& body);
+
+// These count compressions.
+Work OpenSslLongBuffer(HashFunction hash);
+Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
+               uint64_t count);
+
+template <class T>
+T OrDie(absl::StatusOr<T> result) {
+  CHECK_OK(result.status());
+  return *std::move(result);
+}
+
+}  // namespace keygrove

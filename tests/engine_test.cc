@@ -1,0 +1,192 @@
+// The engine on the CPU: its keys, its scheduling and its checks.
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "absl/time/clock.h"
+#include "engine/cpu_limit.h"
+#include "tests/support/child.h"
+#include "tests/support/keys.h"
+#include "tests/support/spy_backend.h"
+
+namespace keygrove {
+namespace {
+
+using enum absl::StatusCode;
+
+TEST(Engine, KeysEqualASequentialRunsForEveryBackendThreadCountAndK) {
+  std::mt19937 random(3);
+  for (const LeafParams& leaf : AllLeafParams()) {
+    if (kSanitized && (leaf.n != 24 || leaf.log_w != 4)) continue;
+    const ParameterSet set = ToySet(leaf, 5 + static_cast<int>(random() % 2));
+    const SecretBytes seeds = RandomSeeds(set.tree, random);
+    const int k = 2 + static_cast<int>(random() % (set.tree.height - 1));
+    Keys first;
+    for (const int threads : {1, 2, 5}) {
+      Engine engine({.threads = threads});
+      for (const std::string& backend : kCpuBackends) {
+        if (CpuBackendNamed(backend) == nullptr || !HasKernel(backend, leaf)) continue;
+        Order order = SeededOrder(set, seeds.Reveal(), backend);
+        order.bds_k = k;
+        const Keys keys = Must(GenerateAll(engine, std::move(order)));
+        if (first.empty()) first = keys;
+        EXPECT_TRUE(SameKey(keys[0]->key, first[0]->key)) << Label(leaf) << " " << backend;
+        EXPECT_EQ(keys[0]->backend, backend);
+      }
+    }
+    EXPECT_EQ(first[0]->key.bds.k, k);
+    EXPECT_TRUE(MatchesSequentialRun(first[0]->key)) << Label(leaf);
+  }
+}
+
+TEST(Engine, EveryKGivesTheSequentialState) {
+  Engine engine({.threads = 3});
+  for (int k = 2; k <= 10; k += kSanitized ? 8 : 1) {
+    Order order = OrderFor(Set(kMediumSet));
+    order.bds_k = k;
+    EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key)) << k;
+  }
+}
+
+TEST(Engine, ABatchLargerThanItsWindowArrivesInOrderWithFreshSeeds) {
+  Engine engine({.threads = 3});
+  const Keys keys =
+      Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).tree.leaf, 2), "cpu", 600)));
+  std::set<std::string> seeds;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    EXPECT_EQ(keys[i]->index, i);
+    EXPECT_TRUE(MatchesSequentialRun(keys[i]->key));
+    seeds.insert(ToHex(keys[i]->key.seeds.Reveal()));
+  }
+  EXPECT_EQ(seeds.size(), 600);
+}
+
+TEST(Engine, OneBatchHoldsJobsOfSeveralKeys) {
+  size_t most_trees = 0;
+  Engine engine(SpiedOn(1, [&](absl::Span<const SubtreeJob> jobs, std::vector<SubtreeResult>&) {
+    std::set<const TreeInput*> trees;
+    for (const SubtreeJob& job : jobs) trees.insert(job.tree);
+    most_trees = std::max(most_trees, trees.size());
+  }));
+  Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).tree.leaf, 2), "auto", 50)));
+  EXPECT_GT(most_trees, 1);
+}
+
+TEST(Engine, WorkPausesWhileAWindowOfKeysIsUnreleased) {
+  Engine engine({});
+  const auto generation = Must(engine.Start(OrderFor(Set(kSmallSet), "auto", 100'000)));
+  const uint64_t window = generation->progress().window;
+  ASSERT_TRUE(Eventually([&] { return generation->progress().keys_ready == window; }));
+  EXPECT_EQ(generation->Await(window, absl::Milliseconds(200)).keys_ready, window);
+  generation->Release(3);
+  EXPECT_TRUE(Eventually([&] { return generation->progress().keys_ready == window + 3; }));
+  EXPECT_TRUE(generation->Keys(0, 10).empty());
+}
+
+TEST(Engine, AfterCancellingOnlyTheBatchesInFlightFinish) {
+  std::atomic<int> batches = 0;
+  Engine engine(SpiedOn(2, [&](auto, auto&) { ++batches; }));
+  const auto generation = Must(engine.Start(OrderFor(Set(kEndlessSet))));
+  ASSERT_TRUE(Eventually([&] { return batches > 3; }));
+  generation->Cancel();
+  const int at_cancel = batches;
+  absl::SleepFor(absl::Milliseconds(300));
+  EXPECT_LE(batches, at_cancel + 2);
+  EXPECT_TRUE(absl::IsCancelled(generation->progress().status));
+}
+
+TEST(Engine, ADeadlineEndsTheOrder) {
+  Engine engine({});
+  Order order = OrderFor(Set(kEndlessSet));
+  order.deadline = absl::Now() + absl::Milliseconds(100);
+  EXPECT_THAT(GenerateAll(engine, std::move(order)), IsError(kDeadlineExceeded, "deadline"));
+}
+
+TEST(Engine, ASmallOrderOvertakesATallKey) {
+  Engine engine({.threads = 1});
+  const auto tall = Must(engine.Start(OrderFor(Set(kEndlessSet))));
+  Must(GenerateAll(engine, OrderFor(Set(kSmallSet))));
+  EXPECT_LT(tall->progress().fraction_done, 0.5);
+}
+
+TEST(Engine, AnOrderKeepsToItsThreadCount) {
+  std::atomic<int> running = 0;
+  std::atomic<bool> overlapped = false;
+  Engine engine(SpiedOn(4, [&](auto, auto&) {
+    if (++running > 1) overlapped = true;
+    absl::SleepFor(absl::Milliseconds(5));
+    --running;
+  }));
+  for (const int threads : {1, 4}) {
+    Order order = OrderFor(Set(kMediumSet), "auto", 2);
+    order.threads = threads;
+    Must(GenerateAll(engine, std::move(order)));
+    EXPECT_EQ(overlapped, threads > 1);
+  }
+}
+
+TEST(Engine, AWrongRootIsWithheld) {
+  Engine engine(SpiedOn(1, [](auto, std::vector<SubtreeResult>& results) {
+    for (SubtreeResult& result : results) {
+      result.root.bytes[0] ^= 1;
+      for (Node& node : result.wanted) node.bytes[0] ^= 1;
+    }
+  }));
+  EXPECT_THAT(GenerateAll(engine, OrderFor(Set(kSmallSet))),
+              IsError(kInternal, "key 0 was withheld"));
+}
+
+TEST(Engine, FullVerificationOnOneBackendUsesAnotherSplit) {
+  std::vector<NodeId> roots;
+  Engine engine(SpiedOn(1, [&](absl::Span<const SubtreeJob> jobs, auto&) {
+    for (const SubtreeJob& job : jobs) roots.push_back(job.root);
+  }));
+  Order order = OrderFor(Set(kSmallSet));
+  order.verification = Verification::kFull;
+  EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key));
+  uint32_t leaves = 0;
+  for (const NodeId root : roots) leaves += LeavesUnder(root);
+  EXPECT_EQ(leaves, 64);
+  EXPECT_EQ(std::ranges::count(roots, NodeId{0, 1}), 1);
+}
+
+TEST(Engine, RefusesBadOrders) {
+  Engine engine({});
+  const ParameterSet set = Set(kSmallSet);
+  EXPECT_THAT(engine.Start(OrderFor(set, "auto", kMaxKeysPerOrder + 1)),
+              IsError(kInvalidArgument, "1 to 100000000"));
+  EXPECT_THAT(engine.Start(OrderFor(set, "fpga")), IsError(kInvalidArgument, "unknown back end"));
+  EXPECT_THAT(engine.Start(SeededOrder(set, Bytes(39))),
+              IsError(kInvalidArgument, "takes 40 bytes"));
+  Order twins = SeededOrder(set, Bytes(40));
+  twins.count = 2;
+  EXPECT_THAT(engine.Start(std::move(twins)), IsError(kInvalidArgument, "exactly one key"));
+  EXPECT_THAT(engine.Start(OrderFor(Set("XMSS-SHAKE_10_256"), "sha-ni")),
+              IsError(kUnavailable, "sha-ni is unavailable"));
+}
+
+std::optional<int> LimitWith(const std::map<std::string, std::string>& files) {
+  const ScratchFolder root;
+  for (const auto& [name, content] : files) {
+    std::filesystem::create_directories(std::filesystem::path(root / name).parent_path());
+    Spit(root / name, content);
+  }
+  return CgroupCpuLimit(root.path());
+}
+
+TEST(CpuLimit, FollowsTheTightestCgroupQuota) {
+  EXPECT_EQ(LimitWith({}), std::nullopt);
+  EXPECT_EQ(LimitWith({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}),
+            std::nullopt);
+  EXPECT_EQ(LimitWith({{"proc/self/cgroup", "0::/a/b\n"},
+                       {"sys/fs/cgroup/a/cpu.max", "250000 100000\n"},
+                       {"sys/fs/cgroup/a/b/cpu.max", "800000 100000\n"}}),
+            3);
+  EXPECT_EQ(LimitWith({{"proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n"},
+                       {"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n"},
+                       {"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n"}}),
+            1);
+}
+
+}  // namespace
+}  // namespace keygrove

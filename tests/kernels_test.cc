@@ -1,0 +1,112 @@
+// Every CPU back end against the plain schemes.
+#include <pthread.h>
+
+#include <cstring>
+
+#include "engine/self_test.h"
+#include "tests/support/keys.h"
+
+namespace keygrove {
+namespace {
+
+class CpuKernels : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    backend_ = CpuBackendNamed(GetParam());
+    if (backend_ == nullptr) GTEST_SKIP() << "this CPU cannot run " << GetParam();
+  }
+
+  std::vector<LeafParams> Supported() const {
+    std::vector<LeafParams> all = AllLeafParams();
+    std::erase_if(all, [](const LeafParams& params) { return !HasKernel(GetParam(), params); });
+    return all;
+  }
+
+  Backend* backend_ = nullptr;
+  std::mt19937 random_{1};
+};
+
+INSTANTIATE_TEST_SUITE_P(, CpuKernels, testing::ValuesIn(kCpuBackends),
+                         [](const auto& info) { return Identifier(info.param); });
+
+TEST_P(CpuKernels, JobsOfManyTreesShareTheLanes) {
+  for (const LeafParams& params : Supported()) {
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 20}, {1, 0, 3, 2, 0, 1, 0}, random_))
+        << Label(params);
+  }
+}
+
+TEST_P(CpuKernels, EverySetMatchesUpToItsLastLeaf) {
+  for (const ParameterSet& set : AllParameterSets()) {
+    if (!HasKernel(GetParam(), set.tree.leaf) || (kSanitized && set.tree.height != 20)) continue;
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, set.tree, {1, 1}, random_)) << set.name;
+  }
+}
+
+TEST_P(CpuKernels, PassTheirSelfTest) {
+  for (const LeafParams& params : Supported()) {
+    EXPECT_OK(RunSelfTest(*backend_, params, Must(backend_->ShapeFor(params)).lanes))
+        << Label(params);
+  }
+}
+
+// Runs `body` on a stack that can be searched afterwards.
+Bytes StackAfter(std::function<void()> body) {
+  Bytes stack(size_t{1} << 20);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack.data(), stack.size());
+  pthread_t thread = {};
+  const auto run = [](void* function) -> void* {
+    (*static_cast<std::function<void()>*>(function))();
+    return nullptr;
+  };
+  CHECK_EQ(pthread_create(&thread, &attributes, run, &body), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  return stack;
+}
+
+TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
+  if (kSanitized) GTEST_SKIP() << "the sanitizers lay out the stack differently";
+  // One repeated byte looks the same however the lanes transpose, shift or swap it.
+  const Bytes trace(8, 0xc7);
+  TreeInput input;
+  input.height = 10;
+  for (const LeafParams& params : Supported()) {
+    std::memset(input.secret_seed, trace[0], params.n);
+    const Bytes stack =
+        StackAfter([&] { Must(backend_->Compute(params, {{&input, {1, 0}, {}}})); });
+    EXPECT_TRUE(std::ranges::search(stack, trace).empty()) << Label(params);
+  }
+}
+
+// Answers any job from the plain scheme, as if it were about the self-test's tree.
+class PlainBackend final : public Backend {
+ public:
+  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override {
+    return BatchShape{2, 2};
+  }
+  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
+                                                     absl::Span<const SubtreeJob> jobs) override {
+    TreeSpec tree = SelfTestTree(params);
+    tree.secret_seed.RevealMutable()[0] ^= seed_error;
+    const Node root = PlainSubtree(tree, jobs.front().root);
+    return std::vector<SubtreeResult>(jobs.size(), {root, {root}});
+  }
+
+  uint8_t seed_error = 0;
+};
+
+TEST(SelfTest, HoldsThePlainSchemesAnswersAndNoOthers) {
+  PlainBackend plain;
+  for (const LeafParams& params : AllLeafParams()) {
+    plain.seed_error = 0;
+    EXPECT_OK(RunSelfTest(plain, params, 2)) << Label(params);
+    plain.seed_error = 1;
+    EXPECT_TRUE(absl::IsDataLoss(RunSelfTest(plain, params, 2))) << Label(params);
+  }
+}
+
+}  // namespace
+}  // namespace keygrove

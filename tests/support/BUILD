@@ -1,0 +1,46 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//:tops"],
+)
+
+cc_library(
+    name = "testing",
+    srcs = [
+        "child.cc",
+        "testing.cc",
+        "vectors.cc",
+    ],
+    hdrs = [
+        "child.h",
+        "testing.h",
+        "vectors.h",
+    ],
+    deps = [
+        "//schemes",
+        "@conda//:gtest_main",
+        "@conda//:json",
+    ],
+)
+
+cc_library(
+    name = "keys",
+    srcs = ["keys.cc"],
+    hdrs = [
+        "keys.h",
+        "spy_backend.h",
+    ],
+    deps = [
+        ":testing",
+        "//engine",
+    ],
+)
+
+cc_library(
+    name = "disk_faults",
+    srcs = ["disk_faults.cc"],
+    hdrs = ["disk_faults.h"],
+    linkopts = ["-Wl,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=renameat,--wrap=openat"],
+    alwayslink = True,
+)

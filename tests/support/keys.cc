@@ -1,0 +1,96 @@
+#include "tests/support/keys.h"
+
+#include <deque>
+
+#include "kernels/cpu_backend.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+
+Order OrderFor(const ParameterSet& params, const std::string& backend, uint64_t count) {
+  Order order;
+  order.params = params;
+  order.backend = backend;
+  order.count = count;
+  return order;
+}
+
+Order SeededOrder(const ParameterSet& params, ByteView seeds, const std::string& backend) {
+  Order order = OrderFor(params, backend);
+  order.seeds.emplace(seeds);
+  return order;
+}
+
+absl::StatusOr<Keys> GenerateAll(Engine& engine, Order order) {
+  const uint64_t count = order.count;
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(std::move(order)));
+  Keys keys;
+  while (keys.size() < count) {
+    KG_RETURN_IF_ERROR(generation->Await(keys.size(), absl::Seconds(1)).status);
+    for (const auto& key : generation->Keys(keys.size(), count)) keys.push_back(key);
+    generation->Release(keys.size());
+  }
+  return keys;
+}
+
+testing::AssertionResult SameKey(const PrivateKey& a, const PrivateKey& b) {
+  if (a.root != b.root) return testing::AssertionFailure() << "the roots differ";
+  if (a.bds != b.bds) return testing::AssertionFailure() << "the BDS states differ";
+  return testing::AssertionSuccess();
+}
+
+testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
+  const TreeParams& tree = key.params.tree;
+  NodeMap nodes;
+  PrivateKey plain;
+  plain.root = PlainSubtree(RulesFor(tree).TreeFromSeeds(tree, key.seeds), RootOf(tree), &nodes);
+  plain.bds = InitialBdsState(tree.height, key.bds.k, nodes);
+  return SameKey(key, plain);
+}
+
+testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& params,
+                                           const std::vector<uint32_t>& levels,
+                                           std::mt19937& random) {
+  std::deque<TreeInput> inputs;
+  std::vector<SubtreeJob> jobs;
+  std::vector<NodeMap> expected;
+  for (const uint32_t level : levels) {
+    TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random));
+    spec.layer = random();
+    spec.tree = uint64_t{random()} << 32 | random();
+    FillTreeInput(spec, inputs.emplace_back());
+    // The first job takes the last leaves, whose indexes have every bit set.
+    const uint32_t places = LeavesUnder(RootOf(params)) >> level;
+    const NodeId root = {level,
+                         jobs.empty() ? places - 1 : static_cast<uint32_t>(random() % places)};
+    PlainSubtree(spec, root, &expected.emplace_back());
+    SubtreeJob& job = jobs.emplace_back(&inputs.back(), root);
+    for (const auto& [id, node] : expected.back()) job.wanted.push_back(id);
+    std::ranges::shuffle(job.wanted, random);
+  }
+  const auto results = backend.Compute(params.leaf, jobs);
+  if (!results.ok()) return testing::AssertionFailure() << results.status();
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if ((*results)[i].root != expected[i].at(jobs[i].root)) {
+      return testing::AssertionFailure() << "job " << i << " has a wrong root";
+    }
+    for (size_t j = 0; j < jobs[i].wanted.size(); ++j) {
+      const NodeId id = jobs[i].wanted[j];
+      if ((*results)[i].wanted.at(j) != expected[i].at(id)) {
+        return testing::AssertionFailure()
+               << "job " << i << " has a wrong node (" << id.level << ", " << id.index << ")";
+      }
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+Backend* CpuBackendNamed(const std::string& name) {
+  static const auto* const kOffers = new std::vector<BackendOffer>(OfferCpuBackends());
+  for (const BackendOffer& offer : *kOffers) {
+    if (offer.name == name && offer.backend.ok()) return offer.backend->get();
+  }
+  return nullptr;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,43 @@
+// Keys from the engine and from the plain scheme, and back ends held against the plain scheme.
+#pragma once
+
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "kernels/backend.h"
+#include "tests/support/testing.h"
+
+namespace keygrove {
+
+using Keys = std::vector<std::shared_ptr<const GeneratedKey>>;
+
+Order OrderFor(const ParameterSet& params, const std::string& backend = "auto", uint64_t count = 1);
+Order SeededOrder(const ParameterSet& params, ByteView seeds, const std::string& backend = "auto");
+
+// Runs an order to its end, releasing keys as they come.
+absl::StatusOr<Keys> GenerateAll(Engine& engine, Order order);
+
+// Whether `key` is what one leaf after another on the plain scheme gives for its seeds.
+testing::AssertionResult MatchesSequentialRun(const PrivateKey& key);
+
+// Whether two keys have the same root and state.
+testing::AssertionResult SameKey(const PrivateKey& a, const PrivateKey& b);
+
+// Runs one batch with a job of each height in `levels`, each from a tree of its own with random
+// seeds, place and address, and compares every node with the plain scheme's.
+testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& params,
+                                           const std::vector<uint32_t>& levels,
+                                           std::mt19937& random);
+
+// Null if this machine cannot run it. Lives as long as the program.
+Backend* CpuBackendNamed(const std::string& name);
+inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-ni", "avx512"};
+
+inline bool HasKernel(const std::string& backend, const LeafParams& params) {
+  return backend != "sha-ni" || params.hash == HashFunction::kSha256;
+}
+
+}  // namespace keygrove

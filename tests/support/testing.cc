@@ -1,0 +1,72 @@
+#include "tests/support/testing.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "schemes/plain_hash.h"
+
+namespace keygrove {
+
+bool FullRun() { return !kSanitized && std::getenv("KEYGROVE_FULL") != nullptr; }
+
+ParameterSet ToySet(const LeafParams& leaf, int height) { return {"toy", {leaf, height}}; }
+
+std::string Identifier(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return text;
+}
+
+std::string Label(const LeafParams& params) {
+  return Identifier(absl::StrCat(RulesFor(params.scheme).name(), "_", NameOf(params.hash), "_n",
+                                 params.n, "_w", params.log_w));
+}
+
+Bytes FromHex(std::string_view hex) {
+  std::string bytes;
+  CHECK(absl::HexStringToBytes(hex, &bytes));
+  return {bytes.begin(), bytes.end()};
+}
+
+SecretBytes RandomSeeds(const TreeParams& params, std::mt19937& random) {
+  SecretBytes seeds(RulesFor(params).SeedSize(params));
+  for (uint8_t& byte : seeds.RevealMutable()) byte = static_cast<uint8_t>(random());
+  return seeds;
+}
+
+// Not under Bazel's TEST_TMPDIR, whose path is too long for a socket.
+ScratchFolder::ScratchFolder() {
+  std::string path = "/tmp/keygrove-test-XXXXXX";
+  CHECK(mkdtemp(path.data()) != nullptr);
+  path_ = path;
+}
+
+ScratchFolder::~ScratchFolder() { std::filesystem::remove_all(path_); }
+
+std::set<std::string> NamesIn(const std::string& folder) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    names.insert(entry.path().filename());
+  }
+  return names;
+}
+
+std::string Slurp(const std::string& path) {
+  const std::ifstream file(path, std::ios::binary);
+  CHECK(file.is_open()) << path;
+  std::ostringstream content;
+  content << file.rdbuf();
+  return content.str();
+}
+
+void Spit(const std::string& path, std::string_view content) {
+  CHECK(std::ofstream(path, std::ios::binary) << content) << path;
+}
+
+void PrintTo(const Node& node, std::ostream* out) { *out << ToHex(ValueOf(node, 12)) << "..."; }
+void PrintTo(const LeafParams& params, std::ostream* out) { *out << Label(params); }
+
+}  // namespace keygrove

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Code built for a newer instruction set must export one function and run nothing at start-up.
+# A shared inline function could otherwise be linked in for callers on any CPU.
+set -euo pipefail
+nm=$1
+bin=$2
+for library in cpu_avx2/libavx2 cpu_avx2/libsha_ni cpu_avx512/libavx512; do
+  code=$("$nm" --defined-only --demangle "$bin/kernels/$library.a" | grep -E ' [TW] |_GLOBAL__sub_I')
+  if [[ $code != *" T keygrove::"*"Kernel("* || $code == *$'\n'* ]]; then
+    echo "$library exports more than its one entry point:"
+    echo "$code"
+    exit 1
+  fi
+done
