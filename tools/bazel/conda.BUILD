@@ -121,7 +121,7 @@ cc_library(
 cc_library(
     name = "cuda_runtime",
     srcs = glob(
-        ["cuda/lib/libcudart_static.a"],
+        ["cuda/lib/libcudart_static*.a"],
         allow_empty = True,
     ),
     hdrs = glob(
