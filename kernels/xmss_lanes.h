@@ -71,7 +71,7 @@ class XmssLanes {
  private:
   static constexpr int kChains = 2 * kN + 3;
   static constexpr int kChainSteps = 15;
-  static constexpr int kLTreeHeight = kChains > 128 ? 8 : kChains > 64 ? 7 : 6;
+  static constexpr int kLTreeHeight = 32 - __builtin_clz(kChains);
 
   // SP 800-208, section 5: the 192-bit sets have a short domain prefix.
   static constexpr int kDomainSize = kN == 24 ? 4 : kN;

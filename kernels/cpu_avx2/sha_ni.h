@@ -138,8 +138,8 @@ struct ShaNi {
     Word word;
     KG_UNROLL
     for (int lane = 0; lane < Lanes::kLanes; ++lane) {
-      const __m128 abef = __m128(state.abef.rows[lane]);
-      const __m128 cdgh = __m128(state.cdgh.rows[lane]);
+      const auto abef = __m128(state.abef.rows[lane]);
+      const auto cdgh = __m128(state.cdgh.rows[lane]);
       word.rows[lane] = Row(index == 0 ? _mm_shuffle_ps(abef, cdgh, _MM_SHUFFLE(2, 3, 2, 3))
                                        : _mm_shuffle_ps(abef, cdgh, _MM_SHUFFLE(0, 1, 0, 1)));
     }

@@ -13,6 +13,6 @@ relocate() {
   done
   ldd "$@" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | grep -F "$PREFIX/" | xargs -d '\n' realpath -s | sort -u |
     while read -r library; do
-      "$PREFIX/bin/strip" --strip-unneeded -o "$target/lib/$(basename "$library")" "$library"
+      "$PREFIX/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded -o "$target/lib/$(basename "$library")" "$library"
     done
 }
