@@ -62,6 +62,8 @@ std::vector<Device*> DevicePool::Cards(std::string_view backend) {
       cards->second.push_back(std::make_unique<Device>(
           DeviceInfo{cards->first, offer.name, offer.description, /*is_cpu=*/false, offer.streams},
           std::move(offer.backend), log_));
+      const absl::Status health = cards->second.back()->health();
+      if (log_ && !health.ok() && !absl::IsNotFound(health)) log_(*cards->second.back(), health);
     }
   }
   return Pointers(cards->second);
@@ -72,11 +74,16 @@ bool DevicePool::CardsAreAwake() {
   return cards_.contains(kCuda);
 }
 
-std::vector<Device*> DevicePool::All() {
-  std::vector<Device*> all = Pointers(cpu_);
-  for (const std::string_view backend : {kCuda, kCudaEmulated}) {
-    std::ranges::copy(Cards(backend), std::back_inserter(all));
+std::vector<const Device*> DevicePool::TestAll() {
+  std::vector<const Device*> all;
+  for (const std::vector<Device*>& devices : {Pointers(cpu_), Cards(kCuda)}) {
+    for (Device* device : devices) {
+      device->Prepare(AllParameterSets().front().tree.leaf).IgnoreError();  // It shows in health().
+      all.push_back(device);
+    }
   }
+  // Testing the emulator would tie up a card's worth of memory.
+  std::ranges::copy(Cards(kCudaEmulated), std::back_inserter(all));
   return all;
 }
 

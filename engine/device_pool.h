@@ -31,8 +31,8 @@ class DevicePool {
  public:
   DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log);
 
-  // Available or not.
-  std::vector<Device*> All();
+  // All devices, available or not; the real ones after a self-test.
+  std::vector<const Device*> TestAll();
 
   // A back end named outright is used or refused with Unavailable, never swapped.
   absl::StatusOr<Route> Choose(const Order& order);

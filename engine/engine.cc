@@ -84,15 +84,6 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
   return estimate;
 }
 
-std::vector<const Device*> Engine::TestedDevices() {
-  std::vector<const Device*> tested;
-  for (Device* device : devices_.All()) {
-    device->Prepare(AllParameterSets().front().tree.leaf).IgnoreError();  // It shows in health().
-    tested.push_back(device);
-  }
-  return tested;
-}
-
 void Engine::Work(Device* card) {
   std::unique_lock lock(mutex_);
   while (!stopping_) {

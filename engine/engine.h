@@ -44,8 +44,7 @@ class Engine {
   absl::StatusOr<std::unique_ptr<Generation>> Start(Order order);
   absl::StatusOr<Estimate> EstimateFor(const Order& order);
 
-  // All devices, available or not, each after a self-test.
-  std::vector<const Device*> TestedDevices();
+  std::vector<const Device*> TestedDevices() { return devices_.TestAll(); }
 
  private:
   friend class Generation;

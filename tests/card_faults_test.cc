@@ -22,7 +22,6 @@ using testing::IsEmpty;
 // A machine whose "cuda" cards are emulated.
 class Machine {
  public:
-  // The CPU waits until `cpu_may_start`, so that it cannot finish before a card meets its fault.
   explicit Machine(const EmulatorOptions& options, milliseconds timeout = milliseconds(300))
       : emulator_(Emulator::Create(options)) {
     EngineOptions engine = SpiedOn(2, [this](auto, auto&) {
@@ -61,6 +60,7 @@ class Machine {
     return log_;
   }
 
+  // The CPU waits for this, so that it cannot finish before a card meets its fault.
   std::function<bool()> cpu_may_start;
 
  private:
@@ -107,6 +107,8 @@ TEST_P(AtStart, AutoUsesTheCpuAndCudaIsRefusedWithTheReason) {
   EXPECT_EQ(keys->front()->backend, "portable");
   EXPECT_THAT(machine.UnavailableDevices(), ElementsAre(HasSubstr(GetParam().reason)));
   EXPECT_THAT(machine.Generate("cuda"), IsError(kUnavailable, GetParam().reason));
+  const bool has_no_gpu = GetParam().options.driver_version == 0 || GetParam().options.cards == 0;
+  EXPECT_EQ(machine.log(), has_no_gpu ? std::vector<std::string>() : machine.UnavailableDevices());
 }
 
 // Strikes card 0's launches of leaves after the first `spared` of the order's own: `times` of them.
@@ -150,7 +152,8 @@ struct RunningFault {
 
 class InMidRequest : public testing::TestWithParam<RunningFault> {
  protected:
-  static constexpr int kKeys = 64;
+  // Enough that the others do not run out of work and take over the spoilt batch.
+  static constexpr int kKeys = kSanitized ? 48 : 250;
   Saboteur saboteur_{GetParam().fault, /*spared=*/1, /*times=*/1'000'000};
 };
 
@@ -190,8 +193,8 @@ TEST(OneFlippedLeaf, IsCaughtByFullVerificationAndTheCpuMakesTheKeyAgain) {
   Saboteur saboteur(LaunchFault::kFlipFirst, /*spared=*/0, /*times=*/1);
   Machine machine(saboteur.On(1));
   machine.cpu_may_start = [&] { return saboteur.struck(); };
-  ExpectRightKeys(machine.Generate("auto", Verification::kFull, 10, 1));
-  EXPECT_TRUE(saboteur.struck());
+  ExpectRightKeys(machine.Generate("auto", Verification::kFull, 10, kSanitized ? 2 : 12));
+  EXPECT_THAT(machine.log(), ElementsAre(HasSubstr("two computations of one tree differ")));
 }
 
 TEST(OneFlippedLeaf, FailsACudaOrderUnderFullVerification) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/debugging/leak_check.h"
 #include "absl/strings/str_cat.h"
 #include "kernels/cuda/emulator.h"
 #include "kernels/cuda/pipeline.h"
@@ -24,6 +25,12 @@ class CardBackend final : public Backend {
  public:
   CardBackend(std::shared_ptr<CardDriver> driver, int card, std::chrono::milliseconds timeout)
       : driver_(std::move(driver)), card_(card), timeout_(timeout) {}
+
+  // A hung card may still write to its buffers, and freeing any of them would hang this thread too.
+  ~CardBackend() override {
+    if (std::ranges::none_of(idle_, &Pipeline::IsHung)) return;
+    for (std::unique_ptr<Pipeline>& pipeline : idle_) absl::IgnoreLeak(pipeline.release());
+  }
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
     const std::scoped_lock lock(mutex_);
@@ -79,14 +86,14 @@ class CardBackend final : public Backend {
 
 absl::StatusOr<int> CountUsableCards(CardDriver& driver) {
   const int version = driver.Version();
-  if (version == 0) return absl::UnavailableError("no NVIDIA driver is installed");
+  if (version == 0) return absl::NotFoundError("no NVIDIA driver is installed");
   if (version < kOldestDriver) {
     return absl::UnavailableError(absl::StrCat("the NVIDIA driver supports CUDA ", version / 1000,
                                                ".", version % 1000 / 10,
                                                ", but CUDA 13.0 (driver 580 or later) is needed"));
   }
   KG_ASSIGN_OR_RETURN(const int count, driver.CountCards());
-  if (count == 0) return absl::UnavailableError("the NVIDIA driver finds no card");
+  if (count == 0) return absl::NotFoundError("the NVIDIA driver finds no card");
   return count;
 }
 

@@ -15,7 +15,7 @@ namespace keygrove {
 inline constexpr std::chrono::milliseconds kLaunchTimeout(10'000);
 
 // The offers are named "PREFIX:0", "PREFIX:1" and so on. With no card there is one, named "PREFIX",
-// that says why.
+// that says why: NotFound if the machine or the build simply has no GPU.
 std::vector<BackendOffer> OfferCards(const std::string& prefix,
                                      const absl::StatusOr<std::shared_ptr<CardDriver>>& driver,
                                      std::chrono::milliseconds timeout = kLaunchTimeout);

@@ -16,7 +16,7 @@ enum class Memory : uint8_t { kDevice, kPinned };
 // Operations are queued and run in order, some time before IsIdle says so. One thread at a time.
 class CardStream {
  public:
-  // Frees the stream's memory, which blocks unless the stream is idle.
+  // Frees the stream's memory, which blocks until the whole card is idle.
   virtual ~CardStream() = default;
 
   virtual absl::StatusOr<void*> Allocate(Memory memory, size_t size) = 0;

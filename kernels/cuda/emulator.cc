@@ -7,9 +7,11 @@
 #include <mutex>
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "kernels/cuda/kernels.h"
 #include "schemes/status_macros.h"
 
@@ -63,8 +65,14 @@ class EmulatedDriver final : public Emulator {
     return allocations_.back().bytes.data();
   }
 
-  void FreeAll(const CardStream* owner) {
+  void MarkHung(int card) {
     const std::scoped_lock lock(mutex_);
+    hung_cards_.insert(card);
+  }
+
+  void FreeAll(const CardStream* owner, int card) {
+    const std::scoped_lock lock(mutex_);
+    CHECK(!hung_cards_.contains(card)) << "on a real card, this call would never return";
     allocations_.remove_if([&](const Allocation& block) { return block.owner == owner; });
   }
 
@@ -84,12 +92,13 @@ class EmulatedDriver final : public Emulator {
   const EmulatorOptions options_;
   std::mutex mutex_;
   std::list<Allocation> allocations_;
+  std::set<int> hung_cards_;
 };
 
 class EmulatedStream final : public CardStream {
  public:
   EmulatedStream(EmulatedDriver& driver, int card) : driver_(driver), card_(card), random_(card) {}
-  ~EmulatedStream() override { driver_.FreeAll(this); }
+  ~EmulatedStream() override { driver_.FreeAll(this, card_); }
 
   absl::StatusOr<void*> Allocate(Memory memory, size_t size) override {
     return driver_.Allocate(this, card_, memory, size);
@@ -162,6 +171,7 @@ class EmulatedStream final : public CardStream {
         break;
       case LaunchFault::kHang:
         busy_until_ = Clock::time_point::max();
+        driver_.MarkHung(card_);
         break;
       case LaunchFault::kSlow:
         busy_until_ = Clock::now() + options.slow_launch;

@@ -4,7 +4,7 @@
 namespace keygrove {
 
 absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver() {
-  return absl::UnavailableError("this program was built without CUDA");
+  return absl::NotFoundError("this program was built without CUDA");
 }
 
 }  // namespace keygrove

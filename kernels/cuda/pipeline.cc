@@ -4,7 +4,6 @@
 #include <thread>
 #include <utility>
 
-#include "absl/debugging/leak_check.h"
 #include "absl/strings/str_cat.h"
 #include "schemes/secret.h"
 #include "schemes/status_macros.h"
@@ -38,11 +37,6 @@ absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout) {
 
 Pipeline::Pipeline(std::unique_ptr<CardStream> stream, std::chrono::milliseconds timeout)
     : stream_(std::move(stream)), timeout_(timeout) {}
-
-Pipeline::~Pipeline() {
-  // A hung card may still write to the buffers, and freeing them would hang this thread too.
-  if (!stream_->IsIdle().value_or(true)) absl::IgnoreLeak(stream_.release());
-}
 
 template <class T>
 absl::Status Pipeline::Allocate(Memory memory, T*& array, uint32_t size) {

@@ -28,7 +28,9 @@ class Pipeline {
 
   static absl::StatusOr<std::unique_ptr<Pipeline>> Create(std::unique_ptr<CardStream> stream,
                                                           std::chrono::milliseconds timeout);
-  ~Pipeline();
+
+  // Between calls to Compute, whether a launch has still not returned.
+  bool IsHung() { return !stream_->IsIdle().value_or(true); }
 
   // `resident_threads` decides between a thread for each leaf and one for each chain.
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
