@@ -1,5 +1,6 @@
 #include "service/process.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -45,6 +46,10 @@ int ExitCodeFor(absl::StatusCode code) {
 }  // namespace
 
 void PrepareProcess() {
+  // If a standard stream is closed, a key file could get its descriptor, and messages with it.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
   const rlimit none = {0, 0};
   setrlimit(RLIMIT_CORE, &none);
   std::signal(SIGXFSZ, SIG_IGN);

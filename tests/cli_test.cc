@@ -100,7 +100,8 @@ TEST_F(Cli, BadUsageExits2AndCreatesNothing) {
   EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--server", "localhost:1"})), Exits(2, "not a Unix socket"));
   EXPECT_THAT(Keygrove({"gen", "--params", kSmallSet}), Exits(2, "--out is required"));
   EXPECT_THAT(Keygrove({"inspect", kKeygrove}), Exits(2, kKeygrove));
-  EXPECT_THAT(Keygrove({}), Exits(2, "subcommand"));
+  EXPECT_THAT(Keygrove({}), Exits(2, "Generate keys"));
+  EXPECT_THAT(Keygrove({"generate"}), Exits(2, "generate"));
   EXPECT_FALSE(exists(out_));
   Spit(out_, "a file");
   EXPECT_THAT(Keygrove(Gen(kEndlessSet)), Exits(2, "Not a directory"));

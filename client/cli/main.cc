@@ -1,6 +1,7 @@
 // keygrove: the command line. docs/cli.md is its manual.
 #include <CLI/CLI.hpp>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <string>
 
@@ -32,7 +33,7 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", std::string(kVersion));
-    app_.require_subcommand(1);
+    app_.require_subcommand(0, 1);  // With a minimum, CLI11 would not name a mistyped command.
     AddGen();
     AddServer(Add("params", "List the parameter sets", [this] { return RunParams(common_); }));
     AddServer(Add("devices", "List the back ends", [this] { return RunDevices(common_); }));
@@ -47,6 +48,10 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kUsageExitCode;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return kUsageExitCode;
     }
     absl::Status status = actions_.at(app_.get_subcommands().front())();
     status.Update(FlushOutput());
