@@ -88,10 +88,9 @@ TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
   const TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_));
   TreeInput input;
   FillTreeInput(spec, input);
-  std::vector<SubtreeJob> jobs;
-  for (uint32_t leaf = 0; leaf < 3; ++leaf) {
-    jobs.push_back(
-        {&input, {0, leaf}, std::vector<NodeId>(Pipeline::kMaxPicks / 2 - 1, {0, leaf})});
+  std::vector<SubtreeJob> jobs(3);
+  for (uint32_t leaf = 0; leaf < jobs.size(); ++leaf) {
+    jobs[leaf] = {&input, {0, leaf}, std::vector<NodeId>(Pipeline::kMaxPicks / 2 - 1, {0, leaf})};
   }
   const std::vector<SubtreeResult> results = Must(backend.Compute(params.leaf, jobs));
   for (size_t i = 0; i < jobs.size(); ++i) {
@@ -99,22 +98,26 @@ TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
   }
 }
 
-// A key's root and state from the card, the CPU and, where it is at hand, a public vector.
-TEST_P(Card, WholeKeysMatchTheCpuAndTheVectors) {
+TEST_P(Card, RootAndBdsStateMatchTheCpuForEveryKindOfLeaf) {
+  Engine engine({});
+  for (const LeafParams& params : AllLeafParams()) {
+    const ParameterSet set = ToySet(params, IsReal() ? 15 : 5);
+    const Keys card = Must(GenerateAll(engine, OrderFor(set, GetParam())));
+    const Keys cpu =
+        Must(GenerateAll(engine, SeededOrder(set, card[0]->key.seeds.Reveal(), "cpu")));
+    EXPECT_EQ(card[0]->backend, GetParam());
+    EXPECT_TRUE(SameKey(card[0]->key, cpu[0]->key)) << Label(params);
+  }
+}
+
+TEST_P(Card, AVectorOfEveryKindOfLeafMatches) {
+  SKIP_WITHOUT_VECTORS();
   Engine engine({});
   for (const ParameterSet& set : AllParameterSets()) {
-    const int smallest = set.tree.leaf.scheme == Scheme::kLms ? 5 : 10;
-    if (set.tree.height > (IsReal() ? 10 : smallest)) continue;
-    const KeyVector vector = HaveVectors() ? KeyVectorsFor(set.name).at(0) : KeyVector();
-    const SecretBytes seeds =
-        HaveVectors() ? SecretBytes(vector.seeds) : RandomSeeds(set.tree, random_);
-    const Keys card = Must(GenerateAll(engine, SeededOrder(set, seeds.Reveal(), GetParam())));
-    const Keys cpu = Must(GenerateAll(engine, SeededOrder(set, seeds.Reveal(), "cpu")));
-    EXPECT_EQ(card[0]->backend, GetParam());
-    EXPECT_TRUE(SameKey(card[0]->key, cpu[0]->key)) << set.name;
-    if (HaveVectors()) {
-      EXPECT_EQ(PublicKeyOf(card[0]->key), vector.public_key) << vector.source;
-    }
+    if (set.tree.height != (set.tree.leaf.scheme == Scheme::kLms ? 5 : 10)) continue;
+    const KeyVector vector = KeyVectorsFor(set.name).at(0);
+    const Keys keys = Must(GenerateAll(engine, SeededOrder(set, vector.seeds, GetParam())));
+    EXPECT_EQ(PublicKeyOf(keys[0]->key), vector.public_key) << vector.source;
   }
 }
 

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <utility>
 
-#include "absl/debugging/leak_check.h"
 #include "absl/strings/str_cat.h"
 #include "kernels/cuda/emulator.h"
 #include "kernels/cuda/pipeline.h"
@@ -21,15 +20,21 @@ constexpr int kOldestCapability = 80;
 // While one stream's batch reduces its trees and returns, the other's leaves fill the card.
 constexpr int kStreams = 2;
 
+// A hung card may still write to its buffers, and freeing any of them would hang the caller too.
+void KeepForever(std::vector<std::unique_ptr<Pipeline>> pipelines) {
+  static std::mutex mutex;
+  static auto* const kKept = new std::vector<std::unique_ptr<Pipeline>>;
+  const std::scoped_lock lock(mutex);
+  std::ranges::move(pipelines, std::back_inserter(*kKept));
+}
+
 class CardBackend final : public Backend {
  public:
   CardBackend(std::shared_ptr<CardDriver> driver, int card, std::chrono::milliseconds timeout)
       : driver_(std::move(driver)), card_(card), timeout_(timeout) {}
 
-  // A hung card may still write to its buffers, and freeing any of them would hang this thread too.
   ~CardBackend() override {
-    if (std::ranges::none_of(idle_, &Pipeline::IsHung)) return;
-    for (std::unique_ptr<Pipeline>& pipeline : idle_) absl::IgnoreLeak(pipeline.release());
+    if (std::ranges::any_of(idle_, &Pipeline::IsHung)) KeepForever(std::move(idle_));
   }
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
