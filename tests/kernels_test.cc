@@ -16,7 +16,7 @@ class CpuKernels : public testing::TestWithParam<std::string> {
     if (backend_ == nullptr) GTEST_SKIP() << "this CPU cannot run " << GetParam();
   }
 
-  std::vector<LeafParams> Supported() const {
+  static std::vector<LeafParams> Supported() {
     std::vector<LeafParams> all = AllLeafParams();
     std::erase_if(all, [](const LeafParams& params) { return !HasKernel(GetParam(), params); });
     return all;

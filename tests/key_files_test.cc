@@ -131,8 +131,8 @@ TEST_P(Storing, AFailureAtAnyStepLeavesNoFileBehind) {
   for (int step = 0;; ++step) {
     const DiskFault fault(step, ENOSPC);
     const absl::Status status = StoreTwo(folder);
-    if (fault.struck().empty()) break;
-    struck.insert(fault.struck());
+    if (DiskFault::Struck().empty()) break;
+    struck.insert(DiskFault::Struck());
     EXPECT_THAT(status, IsError(kUnavailable, "No space left on device"));
     EXPECT_THAT(NamesIn(scratch_.path()), IsEmpty()) << step;
     EXPECT_EQ(stored_, 0);

@@ -43,14 +43,18 @@ void PrintColumns(const std::vector<Row>& rows) {
 void PrintJson(const Record& record) {
   nlohmann::ordered_json object;
   for (const auto& [name, field] : record) {
-    std::visit([&](const auto& value) { object[name] = value; }, field);
+    std::visit([&](const auto& content) { object[name] = content; }, field);
   }
   // A path need not be UTF-8.
-  std::cout << object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+  using Errors = nlohmann::json::error_handler_t;
+  std::cout << object.dump(-1, ' ', false, Errors::replace) << '\n';
 }
 
 void PrintRecord(const Record& record, bool json) {
-  if (json) return PrintJson(record);
+  if (json) {
+    PrintJson(record);
+    return;
+  }
   std::vector<Row> rows;
   for (const auto& [name, field] : record) rows.push_back({name, AsPlainText(field)});
   PrintColumns(rows);

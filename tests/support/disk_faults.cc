@@ -14,7 +14,8 @@ const char* struck_call = "";
 bool unnamed_files_work = true;
 
 bool Strikes(const char* call) {
-  if (calls_until_fault < 0 || calls_until_fault-- > 0) return false;
+  if (calls_until_fault < 0) return false;
+  if (calls_until_fault-- > 0) return false;
   struck_call = call;
   errno = fault_error;
   return true;
@@ -28,7 +29,7 @@ DiskFault::DiskFault(int failing, int error) {
   struck_call = "";
 }
 DiskFault::~DiskFault() { calls_until_fault = -1; }
-std::string DiskFault::struck() const { return struck_call; }
+std::string DiskFault::Struck() { return struck_call; }
 
 NoUnnamedFiles::NoUnnamedFiles() { unnamed_files_work = false; }
 NoUnnamedFiles::~NoUnnamedFiles() { unnamed_files_work = true; }

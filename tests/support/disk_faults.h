@@ -13,7 +13,7 @@ class DiskFault {
   ~DiskFault();
 
   // The call that failed; empty if there were too few.
-  std::string struck() const;
+  static std::string Struck();
 };
 
 // While it lives, the file system seems to have no unnamed files, as on NFS.
