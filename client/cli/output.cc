@@ -43,7 +43,7 @@ void PrintColumns(const std::vector<Row>& rows) {
 void PrintJson(const Record& record) {
   nlohmann::ordered_json object;
   for (const auto& [name, field] : record) {
-    std::visit([&](const auto& content) { object[name] = content; }, field);
+    object[name] = std::visit([](const auto& each) { return nlohmann::ordered_json(each); }, field);
   }
   // A path need not be UTF-8.
   using Errors = nlohmann::json::error_handler_t;

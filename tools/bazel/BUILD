@@ -5,3 +5,12 @@ config_setting(
     define_values = {"cuda": "off"},
     visibility = ["//visibility:public"],
 )
+
+# Stands in for @platforms//:incompatible, whose package loads rules that Bazel would download.
+constraint_setting(name = "impossible")
+
+constraint_value(
+    name = "incompatible",
+    constraint_setting = ":impossible",
+    visibility = ["//visibility:public"],
+)

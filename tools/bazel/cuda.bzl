@@ -25,7 +25,7 @@ def cuda_object(name, src, hdrs):
         ]),
         message = "Compiling device code",
         target_compatible_with = select({
-            "//tools/bazel:without_cuda": ["@platforms//:incompatible"],
+            "//tools/bazel:without_cuda": ["//tools/bazel:incompatible"],
             "//conditions:default": [],
         }),
     )
