@@ -1,6 +1,7 @@
 #include "engine/device_pool.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -44,7 +45,7 @@ DeviceSources DeviceSources::ThisMachine() {
 }
 
 DevicePool::DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log)
-    : sources_(std::move(sources)), log_(std::move(log)) {
+    : cpu_threads_(cpu_threads), sources_(std::move(sources)), log_(std::move(log)) {
   const std::string model = CpuModelName();
   for (BackendOffer& offer : sources_.cpu()) {
     cpu_.push_back(std::make_unique<Device>(
@@ -78,7 +79,8 @@ std::vector<const Device*> DevicePool::TestAll() {
   std::vector<const Device*> all;
   for (const std::vector<Device*>& devices : {Pointers(cpu_), Cards(kCuda)}) {
     for (Device* device : devices) {
-      device->Prepare(AllParameterSets().front().tree.leaf).IgnoreError();  // It shows in health().
+      device->Prepare(AllParameterSets().front().top().leaf)
+          .IgnoreError();  // It shows in health().
       all.push_back(device);
     }
   }
@@ -88,16 +90,18 @@ std::vector<const Device*> DevicePool::TestAll() {
 }
 
 absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Device*>& devices,
-                                                         const Order& order) {
+                                                         const KeyLayout& layout, int cpu_threads) {
   std::vector<Station> stations;
   std::vector<std::string> reasons;
   for (Device* device : devices) {
     const DeviceInfo& info = device->info();
-    const absl::StatusOr<Speed> speed = device->Prepare(order.params.tree.leaf);
+    // Each kind of leaf has its self-test. The costliest, whose speed counts, comes last.
+    absl::StatusOr<Speed> speed;
+    for (const LeafParams& leaf : layout.leaf_kinds() | std::views::reverse) {
+      speed = device->Prepare(leaf);
+    }
     if (speed.ok()) {
-      const bool capped = info.is_cpu && order.threads > 0;
-      stations.push_back(
-          {device, *speed, capped ? std::min(order.threads, info.workers) : info.workers});
+      stations.push_back({device, *speed, info.is_cpu ? cpu_threads : info.workers});
     } else {
       reasons.push_back(absl::StrCat(info.name, " is unavailable: ", speed.status().message()));
     }
@@ -107,11 +111,15 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
   return stations;
 }
 
-absl::StatusOr<Route> DevicePool::Choose(const Order& order) {
+absl::StatusOr<Route> DevicePool::Choose(const Order& order, const KeyLayout& layout) {
   const std::string backend = absl::AsciiStrToLower(order.backend);
   Route route;
+  route.cpu_threads = order.threads > 0 ? std::min(order.threads, cpu_threads_) : cpu_threads_;
+  const auto prepare = [&](const std::vector<Device*>& devices) {
+    return Prepare(devices, layout, route.cpu_threads);
+  };
   if (backend == kCuda || backend == kCudaEmulated) {
-    KG_ASSIGN_OR_RETURN(const std::vector<Station> cards, Prepare(Cards(backend), order));
+    KG_ASSIGN_OR_RETURN(const std::vector<Station> cards, prepare(Cards(backend)));
     AddMakers(route, cards);
   } else {
     std::vector<Device*> candidates = Pointers(cpu_);
@@ -123,20 +131,20 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order) {
           absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
                        "\"; use auto, cpu, portable, avx2, sha-ni, avx512, cuda or cuda-emulated"));
     }
-    KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, Prepare(candidates, order));
+    KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, prepare(candidates));
     AddMakers(route, {ranked.front()});
   }
 
   if (backend == "auto" &&
-      (CardsAreAwake() || TotalLeaves(order) * Passes(order) >
+      (CardsAreAwake() || WorkOf(order, layout) * Passes(order) >
                               kCardWakeSeconds * route.LeavesPerSecond(route.makers))) {
-    AddMakers(route, Prepare(Cards(kCuda), order).value_or(std::vector<Station>()));
+    AddMakers(route, prepare(Cards(kCuda)).value_or(std::vector<Station>()));
   }
 
   if (order.verification == Verification::kFull) {
     std::vector<Device*> others = Pointers(cpu_);
     std::erase(others, route.stations.front().device);
-    if (const auto ranked = Prepare(others, order); ranked.ok()) {
+    if (const auto ranked = prepare(others); ranked.ok()) {
       route.stations.push_back(ranked->front());
     }
   }

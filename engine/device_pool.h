@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/device.h"
+#include "engine/key_layout.h"
 #include "engine/order.h"
 #include "engine/route.h"
 #include "kernels/backend.h"
@@ -35,7 +36,7 @@ class DevicePool {
   std::vector<const Device*> TestAll();
 
   // A back end named outright is used or refused with Unavailable, never swapped.
-  absl::StatusOr<Route> Choose(const Order& order);
+  absl::StatusOr<Route> Choose(const Order& order, const KeyLayout& layout);
 
  private:
   // Waking a GPU driver takes a good part of a second, so cards are looked for on first need.
@@ -44,8 +45,9 @@ class DevicePool {
 
   // Those that pass their self-test, fastest first; an error if none does.
   static absl::StatusOr<std::vector<Station>> Prepare(const std::vector<Device*>& devices,
-                                                      const Order& order);
+                                                      const KeyLayout& layout, int cpu_threads);
 
+  const int cpu_threads_;
   const DeviceSources sources_;
   const Device::FaultLog log_;
   std::vector<std::unique_ptr<Device>> cpu_;

@@ -15,12 +15,18 @@ namespace {
 // How often an idle worker looks for a batch that another device is late with.
 constexpr std::chrono::milliseconds kIdlePoll(20);
 
-double SampleCheckSeconds(const TreeParams& params) {
-  const TreeSpec tree = SelfTestTree(params.leaf);
+// The plain scheme computes each tree's sample, and a leaf's worth for each link between trees.
+double CheckSeconds(const KeyLayout& layout) {
+  const TreeSpec tree = SelfTestTree(layout.leaf_kinds().front());
   PlainSubtree(tree, {0, 0});  // The first use of a hash sets OpenSSL up.
   const Clock::time_point start = Clock::now();
   PlainSubtree(tree, {0, 0});
-  return std::chrono::duration<double>(Clock::now() - start).count() * SampleSize(params);
+  const std::chrono::duration<double> leaf = Clock::now() - start;
+  double leaves = 0;
+  for (const KeyLayout::Tree& each : layout.trees()) {
+    leaves += each.weight * (SampleSize(each.params) + (each.route.empty() ? 0 : 1));
+  }
+  return leaf.count() * leaves;
 }
 
 }  // namespace
@@ -32,6 +38,8 @@ Engine::Engine(EngineOptions options)
   workers_.emplace(nullptr, [this] {
 #pragma omp parallel num_threads(threads_)
     Work(nullptr);
+    // The region's end orders its threads before this one too, but ThreadSanitizer cannot see that.
+    const std::scoped_lock lock(mutex_);
   });
 }
 
@@ -44,15 +52,11 @@ Engine::~Engine() {
   for (auto& [card, worker] : workers_) worker.join();
 }
 
-int Engine::ThreadsFor(const Order& order) const {
-  return order.threads > 0 ? std::min(order.threads, threads_) : threads_;
-}
-
 absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
   KG_RETURN_IF_ERROR(Validate(order));
-  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(order));
-  const int threads = ThreadsFor(order);
-  auto state = std::make_shared<OrderState>(std::move(order), std::move(route), threads);
+  KeyLayout layout(order);
+  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(order, layout));
+  auto state = std::make_shared<OrderState>(std::move(order), std::move(layout), std::move(route));
 
   const std::scoped_lock lock(mutex_);
   for (const Station& station : state->route().stations) {
@@ -66,20 +70,26 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
   return std::make_unique<Generation>(*this, std::move(state));
 }
 
+absl::StatusOr<Route> Engine::RouteFor(const Order& order) {
+  KG_RETURN_IF_ERROR(Validate(order));
+  return devices_.Choose(order, KeyLayout(order));
+}
+
 absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
   KG_RETURN_IF_ERROR(Validate(order));
-  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order));
-  Estimate estimate = {.duration = {}, .devices = {}, .threads = ThreadsFor(order)};
+  const KeyLayout layout(order);
+  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout));
+  Estimate estimate = {.duration = {}, .devices = {}, .threads = route.cpu_threads};
   for (const Station* station : route.Members(route.makers)) {
     estimate.devices.push_back(station->device->info().name);
   }
-  const double leaves = TotalLeaves(order);
+  const double leaves = WorkOf(order, layout);
   double seconds = leaves / route.LeavesPerSecond(route.makers);
   if (order.verification == Verification::kFull) {
     seconds += leaves / route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));
   }
   const uint64_t checks_per_thread = (order.count + estimate.threads - 1) / estimate.threads;
-  seconds += SampleCheckSeconds(order.params.tree) * static_cast<double>(checks_per_thread);
+  seconds += CheckSeconds(layout) * static_cast<double>(checks_per_thread);
   estimate.duration = absl::Seconds(seconds);
   return estimate;
 }
@@ -111,7 +121,7 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
   order.Review();
   if (const std::shared_ptr<const Pass> pass = card == nullptr ? order.TakeCheck() : nullptr) {
     lock.unlock();
-    absl::StatusOr<PrivateKey> key = order.RunCheck(*pass);
+    absl::StatusOr<GeneratedKey> key = order.RunCheck(*pass);
     lock.lock();
     order.FinishCheck(*pass, std::move(key));
     keys_changed_.notify_all();
@@ -121,7 +131,7 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
   if (batch != nullptr) {
     lock.unlock();
     Device& device = *order.route().stations[batch->station].device;
-    const auto results = device.backend().Compute(order.order().params.tree.leaf, batch->jobs);
+    const auto results = device.backend().Compute(batch->params, batch->jobs);
     if (!results.ok()) device.Retire(results.status());
     lock.lock();
     order.FinishBatch(batch, results);
@@ -143,7 +153,7 @@ Progress Generation::Await(uint64_t index, absl::Duration timeout) {
   std::unique_lock lock(engine_.mutex_);
   engine_.keys_changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout), [&] {
     state_->Review();
-    return state_->ended() || state_->progress().keys_ready > index;
+    return state_->ended() || state_->keys_ready() > index;
   });
   return state_->progress();
 }

@@ -44,12 +44,13 @@ class Engine {
   absl::StatusOr<std::unique_ptr<Generation>> Start(Order order);
   absl::StatusOr<Estimate> EstimateFor(const Order& order);
 
+  // The devices that would make the order's keys.
+  absl::StatusOr<Route> RouteFor(const Order& order);
+
   std::vector<const Device*> TestedDevices() { return devices_.TestAll(); }
 
  private:
   friend class Generation;
-
-  int ThreadsFor(const Order& order) const;
 
   // `card` is null for a CPU thread.
   void Work(Device* card);

@@ -2,30 +2,29 @@
 
 #include <utility>
 
-#include "schemes/bds.h"
+#include "schemes/signing.h"
 #include "schemes/status_macros.h"
 
 namespace keygrove {
 
-KeyPlan::KeyPlan(const Order& order, SecretBytes seeds) : order_(order), seeds_(std::move(seeds)) {}
+KeyPlan::KeyPlan(const Order& order, const KeyLayout& layout, SecretBytes seeds)
+    : order_(order), layout_(layout), seeds_(std::move(seeds)) {}
 
-absl::StatusOr<std::shared_ptr<const KeyPlan>> KeyPlan::Create(const Order& order) {
-  const TreeParams& tree = order.params.tree;
-  const SchemeRules& rules = RulesFor(tree);
+absl::StatusOr<std::shared_ptr<const KeyPlan>> KeyPlan::Create(const Order& order,
+                                                               const KeyLayout& layout) {
+  const TreeParams& top = order.params.top();
   KG_ASSIGN_OR_RETURN(SecretBytes seeds, order.seeds.has_value()
                                              ? SecretBytes(order.seeds->Reveal())
-                                             : SecretBytes::Random(rules.SeedSize(tree)));
-  std::shared_ptr<KeyPlan> plan(new KeyPlan(order, std::move(seeds)));
-
-  const BdsNodes<NodeId> layout = InitialBdsLayout(tree.height, BdsK(order));
-  std::vector<NodeId> wanted;
-  for (const auto* part : {&layout.auth, &layout.treehash, &layout.retained}) {
-    wanted.insert(wanted.end(), part->begin(), part->end());
+                                             : SecretBytes::Random(RulesFor(top).SeedSize(top)));
+  std::shared_ptr<KeyPlan> plan(new KeyPlan(order, layout, std::move(seeds)));
+  for (const KeyLayout::Tree& tree : layout.trees()) {
+    KG_ASSIGN_OR_RETURN(SampleCheck check, SampleCheck::Draw(tree.params, tree.first_leaves));
+    std::vector<NodeId> wanted = tree.wanted;
+    check.AddWantedNodes(wanted);
+    plan->checks_.push_back(std::move(check));
+    plan->trees_.emplace_back(std::move(TreesAt(order.params, plan->seeds_, tree.route).back()),
+                              std::move(wanted));
   }
-  KG_ASSIGN_OR_RETURN(SampleCheck check, SampleCheck::Draw(tree));
-  check.AddWantedNodes(wanted);
-  plan->checks_.push_back(std::move(check));
-  plan->trees_.emplace_back(rules.TreeFromSeeds(tree, plan->seeds_), std::move(wanted));
   return plan;
 }
 
@@ -36,11 +35,41 @@ absl::Status KeyPlan::Check(absl::Span<const TreeRun> runs) const {
   return absl::OkStatus();
 }
 
-PrivateKey KeyPlan::Assemble(absl::Span<const TreeRun> runs) const {
-  const TreeParams& tree = order_.params.tree;
-  const NodeMap& nodes = runs.front().nodes();
-  return {order_.params, SecretBytes(seeds_.Reveal()), nodes.at(RootOf(tree)),
-          InitialBdsState(tree.height, BdsK(order_), nodes)};
+absl::StatusOr<GeneratedKey> KeyPlan::Assemble(absl::Span<const TreeRun> runs) const {
+  GeneratedKey key;
+  for (const KeyLayout::Sector& sector : layout_.sectors()) {
+    key.sectors.push_back(AssembleSector(sector, runs));
+    if (!LinkTrees(PlainHasher(), key.sectors.back(), 0).ok()) {
+      return absl::DataLossError("the signature that links two trees is invalid");
+    }
+  }
+  for (size_t level = 0; level < order_.extra_nodes.size(); ++level) {
+    const TreeRun& run = runs[layout_.sectors().front().current[level]];
+    key.extra_nodes.push_back(PickNodes(run.nodes(), order_.extra_nodes[level]));
+  }
+  return key;
+}
+
+PrivateKey KeyPlan::AssembleSector(const KeyLayout::Sector& sector,
+                                   absl::Span<const TreeRun> runs) const {
+  const ParameterSet& params = order_.params;
+  const PublicKey public_key = {params.top(), params.levels.size(),
+                                trees_.front().spec().public_seed,
+                                runs.front().nodes().at(RootOf(params.top()))};
+  PrivateKey key = {params,        SecretBytes(seeds_.Reveal()), public_key,
+                    sector.range,  sector.range.first,           {},
+                    order_.profile};
+  const std::vector<LeafIndex> leaves = LeavesAt(params, key.next_index);
+  for (size_t level = 0; level < sector.current.size(); ++level) {
+    const int k = BdsK(order_, level);
+    const auto state_at = [&](size_t tree, LeafIndex leaf) {
+      return PickNodes(runs[tree].nodes(), BdsLayout(params.levels[level].height, k, leaf));
+    };
+    LevelState& state = key.levels.emplace_back();
+    state.bds = {k, state_at(sector.current[level], leaves[level])};
+    if (const auto following = sector.following[level]) state.following = state_at(*following, 0);
+  }
+  return key;
 }
 
 }  // namespace keygrove

@@ -1,9 +1,41 @@
 #include "engine/order.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "schemes/scheme.h"
+#include "schemes/status_macros.h"
 
 namespace keygrove {
+namespace {
+
+// Keeps all files of one key together below 40 MiB.
+constexpr uint64_t kMaxStateBytes = 32 << 20;
+
+absl::Status ValidateSectors(const Order& order) {
+  const ParameterSet& params = order.params;
+  const uint32_t most = std::min(kMaxSectors, LeavesUnder(RootOf(params.top())));
+  if (order.sectors == 0 || order.sectors > most) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(params.name, " can have 1 to ", most, " sectors, not ", order.sectors));
+  }
+  uint64_t nodes = 0;
+  for (size_t level = 0; level < params.levels.size(); ++level) {
+    const TreeParams& tree = params.levels[level];
+    nodes += (1 << BdsK(order, level)) + 2 * tree.height + tree.leaf.chains;
+  }
+  if (order.sectors * nodes * params.top().leaf.n > kMaxStateBytes) {
+    return absl::InvalidArgumentError(
+        "one key's sectors would hold over 32 MiB of tree state; use fewer, or a smaller BDS K");
+  }
+  if (order.range.has_value() && (order.sectors > 1 || order.range->first >= order.range->end ||
+                                  order.range->end > SignatureCount(params))) {
+    return absl::InvalidArgumentError("the range of indexes does not fit the key");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::Status Validate(const Order& order) {
   if (order.count == 0 || order.count > kMaxKeysPerOrder) {
@@ -12,8 +44,8 @@ absl::Status Validate(const Order& order) {
   }
   if (order.threads < 0) return absl::InvalidArgumentError("the thread count is out of range");
   if (order.seeds.has_value()) {
-    const SchemeRules& rules = RulesFor(order.params.tree);
-    const size_t size = rules.SeedSize(order.params.tree);
+    const SchemeRules& rules = RulesFor(order.params.top());
+    const size_t size = rules.SeedSize(order.params.top());
     if (order.seeds->size() != size) {
       return absl::InvalidArgumentError(absl::StrCat(order.params.name, " takes ", size,
                                                      " bytes of seeds (", rules.SeedLayout(),
@@ -24,7 +56,16 @@ absl::Status Validate(const Order& order) {
           "given seeds make exactly one key: copies of a stateful key lead to forgeries");
     }
   }
-  return ValidateBdsK(BdsK(order), order.params.tree.height);
+  if (order.bds_k.has_value()) {
+    const int tallest = std::ranges::max(order.params.levels, {}, &TreeParams::height).height;
+    KG_RETURN_IF_ERROR(ValidateBdsK(*order.bds_k, tallest));
+  }
+  return ValidateSectors(order);
+}
+
+int BdsK(const Order& order, size_t level) {
+  const int height = order.params.levels[level].height;
+  return std::min(order.bds_k.value_or(DefaultBdsK(height)), height);
 }
 
 }  // namespace keygrove

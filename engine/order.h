@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -14,6 +15,7 @@
 namespace keygrove {
 
 inline constexpr uint64_t kMaxKeysPerOrder = 100'000'000;
+inline constexpr uint32_t kMaxSectors = 256;
 
 enum class Verification : uint8_t {
   kSample,  // The plain scheme recomputes a few leaves and their paths.
@@ -23,7 +25,14 @@ enum class Verification : uint8_t {
 struct Order {
   ParameterSet params;
   uint64_t count = 1;
-  std::optional<int> bds_k;
+  uint32_t sectors = 1;
+  std::optional<IndexRange> range;  // In place of sectors: a key for just these indexes.
+  std::optional<int> bds_k;         // For each level that is tall enough.
+  // For other tools' formats: nodes to keep from each level's first tree, and whether the lower
+  // levels can be left out.
+  std::vector<std::vector<NodeId>> extra_nodes;
+  bool top_tree_only = false;
+  std::string profile;               // Copied into each key.
   std::optional<SecretBytes> seeds;  // Otherwise fresh for each key.
   std::string backend = "auto";
   int threads = 0;  // The most CPU threads to use; zero for all.
@@ -33,13 +42,10 @@ struct Order {
 
 absl::Status Validate(const Order& order);
 
-inline int BdsK(const Order& order) {
-  return order.bds_k.value_or(DefaultBdsK(order.params.tree.height));
-}
+int BdsK(const Order& order, size_t level);
 
-inline uint64_t LeavesPerKey(const Order& order) { return uint64_t{1} << order.params.tree.height; }
-inline double TotalLeaves(const Order& order) {
-  return static_cast<double>(order.count * LeavesPerKey(order));
+inline absl::Status DeadlinePassed() {
+  return absl::DeadlineExceededError("the deadline passed before the keys were ready");
 }
 
 // How often each tree is computed.
@@ -47,8 +53,11 @@ inline int Passes(const Order& order) { return order.verification == Verificatio
 
 struct GeneratedKey {
   uint64_t index = 0;  // Its place in the order.
-  PrivateKey key;
+  std::vector<PrivateKey> sectors;
+  std::vector<NodeMap> extra_nodes;
   std::string backend;  // Those that computed it, joined by "+".
+
+  const PrivateKey& key() const { return sectors.front(); }
 };
 
 struct Progress {

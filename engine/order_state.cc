@@ -19,25 +19,25 @@ bool IsDistrusted(const Station& station) { return station.device->distrusted();
 
 // Enough keys to keep every worker busy while the caller stores the last ones, within a bound on
 // the memory that their nodes take.
-uint64_t WindowFor(const Order& order, const Route& route) {
+uint64_t WindowFor(const KeyLayout& layout, const Route& route) {
   constexpr uint64_t kFewestKeys = 256;
   constexpr uint64_t kMostKeys = 16384;
-  constexpr uint64_t kMostRetainedNodes = 1 << 19;
+  constexpr uint64_t kMostNodes = 1 << 19;
   uint64_t leaves = 0;
   for (const Station* station : route.Members(route.makers)) {
     leaves += 4 * station->BatchLeaves() * station->workers;
   }
-  return std::min(std::clamp(leaves / LeavesPerKey(order), kFewestKeys, kMostKeys),
-                  kMostRetainedNodes >> BdsK(order));
+  return std::min(std::clamp(leaves / layout.leaves(), kFewestKeys, kMostKeys),
+                  kMostNodes / layout.nodes() + 1);
 }
 
 }  // namespace
 
-OrderState::OrderState(Order order, Route route, int cpu_threads)
+OrderState::OrderState(Order order, KeyLayout layout, Route route)
     : order_(std::move(order)),
+      layout_(std::move(layout)),
       route_(std::move(route)),
-      cpu_threads_(cpu_threads),
-      window_(WindowFor(order_, route_)),
+      window_(WindowFor(layout_, route_)),
       healthy_(route_.Healthy(~StationSet{0})) {}
 
 StationSet OrderState::StationsOf(const Device* card) const {
@@ -48,13 +48,13 @@ StationSet OrderState::StationsOf(const Device* card) const {
 
 std::shared_ptr<Batch> OrderState::TakeBatch(const Device* card) {
   const StationSet mine = StationsOf(card);
-  if (ended() || mine == 0 || (card == nullptr && busy_cpu_threads_ >= cpu_threads_))
+  if (ended() || mine == 0 || (card == nullptr && busy_cpu_threads_ >= route_.cpu_threads))
     return nullptr;
   std::shared_ptr<Batch> batch = FillBatch(mine);
   if (batch == nullptr && ReofferSlowBatches(mine)) batch = FillBatch(mine);
   if (batch == nullptr) return nullptr;
 
-  const Seconds expected(route_.stations[batch->station].SecondsFor(batch->leaves, 1));
+  const Seconds expected(route_.stations[batch->station].SecondsFor(batch->work(), 1));
   batch->due = Clock::now() + std::chrono::duration_cast<Clock::duration>(expected);
   in_flight_.push_back(batch);
   if (card == nullptr) ++busy_cpu_threads_;
@@ -62,37 +62,50 @@ std::shared_ptr<Batch> OrderState::TakeBatch(const Device* card) {
 }
 
 std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
-  auto batch = std::make_shared<Batch>();
+  // Where levels differ in W, a batch may pass over keys whose leaves are of another kind.
+  constexpr int kMostPassedOver = 64;
+  Batch batch;
   uint64_t budget = 0;
-  for (auto next = open_.begin(); batch->jobs.empty() || batch->leaves < budget;) {
+  int passed_over = 0;
+  for (auto next = open_.begin(); batch.jobs.empty() || batch.leaves < budget;) {
     if (next == open_.end()) {
       if ((mine & route_.makers) == 0 || !OpenKey()) break;
       next = std::prev(open_.end());
     }
     const std::shared_ptr<Pass> pass = *next;
     if ((pass->allowed & mine) != 0 && pass->untaken_leaves() > 0) {
-      if (batch->jobs.empty()) {
-        batch->station = std::countr_zero(pass->allowed & mine);
-        mine = Only(batch->station);
-        budget = BatchBudget(route_.stations[batch->station]);
+      if (batch.jobs.empty()) {
+        batch.station = std::countr_zero(pass->allowed & mine);
+        mine = Only(batch.station);
+        budget = BatchBudget(route_.stations[batch.station]);
       }
-      for (TreeRun& run : pass->runs) {
-        while (batch->leaves < budget && run.untaken_leaves() > 0) {
-          batch->jobs.push_back(run.Take(budget - batch->leaves));
-          batch->sources.push_back({pass, &run});
-          batch->leaves += LeavesUnder(batch->jobs.back().root);
-        }
-      }
+      TakeJobs(pass, budget, batch);
+      if (pass->untaken_leaves() > 0 && ++passed_over == kMostPassedOver) break;
     }
     next = pass->untaken_leaves() == 0 ? open_.erase(next) : std::next(next);
   }
-  return batch->jobs.empty() || ended() ? nullptr : batch;
+  return batch.jobs.empty() || ended() ? nullptr : std::make_shared<Batch>(std::move(batch));
+}
+
+void OrderState::TakeJobs(const std::shared_ptr<Pass>& pass, uint64_t budget, Batch& batch) const {
+  for (size_t i = 0; i < pass->runs.size(); ++i) {
+    TreeRun& run = pass->runs[i];
+    const KeyLayout::Tree& tree = layout_.trees()[i];
+    if (!batch.jobs.empty() && tree.params.leaf != batch.params) continue;
+    while (batch.leaves < budget && run.untaken_leaves() > 0) {
+      batch.params = tree.params.leaf;
+      batch.weight = tree.weight;
+      batch.jobs.push_back(run.Take(budget - batch.leaves));
+      batch.sources.push_back({pass, &run});
+      batch.leaves += LeavesUnder(batch.jobs.back().root);
+    }
+  }
 }
 
 // Towards the end of an order batches shrink, so that all workers finish together.
 uint64_t OrderState::BatchBudget(const Station& station) const {
   const uint64_t full = station.BatchLeaves();
-  uint64_t left = (order_.count - keys_opened_) * LeavesPerKey(order_);
+  uint64_t left = (order_.count - keys_opened_) * layout_.leaves();
   for (auto pass = open_.begin(); pass != open_.end() && left < full * station.workers; ++pass) {
     left += (*pass)->untaken_leaves();
   }
@@ -100,13 +113,9 @@ uint64_t OrderState::BatchBudget(const Station& station) const {
   return std::clamp(left / station.workers / lanes * lanes, lanes, full);
 }
 
-bool OrderState::CanOpenKey() const {
-  return keys_opened_ < std::min(order_.count, keys_released_ + window_);
-}
-
 bool OrderState::OpenKey() {
-  if (!CanOpenKey()) return false;
-  absl::StatusOr<std::shared_ptr<const KeyPlan>> plan = KeyPlan::Create(order_);
+  if (keys_opened_ >= std::min(order_.count, keys_released_ + window_)) return false;
+  absl::StatusOr<std::shared_ptr<const KeyPlan>> plan = KeyPlan::Create(order_, layout_);
   if (!plan.ok()) {
     End(plan.status());
     return false;
@@ -138,7 +147,7 @@ bool OrderState::ReofferSlowBatches(StationSet mine) {
     for (const Batch::Source& source : batch->sources) usable &= source.pass->allowed;
     if (usable == 0) continue;
     const Station& me = route_.stations[std::countr_zero(usable)];
-    if (2 * me.SecondsFor(batch->leaves, me.workers) <
+    if (2 * me.SecondsFor(batch->work(), me.workers) <
         std::abs(Seconds(batch->due - Clock::now()).count())) {
       Reoffer(*batch, Only(batch->station));
       any = true;
@@ -161,7 +170,7 @@ void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
     const auto& [pass, run] = batch->sources[i];
     const uint64_t new_leaves = run->Absorb(batch->jobs[i], (*results)[i]);
     if (new_leaves == 0) continue;
-    leaves_done_ += static_cast<double>(new_leaves);
+    work_done_ += batch->weight * static_cast<double>(new_leaves);
     pass->used |= Only(batch->station);
     if (pass->done()) PassIsDone(pass);
   }
@@ -169,28 +178,30 @@ void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
 
 void OrderState::PassIsDone(const std::shared_ptr<Pass>& pass) {
   if (order_.verification == Verification::kFull && pass->first == nullptr) {
-    open_.push_front(std::make_shared<Pass>(
-        pass->key_index, pass->plan, route_.SecondOpinion(pass->used, TotalLeaves(order_)), pass));
+    const StationSet allowed = route_.SecondOpinion(pass->used, WorkOf(order_, layout_));
+    open_.push_front(std::make_shared<Pass>(pass->key_index, pass->plan, allowed, pass));
   } else {
     unchecked_.push_back(pass);
   }
 }
 
 std::shared_ptr<const Pass> OrderState::TakeCheck() {
-  if (unchecked_.empty() || busy_cpu_threads_ >= cpu_threads_) return nullptr;
+  if (unchecked_.empty() || busy_cpu_threads_ >= route_.cpu_threads) return nullptr;
   ++busy_cpu_threads_;
   std::shared_ptr<const Pass> pass = std::move(unchecked_.front());
   unchecked_.pop_front();
   return pass;
 }
 
-absl::StatusOr<PrivateKey> OrderState::RunCheck(const Pass& pass) const {
-  absl::StatusOr<PrivateKey> key = pass.CheckAndAssemble();
+absl::StatusOr<GeneratedKey> OrderState::RunCheck(const Pass& pass) const {
+  absl::StatusOr<GeneratedKey> key = pass.CheckAndAssemble();
   const StationSet suspects = route_.Filter(pass.contributors(), IsCard);
   if (key.ok() || route_.Filter(suspects, IsDistrusted) != 0) return key;
   // A lasting fault shows in the self-test. A passing one cannot be pinned on one card.
-  const StationSet failing = route_.Filter(
-      suspects, [&](const Station& card) { return !card.device->Retest(order_.params.tree.leaf); });
+  const StationSet failing = route_.Filter(suspects, [&](const Station& card) {
+    return !std::ranges::all_of(layout_.leaf_kinds(),
+                                [&](const LeafParams& leaf) { return card.device->Retest(leaf); });
+  });
   const StationSet caught = route_.Filter(failing, IsDistrusted);
   for (const Station* card : route_.Members(caught != 0 ? caught : suspects)) {
     card->device->Retire(absl::DataLossError(
@@ -199,14 +210,14 @@ absl::StatusOr<PrivateKey> OrderState::RunCheck(const Pass& pass) const {
   return key;
 }
 
-void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<PrivateKey> key) {
+void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key) {
   --busy_cpu_threads_;
   Review();
   if (ended()) return;
   // A card that was wrong once may be wrong where a sample does not look, so even a key that passed
   // starts again. It was never released, which makes its seeds safe to use.
   if (route_.Filter(pass.contributors(), IsDistrusted) != 0) {
-    leaves_done_ -= static_cast<double>(LeavesPerKey(order_) * Passes(order_));
+    work_done_ -= layout_.work() * Passes(order_);
     open_.push_front(
         std::make_shared<Pass>(pass.key_index, pass.plan, route_.makers & healthy_, nullptr));
     return;
@@ -217,15 +228,16 @@ void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<PrivateKey> key) {
         BackendNames(pass.contributors()), "; test this machine's CPU and memory")));
     return;
   }
-  keys_[pass.key_index] = std::make_shared<const GeneratedKey>(GeneratedKey{
-      pass.key_index, *std::move(key), BackendNames(pass.first ? pass.first->used : pass.used)});
+  key->index = pass.key_index;
+  key->backend = BackendNames(pass.first ? pass.first->used : pass.used);
+  keys_[pass.key_index] = std::make_shared<const GeneratedKey>(*std::move(key));
   while (keys_.contains(keys_ready_)) ++keys_ready_;
 }
 
 void OrderState::Review() {
   if (ended()) return;
   if (absl::Now() > order_.deadline) {
-    End(absl::DeadlineExceededError("the deadline passed before the keys were ready"));
+    End(DeadlinePassed());
     return;
   }
   const StationSet healthy = route_.Healthy(healthy_);
@@ -258,17 +270,17 @@ void OrderState::Cancel() {
 }
 
 Progress OrderState::progress() const {
-  const double total = TotalLeaves(order_) * Passes(order_);
+  const double total = WorkOf(order_, layout_) * Passes(order_);
   // The self-test's figure counts as one second of observation, so the first guesses are steady.
-  const double rate = (leaves_done_ + route_.LeavesPerSecond(route_.makers)) /
+  const double rate = (work_done_ + route_.LeavesPerSecond(route_.makers)) /
                       (Seconds(Clock::now() - started_).count() + 1);
   return {status_,
           order_.count,
           keys_ready_,
           keys_released_,
           window_,
-          leaves_done_ / total,
-          absl::Seconds((total - leaves_done_) / rate)};
+          work_done_ / total,
+          absl::Seconds((total - work_done_) / rate)};
 }
 
 std::vector<std::shared_ptr<const GeneratedKey>> OrderState::ReadyKeys(uint64_t first,

@@ -19,11 +19,11 @@ namespace keygrove {
 // or by nullptr for a CPU thread.
 class OrderState {
  public:
-  OrderState(Order order, Route route, int cpu_threads);
+  OrderState(Order order, KeyLayout layout, Route route);
 
-  const Order& order() const { return order_; }
   const Route& route() const { return route_; }
   bool ended() const { return !status_.ok() || keys_ready_ == order_.count; }
+  uint64_t keys_ready() const { return keys_ready_; }
   bool has_batches_out() const { return !in_flight_.empty(); }
 
   // Null if there is nothing for this worker.
@@ -34,8 +34,8 @@ class OrderState {
   // For CPU threads. Null if no key is waiting for its check.
   std::shared_ptr<const Pass> TakeCheck();
   // Needs no lock. If the key is wrong, retires the cards that are to blame.
-  absl::StatusOr<PrivateKey> RunCheck(const Pass& pass) const;
-  void FinishCheck(const Pass& pass, absl::StatusOr<PrivateKey> key);
+  absl::StatusOr<GeneratedKey> RunCheck(const Pass& pass) const;
+  void FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key);
 
   // Moves work away from retired devices, and ends an order that has none left or is past its
   // deadline.
@@ -51,7 +51,7 @@ class OrderState {
   StationSet StationsOf(const Device* card) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);
   uint64_t BatchBudget(const Station& station) const;
-  bool CanOpenKey() const;
+  void TakeJobs(const std::shared_ptr<Pass>& pass, uint64_t budget, Batch& batch) const;
   bool OpenKey();
   void Reoffer(Batch& batch, StationSet avoid);
   bool ReofferSlowBatches(StationSet mine);
@@ -59,15 +59,15 @@ class OrderState {
   std::string BackendNames(StationSet set) const;
 
   const Order order_;
+  const KeyLayout layout_;
   const Route route_;
-  const int cpu_threads_;
   const uint64_t window_;
   const Clock::time_point started_ = Clock::now();
 
   absl::Status status_;
   StationSet healthy_;
   int busy_cpu_threads_ = 0;
-  double leaves_done_ = 0;
+  double work_done_ = 0;
 
   uint64_t keys_opened_ = 0;
   uint64_t keys_ready_ = 0;  // All keys below this index have passed their check.

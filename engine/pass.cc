@@ -23,7 +23,7 @@ uint64_t Pass::untaken_leaves() const {
 
 bool Pass::done() const { return std::ranges::all_of(runs, &TreeRun::done); }
 
-absl::StatusOr<PrivateKey> Pass::CheckAndAssemble() const {
+absl::StatusOr<GeneratedKey> Pass::CheckAndAssemble() const {
   if (first && !std::ranges::equal(runs, first->runs, {}, &TreeRun::nodes, &TreeRun::nodes)) {
     return absl::DataLossError("two computations of one tree differ");
   }

@@ -27,7 +27,7 @@ struct Pass {
   StationSet contributors() const { return used | (first ? first->used : 0); }
 
   // The check before release, for a pass that is done. DataLoss means a wrong result.
-  absl::StatusOr<PrivateKey> CheckAndAssemble() const;
+  absl::StatusOr<GeneratedKey> CheckAndAssemble() const;
 
   uint64_t key_index;
   std::shared_ptr<const KeyPlan> plan;
@@ -45,11 +45,15 @@ struct Batch {
   };
 
   size_t station = 0;
+  LeafParams params;
+  double weight = 1;  // Of one of its leaves, as KeyLayout counts work.
   std::vector<SubtreeJob> jobs;
   std::vector<Source> sources;  // One for each job.
   uint64_t leaves = 0;
   Clock::time_point due;
   bool reoffered = false;
+
+  double work() const { return weight * static_cast<double>(leaves); }
 };
 
 }  // namespace keygrove

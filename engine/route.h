@@ -17,9 +17,8 @@ struct Station {
 
   double leaves_per_second() const { return speed.leaves_per_second * workers; }
 
-  double SecondsFor(uint64_t leaves, int busy_workers) const {
-    return std::max(speed.latency_seconds,
-                    static_cast<double>(leaves) / (speed.leaves_per_second * busy_workers));
+  double SecondsFor(double leaves, int busy_workers) const {
+    return std::max(speed.latency_seconds, leaves / (speed.leaves_per_second * busy_workers));
   }
 
   // Batches are short, which gives progress, prompt cancellation and fairness between orders.
@@ -38,6 +37,7 @@ constexpr StationSet Only(size_t station) { return StationSet{1} << station; }
 
 struct Route {
   std::vector<Station> stations;
+  int cpu_threads = 0;
   StationSet makers = 0;  // They make the keys; any others only give a second opinion.
 
   // The members of `set` for which `test(station)` holds.

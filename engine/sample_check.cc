@@ -5,56 +5,55 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "schemes/bds.h"
 #include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-absl::Status CheckPath(const TreeSpec& tree, const NodeMap& nodes, LeafIndex leaf, Node node) {
-  const SchemeRules& rules = RulesFor(tree.params);
-  const NodeId root = RootOf(tree.params);
-  for (NodeId id = {0, leaf}; id != root; id = ParentOf(id)) {
-    const Node& sibling = nodes.at(SiblingOf(id));
-    node = id.index % 2 == 0 ? rules.Parent(tree, ParentOf(id), node, sibling)
-                             : rules.Parent(tree, ParentOf(id), sibling, node);
+absl::Status CheckPath(const TreeSpec& tree, const NodeMap& nodes, LeafIndex leaf,
+                       const Node& node) {
+  if (Climb(tree, leaf, node, AuthenticationPath(nodes, tree.params.height, leaf)) ==
+      nodes.at(RootOf(tree.params))) {
+    return absl::OkStatus();
   }
-  if (node == nodes.at(root)) return absl::OkStatus();
   return absl::DataLossError(
       absl::StrCat("the path from leaf ", leaf, " does not lead to the root"));
 }
 
 }  // namespace
 
-SampleCheck::SampleCheck(int height, std::vector<LeafIndex> leaves)
-    : height_(height), leaves_(std::move(leaves)) {}
-
-absl::StatusOr<SampleCheck> SampleCheck::Draw(const TreeParams& tree) {
-  std::vector<LeafIndex> leaves(SampleSize(tree));
-  if (RAND_bytes(reinterpret_cast<uint8_t*>(leaves.data()),
-                 static_cast<int>(leaves.size() * sizeof(LeafIndex))) != 1) {
+absl::StatusOr<SampleCheck> SampleCheck::Draw(const TreeParams& tree,
+                                              std::vector<LeafIndex> first_leaves) {
+  SampleCheck check;
+  check.height_ = tree.height;
+  check.first_leaves_ = std::move(first_leaves);
+  check.leaves_.resize(SampleSize(tree));
+  if (RAND_bytes(reinterpret_cast<uint8_t*>(check.leaves_.data()),
+                 static_cast<int>(check.leaves_.size() * sizeof(LeafIndex))) != 1) {
     return absl::InternalError("OpenSSL's random generator failed");
   }
-  for (LeafIndex& leaf : leaves) leaf %= LeavesUnder(RootOf(tree));
-  return SampleCheck(tree.height, std::move(leaves));
+  for (LeafIndex& leaf : check.leaves_) leaf %= LeavesUnder(RootOf(tree));
+  return check;
 }
 
 void SampleCheck::AddWantedNodes(std::vector<NodeId>& wanted) const {
-  const auto add_path = [&](LeafIndex leaf) {
-    for (NodeId id = {0, leaf}; id.level < height_; id = ParentOf(id)) {
-      wanted.push_back(SiblingOf(id));
+  for (const auto* leaves : {&leaves_, &first_leaves_}) {
+    for (const LeafIndex leaf : *leaves) {
+      std::ranges::copy(PathIds(height_, leaf), std::back_inserter(wanted));
     }
-  };
-  for (const LeafIndex leaf : leaves_) add_path(leaf);
-  wanted.push_back({0, 0});
-  add_path(0);
+  }
+  for (const LeafIndex leaf : first_leaves_) wanted.push_back({0, leaf});
 }
 
 absl::Status SampleCheck::Run(const TreeSpec& tree, const NodeMap& nodes) const {
   for (const LeafIndex leaf : leaves_) {
     KG_RETURN_IF_ERROR(CheckPath(tree, nodes, leaf, RulesFor(tree.params).Leaf(tree, leaf)));
   }
-  // The path that the key will sign with first costs next to nothing to check as well.
-  return CheckPath(tree, nodes, 0, nodes.at({0, 0}));
+  for (const LeafIndex leaf : first_leaves_) {
+    KG_RETURN_IF_ERROR(CheckPath(tree, nodes, leaf, nodes.at({0, leaf})));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace keygrove

@@ -14,7 +14,10 @@ constexpr int SampleSize(const TreeParams& tree) { return tree.height / 5; }
 
 class SampleCheck {
  public:
-  static absl::StatusOr<SampleCheck> Draw(const TreeParams& tree);
+  // The paths of `first_leaves`, with which the key will sign first, cost next to nothing to check
+  // as well.
+  static absl::StatusOr<SampleCheck> Draw(const TreeParams& tree,
+                                          std::vector<LeafIndex> first_leaves);
 
   void AddWantedNodes(std::vector<NodeId>& wanted) const;
 
@@ -22,10 +25,11 @@ class SampleCheck {
   absl::Status Run(const TreeSpec& tree, const NodeMap& nodes) const;
 
  private:
-  SampleCheck(int height, std::vector<LeafIndex> leaves);
+  SampleCheck() = default;
 
-  uint32_t height_;
+  int height_ = 0;
   std::vector<LeafIndex> leaves_;
+  std::vector<LeafIndex> first_leaves_;
 };
 
 }  // namespace keygrove

@@ -6,7 +6,10 @@ filegroup(
     name = "lane_headers",
     srcs = glob(
         ["*.h"],
-        exclude = ["*backend.h"],
+        exclude = [
+            "*backend.h",
+            "cpu_*.h",
+        ],
     ),
 )
 
@@ -28,8 +31,8 @@ cc_library(
 
 cc_library(
     name = "cpu_backend",
-    srcs = ["cpu_backend.cc"],
-    hdrs = ["cpu_backend.h"],
+    srcs = glob(["cpu_*.cc"]),
+    hdrs = glob(["cpu_*.h"]),
     deps = [
         ":backend",
         "//kernels/cpu_avx2:avx2",

@@ -3,8 +3,12 @@
 // An algorithm (XmssLanes, LmsLanes) is built from `tree(lane)`, a TreeInput pointer, and has:
 //
 //   ChainEnd(params, leaf word, chain)           the public end of one Winternitz chain
+//   ChainStart(params, leaf word, chain word)    its secret value before step kFirstStep
+//   Walk(leaf word, chain word, value, from, to) the value after the steps from `from` up to `to`
 //   Leaf(params, leaf(lane), chain_end(chain))   a leaf, from its chain ends in order
 //   Parent(level, index(lane), left, right)      the node at (level, index)
+//
+// XMSS also has LTreeParent and TrialDigest, for signers.
 #pragma once
 
 #include "kernels/keccak.h"

@@ -46,6 +46,12 @@ class Backend {
   // keeps no secret. An error means that the device is no longer fit for use.
   virtual absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                              absl::Span<const SubtreeJob> jobs) = 0;
+
+  // Times a bare loop of chained hashes for some milliseconds, and returns its compressions a
+  // second: for one thread of a CPU, or for a whole card. No tree can be faster.
+  virtual absl::StatusOr<double> MeasureCeiling(const LeafParams& /*params*/) {
+    return absl::UnimplementedError("it has no way to measure its ceiling");
+  }
 };
 
 struct BackendOffer {

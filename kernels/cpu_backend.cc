@@ -1,11 +1,10 @@
 #include "kernels/cpu_backend.h"
 
 #include <algorithm>
-#include <array>
+#include <chrono>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/lane_kernel.h"
-#include "schemes/secret.h"
+#include "kernels/cpu_driver.h"
 
 namespace keygrove {
 namespace {
@@ -13,43 +12,9 @@ namespace {
 // A megabyte of nodes for each thread.
 constexpr uint32_t kMaxBatchLeaves = 1 << 14;
 
-// The kernels spill seeds and chain values to the stack. kernels/BUILD caps their frames, and no
-// more than three are live at once.
-[[gnu::noinline]] void WipeKernelStack() {
-  std::array<uint8_t, size_t{3} * 32 * 1024> stack;
-  Wipe(stack.data(), stack.size());
-}
-
-// Collects tasks and hands them to `run` a full set of lanes at a time.
-template <class Run>
-class LaneFiller {
- public:
-  LaneFiller(int lanes, Run run) : lanes_(lanes), run_(run) {}
-
-  void Add(const NodeTask& task) {
-    tasks_[size_++] = task;
-    if (size_ == lanes_) Flush();
-  }
-
-  void Flush() {
-    if (size_ == 0) return;
-    std::fill(tasks_.begin() + size_, tasks_.end(), tasks_[size_ - 1]);
-    run_(tasks_.data());
-    size_ = 0;
-  }
-
- private:
-  int lanes_;
-  Run run_;
-  std::array<NodeTask, kMaxLanes> tasks_;
-  int size_ = 0;
-};
-
 class LaneBackend final : public Backend {
  public:
-  using Select = LaneKernel (*)(const LeafParams&);
-
-  explicit LaneBackend(Select select) : select_(select) {}
+  explicit LaneBackend(SelectKernel select) : select_(select) {}
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
     return BatchShape{static_cast<uint32_t>(select_(params).lanes), kMaxBatchLeaves};
@@ -75,12 +40,26 @@ class LaneBackend final : public Backend {
     return results;
   }
 
+  // The kernel's own chain loop, on chains so long that nothing else counts.
+  absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
+    const LaneKernel kernel = select_(params);
+    const int step_cost = RulesFor(params.scheme).CompressionsPerStep(params);
+    const int steps = 16384 / step_cost;
+    const TreeInput tree;
+    Node value;
+    const std::vector<ChainTask> tasks(kernel.lanes, {&tree, 0, 0, 0, steps, &value});
+    const auto start = std::chrono::steady_clock::now();
+    kernel.finish_chains(tasks.data());
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    return kernel.lanes * steps * step_cost / time.count();
+  }
+
  private:
   using Rows = std::vector<std::vector<Node>>;
 
   static Rows ComputeLevel(const LaneKernel& kernel, const LeafParams& params,
                            absl::Span<const SubtreeJob> jobs, uint32_t level, const Rows& below) {
-    LaneFiller filler(kernel.lanes, [&](const NodeTask* tasks) {
+    LaneFiller<NodeTask> filler(kernel.lanes, [&](const NodeTask* tasks) {
       level == 0 ? kernel.leaves(params, tasks) : kernel.parents(level, tasks);
     });
     Rows rows(jobs.size());
@@ -107,24 +86,21 @@ class LaneBackend final : public Backend {
     }
   }
 
-  Select select_;
+  SelectKernel select_;
 };
-
-BackendOffer Offer(const std::string& name, bool supported, std::string_view needs,
-                   LaneBackend::Select select) {
-  if (!supported) return {name, absl::UnavailableError(absl::StrCat("this CPU lacks ", needs))};
-  return {name, std::make_unique<LaneBackend>(select)};
-}
 
 }  // namespace
 
 std::vector<BackendOffer> OfferCpuBackends() {
-  const bool has_sha = __builtin_cpu_supports("sha") && __builtin_cpu_supports("sse4.1");
   std::vector<BackendOffer> backends;
-  backends.push_back(Offer("portable", true, "", &PortableKernel));
-  backends.push_back(Offer("avx2", __builtin_cpu_supports("avx2"), "AVX2", &Avx2Kernel));
-  backends.push_back(Offer("sha-ni", has_sha, "the SHA extensions", &ShaNiKernel));
-  backends.push_back(Offer("avx512", __builtin_cpu_supports("avx512f"), "AVX-512", &Avx512Kernel));
+  for (const InstructionSet& set : InstructionSets()) {
+    if (set.supported) {
+      backends.push_back({set.name, std::make_unique<LaneBackend>(set.select)});
+    } else {
+      backends.push_back(
+          {set.name, absl::UnavailableError(absl::StrCat("this CPU lacks ", set.needs))});
+    }
+  }
   return backends;
 }
 

@@ -33,24 +33,45 @@ struct LaneBytes {
   template <class Source>
   KG_INLINE static LaneBytes Load(const Source& source) {
     LaneBytes result;
-    KG_UNROLL
-    for (int i = 0; i < kWords; ++i) {
-      result.words[i] = Gather<Lanes>(
-          [&](int lane) { return Lanes::Read(source(lane) + i * kWordBytes, Hash::kBigEndian); });
-    }
+    result.LoadLanes(0, Lanes::kLanes, source);
     return result;
+  }
+
+  // The same for the lanes from `begin` up to `end`. The others keep their bytes.
+  template <class Source>
+  KG_INLINE void LoadLanes(int begin, int end, const Source& source) {
+    Scalar values[kWords][Lanes::kLanes];
+    KG_UNROLL
+    for (int i = 0; i < kWords; ++i) Lanes::Unpack(words[i], values[i]);
+    KG_ROLLED
+    for (int lane = begin; lane < end; ++lane) {
+      const uint8_t* bytes = source(lane);
+      KG_UNROLL
+      for (int i = 0; i < kWords; ++i) {
+        values[i][lane] = Lanes::Read(bytes + i * kWordBytes, Hash::kBigEndian);
+      }
+    }
+    KG_UNROLL
+    for (int i = 0; i < kWords; ++i) words[i] = Lanes::Pack(values[i]);
   }
 
   // Writes whole words to `target(lane)`.
   template <class Target>
   KG_INLINE void Store(const Target& target) const {
+    StoreLanes(0, Lanes::kLanes, target);
+  }
+
+  template <class Target>
+  KG_INLINE void StoreLanes(int begin, int end, const Target& target) const {
+    Scalar values[kWords][Lanes::kLanes];
     KG_UNROLL
-    for (int i = 0; i < kWords; ++i) {
-      Scalar values[Lanes::kLanes];
-      Lanes::Unpack(words[i], values);
-      KG_ROLLED
-      for (int lane = 0; lane < Lanes::kLanes; ++lane) {
-        Lanes::Write(values[lane], target(lane) + i * kWordBytes, Hash::kBigEndian);
+    for (int i = 0; i < kWords; ++i) Lanes::Unpack(words[i], values[i]);
+    KG_ROLLED
+    for (int lane = begin; lane < end; ++lane) {
+      uint8_t* bytes = target(lane);
+      KG_UNROLL
+      for (int i = 0; i < kWords; ++i) {
+        Lanes::Write(values[i][lane], bytes + i * kWordBytes, Hash::kBigEndian);
       }
     }
   }

@@ -16,14 +16,33 @@ struct NodeTask {
   uint32_t index = 0;
   const Node* children = nullptr;  // Left, then right; unused for a leaf.
   Node* result = nullptr;
+  LeafIndex leaf = 0;  // For a node of an L-tree.
 };
 
-// Each function reads exactly `lanes` tasks, and leaves secrets on the stack for its caller to
-// wipe.
+// One lane's part of a Winternitz chain: the steps from `begin` up to `end`.
+struct ChainTask {
+  const TreeInput* tree = nullptr;
+  LeafIndex leaf = 0;
+  uint32_t chain = 0;
+  int begin = 0;
+  int end = 0;
+  Node* value = nullptr;
+};
+
+// Each function reads exactly `lanes` tasks, which for chains are sorted longest first, and leaves
+// secrets on the stack for its caller to wipe.
 struct LaneKernel {
   int lanes = 0;  // Zero if the instruction set has no kernel for this hash.
   void (*leaves)(const LeafParams& params, const NodeTask* tasks) = nullptr;
   void (*parents)(uint32_t level, const NodeTask* tasks) = nullptr;
+
+  // Take each value from the chain's secret to `end`, and on from `begin` to the chain's end.
+  void (*start_chains)(const LeafParams& params, const ChainTask* tasks) = nullptr;
+  void (*finish_chains)(const ChainTask* tasks) = nullptr;
+
+  // Null but for XMSS. Lane i of `trials` hashes trial `first + i` into digests[i].
+  void (*l_tree_parents)(uint32_t level, const NodeTask* tasks) = nullptr;
+  void (*trials)(const uint8_t* input, uint32_t size, uint32_t first, Node* digests) = nullptr;
 };
 
 // Call these only on a CPU that has the instruction set.

@@ -11,8 +11,8 @@ _TUNING = [
     # Keep whole messages and states in registers instead of copying them as blocks of memory.
     "--param=sra-max-scalarization-size-Ospeed=8192",
     "-mstringop-strategy=vector_loop",
-    # WipeKernelStack in cpu_backend.cc relies on this bound.
-    "-Wframe-larger-than=32768",
+    # WipeKernelStack in cpu_driver.cc relies on this bound.
+    "-Wframe-larger-than=40960",
 ]
 
 def lane_kernels(name, copts = [], **kwargs):

@@ -27,16 +27,24 @@ class LmsLanes {
     for (int lane = 0; lane < Lanes::kLanes; ++lane) height_[lane] = tree(lane)->height;
   }
 
-  // Algorithm 1, step 4. Appendix A derives a chain's secret from SEED by the same hash with
-  // j = 0xff, so that is simply the step before step 0.
+  // Appendix A derives a chain's secret from SEED by the chain's own hash with j = 0xff, so that
+  // is simply the step before step 0.
+  static constexpr int kFirstStep = -1;
+  KG_INLINE Value ChainStart(const LeafParams& /*params*/, Word /*leaf*/, Word /*chain*/) const {
+    return seed_;
+  }
+
   KG_INLINE Value ChainEnd(const LeafParams& params, Word leaf, int chain) const {
+    return Walk(leaf, Lanes::Splat(chain), seed_, kFirstStep, (1 << params.log_w) - 1);
+  }
+
+  // Algorithm 1, step 4.
+  KG_INLINE Value Walk(Word leaf, Word chain, Value value, int from, int to) const {
     Message<Hash, kHeaderSize + 1 + kN> base;
     PutHeader(base, leaf, chain);
     const auto midstate = base.template Advance<kHeaderSize>(EmptyMidstate<Hash>());
-    Value value = seed_;
-    const int steps = (1 << params.log_w) - 1;
     KG_ROLLED
-    for (int j = -1; j < steps; ++j) {
+    for (int j = from; j < to; ++j) {
       auto message = base;
       message.template PutUniform<kHeaderSize, 1>(j & 0xff);
       message.template Put<kHeaderSize + 1>(value);
@@ -50,13 +58,13 @@ class LmsLanes {
   KG_INLINE Value Leaf(const LeafParams& params, const IndexOfLane& leaf,
                        const EndOfChain& chain_end) const {
     LaneBytes<Hash, kHeaderSize> header;
-    PutHeader(header, Gather<Lanes>(leaf), kPublicKeyDomain);
+    PutHeader(header, Gather<Lanes>(leaf), Lanes::Splat(kPublicKeyDomain));
     StreamHash<Hash, kHeaderSize, kN> public_key(header);
     KG_ROLLED
     for (int chain = 0; chain < params.chains; ++chain) public_key.Append(chain_end(chain));
 
     Message<Hash, kHeaderSize + kN> message;
-    PutHeader(message, NodeNumber(0, leaf), kLeafDomain);
+    PutHeader(message, NodeNumber(0, leaf), Lanes::Splat(kLeafDomain));
     message.template Put<kHeaderSize>(public_key.template Finish<kN>());
     return message.template Digest<kN>(EmptyMidstate<Hash>());
   }
@@ -66,7 +74,7 @@ class LmsLanes {
   KG_INLINE Value Parent(uint32_t level, const IndexOfLane& index, const Value& left,
                          const Value& right) const {
     Message<Hash, kHeaderSize + 2 * kN> message;
-    PutHeader(message, NodeNumber(level, index), kInteriorDomain);
+    PutHeader(message, NodeNumber(level, index), Lanes::Splat(kInteriorDomain));
     message.template Put<kHeaderSize>(left);
     message.template Put<kHeaderSize + kN>(right);
     return message.template Digest<kN>(EmptyMidstate<Hash>());
@@ -81,10 +89,10 @@ class LmsLanes {
 
   // Every hash starts with I || u32str(number) || u16str(domain).
   template <class Bytes>
-  KG_INLINE void PutHeader(Bytes& bytes, Word number, uint32_t domain) const {
+  KG_INLINE void PutHeader(Bytes& bytes, Word number, Word domain) const {
     bytes.template Put<0>(id_);
     bytes.template PutInteger<16, 4>(number);
-    bytes.template PutUniform<20, 2>(domain);
+    bytes.template PutInteger<20, 2>(domain);
   }
 
   template <class IndexOfLane>

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kernels/hash_variants.h"
 #include "kernels/inline.h"
 #include "kernels/lane_bytes.h"
 #include "kernels/message.h"
@@ -30,17 +31,56 @@ class XmssLanes {
     keygen_ = StartKeygen();
   }
 
-  KG_INLINE Value ChainEnd(const LeafParams& /*params*/, Word leaf, int chain) const {
-    return WalkChain(leaf, chain, ChainSecret(leaf, chain));
+  static constexpr int kFirstStep = 0;
+  KG_INLINE Value ChainStart(const LeafParams& params, Word leaf, Word chain) const {
+    if constexpr (kN != 24) {  // The 192-bit sets were defined together with PRF_keygen.
+      if (params.derivation == Derivation::kLeafSeed) return SecretFromLeafSeed(leaf, chain);
+    }
+    return SecretFromKeygen(leaf, chain);
+  }
+
+  KG_INLINE Value ChainEnd(const LeafParams& params, Word leaf, int chain) const {
+    const Word chains = Lanes::Splat(chain);
+    return Walk(leaf, chains, ChainStart(params, leaf, chains), kFirstStep, kChainSteps);
+  }
+
+  // Algorithm 2.
+  KG_INLINE Value Walk(Word leaf, Word chain, Value value, int from, int to) const {
+    auto address = prf_;
+    address.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
+    address.template PutInteger<kPrfAddress + kChainOrLevel, 4>(chain);
+    const auto address_midstate =
+        address.template Advance<kPrfAddress + kStepOrIndex>(prf_midstate_);
+    Message<Hash, kDomainSize + 2 * kN> f;
+    PutDomain(f, kFDomain);
+    const auto f_midstate = f.template Advance<kDomainSize>(EmptyMidstate<Hash>());
+
+    KG_ROLLED
+    for (int step = from; step < to; ++step) {
+      Value key;
+      Value mask;
+      // One copy of the PRF for both keeps the loop within the instruction cache.
+      KG_ROLLED
+      for (int key_and_mask = 0; key_and_mask < 2; ++key_and_mask) {
+        auto prf = address;
+        prf.template PutUniform<kPrfAddress + kStepOrIndex + 3, 1>(step);
+        prf.template PutUniform<kPrfAddress + kKeyAndMask + 3, 1>(key_and_mask);
+        key = mask;
+        mask = prf.template DigestInline<kN>(address_midstate);
+      }
+      auto message = f;
+      message.template Put<kDomainSize>(key);
+      message.template Put<kDomainSize + kN>(value ^ mask);
+      value = message.template DigestInline<kN>(f_midstate);
+    }
+    return value;
   }
 
   // Algorithm 8, taking chain ends as they come: a node waits on the stack for its right sibling.
   template <class IndexOfLane, class EndOfChain>
   KG_INLINE Value Leaf(const LeafParams& /*params*/, const IndexOfLane& leaf,
                        const EndOfChain& chain_end) const {
-    auto address = prf_;
-    address.template PutUniform<kPrfAddress + kType, 4>(kLTreeType);
-    address.template PutInteger<kPrfAddress + kLeaf, 4>(Gather<Lanes>(leaf));
+    const auto address = LTreeAddress(Gather<Lanes>(leaf));
     Value waiting[kLTreeHeight];
     Value node;
     KG_ROLLED
@@ -66,6 +106,17 @@ class XmssLanes {
     auto address = prf_;
     address.template PutUniform<kPrfAddress + kType, 4>(kHashTreeType);
     return RandHash(address, level - 1, Gather<Lanes>(index), left, right);
+  }
+
+  // One node of algorithm 8, for when there are too few leaves to fill the lanes.
+  KG_INLINE Value LTreeParent(Word leaf, uint32_t level, Word index, const Value& left,
+                              const Value& right) const {
+    return RandHash(LTreeAddress(leaf), level - 1, index, left, right);
+  }
+
+  // H_msg of a whole input, with each lane's `trial` added into the end of the randomizer.
+  KG_INLINE static Value TrialDigest(const uint8_t* input, uint32_t size, Word trial) {
+    return HashVariants<Hash, kN, kDomainSize + kN - 4>(input, size, trial);
   }
 
  private:
@@ -104,12 +155,15 @@ class XmssLanes {
     message.template PutUniform<kDomainSize - 1, 1>(domain);
   }
 
-  // PUB_SEED, then the part of an address that is the same for a whole tree.
+  // The part of an address that is the same for a whole tree.
+  KG_INLINE LaneBytes<Hash, kType> TreeAddress() const {
+    return LaneBytes<Hash, kType>::Load([&](int lane) { return trees_[lane]->address; });
+  }
+
   template <int kAt, class AnyMessage>
   KG_INLINE void PutSeedAndAddress(AnyMessage& message) const {
     message.template Put<kAt>(Value::Load([&](int lane) { return trees_[lane]->public_seed; }));
-    message.template Put<kAt + kN>(
-        LaneBytes<Hash, kType>::Load([&](int lane) { return trees_[lane]->address; }));
+    message.template Put<kAt + kN>(TreeAddress());
   }
 
   KG_INLINE Keygen StartKeygen() const {
@@ -124,45 +178,39 @@ class XmssLanes {
   }
 
   // PRF_keygen: SP 800-208, section 7.2.1.
-  KG_INLINE Value ChainSecret(Word leaf, int chain) const {
+  KG_INLINE Value SecretFromKeygen(Word leaf, Word chain) const {
     // A GPU thread has too few registers to keep a 512-bit set's midstate through a chain.
     constexpr bool kStartAfresh = Lanes::kLanes == 1 && kN == 64;
     Keygen keygen = kStartAfresh ? StartKeygen() : keygen_;
     keygen.message.template PutInteger<kKeygenAddress + kLeaf, 4>(leaf);
-    keygen.message.template PutUniform<kKeygenAddress + kChainOrLevel, 4>(chain);
+    keygen.message.template PutInteger<kKeygenAddress + kChainOrLevel, 4>(chain);
     return keygen.message.template Digest<kN>(keygen.midstate);
   }
 
-  // Algorithm 2.
-  KG_INLINE Value WalkChain(Word leaf, int chain, Value value) const {
-    auto address = prf_;
-    address.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
-    address.template PutUniform<kPrfAddress + kChainOrLevel, 4>(chain);
-    const auto address_midstate =
-        address.template Advance<kPrfAddress + kStepOrIndex>(prf_midstate_);
-    Message<Hash, kDomainSize + 2 * kN> f;
-    PutDomain(f, kFDomain);
-    const auto f_midstate = f.template Advance<kDomainSize>(EmptyMidstate<Hash>());
-
+  // PRF(PRF(SK_SEED, the leaf's address), chain). One copy of the hash serves both.
+  KG_INLINE Value SecretFromLeafSeed(Word leaf, Word chain) const {
+    Value key = Value::Load([&](int lane) { return trees_[lane]->secret_seed; });
     KG_ROLLED
-    for (int step = 0; step < kChainSteps; ++step) {
-      Value key;
-      Value mask;
-      // One copy of the PRF for both keeps the loop within the instruction cache.
-      KG_ROLLED
-      for (int key_and_mask = 0; key_and_mask < 2; ++key_and_mask) {
-        auto prf = address;
-        prf.template PutUniform<kPrfAddress + kStepOrIndex + 3, 1>(step);
-        prf.template PutUniform<kPrfAddress + kKeyAndMask + 3, 1>(key_and_mask);
-        key = mask;
-        mask = prf.template DigestInline<kN>(address_midstate);
-      }
-      auto message = f;
+    for (int round = 0; round < 2; ++round) {
+      PrfMessage message;
+      PutDomain(message, kPrfDomain);
       message.template Put<kDomainSize>(key);
-      message.template Put<kDomainSize + kN>(value ^ mask);
-      value = message.template DigestInline<kN>(f_midstate);
+      if (round == 0) {
+        message.template Put<kPrfAddress>(TreeAddress());
+        message.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
+      } else {
+        message.template PutInteger<kPrfAddress + kAddressSize - 4, 4>(chain);
+      }
+      key = message.template Digest<kN>(EmptyMidstate<Hash>());
     }
-    return value;
+    return key;
+  }
+
+  KG_INLINE PrfMessage LTreeAddress(Word leaf) const {
+    auto address = prf_;
+    address.template PutUniform<kPrfAddress + kType, 4>(kLTreeType);
+    address.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
+    return address;
   }
 
   KG_INLINE Value Prf(PrfMessage address, uint32_t key_and_mask) const {

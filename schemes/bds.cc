@@ -1,10 +1,70 @@
 #include "schemes/bds.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_cat.h"
 
 namespace keygrove {
+namespace {
+
+// The right node that the path needs on `level` after the one that it has or has passed.
+NodeId NextRightNode(uint32_t level, LeafIndex leaf) { return {level, (leaf >> level | 1) + 2}; }
+
+// Builds the node `target`, leaf by leaf from the left.
+struct Treehash {
+  NodeId target;
+  uint32_t leaves_done = 0;
+
+  static Treehash Resume(const NodeMap& nodes, NodeId target) {
+    if (nodes.contains(target)) return {target, LeavesUnder(target)};
+    NodeId id = target;
+    while (id.level > 0) {
+      id = {id.level - 1, 2 * id.index};
+      if (nodes.contains(id)) ++id.index;
+    }
+    return {target, id.index - FirstLeafUnder(target)};
+  }
+
+  bool done() const { return leaves_done == LeavesUnder(target); }
+  uint32_t lowest_tail() const {
+    return std::min<uint32_t>(std::countr_zero(leaves_done), target.level);
+  }
+  LeafIndex TakeLeaf() { return FirstLeafUnder(target) + leaves_done++; }
+};
+
+// Joins a new leaf with its finished left siblings. Right children stay if `keep(id)`.
+template <class Keep>
+void Absorb(const TreeSpec& tree, NodeMap& nodes, NodeId target, LeafIndex leaf, Node node,
+            Keep keep) {
+  NodeId id = {0, leaf};
+  for (; id != target && id.index % 2 == 1; id = ParentOf(id)) {
+    if (keep(id)) nodes[id] = node;
+    node = RulesFor(tree.params).Parent(tree, ParentOf(id), nodes.at(SiblingOf(id)), node);
+    nodes.erase(SiblingOf(id));
+  }
+  nodes[id] = node;
+}
+
+// Spends `updates` leaves, each on the instance with the lowest tail node, as the paper's step 5.
+void Update(const Hasher& hasher, const TreeSpec& tree, NodeMap& nodes,
+            std::vector<Treehash> instances, int updates) {
+  std::vector<LeafIndex> leaves;
+  std::vector<NodeId> targets;
+  for (; updates > 0; --updates) {
+    std::erase_if(instances, std::mem_fn(&Treehash::done));
+    if (instances.empty()) break;
+    Treehash& lowest = *std::ranges::min_element(instances, {}, &Treehash::lowest_tail);
+    leaves.push_back(lowest.TakeLeaf());
+    targets.push_back(lowest.target);
+  }
+  const std::vector<Node> values = hasher.Leaves(tree, leaves);
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    Absorb(tree, nodes, targets[i], leaves[i], values[i], [](NodeId) { return false; });
+  }
+}
+
+}  // namespace
 
 int DefaultBdsK(int height) { return kMinBdsK + height % 2; }
 
@@ -16,30 +76,68 @@ absl::Status ValidateBdsK(int k, int height) {
                                                  kMinBdsK, " to ", largest));
 }
 
-BdsNodes<NodeId> InitialBdsLayout(int height, int k) {
-  BdsNodes<NodeId> layout;
-  for (int h = 0; h < height; ++h) {
-    const auto level = static_cast<uint32_t>(h);
-    layout.auth.push_back({level, 1});
-    if (h < height - k) {
-      layout.treehash.push_back({level, 3});
-    } else {
-      for (uint32_t index = 3; index < uint32_t{1} << (height - h); index += 2) {
-        layout.retained.push_back({level, index});
-      }
+std::vector<NodeId> PathIds(int height, LeafIndex leaf) {
+  std::vector<NodeId> ids;
+  for (NodeId id = {0, leaf}; std::cmp_less(id.level, height); id = ParentOf(id)) {
+    ids.push_back(SiblingOf(id));
+  }
+  return ids;
+}
+
+std::vector<NodeId> BdsLayout(int height, int k, LeafIndex leaf) {
+  std::vector<NodeId> layout = PathIds(height, leaf);
+  layout.push_back({static_cast<uint32_t>(height), 0});
+  for (int level = 0; level < height; ++level) {
+    for (NodeId id = NextRightNode(level, leaf); id.index >> (height - level) == 0; id.index += 2) {
+      layout.push_back(id);
+      if (level < height - k) break;
     }
   }
   return layout;
 }
 
-BdsState InitialBdsState(int height, int k, const NodeMap& nodes) {
-  const auto values = [&](const std::vector<NodeId>& ids) {
-    std::vector<Node> result(ids.size());
-    std::ranges::transform(ids, result.begin(), [&](NodeId id) { return nodes.at(id); });
-    return result;
-  };
-  const BdsNodes<NodeId> layout = InitialBdsLayout(height, k);
-  return {k, {values(layout.auth), values(layout.treehash), values(layout.retained)}};
+NodeMap PickNodes(const NodeMap& nodes, absl::Span<const NodeId> ids) {
+  NodeMap picked;
+  for (const NodeId id : ids) picked.emplace_hint(picked.end(), id, nodes.at(id));
+  return picked;
+}
+
+std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex leaf) {
+  std::vector<Node> path(height);
+  std::ranges::transform(PathIds(height, leaf), path.begin(),
+                         [&](NodeId id) { return nodes.at(id); });
+  return path;
+}
+
+void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, LeafIndex leaf,
+                   const Node& leaf_node) {
+  NodeMap& nodes = state.nodes;
+  const int height = tree.params.height;
+  const int turn = std::countr_one(leaf);  // The paper's tau: the path changes up to this level.
+  const Node left = Climb(tree, leaf, leaf_node, AuthenticationPath(nodes, turn, leaf));
+  for (const NodeId id : PathIds(turn + 1, leaf)) nodes.erase(id);
+  nodes[{static_cast<uint32_t>(turn), leaf >> turn}] = left;
+
+  // The schedule has these finished in time. A state from elsewhere might not.
+  for (const NodeId id : PathIds(turn, leaf + 1)) {
+    while (!nodes.contains(id)) Update(hasher, tree, nodes, {Treehash::Resume(nodes, id)}, height);
+  }
+
+  std::vector<Treehash> instances;
+  for (int level = 0; level < height - state.k; ++level) {
+    const NodeId target = NextRightNode(level, leaf + 1);
+    if (IsWithin(target, RootOf(tree.params))) instances.push_back(Treehash::Resume(nodes, target));
+  }
+  Update(hasher, tree, nodes, std::move(instances), (height - state.k + 1) / 2);
+}
+
+void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes) {
+  Treehash instance = Treehash::Resume(nodes, RootOf(tree.params));
+  if (instance.done()) return;
+  const LeafIndex leaf = instance.TakeLeaf();
+  Absorb(tree, nodes, instance.target, leaf, hasher.Leaves(tree, {leaf}).front(), [&](NodeId id) {
+    return id.index <= 3 || std::cmp_greater_equal(id.level + k, tree.params.height);
+  });
 }
 
 }  // namespace keygrove

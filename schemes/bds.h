@@ -1,12 +1,17 @@
-// The traversal state of Buchmann, Dahmen and Schneider, "Merkle Tree Traversal Revisited".
+// The traversal of Buchmann, Dahmen and Schneider, "Merkle Tree Traversal Revisited".
 //
 // With it a signer finds each authentication path without rebuilding the tree. K is the number of
 // top levels whose right nodes are all kept: a larger K means a larger key and faster signing.
+//
+// The state is a set of named nodes, and nothing else: a treehash instance's progress shows in
+// which nodes under its target are there. The paper's KEEP array is not needed, because a signer
+// that checks its own signature has the leaf from which each left node follows.
 #pragma once
 
 #include <vector>
 
 #include "absl/status/status.h"
+#include "schemes/hasher.h"
 #include "schemes/scheme.h"
 #include "schemes/tree.h"
 
@@ -20,26 +25,30 @@ inline constexpr int kMaxBdsK = 14;
 int DefaultBdsK(int height);
 absl::Status ValidateBdsK(int k, int height);
 
-// The state before the first signature, as values or as the positions that they come from.
-template <class T>
-struct BdsNodes {
-  std::vector<T> auth;      // (h, 1) on every level.
-  std::vector<T> treehash;  // (h, 3) below level H - K.
-  std::vector<T> retained;  // (h, 3), (h, 5), ... on levels H - K to H - 2, lowest level first.
-
-  bool operator==(const BdsNodes&) const = default;
-};
-
 struct BdsState {
   int k = 0;
-  BdsNodes<Node> nodes;
+  NodeMap nodes;
 
   bool operator==(const BdsState&) const = default;
 };
 
-BdsNodes<NodeId> InitialBdsLayout(int height, int k);
+// The nodes of a state that is ready at `leaf` with every treehash instance finished: the root, the
+// authentication path, each level's next right node, and all later ones on the top K levels.
+std::vector<NodeId> BdsLayout(int height, int k, LeafIndex leaf);
 
-// `nodes` must hold all of the layout.
-BdsState InitialBdsState(int height, int k, const NodeMap& nodes);
+// The ids must all be in `nodes`.
+NodeMap PickNodes(const NodeMap& nodes, absl::Span<const NodeId> ids);
+
+std::vector<NodeId> PathIds(int height, LeafIndex leaf);
+std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex leaf);
+
+// Moves from `leaf`, whose node is `leaf_node` and which is not the last, to the next. Computes at
+// most (H - K) / 2 leaves, rounded up.
+void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, LeafIndex leaf,
+                   const Node& leaf_node);
+
+// Adds one leaf to a tree under construction, unless it is finished. `nodes` starts empty and ends
+// as BdsLayout at leaf 0.
+void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes);
 
 }  // namespace keygrove

@@ -1,8 +1,10 @@
 // Byte strings and the big-endian integers in them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,9 +28,19 @@ inline std::string ToHex(ByteView bytes) { return absl::BytesToHexString(AsText(
 
 inline ByteView ValueOf(const Node& node, int n) { return {node.bytes, static_cast<size_t>(n)}; }
 
-inline void Append(Bytes& bytes, ByteView more) {
-  for (const uint8_t byte : more) bytes.push_back(byte);
+inline Bytes ToBytes(ByteView view) { return {view.begin(), view.end()}; }
+
+// Takes at most kMaxHashBytes.
+inline Node NodeFrom(ByteView value) {
+  Node node;
+  std::ranges::copy(value.subspan(0, kMaxHashBytes), node.bytes);
+  return node;
 }
+
+// These leave stale copies in freed memory, so they are not for secrets.
+void Append(Bytes& bytes, ByteView more);
+Bytes Join(std::initializer_list<ByteView> parts);
+Bytes JoinNodes(absl::Span<const Node> nodes, int n);
 
 // "toByte" in RFC 8391; "u32str" and its kin in RFC 8554.
 inline Bytes BigEndian(uint64_t number, size_t size) {

@@ -1,26 +1,24 @@
 #include "schemes/key.h"
 
-#include "schemes/scheme.h"
-
 namespace keygrove {
 
-Bytes PublicKeyOf(const PrivateKey& key) {
-  const TreeParams& tree = key.params.tree;
-  const SchemeRules& rules = RulesFor(tree);
-  Bytes public_key = rules.PublicKeyHeader(tree);
-  Append(public_key, rules.PublicKeyBody(rules.TreeFromSeeds(tree, key.seeds), key.root));
-  return public_key;
+std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& seeds,
+                              absl::Span<const LeafIndex> leaves) {
+  const SchemeRules& rules = RulesFor(params.top());
+  std::vector<TreeSpec> trees;
+  trees.push_back(rules.TreeFromSeeds(params.top(), seeds));
+  trees.back().layer = params.levels.size() - 1;
+  for (size_t level = 1; level < params.levels.size() && level <= leaves.size(); ++level) {
+    trees.push_back(rules.ChildTree(trees.back(), leaves[level - 1], params.levels[level]));
+  }
+  return trees;
 }
 
-absl::StatusOr<ParameterSet> ParamsOfPublicKey(ByteView public_key) {
-  for (const ParameterSet& set : AllParameterSets()) {
-    const SchemeRules& rules = RulesFor(set.tree);
-    if (public_key.size() == rules.PublicKeySize(set.tree) &&
-        AsText(public_key).starts_with(AsText(rules.PublicKeyHeader(set.tree)))) {
-      return set;
-    }
-  }
-  return absl::InvalidArgumentError("its type codes and length match no known parameter set");
+IndexRange SectorRange(const ParameterSet& params, uint32_t number, uint32_t count) {
+  const auto start = [&](uint64_t sector) {
+    return SignatureIndex((sector << params.top().height) / count) << params.HeightFrom(1);
+  };
+  return {start(number), start(number + 1)};
 }
 
 }  // namespace keygrove

@@ -1,29 +1,49 @@
-// A key pair in memory, and the RFCs' raw public keys.
+// A private key in memory.
 #pragma once
 
-#include <cstdint>
+#include <string>
+#include <vector>
 
-#include "absl/status/statusor.h"
 #include "schemes/bds.h"
 #include "schemes/params.h"
 #include "schemes/secret.h"
+#include "schemes/signature_index.h"
+#include "schemes/wire.h"
 
 namespace keygrove {
+
+// One level of a hypertree, or the only tree.
+struct LevelState {
+  BdsState bds;            // Of the tree in use, at the leaf in use.
+  NodeMap following;       // The tree after it, as far as it has grown. Empty on the top level.
+  std::vector<Node> link;  // That leaf's one-time signature of the tree below, if there is one.
+
+  bool operator==(const LevelState&) const = default;
+};
 
 struct PrivateKey {
   ParameterSet params;
   SecretBytes seeds;  // As SchemeRules::SeedLayout describes them.
-  Node root;
-  BdsState bds;
-  uint64_t next_index = 0;
+  PublicKey public_key;
+  IndexRange range;           // What this key may use: all, or one sector.
+  SignatureIndex next_index;  // `levels` is ready for it, unless it is range.end.
+  std::vector<LevelState> levels;
+  std::string profile = "";  // A label for the signer.
+
+  bool exhausted() const { return next_index == range.end; }
+  const Node& RootOfLevel(size_t level) const {
+    return levels[level].bds.nodes.at(RootOf(params.levels[level]));
+  }
 };
 
-inline uint64_t SignatureCount(const ParameterSet& params) {
-  return uint64_t{1} << params.tree.height;
-}
+inline Bytes PublicKeyOf(const PrivateKey& key) { return EncodePublicKey(key.public_key); }
 
-Bytes PublicKeyOf(const PrivateKey& key);
+// The tree on each level, down to the one below the last of `leaves` or to the bottom.
+std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& seeds,
+                              absl::Span<const LeafIndex> leaves);
 
-absl::StatusOr<ParameterSet> ParamsOfPublicKey(ByteView public_key);
+// Sector `number` of `count`, which is at most the top tree's leaves. Sectors own whole top leaves,
+// so no two sign with the same one.
+IndexRange SectorRange(const ParameterSet& params, uint32_t number, uint32_t count);
 
 }  // namespace keygrove

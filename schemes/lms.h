@@ -5,6 +5,8 @@
 
 namespace keygrove {
 
+inline constexpr int kLmsIdSize = 16;
+
 const SchemeRules& LmsRules();
 
 }  // namespace keygrove

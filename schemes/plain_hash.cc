@@ -50,23 +50,34 @@ PlainHash::PlainHash(HashFunction function, int n)
   CHECK(algorithm_ != nullptr && context_ != nullptr) << "OpenSSL lacks " << NameOf(function);
 }
 
-void PlainHash::Into(Node& result, std::initializer_list<ByteView> parts) {
+void PlainHash::Start() { CHECK_EQ(EVP_DigestInit_ex2(context_.get(), algorithm_, nullptr), 1); }
+
+void PlainHash::Add(ByteView part) {
+  CHECK_EQ(EVP_DigestUpdate(context_.get(), part.data(), part.size()), 1);
+}
+
+void PlainHash::Finish(Node& result) {
   EVP_MD_CTX* context = context_.get();
-  bool ok = EVP_DigestInit_ex2(context, algorithm_, nullptr) == 1;
-  for (const ByteView part : parts) {
-    ok = ok && EVP_DigestUpdate(context, part.data(), part.size()) == 1;
-  }
-  ok =
-      ok && (EVP_MD_xof(algorithm_) == 1 ? EVP_DigestFinalXOF(context, result.bytes, n_)
-                                         : EVP_DigestFinal_ex(context, result.bytes, nullptr)) == 1;
-  CHECK(ok) << "OpenSSL failed to hash";
+  CHECK_EQ(EVP_MD_xof(algorithm_) == 1 ? EVP_DigestFinalXOF(context, result.bytes, n_)
+                                       : EVP_DigestFinal_ex(context, result.bytes, nullptr),
+           1);
   std::fill(std::begin(result.bytes) + n_, std::end(result.bytes), 0);
+}
+
+void PlainHash::Into(Node& result, std::initializer_list<ByteView> parts) {
+  Start();
+  for (const ByteView part : parts) Add(part);
+  Finish(result);
 }
 
 Node PlainHash::Of(std::initializer_list<ByteView> parts) {
   Node result;
   Into(result, parts);
   return result;
+}
+
+std::string Sha256Hex(ByteView bytes) {
+  return ToHex(ValueOf(PlainHash(HashFunction::kSha256, 32).Of({bytes}), 32));
 }
 
 }  // namespace keygrove

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "schemes/bytes.h"
@@ -29,10 +30,17 @@ class PlainHash {
   void Into(Node& result, std::initializer_list<ByteView> parts);
   Node Of(std::initializer_list<ByteView> parts);
 
+  // The same, for parts that arrive one by one.
+  void Start();
+  void Add(ByteView part);
+  void Finish(Node& result);
+
  private:
   const EVP_MD* algorithm_;
   std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
   int n_;
 };
+
+std::string Sha256Hex(ByteView bytes);
 
 }  // namespace keygrove

@@ -14,6 +14,12 @@ inline constexpr int kMaxHashBytes = 64;
 enum class Scheme : uint8_t { kXmss, kLms };
 enum class HashFunction : uint8_t { kSha256, kSha512, kShake128, kShake256 };
 
+// Where a chain's first value comes from. Verifiers cannot tell the two apart.
+enum class Derivation : uint8_t {
+  kStandard,  // PRF_keygen of SP 800-208, or RFC 8554 appendix A.
+  kLeafSeed,  // XMSS as in RFC 8391, section 4.1.11: a seed for each leaf, then one for each chain.
+};
+
 // All that decides how a leaf is computed. Trees that agree on it can share a batch.
 struct LeafParams {
   Scheme scheme = Scheme::kXmss;
@@ -21,6 +27,7 @@ struct LeafParams {
   int n = 0;       // Bytes in a hash value.
   int log_w = 0;   // Message bits that one chain signs.
   int chains = 0;  // "len" in RFC 8391, "p" in RFC 8554.
+  Derivation derivation = Derivation::kStandard;
 
   auto operator<=>(const LeafParams&) const = default;
 };

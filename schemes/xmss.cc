@@ -11,8 +11,11 @@ namespace {
 
 constexpr int kChainSteps = 15;
 
-// SP 800-208, section 5: the 192-bit sets have a short domain prefix.
-int DomainSize(const LeafParams& params) { return params.n == 24 ? 4 : params.n; }
+// The first input of each function of section 5.1, and of SP 800-208's PRF_keygen.
+enum Domain : uint8_t { kF = 0, kH = 1, kHMsg = 2, kPrf = 3, kPrfKeygen = 4 };
+
+// What PRF takes besides its key.
+constexpr int kPrfInputSize = 32;
 
 // Section 2.5.
 class Address {
@@ -50,26 +53,31 @@ class Address {
 class TreeHashes {
  public:
   explicit TreeHashes(const TreeSpec& tree)
-      : tree_(tree), n_(tree.params.leaf.n), hash_(tree.params.leaf.hash, n_) {
-    for (size_t i = 0; i < domains_.size(); ++i) {
-      domains_[i] = BigEndian(i, DomainSize(tree.params.leaf));
+      : tree_(tree), n_(tree.params.leaf.n), hash_(tree.params.leaf.hash, n_) {}
+
+  // SP 800-208, section 7.2.1; or sections 4.1.11 and 3.1.7.
+  void DeriveSecret(LeafIndex leaf, int chain, Node& value) {
+    Address address(tree_, Address::kOneTimeKey, leaf);
+    const ByteView seed = tree_.secret_seed.Reveal();
+    if (tree_.params.leaf.derivation == Derivation::kStandard) {
+      address.SetChain(chain);
+      hash_.Into(value, {Prefix(kPrfKeygen), seed, tree_.public_seed, address.bytes()});
+    } else {
+      hash_.Into(value, {Prefix(kPrf), seed, address.bytes()});
+      hash_.Into(value, {Prefix(kPrf), ValueOf(value, n_), BigEndian(chain, kPrfInputSize)});
     }
   }
 
-  // Algorithm 4 for one chain, with the secret of SP 800-208, section 7.2.1.
-  Node ChainEnd(LeafIndex leaf, int chain) {
+  // Algorithm 2.
+  void Walk(LeafIndex leaf, int chain, int from, int to, Node& value) {
     Address address(tree_, Address::kOneTimeKey, leaf);
     address.SetChain(chain);
-    Wiped<Node> value;
-    hash_.Into(value.value, {domains_[kPrfKeygen], tree_.secret_seed.Reveal(), tree_.public_seed,
-                             address.bytes()});
-    for (int step = 0; step < kChainSteps; ++step) {
+    for (int step = from; step < to; ++step) {
       address.SetStep(step);
       const Node key = Prf(address, 0);
-      Mask(value.value, Prf(address, 1));
-      hash_.Into(value.value, {domains_[kF], ValueOf(key, n_), ValueOf(value.value, n_)});
+      Mask(value, Prf(address, 1));
+      hash_.Into(value, {Prefix(kF), ValueOf(key, n_), ValueOf(value, n_)});
     }
-    return value.value;
   }
 
   // Algorithm 7.
@@ -78,7 +86,7 @@ class TreeHashes {
     const Node key = Prf(address, 0);
     Mask(left, Prf(address, 1));
     Mask(right, Prf(address, 2));
-    return hash_.Of({domains_[kH], ValueOf(key, n_), ValueOf(left, n_), ValueOf(right, n_)});
+    return hash_.Of({Prefix(kH), ValueOf(key, n_), ValueOf(left, n_), ValueOf(right, n_)});
   }
 
   // Algorithm 8.
@@ -96,11 +104,15 @@ class TreeHashes {
   }
 
  private:
-  enum Domain : uint8_t { kF = 0, kH = 1, kPrf = 3, kPrfKeygen = 4 };
+  // Valid until the next call.
+  ByteView Prefix(Domain domain) {
+    prefix_.back() = domain;
+    return ByteView(prefix_).last(XmssDomainSize(tree_.params.leaf));
+  }
 
   Node Prf(Address address, uint32_t key_and_mask) {
     address.SetKeyAndMask(key_and_mask);
-    return hash_.Of({domains_[kPrf], tree_.public_seed, address.bytes()});
+    return hash_.Of({Prefix(kPrf), tree_.public_seed, address.bytes()});
   }
 
   static void Mask(Node& value, const Node& mask) {
@@ -110,13 +122,15 @@ class TreeHashes {
   const TreeSpec& tree_;
   int n_;
   PlainHash hash_;
-  std::array<Bytes, 5> domains_;
+  std::array<uint8_t, kMaxHashBytes> prefix_ = {};
 };
+
+uint64_t IndexAt(const TreeSpec& tree, LeafIndex leaf) {
+  return tree.tree << tree.params.height | leaf;
+}
 
 class Xmss final : public SchemeRules {
  public:
-  std::string_view name() const override { return "xmss"; }
-
   size_t SeedSize(const TreeParams& params) const override { return size_t{3} * params.leaf.n; }
   std::string_view SeedLayout() const override { return "SK_SEED, SK_PRF, then PUB_SEED"; }
 
@@ -126,13 +140,37 @@ class Xmss final : public SchemeRules {
             Bytes(public_seed.begin(), public_seed.end())};
   }
 
-  Node Leaf(const TreeSpec& tree, LeafIndex leaf) const override {
+  // Algorithm 16: all trees share the seeds, and differ in their addresses.
+  TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
+                     const TreeParams& params) const override {
+    return {params, SecretBytes(parent.secret_seed.Reveal()), parent.public_seed, parent.layer - 1,
+            IndexAt(parent, leaf)};
+  }
+
+  // Algorithm 5.
+  std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
+                                const Digits& digits) const override {
     TreeHashes hashes(tree);
-    std::vector<Node> chain_ends(tree.params.leaf.chains);
+    std::vector<Node> values(digits.size());
     for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
-      chain_ends[chain] = hashes.ChainEnd(leaf, chain);
+      hashes.DeriveSecret(leaf, chain, values[chain]);
+      hashes.Walk(leaf, chain, 0, digits[chain], values[chain]);
     }
-    return hashes.LTree(leaf, std::move(chain_ends));
+    return values;
+  }
+
+  // Algorithm 6.
+  void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                    absl::Span<Node> values) const override {
+    TreeHashes hashes(tree);
+    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
+      hashes.Walk(leaf, chain, digits[chain], kChainSteps, values[chain]);
+    }
+  }
+
+  Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
+                         absl::Span<const Node> ends) const override {
+    return TreeHashes(tree).LTree(leaf, {ends.begin(), ends.end()});
   }
 
   // Algorithm 9.
@@ -140,34 +178,46 @@ class Xmss final : public SchemeRules {
     return TreeHashes(tree).RandHash(Address(tree, Address::kHashTree, 0), id, left, right);
   }
 
-  // Section 4.1.7.
-  Bytes PublicKeyHeader(const TreeParams& params) const override {
-    return BigEndian(params.tree_type, 4);
+  // Algorithm 12. Only the bottom layer has one.
+  Node Randomizer(const SecretBytes& seeds, const TreeSpec& tree, LeafIndex leaf) const override {
+    if (tree.layer > 0) return {};
+    const LeafParams& params = tree.params.leaf;
+    return PlainHash(params.hash, params.n)
+        .Of({BigEndian(kPrf, XmssDomainSize(params)), seeds.Reveal().subspan(params.n, params.n),
+             BigEndian(IndexAt(tree, leaf), kPrfInputSize)});
   }
 
-  Bytes PublicKeyBody(const TreeSpec& tree, const Node& root) const override {
-    Bytes body;
-    Append(body, ValueOf(root, tree.params.leaf.n));
-    Append(body, tree.public_seed);
-    return body;
+  Bytes MessagePrefix(const Node& root, const TreeSpec& tree, LeafIndex leaf,
+                      const Node& randomizer) const override {
+    const LeafParams& params = tree.params.leaf;
+    return Join({BigEndian(kHMsg, XmssDomainSize(params)), ValueOf(randomizer, params.n),
+                 ValueOf(root, params.n), BigEndian(IndexAt(tree, leaf), params.n)});
   }
 
-  size_t PublicKeySize(const TreeParams& params) const override { return 4 + 2 * params.leaf.n; }
-
-  size_t SignatureSize(const TreeParams& params) const override {
-    return 4 + params.leaf.n * (1 + params.leaf.chains + params.height);
+  Node LinkDigest(const TreeSpec& /*parent*/, LeafIndex /*leaf*/, const Node& /*randomizer*/,
+                  const TreeSpec& /*child*/, const Node& child_root) const override {
+    return child_root;
   }
 
   int CompressionsPerLeaf(const LeafParams& params) const override {
-    const int keyed = DomainSize(params) + params.n;
-    const auto blocks = [&](int size) { return BlocksFor(params.hash, keyed + size); };
-    // A tree fixes the seeds and the first 12 bytes of an address.
-    const auto prf = [&](int extra) {
-      return blocks(extra + Address::kSize) - WholeBlocksIn(params.hash, keyed + extra + 12);
-    };
-    const int chain = prf(params.n) + kChainSteps * (2 * prf(0) + blocks(params.n));
-    const int rand_hash = 3 * prf(0) + blocks(2 * params.n);
+    const int chain = PrfBlocks(params, params.n) + kChainSteps * CompressionsPerStep(params);
+    const int rand_hash = 3 * PrfBlocks(params, 0) + KeyedBlocks(params, 2 * params.n);
     return params.chains * (chain + rand_hash);
+  }
+
+  int CompressionsPerStep(const LeafParams& params) const override {
+    return 2 * PrfBlocks(params, 0) + KeyedBlocks(params, params.n);
+  }
+
+ private:
+  static int KeyedBlocks(const LeafParams& params, int size) {
+    return BlocksFor(params.hash, XmssDomainSize(params) + params.n + size);
+  }
+
+  // A tree fixes the seeds and the first 12 bytes of an address.
+  static int PrfBlocks(const LeafParams& params, int extra) {
+    return KeyedBlocks(params, extra + Address::kSize) -
+           WholeBlocksIn(params.hash, XmssDomainSize(params) + params.n + extra + 12);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kernels/cuda/ceiling.h"
 #include "kernels/cuda/emulator.h"
 #include "kernels/cuda/pipeline.h"
 #include "schemes/status_macros.h"
@@ -67,6 +68,12 @@ class CardBackend final : public Backend {
     idle_.push_back(std::move(pipeline));
     pipeline_returned_.notify_all();
     return results;
+  }
+
+  absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
+    constexpr uint32_t kSteps = 4096;
+    KG_ASSIGN_OR_RETURN(const CeilingRun run, RunCeiling(*driver_, card_, params.hash, kSteps));
+    return run.compressions_per_second;
   }
 
  private:

@@ -1,0 +1,75 @@
+#include "schemes/hasher.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+#include "schemes/plain_hash.h"
+#include "schemes/xmss.h"
+
+namespace keygrove {
+namespace {
+
+class Plain final : public Hasher {
+ public:
+  std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
+                               const Digits& digits) const override {
+    return RulesFor(tree.params).StartChains(tree, leaf, digits);
+  }
+
+  Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                         std::vector<Node> values) const override {
+    RulesFor(tree.params).FinishChains(tree, leaf, digits, absl::MakeSpan(values));
+    return RulesFor(tree.params).LeafFromChainEnds(tree, leaf, values);
+  }
+
+  std::vector<Node> Leaves(const TreeSpec& tree,
+                           absl::Span<const LeafIndex> leaves) const override {
+    std::vector<Node> nodes(leaves.size());
+    std::ranges::transform(leaves, nodes.begin(),
+                           [&](LeafIndex leaf) { return RulesFor(tree.params).Leaf(tree, leaf); });
+    return nodes;
+  }
+
+  uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {
+    const size_t at = XmssDomainSize(params);
+    const Node base = NodeFrom(input.subspan(at, params.n));
+    PlainHash hash(params.hash, params.n);
+    std::pair<int, uint32_t> best = {INT_MAX, 0};
+    for (uint32_t trial = 0; trial < trials; ++trial) {
+      const Node randomizer = XmssTrialRandomizer(base, params.n, trial);
+      const Node digest =
+          hash.Of({input.first(at), ValueOf(randomizer, params.n), input.subspan(at + params.n)});
+      best = std::min(best, {XmssVerifierSteps(digest, params.n), trial});
+    }
+    return best.second;
+  }
+};
+
+}  // namespace
+
+const Hasher& PlainHasher() {
+  static const auto* const kHasher = new Plain;
+  return *kHasher;
+}
+
+Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial) {
+  for (int i = 1; i <= 4; ++i, trial >>= 8) randomizer.bytes[n - i] ^= trial & 0xff;
+  return randomizer;
+}
+
+// The checksum is just the steps left on the digest's chains. Its own three chains come on top.
+int XmssVerifierSteps(const Node& digest, int n) {
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  int checksum = 0;
+  for (int at = 0; at < n; at += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, digest.bytes + at, sizeof(word));
+    const uint64_t pairs = (~word & 15 * kEachByte) + (~word >> 4 & 15 * kEachByte);
+    checksum += static_cast<int>(pairs * kEachByte >> 56);
+  }
+  return checksum + 3 * 15 - (checksum >> 8) - (checksum >> 4 & 15) - (checksum & 15);
+}
+
+}  // namespace keygrove

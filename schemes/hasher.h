@@ -1,0 +1,39 @@
+// The costly steps of signing and verifying, which the plain schemes or the kernels may take.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "schemes/scheme.h"
+
+namespace keygrove {
+
+// Thread-safe.
+class Hasher {
+ public:
+  virtual ~Hasher() = default;
+
+  // A one-time signature.
+  virtual std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
+                                       const Digits& digits) const = 0;
+
+  // The leaf whose signature of `digits` the values would be.
+  virtual Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                                 std::vector<Node> values) const = 0;
+
+  virtual std::vector<Node> Leaves(const TreeSpec& tree,
+                                   absl::Span<const LeafIndex> leaves) const = 0;
+
+  // For XMSS. `input` is a message behind its prefix, and trial i has XmssTrialRandomizer(i) there.
+  // Returns the first trial with the fewest XmssVerifierSteps.
+  virtual uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const = 0;
+};
+
+const Hasher& PlainHasher();
+
+Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial);
+
+// The chain steps that are left to whoever verifies a signature of `digest`.
+int XmssVerifierSteps(const Node& digest, int n);
+
+}  // namespace keygrove

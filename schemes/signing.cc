@@ -1,0 +1,150 @@
+#include "schemes/signing.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+absl::Status Faulty(std::string_view what) {
+  return absl::InternalError(
+      absl::StrCat(what,
+                   " failed its own check and was withheld: the key's state is damaged, or this "
+                   "machine's CPU or memory is faulty"));
+}
+
+// A following tree gains a leaf whenever the one before it spends one, so it is ready in time.
+void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
+                       const SignatureIndex& index, bool to_the_end) {
+  if (level == 0) return;
+  const SignatureIndex start = StartOfFollowingTree(key.params, level, index);
+  if (start >= key.range.end) return;
+  const std::vector<TreeSpec> trees = TreesAt(key.params, key.seeds, LeavesAt(key.params, start));
+  LevelState& state = key.levels[level];
+  do {
+    GrowTree(hasher, trees[level], state.bds.k, state.following);
+  } while (to_the_end && !state.following.contains(RootOf(trees[level].params)));
+}
+
+// `parts` is the draft for the key's next index.
+absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& parts,
+                    std::optional<Node> leaf_node) {
+  const SignatureIndex index = std::exchange(key.next_index, key.next_index + 1);
+  if (key.exhausted()) return absl::OkStatus();
+  size_t level = parts.size() - 1;
+  for (; parts[level].leaf + 1 == LeavesUnder(RootOf(parts[level].tree.params)); --level) {
+    GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/true);
+    LevelState& state = key.levels[level];
+    state.bds.nodes = std::exchange(state.following, {});
+    for (const NodeId id : PathIds(parts[level].tree.params.height, 0)) {
+      if (!state.bds.nodes.contains(id)) return Faulty("a new tree");
+    }
+    leaf_node.reset();
+  }
+  const TreeSignature& part = parts[level];
+  if (!leaf_node.has_value()) leaf_node = hasher.Leaves(part.tree, {part.leaf}).front();
+  StepTraversal(hasher, part.tree, key.levels[level].bds, part.leaf, *leaf_node);
+  GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/false);
+  return LinkTrees(hasher, key, level);
+}
+
+// Replaces the randomizer by the best trial's, and returns the digest under that.
+absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeSignature& part,
+                                   const MessageSource& message, uint32_t trials) {
+  const LeafParams& params = part.tree.params.leaf;
+  if (params.scheme != Scheme::kXmss) {
+    return absl::InvalidArgumentError("fast verification is for XMSS and XMSS^MT keys only");
+  }
+  const auto prefix = [&] {
+    return RulesFor(params.scheme).MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+  };
+  Bytes input = prefix();
+  const size_t prefix_size = input.size();
+  uint64_t size = 0;
+  KG_RETURN_IF_ERROR(message([&](ByteView piece) {
+    size += piece.size();
+    if (size <= kMaxTrialMessageSize) Append(input, piece);
+  }));
+  if (size > kMaxTrialMessageSize) return TooLongForTrials();
+  part.randomizer =
+      XmssTrialRandomizer(part.randomizer, params.n, hasher.BestTrial(params, input, trials));
+  return HashMessage(params, prefix(), MessageIn(ByteView(input).subspan(prefix_size)));
+}
+
+}  // namespace
+
+absl::Status TooLongForTrials() {
+  return absl::InvalidArgumentError(
+      "fast verification takes messages of up to 16 MiB; sign a digest or a manifest");
+}
+
+absl::Status NoSignaturesLeft(const IndexRange& range) {
+  return absl::OutOfRangeError(
+      absl::StrCat("the key has no signatures left: all ", range.end - range.first, " are spent"));
+}
+
+Signature DraftSignature(const PrivateKey& key) {
+  const std::vector<LeafIndex> leaves = LeavesAt(key.params, key.next_index);
+  std::vector<TreeSpec> trees = TreesAt(key.params, key.seeds, leaves);
+  Signature parts;
+  for (size_t level = 0; level < trees.size(); ++level) {
+    const TreeParams& params = key.params.levels[level];
+    const LevelState& state = key.levels[level];
+    const Node randomizer = RulesFor(params).Randomizer(key.seeds, trees[level], leaves[level]);
+    parts.push_back({std::move(trees[level]), leaves[level], randomizer, state.link,
+                     AuthenticationPath(state.bds.nodes, params.height, leaves[level]),
+                     key.RootOfLevel(level)});
+  }
+  return parts;
+}
+
+absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
+  if (level + 1 >= key.levels.size()) return absl::OkStatus();
+  Signature parts = DraftSignature(key);
+  for (; level + 1 < parts.size(); ++level) {
+    TreeSignature& part = parts[level];
+    const TreeSignature& child = parts[level + 1];
+    const Node digest =
+        RulesFor(part.tree.params)
+            .LinkDigest(part.tree, part.leaf, part.randomizer, child.tree, *child.root);
+    part.values = hasher.SignDigits(part.tree, part.leaf, DigitsOf(part.tree.params.leaf, digest));
+    if (!VerifyDigest(hasher, {&part, 1}, digest).ok()) return Faulty("a tree's signature");
+    key.levels[level].link = part.values;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
+                           uint32_t trials) {
+  if (key.exhausted()) return NoSignaturesLeft(key.range);
+  Signature parts = DraftSignature(key);
+  TreeSignature& bottom = parts.back();
+  const LeafParams& params = bottom.tree.params.leaf;
+  const Node& root = key.public_key.root;
+  const auto prefix = [&](const TreeSignature& part) {
+    return RulesFor(params.scheme).MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+  };
+  KG_ASSIGN_OR_RETURN(const Node digest, trials > 1
+                                             ? HashBestTrial(hasher, root, bottom, message, trials)
+                                             : HashMessage(params, prefix(bottom), message));
+  bottom.values = hasher.SignDigits(bottom.tree, bottom.leaf, DigitsOf(params, digest));
+  const WireRules& wire = WireFor(key.params.top());
+  Bytes signature = wire.EncodeSignature(parts);
+
+  // A stream cannot be read again, so the check starts from the digest.
+  const absl::StatusOr<Signature> parsed = wire.ParseSignature(key.public_key, signature);
+  if (!parsed.ok() || prefix(parsed->back()) != prefix(bottom)) return Faulty("the signature");
+  const absl::StatusOr<Node> leaf = VerifyDigest(hasher, *parsed, digest);
+  if (!leaf.ok()) return Faulty("the signature");
+  KG_RETURN_IF_ERROR(MoveOn(hasher, key, parts, *leaf));
+  return signature;
+}
+
+absl::Status Skip(const Hasher& hasher, PrivateKey& key) {
+  if (key.exhausted()) return NoSignaturesLeft(key.range);
+  return MoveOn(hasher, key, DraftSignature(key), std::nullopt);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,37 @@
+// Signs with a key in memory. Whoever calls this must make the new index durable before the
+// signature leaves the process; client/signing does.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "schemes/key.h"
+#include "schemes/verifying.h"
+
+namespace keygrove {
+
+// Every trial hashes the whole message, which is therefore held in memory.
+inline constexpr size_t kMaxTrialMessageSize = size_t{16} << 20;
+
+absl::Status TooLongForTrials();
+
+// OutOfRange.
+absl::Status NoSignaturesLeft(const IndexRange& range);
+
+// Makes the signature with the key's next index, verifies it, and moves the key on. With several
+// `trials`, an XMSS or XMSS^MT key picks the randomizer that leaves the verifier least work.
+//
+// After an Internal error the key must be read again. Any other error leaves it as it was.
+absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
+                           uint32_t trials = 1);
+
+// Moves the key on by one index without signing. Errors are as for Sign.
+absl::Status Skip(const Hasher& hasher, PrivateKey& key);
+
+// Makes and verifies the signatures by which each tree in use, from `level` down, signs the next.
+absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level);
+
+// The levels' parts of the next signature, complete but for the bottom one's values.
+Signature DraftSignature(const PrivateKey& key);
+
+}  // namespace keygrove

@@ -1,0 +1,59 @@
+#include "schemes/verifying.h"
+
+#include "schemes/plain_hash.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+
+MessageSource MessageIn(ByteView message) {
+  return [message](const std::function<void(ByteView)>& take) {
+    take(message);
+    return absl::OkStatus();
+  };
+}
+
+absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
+                                 const MessageSource& message) {
+  PlainHash hash(params.hash, params.n);
+  hash.Start();
+  hash.Add(prefix);
+  KG_RETURN_IF_ERROR(message([&](ByteView piece) { hash.Add(piece); }));
+  Node digest;
+  hash.Finish(digest);
+  return digest;
+}
+
+absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
+                                      ByteView signature, const MessageSource& message) {
+  KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));
+  const TreeSignature& bottom = parts.back();
+  const Bytes prefix =
+      RulesFor(key.top).MessagePrefix(key.root, bottom.tree, bottom.leaf, bottom.randomizer);
+  KG_ASSIGN_OR_RETURN(const Node digest, HashMessage(bottom.tree.params.leaf, prefix, message));
+  KG_RETURN_IF_ERROR(VerifyDigest(hasher, parts, digest).status());
+  return IndexOf(parts);
+}
+
+// RFC 8391 algorithms 13 and 17; RFC 8554 algorithm 6a and section 6.3.
+absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSignature> signature,
+                                  Node digest) {
+  Node bottom_leaf;
+  for (size_t level = signature.size(); level-- > 0;) {
+    const TreeSignature& part = signature[level];
+    const Node leaf = hasher.LeafFromSignature(
+        part.tree, part.leaf, DigitsOf(part.tree.params.leaf, digest), part.values);
+    if (level + 1 == signature.size()) bottom_leaf = leaf;
+    const Node root = Climb(part.tree, part.leaf, leaf, part.path);
+    if ((level == 0 || part.root.has_value()) && part.root != root) {
+      return absl::DataLossError("it is not this key's signature of this message");
+    }
+    if (level > 0) {
+      const TreeSignature& parent = signature[level - 1];
+      digest = RulesFor(part.tree.params)
+                   .LinkDigest(parent.tree, parent.leaf, parent.randomizer, part.tree, root);
+    }
+  }
+  return bottom_leaf;
+}
+
+}  // namespace keygrove
