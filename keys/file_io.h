@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "schemes/bytes.h"
@@ -24,6 +25,9 @@ absl::Status FileError(std::string_view action, const std::filesystem::path& pat
 
 // The same status, with the path before its message.
 absl::Status AboutFile(const std::filesystem::path& path, const absl::Status& status);
+
+// Also for a symbolic link that leads nowhere.
+bool PathExists(const std::filesystem::path& path);
 
 class Descriptor {
  public:
@@ -61,24 +65,37 @@ class Folder {
   absl::Status Sync() const;
   void Remove(const std::string& name) const;
 
+  // Keeps other processes away for as long as this object lives. False if one holds it now.
+  absl::StatusOr<bool> TryLock() const;
+
+  // The names in it, sorted.
+  absl::StatusOr<std::vector<std::string>> List() const;
+
+  // Renames a file into another folder on the same file system, or fails with AlreadyExists.
+  absl::Status MoveOut(const std::string& name, const Folder& to, const std::string& to_name) const;
+
  private:
   Folder(std::filesystem::path path, Descriptor fd) : path_(std::move(path)), fd_(std::move(fd)) {}
 
   std::filesystem::path path_;
   Descriptor fd_;
+  mutable Descriptor lock_;
 };
 
 // A file that has no name until it is whole and durable, so a crash leaves nothing behind. On a
 // file system without unnamed files it waits under a hidden name.
 class StagedFile {
  public:
-  // `folder` must outlive the file.
-  static absl::StatusOr<StagedFile> Create(const Folder& folder, std::string name, mode_t mode);
+  // `folder` must outlive the file. The hidden name is random unless it is given.
+  static absl::StatusOr<StagedFile> Create(const Folder& folder, std::string name, mode_t mode,
+                                           std::string hidden_name = "");
 
   StagedFile(StagedFile&& other) noexcept;
   ~StagedFile();
 
   const std::string& name() const { return name_; }
+  int fd() const { return fd_.get(); }
+  Descriptor TakeDescriptor() { return std::move(fd_); }
 
   // Also starts the transfer to the disk, so that many files can then be synced at little cost.
   absl::Status Write(ByteView content);
@@ -87,15 +104,39 @@ class StagedFile {
   // Gives the file its name, or fails with AlreadyExists.
   absl::Status Publish();
 
+  // The same in place of any file of that name.
+  absl::Status PublishOver();
+
  private:
   StagedFile(const Folder& folder, std::string name) : folder_(folder), name_(std::move(name)) {}
 
   absl::Status Error(std::string_view action) const;
+  absl::Status ChooseHiddenName();
+  absl::Status LinkAs(const std::string& name) const;
 
   const Folder& folder_;
   std::string name_;
   std::string hidden_name_;
+  bool has_hidden_name_ = false;
   Descriptor fd_;
 };
+
+// Whole and durable, or AlreadyExists.
+absl::Status WriteNewFile(const std::filesystem::path& path, ByteView content, mode_t mode);
+
+// Whole and durable, in place of any file of that name.
+absl::Status ReplaceFile(const std::filesystem::path& path, ByteView content, mode_t mode);
+
+struct NewFile {
+  std::string name;
+  ByteView content;
+  mode_t mode = 0600;
+};
+
+// Each is whole and durable, with shared syncs, and gets its name in order. After an error none is
+// left; no file is ever replaced.
+absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files);
+
+absl::Status WriteAll(int fd, const std::filesystem::path& path, ByteView content);
 
 }  // namespace keygrove

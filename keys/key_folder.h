@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,18 +15,25 @@
 
 namespace keygrove {
 
+inline constexpr std::string_view kPublicSuffix = ".pub";
+
 std::string KeyName(uint64_t number);
+std::optional<uint64_t> KeyNumberOf(std::string_view file_name);
 
 struct KeyFiles {
   struct Private {
     std::string suffix;  // ".key"
-    ByteView content;
+    SecretBytes content;
   };
 
   uint64_t number = 0;
   std::vector<Private> private_files;
-  ByteView public_key;
+  Bytes public_key;
 };
+
+// Each public key comes last: if the machine stops in between, no one can burn a public key into a
+// device whose private key does not exist.
+std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys);
 
 class KeyFolder {
  public:
@@ -36,14 +45,13 @@ class KeyFolder {
   static absl::StatusOr<KeyFolder> Create(const std::filesystem::path& path, uint64_t first,
                                           uint64_t count);
 
-  // Stores keys in order, sharing the disk's syncs. Adds to `stored` how many are durable. After an
-  // error the others are absent; no file is ever replaced.
-  absl::Status Store(absl::Span<const KeyFiles> keys, uint64_t& stored) const;
+  const Folder& folder() const { return folder_; }
+
+  // All of the keys, durably, or none.
+  absl::Status Store(absl::Span<const KeyFiles> keys) const;
 
  private:
   explicit KeyFolder(Folder folder) : folder_(std::move(folder)) {}
-
-  absl::Status StoreGroup(absl::Span<const KeyFiles> keys) const;
 
   Folder folder_;
 };

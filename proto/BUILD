@@ -16,5 +16,11 @@ proto_cc_library(
 proto_cc_library(
     name = "health",
     src = "grpc/health/v1/health.proto",
+    grpc = True,
     alwayslink = True,
+)
+
+proto_cc_library(
+    name = "fleet",
+    src = "keygrove/v1/fleet.proto",
 )

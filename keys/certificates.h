@@ -1,0 +1,26 @@
+// Building X.509 certificates.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "keys/openssl.h"
+#include "schemes/wire.h"
+
+namespace keygrove {
+
+// A version 3 certificate with a random serial number, valid from a few minutes ago, that names
+// itself as its issuer. `subject` is "CN=Root,O=Example", "/O=Example/CN=Root" or a common name.
+absl::StatusOr<Certificate> DraftCertificate(std::string_view subject, int days);
+
+// `value` is in the syntax of OpenSSL's x509v3_config.
+absl::Status AddExtension(X509* certificate, X509* issuer, int nid, const std::string& value);
+
+// A self-signed root as RFC 9802 has it, in DER. Calls `sign` once, after all else has worked.
+absl::StatusOr<Bytes> MakeRootCertificate(
+    const PublicKey& key, std::string_view subject, int days,
+    const std::function<absl::StatusOr<Bytes>(ByteView message)>& sign);
+
+}  // namespace keygrove

@@ -1,0 +1,63 @@
+#include "keys/formats/format.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "keys/formats/parts.h"
+#include "keys/key_file.h"
+
+namespace keygrove {
+namespace {
+
+class Own final : public KeyFormat {
+ public:
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& /*params*/) const override {
+    return FormatPlan();
+  }
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
+    return OneFile(EncodeKeyFile(key));
+  }
+};
+
+std::vector<std::pair<std::string_view, const KeyFormat*>> Formats() {
+  static const Own kOwn;
+  return {{kOwnFormat, &kOwn},
+          {"xmss-reference", &XmssReferenceFormat(/*fast=*/false)},
+          {"xmss-reference-fast", &XmssReferenceFormat(/*fast=*/true)},
+          {"hash-sigs", &HashSigsFormat()},
+          {"bouncycastle", &BouncyCastleFormat()},
+          {"wolfssl", &WolfSslFormat()},
+          {"wolfssl-lms-state", &WolfSslLmsStateFormat()},
+          {"wolfboot", &WolfBootFormat()},
+          {"botan", &BotanFormat()}};
+}
+
+}  // namespace
+
+std::vector<std::string> FormatNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, format] : Formats()) names.emplace_back(name);
+  return names;
+}
+
+absl::StatusOr<const KeyFormat*> FindFormat(std::string_view name) {
+  for (const auto& [known, format] : Formats()) {
+    if (absl::EqualsIgnoreCase(known, name.empty() ? kOwnFormat : name)) return format;
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("unknown key format; use one of ", absl::StrJoin(FormatNames(), ", ")));
+}
+
+std::vector<std::string> SuffixesOf(const FormatPlan& plan, uint32_t sectors) {
+  if (sectors == 0) return plan.suffixes;
+  std::vector<std::string> suffixes(sectors);
+  for (uint32_t sector = 0; sector < sectors; ++sector) {
+    suffixes[sector] = absl::StrCat(".sector-", sector, plan.suffixes.front());
+  }
+  return suffixes;
+}
+
+}  // namespace keygrove

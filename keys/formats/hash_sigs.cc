@@ -1,0 +1,74 @@
+// The .prv and .aux files of Cisco's hash-sigs.
+#include <openssl/evp.h>
+
+#include "absl/log/check.h"
+#include "keys/formats/format.h"
+#include "keys/formats/parts.h"
+#include "schemes/plain_hash.h"
+
+namespace keygrove {
+namespace {
+
+constexpr int kN = 32;
+
+// Only H25 has deeper levels. They would grow its file from 22 MB to 358 MB, to spare the tool a
+// few times 64 leaves at each load.
+constexpr int kMaxDepth = 19;
+
+std::vector<int> SavedDepths(int height) {
+  std::vector<int> depths;
+  for (int depth = 2 - height % 2; depth <= std::min(height - 2, kMaxDepth); depth += 2) {
+    depths.push_back(depth);
+  }
+  return depths;
+}
+
+SecretBytes Aux(const PrivateKey& key, const NodeMap& nodes) {
+  const int height = key.params.top().height;
+  const std::vector<int> depths = SavedDepths(height);
+  uint32_t mask = uint32_t{1} << 31;
+  for (const int depth : depths) mask |= uint32_t{1} << depth;
+  const Bytes content = Join({U32(mask), ValuesOf(nodes, NodesAtDepths(height, depths), kN)});
+
+  Wiped<Node> mac_key;
+  PlainHash(HashFunction::kSha256, kN)
+      .Into(mac_key.value, {Bytes(20), BigEndian(0xfdfd, 2), LmsSeed(key)});
+  Bytes tag(kN);
+  CHECK(EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr, mac_key.value.bytes, kN,
+                  content.data(), content.size(), tag.data(), tag.size(), nullptr) != nullptr);
+  return JoinSecret({content, tag});
+}
+
+class HashSigs final : public KeyFormat {
+ public:
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    const TreeParams& top = params.top();
+    if (!IsLms(params) || top.leaf.hash != HashFunction::kSha256 || top.leaf.n != kN) {
+      return CannotHold("hash-sigs", params, "it has only LMS and HSS with SHA-256 and n = 32");
+    }
+    FormatPlan plan;
+    plan.top_tree_only = true;
+    plan.extra_nodes = {NodesAtDepths(top.height, SavedDepths(top.height))};
+    plan.suffixes = {".prv", ".aux"};
+    if (params.levels.size() > 1) {
+      plan.caveat = "hash-sigs rebuilds a tree on each lower level whenever it loads the key";
+    }
+    return plan;
+  }
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> extra_nodes) const override {
+    std::vector<SecretBytes> files = OneFile(HssCore(key));
+    files.push_back(Aux(key, extra_nodes.front()));
+    return files;
+  }
+};
+
+}  // namespace
+
+const KeyFormat& HashSigsFormat() {
+  static const HashSigs kFormat;
+  return kFormat;
+}
+
+}  // namespace keygrove

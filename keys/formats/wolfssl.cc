@@ -1,0 +1,136 @@
+// The bytes that wolfSSL 5.9's callbacks store, and the key file of wolfBoot's signing tool.
+#include <algorithm>
+#include <array>
+
+#include "keys/formats/format.h"
+#include "keys/formats/parts.h"
+
+namespace keygrove {
+namespace {
+
+constexpr char kRebuilds[] =
+    "wolfSSL's default build rebuilds every tree whenever it loads the key";
+
+// Levels, height and W of the sets in wc_LmsParm that have several levels.
+using Shape = std::array<int, 3>;
+constexpr Shape kHssShapes[] = {{2, 10, 2}, {2, 10, 4}, {2, 10, 8}, {3, 5, 2},
+                                {3, 5, 4},  {3, 5, 8},  {3, 10, 4}, {4, 5, 8}};
+constexpr Shape kMoreShapesFor256[] = {{2, 5, 2},  {2, 5, 4},  {2, 5, 8},  {2, 15, 2}, {2, 15, 4},
+                                       {2, 15, 8}, {2, 20, 2}, {2, 20, 4}, {2, 20, 8}, {3, 10, 8},
+                                       {4, 5, 2},  {4, 5, 4},  {4, 10, 4}, {4, 10, 8}};
+
+bool HasHssSet(const ParameterSet& params) {
+  const TreeParams& top = params.top();
+  const Shape shape = {static_cast<int>(params.levels.size()), top.height, top.leaf.log_w};
+  return params.levels == std::vector(params.levels.size(), top) &&
+         top.leaf.hash == HashFunction::kSha256 &&
+         (std::ranges::count(kHssShapes, shape) > 0 ||
+          (top.leaf.n == 32 && std::ranges::count(kMoreShapesFor256, shape) > 0));
+}
+
+Bytes XmssState(const PrivateKey& key, size_t level) {
+  const int height = key.params.top().height;
+  const int n = key.params.top().leaf.n;
+  const int k = key.levels.size() > 1 && height % 10 == 0 ? 2 : 0;
+  const Bytes stack((height + 1) * (n + 1));
+  const Bytes keep(height / 2 * n);
+  Bytes state = Join({stack, FirstPath(key, level), keep});
+  for (int h = 0; h < height - k; ++h) Append(state, /*a finished treehash record*/ U32(0x80));
+  for (int h = 0; h < height - k; ++h) Append(state, FirstTreeNode(key, level, h, 3));
+  if (k == 2) Append(state, FirstTreeNode(key, level, height - 2, 3));
+  Append(state, /*next leaf and stack depth*/ U32(0));
+  return state;
+}
+
+class WolfSsl final : public KeyFormat {
+ public:
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    FormatPlan plan;
+    if (!IsLms(params)) return plan;
+    if (params.levels.size() > 1 && !HasHssSet(params)) {
+      return CannotHold("wolfSSL", params,
+                        "of HSS it has only some SHA-256 sets of 2 to 4 equal levels, which "
+                        "docs/interoperability.md lists");
+    }
+    plan.top_tree_only = true;
+    plan.caveat = kRebuilds;
+    return plan;
+  }
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
+    if (IsLms(key.params)) return OneFile(HssCore(key));
+    return OneFile(JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &XmssState), U32(0)}));
+  }
+};
+
+// For a build with WOLFSSL_WC_LMS_SERIALIZE_STATE and the default cache sizes.
+class WolfSslLmsState final : public KeyFormat {
+ public:
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    if (!IsLms(params) || params.levels.size() > 1) {
+      return CannotHold("wolfssl-lms-state", params, "it is for a single LMS tree only");
+    }
+    FormatPlan plan;
+    plan.extra_nodes = {CachedNodes(params.top())};
+    return plan;
+  }
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> extra_nodes) const override {
+    const TreeParams& tree = key.params.top();
+    const Bytes stack((tree.height + 1) * tree.leaf.n + 4);
+    return OneFile(JoinSecret({/*leaf*/ U32(0), LmsSeed(key), LmsId(key), FirstPath(key, 0), stack,
+                               ValuesOf(extra_nodes.front(), CachedNodes(tree), tree.leaf.n),
+                               /*the leaf cache's start and offset*/ U64(0), /*next leaf*/ U32(1),
+                               LmsSeed(key), LmsId(key), HssCore(key).Reveal()}));
+  }
+
+ private:
+  // T[1] to T[31], then the first 32 leaves.
+  static std::vector<NodeId> CachedNodes(const TreeParams& tree) {
+    std::vector<NodeId> ids = NodesAtDepths(tree.height, {0, 1, 2, 3, 4});
+    for (uint32_t leaf = 0; leaf < 32; ++leaf) ids.push_back({0, leaf});
+    return ids;
+  }
+};
+
+// wolfSSL's private key, then the raw public key.
+class WolfBoot final : public KeyFormat {
+ public:
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    const LeafParams& leaf = params.top().leaf;
+    if (leaf.hash != HashFunction::kSha256 || leaf.n != 32) {
+      return CannotHold("wolfBoot", params, "it takes only SHA-256 sets with n = 32");
+    }
+    if (!IsLms(params) && params.HeightFrom(0) > 32) {
+      return CannotHold("wolfBoot", params, "it is built for XMSS heights up to 32");
+    }
+    return WolfSslFormat().Plan(params);
+  }
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> extra_nodes) const override {
+    return OneFile(
+        JoinSecret({WolfSslFormat().Encode(key, extra_nodes).front().Reveal(), PublicKeyOf(key)}));
+  }
+};
+
+}  // namespace
+
+const KeyFormat& WolfSslFormat() {
+  static const WolfSsl kFormat;
+  return kFormat;
+}
+
+const KeyFormat& WolfSslLmsStateFormat() {
+  static const WolfSslLmsState kFormat;
+  return kFormat;
+}
+
+const KeyFormat& WolfBootFormat() {
+  static const WolfBoot kFormat;
+  return kFormat;
+}
+
+}  // namespace keygrove

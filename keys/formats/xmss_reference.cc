@@ -1,0 +1,57 @@
+// The key file of xmss-reference's programs: the public key, then the private key.
+#include "keys/formats/format.h"
+#include "keys/formats/parts.h"
+
+namespace keygrove {
+namespace {
+
+// The tool's BDS state has K = 0, and so a treehash record for every level.
+Bytes State(const PrivateKey& key, size_t level) {
+  const int height = key.params.top().height;
+  const int n = key.params.top().leaf.n;
+  const Bytes stack((height + 1) * n + 4 + height + 1);
+  const Bytes keep(height / 2 * n);
+  Bytes state = Join({stack, FirstPath(key, level), keep});
+  for (int h = 0; h < height; ++h) {
+    Append(state, Join({U8(h), /*next leaf*/ U32(0), /*stack use*/ U8(0), /*done*/ U8(1),
+                        FirstTreeNode(key, level, h, 3)}));
+  }
+  Append(state, /*next leaf*/ U32(0));
+  return state;
+}
+
+class XmssReference final : public KeyFormat {
+ public:
+  explicit XmssReference(bool fast) : fast_(fast) {}
+
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    if (IsLms(params)) return CannotHold("xmss-reference", params, "it has XMSS and XMSS^MT only");
+    FormatPlan plan;
+    plan.top_tree_only = !fast_;
+    if (!fast_) {
+      plan.caveat =
+          "xmss-reference's plain signer rebuilds a tree on each layer for every "
+          "signature; its fast one, with --format xmss-reference-fast, does not";
+    }
+    return plan;
+  }
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
+    return OneFile(JoinSecret({PublicKeyOf(key), U32(key.params.top().tree_type),
+                               XmssCore(key).Reveal(), fast_ ? XmssStates(key, &State) : Bytes()}));
+  }
+
+ private:
+  bool fast_;
+};
+
+}  // namespace
+
+const KeyFormat& XmssReferenceFormat(bool fast) {
+  static const XmssReference kPlain(false);
+  static const XmssReference kFast(true);
+  return fast ? kFast : kPlain;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,25 @@
+// Public keys in the forms that other tools read and write.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "schemes/wire.h"
+
+namespace keygrove {
+
+// The ways to read a raw, bare, hex, DER or PEM key, an X.509 certificate or a Keygrove private
+// key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise one.
+// Unless `scheme` is empty, only its readings count; "hss" includes "lms".
+absl::StatusOr<std::vector<PublicKey>> DecodePublicKeyFile(ByteView file, std::string_view scheme);
+
+// The only reading, or an error that names --scheme.
+absl::StatusOr<PublicKey> SoleReading(const std::vector<PublicKey>& readings);
+
+// "raw", "bare", "hex", "der", "pem" and "c".
+const std::vector<std::string>& PublicKeyForms();
+absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form);
+
+}  // namespace keygrove
