@@ -2,28 +2,55 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//:uses_service"])
 
+# What does not speak gRPC, and so can run under ThreadSanitizer.
+CORE = [
+    "access/policy.*",
+    "audit/*",
+    "job.*",
+    "limits.h",
+    "log.*",
+    "messages.*",
+    "operations/*",
+    "process.*",
+]
+
 cc_library(
-    name = "service",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["main.cc"],
-    ),
-    hdrs = glob(["*.h"]),
+    name = "core",
+    srcs = [file for file in glob(CORE) if file.endswith(".cc")],
+    hdrs = [file for file in glob(CORE) if file.endswith(".h")],
     deps = [
         "//engine",
         "//keys",
-        "//proto:health",
         "//proto:key_service",
+        "@conda//:sqlite",
+        "@conda//:toml",
+    ],
+)
+
+cc_library(
+    name = "service",
+    srcs = glob(
+        ["**/*.cc"],
+        exclude = CORE + ["daemon/*"],
+    ),
+    hdrs = glob(
+        ["**/*.h"],
+        exclude = CORE + ["daemon/*"],
+    ),
+    deps = [
+        ":core",
+        "//proto:health",
         "@conda//:grpc_reflection",
+        "@conda//:prometheus",
     ],
 )
 
 cc_binary(
     name = "keygroved",
-    srcs = ["main.cc"],
+    srcs = glob(["daemon/*"]),
     visibility = ["//visibility:public"],
     deps = [
         ":service",
-        "@conda//:cli11",
+        "//service/flags",
     ],
 )

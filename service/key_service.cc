@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "engine/benchmark.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
+#include "schemes/plain_hash.h"
 #include "schemes/status_macros.h"
+#include "service/grpc_status.h"
 #include "service/messages.h"
 
 namespace keygrove {
@@ -18,169 +21,261 @@ using grpc::ServerWriter;
 
 // How often a stream reports progress, and so how soon it notices that its caller has gone.
 constexpr absl::Duration kProgressInterval = absl::Milliseconds(100);
-
-// A message takes keys until it has this many or this size, well below gRPC's default limit.
-constexpr size_t kKeysPerMessage = 128;
-constexpr size_t kBytesPerMessage = 1 << 20;
+constexpr size_t kMaxRequestIdSize = 128;
+constexpr uint64_t kOperationsPerPage = 200;
 
 absl::Status CallEnded() { return absl::CancelledError("the call was cancelled"); }
 
-enum class Delivery : uint8_t { kReleaseWhenSent, kKeepUntilAcknowledged };
+// The job, if it names its recipients and the policy allows it.
+absl::StatusOr<Job> TakeJob(Call& call, const v1::KeySpec& spec) {
+  KG_ASSIGN_OR_RETURN(Job job, Job::Take(spec));
+  KG_RETURN_IF_ERROR(call.Permit(job));
+  call.Note("format", spec.format().empty() ? std::string(kOwnFormat) : spec.format());
+  if (!spec.recipients().empty()) return job;
+  return absl::InvalidArgumentError("keys leave the server only sealed, so name a recipient");
+}
 
-template <class Response>
-absl::Status StreamKeys(ServerContext& context, Generation& generation, uint64_t next,
-                        Delivery delivery, ServerWriter<Response>& writer) {
-  while (!context.IsCancelled()) {
-    const Progress progress = generation.Await(next, kProgressInterval);
-    if (next < progress.keys_released) {
-      KG_RETURN_IF_ERROR(progress.status);
-      return absl::FailedPreconditionError(absl::StrCat(
-          "keys below ", progress.keys_released, " were acknowledged, and the server has no copy"));
-    }
-    Response response;
-    *response.mutable_progress() = ToMessage(progress);
-    size_t size = 0;
-    for (const auto& key : generation.Keys(next, kKeysPerMessage)) {
-      if (size >= kBytesPerMessage) break;
-      size += (*response.add_keys() = ToMessage(*key)).ByteSizeLong();
-      ++next;
-    }
-    const bool sent = writer.Write(response);
-    WipeEnvelopes(*response.mutable_keys());
-    if (!sent) break;
-    if (delivery == Delivery::kReleaseWhenSent) generation.Release(next);
-
-    if (next >= progress.keys_total) return absl::OkStatus();
-    if (next >= progress.keys_ready) KG_RETURN_IF_ERROR(progress.status);
-    if (delivery == Delivery::kKeepUntilAcknowledged &&
-        next >= progress.keys_released + progress.window) {
-      return absl::OkStatus();
-    }
-  }
-  return CallEnded();
+std::string DigestOf(const v1::KeySpec& spec) {
+  std::string bytes = spec.SerializeAsString();
+  std::string digest = Sha256Hex(AsBytes(bytes));
+  Wipe(bytes);
+  return digest;
 }
 
 class KeyService final : public v1::KeyService::Service {
  public:
-  KeyService(Engine& engine, OperationLimits limits)
-      : engine_(engine), operations_(engine, limits) {}
+  KeyService(Gate& gate, Engine& engine, Operations& operations)
+      : gate_(gate), engine_(engine), operations_(operations) {}
 
   grpc::Status Generate(ServerContext* context, const v1::GenerateRequest* request,
                         ServerWriter<v1::GenerateResponse>* writer) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(Order order, TakeOrder(request->spec()));
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Start(std::move(order)));
-      const absl::Cleanup stop = [&] { operations_.Forget(operation.id); };
-      return StreamKeys(*context, *operation.generation, 0, Delivery::kReleaseWhenSent, *writer);
+    return Serve(context, "Generate", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, request->spec()));
+      KG_ASSIGN_OR_RETURN(const std::string id, NewOperationId());
+      call.Note("operation", id);
+      return operations_.RunTransient(call.caller(), call.grant(), std::move(job.order),
+                                      [&](Generation& work) -> absl::Status {
+                                        KG_RETURN_IF_ERROR(call.Allow());
+                                        return StreamFreshKeys(call, id, work, job.packer, *writer);
+                                      });
     });
   }
 
-  grpc::Status Submit(ServerContext* /*context*/, const v1::SubmitRequest* request,
+  grpc::Status Submit(ServerContext* context, const v1::SubmitRequest* request,
                       v1::Operation* response) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(Order order, TakeOrder(request->spec()));
-      if (request->has_timeout()) order.deadline = absl::Now() + FromMessage(request->timeout());
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Start(std::move(order)));
-      return Report(operation, *response);
+    return Serve(context, "Submit", [&](Call& call) -> absl::Status {
+      const std::string digest = DigestOf(request->spec());
+      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, request->spec()));
+      if (request->request_id().size() > kMaxRequestIdSize ||
+          !std::ranges::all_of(request->request_id(), absl::ascii_isprint)) {
+        return absl::InvalidArgumentError("a request id is up to 128 printable ASCII characters");
+      }
+      call.Note("request_id", request->request_id());
+      KG_ASSIGN_OR_RETURN(
+          const OperationRecord record,
+          operations_.Submit(call.caller(), call.grant(), *request, digest, std::move(job)));
+      call.Note("operation", record.id);
+      *response = operations_.Describe(record);
+      return call.Allow();
     });
   }
 
   grpc::Status Watch(ServerContext* context, const v1::WatchRequest* request,
                      ServerWriter<v1::Operation>* writer) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Find(request->operation_id()));
-      for (Progress progress = operation.generation->progress();;
-           progress = operation.generation->Await(progress.keys_total, kProgressInterval)) {
-        const v1::Operation state = ToMessage(operation.id, progress);
-        if (context->IsCancelled() || !writer->Write(state)) return CallEnded();
-        if (state.state() != v1::Operation::STATE_RUNNING) return absl::OkStatus();
+    return Serve(context, "Watch", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(OperationRecord record, FindOwn(call, request->operation_id()));
+      KG_RETURN_IF_ERROR(call.Allow());
+      while (!call.cancelled() && writer->Write(operations_.Describe(record))) {
+        if (!record.running()) return absl::OkStatus();
+        operations_.Await(record.id, record.keys_total, kProgressInterval);
+        KG_ASSIGN_OR_RETURN(record, Reread(record));
       }
+      return CallEnded();
     });
   }
 
   grpc::Status Fetch(ServerContext* context, const v1::FetchRequest* request,
                      ServerWriter<v1::FetchResponse>* writer) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Find(request->operation_id()));
-      const Progress progress = operation.generation->progress();
+    return Serve(context, "Fetch", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const OperationRecord record, FindOwn(call, request->operation_id()));
       const uint64_t first =
-          request->has_first_index() ? request->first_index() : progress.keys_released;
-      if (first > progress.keys_total) {
+          request->has_first_index() ? request->first_index() : record.keys_acknowledged;
+      if (first > record.keys_total) {
         return absl::InvalidArgumentError(absl::StrCat(
-            "first_index is ", first, ", but there are only ", progress.keys_total, " keys"));
+            "first_index is ", first, ", but there are only ", record.keys_total, " keys"));
       }
-      return StreamKeys(*context, *operation.generation, first, Delivery::kKeepUntilAcknowledged,
-                        *writer);
+      KG_RETURN_IF_ERROR(call.Allow());
+      return StreamStoredKeys(call, record, first, *writer);
     });
   }
 
-  grpc::Status Acknowledge(ServerContext* /*context*/, const v1::AcknowledgeRequest* request,
+  grpc::Status Acknowledge(ServerContext* context, const v1::AcknowledgeRequest* request,
                            v1::Operation* response) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Find(request->operation_id()));
-      if (const uint64_t ready = operation.generation->progress().keys_ready;
-          request->count() > ready) {
+    return Serve(context, "Acknowledge", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const OperationRecord record, FindOwn(call, request->operation_id()));
+      call.Note("count", request->count());
+      if (request->count() > record.keys_ready) {
         return absl::InvalidArgumentError(absl::StrCat("cannot acknowledge ", request->count(),
-                                                       " keys: only ", ready, " are ready"));
+                                                       " keys: only ", record.keys_ready,
+                                                       " are ready"));
       }
-      operation.generation->Release(request->count());
-      return Report(operation, *response);
+      KG_RETURN_IF_ERROR(call.Allow());
+      KG_RETURN_IF_ERROR(operations_.Acknowledge(record.id, request->count()));
+      return Report(record, *response);
     });
   }
 
-  grpc::Status Cancel(ServerContext* /*context*/, const v1::CancelRequest* request,
+  grpc::Status Cancel(ServerContext* context, const v1::CancelRequest* request,
                       v1::Operation* response) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Operation operation, operations_.Find(request->operation_id()));
-      operation.generation->Cancel();
-      return Report(operation, *response);
+    return Serve(context, "Cancel", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const OperationRecord record, FindOwn(call, request->operation_id()));
+      KG_RETURN_IF_ERROR(call.Allow());
+      KG_RETURN_IF_ERROR(operations_.Cancel(record.id));
+      return Report(record, *response);
     });
   }
 
-  grpc::Status Estimate(ServerContext* /*context*/, const v1::EstimateRequest* request,
+  grpc::Status ListOperations(ServerContext* context, const v1::ListOperationsRequest* request,
+                              v1::ListOperationsResponse* response) override {
+    return Serve(context, "ListOperations", [&](Call& call) -> absl::Status {
+      int64_t before = INT64_MAX;
+      if (!request->page_token().empty()) {
+        KG_ASSIGN_OR_RETURN(const OperationRecord last, FindOwn(call, request->page_token()));
+        before = last.serial;
+      }
+      KG_ASSIGN_OR_RETURN(const auto records,
+                          operations_.store().List(call.caller(), before, kOperationsPerPage));
+      for (const OperationRecord& record : records) {
+        *response->add_operations() = operations_.Describe(record);
+      }
+      if (records.size() == kOperationsPerPage) response->set_next_page_token(records.back().id);
+      return call.Allow();
+    });
+  }
+
+  grpc::Status Estimate(ServerContext* context, const v1::EstimateRequest* request,
                         v1::EstimateResponse* response) override {
-    return Handle([&]() -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Order order, TakeOrder(request->spec()));
-      KG_ASSIGN_OR_RETURN(const auto estimate, engine_.EstimateFor(order));
-      *response = ToMessage(order, estimate);
+    return Serve(context, "Estimate", [&](Call& call) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const Job job, Job::Take(request->spec()));
+      KG_RETURN_IF_ERROR(call.Permit(job));
+      KG_ASSIGN_OR_RETURN(const auto estimate, engine_.EstimateFor(job.order));
+      *response = ToMessage(job, estimate);
+      return call.Allow();
+    });
+  }
+
+  grpc::Status ListParameterSets(ServerContext* context,
+                                 const v1::ListParameterSetsRequest* /*request*/,
+                                 v1::ListParameterSetsResponse* response) override {
+    return Serve(context, "ListParameterSets", [&](Call& call) {
+      for (const ParameterSet& set : AllParameterSets()) {
+        *response->add_parameter_sets() = ToMessage(set);
+      }
+      return call.Allow();
+    });
+  }
+
+  grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* /*request*/,
+                           v1::ListDevicesResponse* response) override {
+    return Serve(context, "ListDevices", [&](Call& call) {
+      for (const Device* device : engine_.TestedDevices()) {
+        *response->add_devices() = ToMessage(*device);
+      }
+      return call.Allow();
+    });
+  }
+
+  grpc::Status Benchmark(ServerContext* context, const v1::BenchmarkRequest* request,
+                         v1::BenchmarkResponse* response) override {
+    return Serve(context, "Benchmark", [&](Call& call) -> absl::Status {
+      BenchmarkCase test;
+      KG_ASSIGN_OR_RETURN(test.params, FindParameterSet(request->params()));
+      KG_RETURN_IF_ERROR(call.PermitParams(test.params));
+      if (!request->backend().empty()) test.backend = request->backend();
+      test.threads = static_cast<int>(std::min<uint32_t>(request->threads(), kMaxThreads));
+      test.cancelled = [&] { return call.cancelled(); };
+      KG_RETURN_IF_ERROR(call.Allow());
+      KG_ASSIGN_OR_RETURN(const BenchmarkResult result, RunBenchmark(engine_, test));
+      *response = ToMessage(result);
       return absl::OkStatus();
     });
   }
 
-  grpc::Status ListParameterSets(ServerContext* /*context*/,
-                                 const v1::ListParameterSetsRequest* /*request*/,
-                                 v1::ListParameterSetsResponse* response) override {
-    for (const ParameterSet& set : AllParameterSets())
-      *response->add_parameter_sets() = ToMessage(set);
-    return grpc::Status::OK;
-  }
-
-  grpc::Status ListDevices(ServerContext* /*context*/, const v1::ListDevicesRequest* /*request*/,
-                           v1::ListDevicesResponse* response) override {
-    for (const Device* device : engine_.TestedDevices())
-      *response->add_devices() = ToMessage(*device);
-    return grpc::Status::OK;
-  }
-
  private:
-  template <class Body>
-  static grpc::Status Handle(Body body) {
-    return ToGrpc(body());
+  grpc::Status Serve(ServerContext* context, std::string_view method,
+                     const std::function<absl::Status(Call&)>& handler) {
+    return ToGrpc(gate_.Serve(*context, method, handler));
   }
 
-  static absl::Status Report(const Operation& operation, v1::Operation& response) {
-    response = ToMessage(operation.id, operation.generation->progress());
+  absl::StatusOr<OperationRecord> FindOwn(Call& call, const std::string& id) {
+    call.Note("operation", id.substr(0, kMaxRequestIdSize));
+    return operations_.store().Find(call.caller(), id);
+  }
+
+  absl::StatusOr<OperationRecord> Reread(const OperationRecord& record) {
+    return operations_.store().Find(record.caller, record.id);
+  }
+
+  absl::Status Report(const OperationRecord& record, v1::Operation& response) {
+    KG_ASSIGN_OR_RETURN(const OperationRecord current, Reread(record));
+    response = operations_.Describe(current);
     return absl::OkStatus();
   }
 
+  absl::Status StreamFreshKeys(Call& call, const std::string& id, Generation& work,
+                               const Packer& packer, ServerWriter<v1::GenerateResponse>& writer) {
+    for (uint64_t next = 0; !call.cancelled();) {
+      const Progress progress = work.Await(next, kProgressInterval);
+      KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys, PackReadyKeys(work, next, kKeysPerMessage, 0,
+                                                                   packer, operations_.issuer()));
+      v1::GenerateResponse response;
+      *response.mutable_progress() = ToMessage(progress);
+      for (v1::Key& key : keys) *response.add_keys() = std::move(key);
+      KG_RETURN_IF_ERROR(call.RecordRelease(id, response.keys()));
+      if (!writer.Write(response)) break;
+      next += response.keys_size();
+      work.Release(next);
+      if (next >= progress.keys_total) return absl::OkStatus();
+      if (next >= progress.keys_ready) KG_RETURN_IF_ERROR(progress.status);
+    }
+    return CallEnded();
+  }
+
+  absl::Status StreamStoredKeys(Call& call, OperationRecord record, uint64_t next,
+                                ServerWriter<v1::FetchResponse>& writer) {
+    const uint64_t most =
+        std::clamp<uint64_t>(kBytesPerMessage / record.key_bytes, 1, kKeysPerMessage);
+    while (!call.cancelled()) {
+      operations_.Await(record.id, next, kProgressInterval);
+      v1::FetchResponse response;
+      KG_RETURN_IF_ERROR(
+          operations_.store().ReadResults(record.id, next, most, *response.mutable_keys()));
+      KG_ASSIGN_OR_RETURN(record, Reread(record));
+      if (next < record.keys_acknowledged) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("keys below ", record.keys_acknowledged,
+                         " were acknowledged, and the server has no copy"));
+      }
+      *response.mutable_progress() = operations_.Describe(record).progress();
+      KG_RETURN_IF_ERROR(call.RecordRelease(record.id, response.keys()));
+      if (!writer.Write(response)) break;
+      next += response.keys_size();
+      if (next >= record.keys_total) return absl::OkStatus();
+      if (next >= record.keys_ready) KG_RETURN_IF_ERROR(record.error);
+      if (next >= record.keys_acknowledged + record.window) return absl::OkStatus();
+    }
+    return CallEnded();
+  }
+
+  Gate& gate_;
   Engine& engine_;
-  Operations operations_;
+  Operations& operations_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeKeyService(Engine& engine, OperationLimits limits) {
-  return std::make_unique<KeyService>(engine, limits);
+std::unique_ptr<grpc::Service> MakeKeyService(Gate& gate, Engine& engine, Operations& operations) {
+  return std::make_unique<KeyService>(gate, engine, operations);
 }
 
 }  // namespace keygrove

@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "engine/engine.h"
-#include "service/operations.h"
+#include "service/gate.h"
+#include "service/operations/operations.h"
 
 namespace grpc {
 class Service;
@@ -12,7 +13,7 @@ class Service;
 
 namespace keygrove {
 
-// `engine` must outlive the service.
-std::unique_ptr<grpc::Service> MakeKeyService(Engine& engine, OperationLimits limits);
+// The arguments must outlive the service.
+std::unique_ptr<grpc::Service> MakeKeyService(Gate& gate, Engine& engine, Operations& operations);
 
 }  // namespace keygrove

@@ -1,22 +1,16 @@
 #include "service/messages.h"
 
-#include <google/protobuf/unknown_field_set.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "absl/strings/str_cat.h"
-#include "keys/key_file.h"
 #include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "service/process.h"
 
 namespace keygrove {
-namespace {
 
 using google::protobuf::util::TimeUtil;
-
-int Saturated(uint32_t value) { return static_cast<int>(std::min<uint32_t>(value, INT_MAX)); }
 
 google::protobuf::Duration ToMessage(absl::Duration duration) {
   const absl::Duration longest = absl::Seconds(TimeUtil::kDurationMaxSeconds);
@@ -24,52 +18,8 @@ google::protobuf::Duration ToMessage(absl::Duration duration) {
       absl::ToInt64Microseconds(std::clamp(duration, absl::ZeroDuration(), longest)));
 }
 
-}  // namespace
-
 absl::Duration FromMessage(const google::protobuf::Duration& duration) {
   return absl::Seconds(duration.seconds()) + absl::Nanoseconds(duration.nanos());
-}
-
-absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
-  Order order;
-  if (spec.has_seeds()) {
-    order.seeds.emplace(AsBytes(spec.seeds()));
-    Wipe(*const_cast<v1::KeySpec&>(spec).mutable_seeds());
-  }
-  // A newer client's field might ask for a protection that this server would silently omit.
-  if (!spec.unknown_fields().empty()) {
-    return absl::InvalidArgumentError(absl::StrCat("this server does not know field ",
-                                                   spec.unknown_fields().field(0).number(),
-                                                   " of KeySpec; upgrade it"));
-  }
-  if (!v1::Verification_IsValid(spec.verification())) {
-    return absl::InvalidArgumentError("this server does not know that kind of verification");
-  }
-  KG_ASSIGN_OR_RETURN(order.params, FindParameterSet(spec.params()));
-  order.count = std::max<uint64_t>(spec.count(), 1);
-  if (spec.has_bds_k()) order.bds_k = Saturated(spec.bds_k());
-  if (!spec.backend().empty()) order.backend = spec.backend();
-  order.threads = Saturated(spec.threads());
-  if (spec.verification() == v1::VERIFICATION_FULL) order.verification = Verification::kFull;
-  return order;
-}
-
-v1::Key ToMessage(const GeneratedKey& key) {
-  v1::Key message;
-  message.set_index(key.index);
-  message.set_params(key.key.params.name);
-  message.set_public_key(AsText(PublicKeyOf(key.key)));
-  message.set_backend(key.backend);
-  v1::Envelope& envelope = *message.add_envelopes();
-  envelope.set_protection(v1::Envelope::PROTECTION_NONE);
-  envelope.set_content(AsText(EncodeKeyFile(key.key).Reveal()));
-  return message;
-}
-
-void WipeEnvelopes(google::protobuf::RepeatedPtrField<v1::Key>& keys) {
-  for (v1::Key& key : keys) {
-    for (v1::Envelope& envelope : *key.mutable_envelopes()) Wipe(*envelope.mutable_content());
-  }
 }
 
 v1::Progress ToMessage(const Progress& progress) {
@@ -83,35 +33,39 @@ v1::Progress ToMessage(const Progress& progress) {
   return message;
 }
 
-v1::Operation ToMessage(const std::string& id, const Progress& progress) {
+v1::Operation ToMessage(const OperationRecord& record) {
   v1::Operation message;
-  message.set_id(id);
-  *message.mutable_progress() = ToMessage(progress);
-  if (progress.status.ok()) {
-    message.set_state(progress.keys_ready == progress.keys_total ? v1::Operation::STATE_SUCCEEDED
-                                                                 : v1::Operation::STATE_RUNNING);
-  } else {
-    message.set_state(absl::IsCancelled(progress.status) ? v1::Operation::STATE_CANCELLED
-                                                         : v1::Operation::STATE_FAILED);
-    message.set_error_code(progress.status.raw_code());
-    message.set_error_message(progress.status.message());
-  }
+  message.set_id(record.id);
+  message.set_request_id(record.request_id);
+  message.set_params(record.params);
+  message.set_state(record.state);
+  message.set_error_code(record.error.raw_code());
+  message.set_error_message(record.error.message());
+  *message.mutable_submit_time() =
+      TimeUtil::MicrosecondsToTimestamp(absl::ToUnixMicros(record.submitted));
+  const double fraction =
+      static_cast<double>(record.keys_ready) / static_cast<double>(record.keys_total);
+  *message.mutable_progress() =
+      ToMessage(Progress{record.error, record.keys_total, record.keys_ready,
+                         record.keys_acknowledged, record.window, fraction, absl::ZeroDuration()});
   return message;
 }
 
 v1::ParameterSet ToMessage(const ParameterSet& params) {
-  const TreeParams& tree = params.tree;
-  const SchemeRules& rules = RulesFor(tree);
+  const TreeParams& top = params.top();
   v1::ParameterSet message;
   message.set_name(params.name);
-  message.set_scheme(rules.name());
-  message.set_hash(NameOf(tree.leaf.hash));
-  message.set_n(tree.leaf.n);
-  message.set_height(tree.height);
-  message.set_signatures(absl::StrCat(SignatureCount(params)));
-  message.set_public_key_bytes(rules.PublicKeySize(tree));
-  message.set_signature_bytes(rules.SignatureSize(tree));
-  message.set_compressions(CompressionsPerTree(tree));
+  message.set_scheme(SchemeName(params));
+  message.set_hash(NameOf(top.leaf.hash));
+  message.set_n(top.leaf.n);
+  message.set_height(params.HeightFrom(0));
+  message.set_levels(params.levels.size());
+  message.set_signatures(SignatureCount(params).ToDecimal());
+  message.set_public_key_bytes(WireFor(top).PublicKeySize(params));
+  message.set_signature_bytes(WireFor(top).SignatureSize(params));
+  uint64_t compressions = 0;
+  for (const TreeParams& tree : params.levels) compressions += CompressionsPerTree(tree);
+  message.set_compressions(compressions);
   return message;
 }
 
@@ -128,13 +82,35 @@ v1::Device ToMessage(const Device& device) {
   return message;
 }
 
-v1::EstimateResponse ToMessage(const Order& order, const Estimate& estimate) {
+v1::EstimateResponse ToMessage(const Job& job, const Estimate& estimate) {
   v1::EstimateResponse message;
-  *message.mutable_params() = ToMessage(order.params);
+  *message.mutable_params() = ToMessage(job.order.params);
   *message.mutable_duration() = ToMessage(estimate.duration);
   message.mutable_devices()->Assign(estimate.devices.begin(), estimate.devices.end());
   message.set_threads(estimate.threads);
-  message.set_private_key_bytes(KeyFileSize(order.params, BdsK(order)));
+  message.set_private_key_bytes(job.packer.OpenBytes(job.order));
+  message.set_caveat(job.caveat);
+  return message;
+}
+
+v1::Figure ToMessage(const Figure& figure) {
+  v1::Figure message;
+  message.set_median(figure.median);
+  message.set_lowest(figure.lowest);
+  message.set_highest(figure.highest);
+  return message;
+}
+
+v1::BenchmarkResponse ToMessage(const BenchmarkResult& result) {
+  v1::BenchmarkResponse message;
+  message.set_version(kVersion);
+  for (const Device* device : result.devices) *message.add_devices() = ToMessage(*device);
+  message.set_threads(result.threads);
+  *message.mutable_keys_per_second() = ToMessage(result.keys_per_second);
+  *message.mutable_latency_seconds() = ToMessage(result.latency_seconds);
+  message.set_compressions_per_second(result.compressions_per_second);
+  message.set_ceiling_per_second(result.ceiling_per_second);
+  message.set_share_of_ceiling(result.share_of_ceiling);
   return message;
 }
 

@@ -1,7 +1,11 @@
 #include "service/process.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -24,20 +28,36 @@ sigset_t StopSignals() {
   return signals;
 }
 
+// Under a finite limit, locking would succeed now and make some later allocation fail.
+bool MayLockAnyAmount() {
+  if (rlimit limit = {};
+      getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_max == RLIM_INFINITY) {
+    limit.rlim_cur = RLIM_INFINITY;
+    return setrlimit(RLIMIT_MEMLOCK, &limit) == 0;
+  }
+  __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+  return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective >> CAP_IPC_LOCK & 1) != 0;
+}
+
 int ExitCodeFor(absl::StatusCode code) {
   using enum absl::StatusCode;
   switch (code) {
     case kOk:
       return 0;
+    case kDataLoss:
+      return 1;
     case kInvalidArgument:
     case kNotFound:
     case kAlreadyExists:
     case kFailedPrecondition:
-      return kUsageExitCode;
+      return 2;
     case kPermissionDenied:
     case kUnauthenticated:
     case kResourceExhausted:
       return 3;
+    case kOutOfRange:
+      return 4;
     default:
       return 5;
   }
@@ -54,6 +74,13 @@ void PrepareProcess() {
   setrlimit(RLIMIT_CORE, &none);
   std::signal(SIGXFSZ, SIG_IGN);
   absl::InitializeLog();
+}
+
+bool ShieldMemory() {
+#if !defined(KEYGROVE_SANITIZED)  // LeakSanitizer works as a debugger does.
+  prctl(PR_SET_DUMPABLE, 0);
+#endif
+  return MayLockAnyAmount() && mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0;
 }
 
 void BlockStopSignals() {

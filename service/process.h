@@ -8,10 +8,13 @@
 namespace keygrove {
 
 inline constexpr std::string_view kVersion = "0.1.0";
-inline constexpr int kUsageExitCode = 2;
 
 // Turns core dumps off, and makes a file size limit an error instead of a signal.
 void PrepareProcess();
+
+// Keeps debuggers of the same user out. Where the process may lock any amount of memory, also keeps
+// all of it out of swap, and returns true.
+bool ShieldMemory();
 
 // Blocks SIGINT, SIGTERM and SIGHUP in this thread and all that it starts, for AwaitStopSignal.
 void BlockStopSignals();

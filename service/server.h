@@ -1,14 +1,20 @@
-// The engine and the gRPC service, wired together. `keygroved` and the embedded command share it.
+// The parts of the service, wired together. `keygroved` and the embedded command share it.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "engine/engine.h"
-#include "service/operations.h"
-#include "service/unix_socket.h"
+#include "keys/key_pair.h"
+#include "service/address.h"
+#include "service/layout.h"
+#include "service/limits.h"
 
 namespace grpc {
 class Channel;
@@ -18,31 +24,66 @@ class Service;
 
 namespace keygrove {
 
-// What a client must be ready to receive: one key with the largest state.
-inline constexpr int kMaxResponseBytes = 64 << 20;
+class AccessFiles;
+class AuditLog;
+class Gate;
+class Metrics;
+class Operations;
 
 struct ServerOptions {
   EngineOptions engine;
-  OperationLimits limits;
-  std::optional<std::string> listen;  // "unix:PATH". Without it, only this process can call.
+  Limits limits;
+  ConfigFolder config;
+  std::optional<StateFolder> state;  // By default, within the configuration's folder.
+  std::vector<std::string> listen;   // Each "HOST:PORT", with mutual TLS, or "unix:PATH".
+  bool require_gpu = false;          // Not ready unless a card is in use.
 };
 
 class Server {
  public:
   static absl::StatusOr<std::unique_ptr<Server>> Start(ServerOptions options);
 
-  // Cancels the calls in progress.
+  // Has no listener, policy, audit log or state on disk: only this process can call it. `issuer`
+  // signs the keys that stay sealed.
+  static absl::StatusOr<std::unique_ptr<Server>> Embed(EngineOptions engine,
+                                                       std::optional<KeyPair> issuer);
+
+  // Cancels the calls in progress. Operations go on when the next server starts.
   ~Server();
 
+  // As in the options, but with the port that was chosen for port 0.
+  const std::vector<std::string>& addresses() const { return addresses_; }
   std::shared_ptr<grpc::Channel> InProcessChannel();
+
+  // Refuses new work, and waits up to `patience` for the callers to finish theirs.
+  void Drain(absl::Duration patience);
 
  private:
   explicit Server(ServerOptions options);
 
-  std::optional<SocketClaim> socket_;
+  absl::Status OpenState();
+  absl::Status StartService(const std::string& database, std::optional<KeyPair> issuer);
+  absl::Status Listen();
+  absl::Status Readiness();
+  void KeepHouse();
+
+  const ServerOptions options_;
+  const std::unique_ptr<Metrics> metrics_;
   Engine engine_;
+  std::optional<Folder> state_;
+  std::unique_ptr<AuditLog> audit_;
+  std::unique_ptr<AccessFiles> access_;
+  std::unique_ptr<Operations> operations_;
+  std::unique_ptr<Gate> gate_;
   std::unique_ptr<grpc::Service> service_;
+  std::vector<SocketClaim> sockets_;
+  std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::Server> health_socket_;
+
+  std::mutex house_mutex_;
+  absl::Status readiness_;
+  std::jthread housekeeper_;
 };
 
 }  // namespace keygrove

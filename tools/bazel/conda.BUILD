@@ -2,7 +2,7 @@
 
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
-load(":prefix.bzl", "ABSEIL", "PREFIX")
+load(":prefix.bzl", "ABSEIL", "PREFIX", "SQLITE_PREFIX")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -90,6 +90,30 @@ cc_library(
     name = "openssl",
     linkopts = ["-lcrypto"],
 )
+
+cc_library(
+    name = "openssl_tls",
+    linkopts = ["-lssl"],
+    deps = [":openssl"],
+)
+
+cc_library(
+    name = "sqlite",
+    hdrs = ["sqlite/sqlite3.h"],
+    includes = ["sqlite"],
+    linkopts = [
+        "-L" + SQLITE_PREFIX + "/lib",
+        "-Wl,-rpath," + SQLITE_PREFIX + "/lib",
+        "-lsqlite3",
+    ],
+)
+
+cc_library(
+    name = "prometheus",
+    linkopts = ["-lprometheus-cpp-core"],
+)
+
+cc_library(name = "toml")
 
 cc_library(
     name = "openmp",

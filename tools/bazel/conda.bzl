@@ -12,7 +12,15 @@ def _conda_repository(ctx):
     cuda_prefix = ctx.getenv("KEYGROVE_CUDA_PREFIX", "")
     if cuda_prefix:
         ctx.symlink(cuda_prefix + "/targets/x86_64-linux", "cuda")
-    ctx.file("prefix.bzl", "PREFIX = %r\nCUDA_PREFIX = %r\nABSEIL = %r\n" % (prefix, cuda_prefix, sorted(abseil)))
+    sqlite_prefix = ctx.getenv("KEYGROVE_SQLITE_PREFIX")
+    ctx.symlink(sqlite_prefix + "/include/sqlite3.h", "sqlite/sqlite3.h")
+    values = {
+        "ABSEIL": sorted(abseil),
+        "CUDA_PREFIX": cuda_prefix,
+        "PREFIX": prefix,
+        "SQLITE_PREFIX": sqlite_prefix,
+    }
+    ctx.file("prefix.bzl", "".join(["%s = %r\n" % item for item in values.items()]))
     ctx.symlink(Label("//tools/bazel:conda.BUILD"), "BUILD")
 
 conda_repository = repository_rule(implementation = _conda_repository)

@@ -11,7 +11,7 @@ relocate() {
     # shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
     "$PREFIX/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$target/bin/$(basename "$program")"
   done
-  ldd "$@" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | grep -F "$PREFIX/" | xargs -d '\n' realpath -s | sort -u |
+  ldd "$@" | sed -n 's/.* => \(.*\) (0x.*/\1/p' | grep -F "$CACHE/env/" | xargs -d '\n' realpath -s | sort -u |
     while read -r library; do
       "$PREFIX/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded -o "$target/lib/$(basename "$library")" "$library"
     done

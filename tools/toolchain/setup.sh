@@ -61,10 +61,11 @@ environment() {
   echo "$prefix"
 }
 
-# Sets PREFIX to the build toolchain and, unless KEYGROVE_CONFIG is "cpu", CUDA_PREFIX to CUDA's.
+# Sets PREFIX to the build toolchain, SQLITE_PREFIX and, unless KEYGROVE_CONFIG is "cpu", CUDA_PREFIX to CUDA's.
 use_toolchain() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "Keygrove builds on x86-64 Linux only"
   PREFIX=$(environment build) || exit 5
+  SQLITE_PREFIX=$(environment sqlite) || exit 5
   CUDA_PREFIX=
   CONFIG_FLAGS=()
   case ${KEYGROVE_CONFIG:-} in
@@ -81,7 +82,7 @@ bazel() {
   (
     cd "$CHECKOUT" &&
       JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
-        exec "$PREFIX/bin/bazel-real" \
+        KEYGROVE_SQLITE_PREFIX=$SQLITE_PREFIX exec "$PREFIX/bin/bazel-real" \
         --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
         --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
         --disk_cache="$CACHE/actions" --symlink_prefix="$OUTPUTS/" "${CONFIG_FLAGS[@]}" "$@"

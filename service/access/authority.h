@@ -1,0 +1,42 @@
+// The small certificate authority that `keygroved init` sets up.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "service/access/pem.h"
+
+namespace keygrove {
+
+class Authority {
+ public:
+  static absl::StatusOr<Authority> Create();
+  explicit Authority(TlsIdentity identity) : identity_(std::move(identity)) {}
+
+  const TlsIdentity& identity() const { return identity_; }
+
+  // `hosts` are DNS names and IP addresses.
+  absl::StatusOr<Certificate> IssueForServer(const PublicHalf& key,
+                                             const std::vector<std::string>& hosts, int days) const;
+  // `name` is a SPIFFE ID or a common name.
+  absl::StatusOr<Certificate> IssueForCaller(const PublicHalf& key, std::string_view name,
+                                             int days) const;
+
+  // `lists` in PEM, with this authority's own extended by `certificate`.
+  absl::StatusOr<std::string> Revoke(X509* certificate,
+                                     absl::Span<const RevocationList> lists) const;
+
+ private:
+  absl::StatusOr<Certificate> Issue(const PublicHalf& key, std::string_view common_name,
+                                    const std::string& purpose, const std::string& other_names,
+                                    int days) const;
+
+  TlsIdentity identity_;
+};
+
+// The DNS names and IP addresses in a certificate.
+std::vector<std::string> HostsOf(const X509* certificate);
+
+}  // namespace keygrove

@@ -1,0 +1,23 @@
+// Finds out who holds a client certificate.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "service/access/pem.h"
+
+namespace keygrove {
+
+// Its SPIFFE ID, or else its common name. Unauthenticated if it has none, or several.
+absl::StatusOr<std::string> CallerNameOf(const X509* certificate);
+
+std::string SerialOf(const X509* certificate);
+
+// Unauthenticated unless the chain is valid for a client now, and no part of it is revoked. TLS has
+// checked some of this, but a connection can outlive a certificate or the trust in it.
+absl::Status CheckClientChain(absl::Span<const Certificate> chain,
+                              absl::Span<const Certificate> authorities,
+                              absl::Span<const RevocationList> revocations);
+
+}  // namespace keygrove

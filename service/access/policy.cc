@@ -1,0 +1,188 @@
+#include "service/access/policy.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#define TOML_EXCEPTIONS 0
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "keys/file_io.h"
+#include "schemes/params.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr int kVersion = 1;
+constexpr uint64_t kDefaultMaxOperations = 64;
+
+absl::Status Wrong(const toml::node& node, std::string_view what) {
+  return absl::InvalidArgumentError(absl::StrCat("line ", node.source().begin.line, ": ", what));
+}
+
+bool Matches(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+}
+
+bool IsMethod(const std::string& name) {
+  return std::ranges::count(kMethods, name, &Method::name) > 0;
+}
+
+bool MatchesSomeSet(const std::string& pattern) {
+  return std::ranges::all_of(Names(absl::StrSplit(pattern, ',')), [](const std::string& level) {
+    return std::ranges::any_of(AllParameterSets(),
+                               [&](const ParameterSet& set) { return Matches(level, set.name); });
+  });
+}
+
+bool IsRecipient(const std::string& text) {
+  return text == "*" || (text.size() == 64 && std::ranges::all_of(text, absl::ascii_isxdigit));
+}
+
+absl::Status ReadNames(const toml::node& node, bool (*is_valid)(const std::string&),
+                       std::string_view expected, Names& names) {
+  if (!node.is_array()) return Wrong(node, "this takes a list of strings");
+  for (const toml::node& entry : *node.as_array()) {
+    if (!entry.is_string()) return Wrong(entry, "this takes a list of strings");
+    names.push_back(entry.as_string()->get());
+    if (!is_valid(names.back())) {
+      return Wrong(entry, absl::StrCat("\"", Shown(names.back()), "\" is not ", expected));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadCount(const toml::node& node, uint64_t& count) {
+  if (!node.is_integer() || node.as_integer()->get() < 0) {
+    return Wrong(node, "this takes a whole number that is not negative");
+  }
+  count = node.as_integer()->get();
+  return absl::OkStatus();
+}
+
+absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& grant) {
+  if (key == "methods") return ReadNames(node, &IsMethod, "a method", grant.methods);
+  if (key == "params") {
+    return ReadNames(node, &MatchesSomeSet, "a match for any parameter set", grant.params);
+  }
+  if (key == "recipients") {
+    return ReadNames(node, &IsRecipient, "\"*\" or a fingerprint of 64 hex digits",
+                     grant.recipients);
+  }
+  if (key == "max_batch") return ReadCount(node, grant.max_batch);
+  if (key == "max_operations") return ReadCount(node, grant.max_operations);
+  if (key == "compressions_per_day") {
+    grant.compressions_per_day =
+        node.is_integer() ? static_cast<double>(node.as_integer()->get()) : node.value_or(-1.0);
+    if (grant.compressions_per_day >= 0) return absl::OkStatus();
+    return Wrong(node, "this takes a number that is not negative");
+  }
+  if (key == "supply_seeds") {
+    if (!node.is_boolean()) return Wrong(node, "this takes true or false");
+    grant.supply_seeds = node.as_boolean()->get();
+    return absl::OkStatus();
+  }
+  return Wrong(node, absl::StrCat("unknown key \"", Shown(key),
+                                  "\"; a caller has methods, params, recipients, max_batch, "
+                                  "max_operations, compressions_per_day and supply_seeds"));
+}
+
+absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
+  constexpr std::string_view kForm = "each caller is a table: [callers.\"NAME\"]";
+  if (!callers.is_table()) return Wrong(callers, kForm);
+  for (const auto& [name, rights] : *callers.as_table()) {
+    if (!rights.is_table()) return Wrong(rights, kForm);
+    Grant& grant = policy.callers[std::string(name.str())];
+    grant.max_operations = kDefaultMaxOperations;
+    for (const auto& [key, value] : *rights.as_table()) {
+      KG_RETURN_IF_ERROR(ReadRight(key.str(), value, grant));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Grant Grant::Everything() {
+  Grant grant = {{},
+                 {"*"},
+                 {"*"},
+                 UINT64_MAX,
+                 UINT64_MAX,
+                 std::numeric_limits<double>::infinity(),
+                 /*supply_seeds=*/true};
+  for (const Method& method : kMethods) grant.methods.emplace_back(method.name);
+  return grant;
+}
+
+bool Grant::AllowsMethod(std::string_view method) const {
+  return std::ranges::count(methods, method) > 0;
+}
+
+// Level by level, so that a * in one level's pattern cannot stand for further levels.
+bool Grant::AllowsParams(std::string_view name) const {
+  const Names levels = absl::StrSplit(name, ',');
+  return std::ranges::any_of(params, [&](const std::string& pattern) {
+    return pattern == "*" ||
+           std::ranges::equal(Names(absl::StrSplit(pattern, ',')), levels, Matches);
+  });
+}
+
+bool Grant::AllowsRecipient(std::string_view fingerprint) const {
+  return std::ranges::any_of(recipients, [&](const std::string& allowed) {
+    return allowed == "*" || absl::AsciiStrToLower(allowed) == fingerprint;
+  });
+}
+
+absl::StatusOr<Policy> Policy::Parse(std::string_view text) {
+  const toml::parse_result parsed = toml::parse(text);
+  if (!parsed) {
+    return absl::InvalidArgumentError(absl::StrCat("line ", parsed.error().source().begin.line,
+                                                   ": ", parsed.error().description()));
+  }
+  if (parsed["version"].value_exact<int64_t>() != kVersion) {
+    return absl::InvalidArgumentError(absl::StrCat("it must start with version = ", kVersion));
+  }
+  Policy policy;
+  for (const auto& [key, value] : parsed.table()) {
+    if (key == "callers") {
+      KG_RETURN_IF_ERROR(ReadCallers(value, policy));
+    } else if (key != "version") {
+      return Wrong(value, absl::StrCat("unknown key \"", Shown(key.str()), "\""));
+    }
+  }
+  return policy;
+}
+
+std::string EmptyPolicyText() {
+  return absl::StrCat(
+      "# Who may do what. Whatever is not granted here is denied. Changes apply at once.\n"
+      "# A caller's name is its certificate's SPIFFE ID, or else its common name.\n"
+      "version = ",
+      kVersion, "\n");
+}
+
+std::string NewCallerText(std::string_view name) {
+  std::string methods;
+  for (const Method& method : kMethods) {
+    if (method.granted_to_new_callers) absl::StrAppend(&methods, "  \"", method.name, "\",\n");
+  }
+  return absl::StrCat("\n[callers.\"", name, "\"]\nmethods = [\n", methods, "]\n",
+                      "params = [\"*\"]\n"
+                      "recipients = [\"*\"]\n"
+                      "max_batch = 1_000_000\n"
+                      "compressions_per_day = 1e14\n"
+                      "supply_seeds = false\n");
+}
+
+}  // namespace keygrove

@@ -1,0 +1,61 @@
+// Who may do what. Whatever the file does not grant is denied. docs/operating.md describes it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace keygrove {
+
+// The caller on a Unix socket. No certificate can have this name.
+inline constexpr std::string_view kLocalCaller = "unix-socket";
+
+struct Method {
+  std::string_view name;
+  bool granted_to_new_callers;
+};
+
+// An RPC that is not here can be granted to no one.
+inline constexpr Method kMethods[] = {
+    {"Generate", true},       {"Submit", true},
+    {"Watch", true},          {"Fetch", true},
+    {"Acknowledge", true},    {"Cancel", true},
+    {"ListOperations", true}, {"Estimate", true},
+    {"ListDevices", true},    {"ListParameterSets", true},
+    {"Benchmark", false},
+};
+
+struct Grant {
+  std::vector<std::string> methods;
+  std::vector<std::string> params;      // Names, with * for any part of one level's.
+  std::vector<std::string> recipients;  // Fingerprints, or "*".
+  uint64_t max_batch = 0;
+  uint64_t max_operations = 0;
+  double compressions_per_day = 0;
+  bool supply_seeds = false;
+
+  // For a process that calls itself.
+  static Grant Everything();
+
+  bool AllowsMethod(std::string_view method) const;
+  bool AllowsParams(std::string_view name) const;
+  bool AllowsRecipient(std::string_view fingerprint) const;
+};
+
+struct Policy {
+  std::map<std::string, Grant, std::less<>> callers;
+
+  // Refuses an unknown key, a wrong type, and a value that could match nothing.
+  static absl::StatusOr<Policy> Parse(std::string_view text);
+};
+
+// A policy file with no callers, and the table that `keygroved add-caller` appends to it.
+std::string EmptyPolicyText();
+std::string NewCallerText(std::string_view name);
+
+}  // namespace keygrove

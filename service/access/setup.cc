@@ -1,0 +1,117 @@
+#include "service/access/setup.h"
+
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "keys/state_file.h"
+#include "keys/text.h"
+#include "schemes/status_macros.h"
+#include "service/access/access_files.h"
+#include "service/access/authority.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
+  for (const fs::path& path : paths) {
+    if (PathExists(path)) {
+      return absl::AlreadyExistsError(absl::StrCat(Shown(path), " exists, and is never replaced"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Authority> ReadAuthority(const ConfigFolder& config) {
+  KG_ASSIGN_OR_RETURN(TlsIdentity identity,
+                      TlsIdentity::Read(config.authority(), config.authority_key()));
+  return Authority(std::move(identity));
+}
+
+absl::Status WriteText(const fs::path& path, std::string_view text) {
+  return WriteNewFile(path, AsBytes(text), 0644);
+}
+
+std::vector<std::string> Distinct(const std::vector<std::string>& hosts) {
+  const std::set<std::string> distinct(hosts.begin(), hosts.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+}  // namespace
+
+absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hosts, int days) {
+  KG_RETURN_IF_ERROR(
+      CheckAreFree({config.policy(), config.authority(), config.authority_key(),
+                    config.certificate(), config.key(), config.issuer(), config.issuer_key()}));
+  hosts.insert(hosts.end(), {"localhost", "127.0.0.1", "::1"});
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Create());
+  KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
+  KG_ASSIGN_OR_RETURN(const Certificate certificate,
+                      authority.IssueForServer(key.public_half(), Distinct(hosts), days));
+  KG_ASSIGN_OR_RETURN(const KeyPair issuer, KeyPair::Generate(KeyUse::kIssuer));
+
+  KG_RETURN_IF_ERROR(Folder::Create(config.path).status());
+  KG_RETURN_IF_ERROR(authority.identity().key.WritePrivate(config.authority_key()));
+  KG_RETURN_IF_ERROR(WriteText(config.authority(), PemOf(authority.identity().chain)));
+  KG_RETURN_IF_ERROR(key.WritePrivate(config.key()));
+  KG_RETURN_IF_ERROR(WriteText(config.certificate(), PemOf({&certificate, 1})));
+  KG_RETURN_IF_ERROR(issuer.WritePrivate(config.issuer_key()));
+  KG_RETURN_IF_ERROR(issuer.WritePublic(config.issuer()));
+  const std::string policy = EmptyPolicyText() +
+                             "\n# The server's own user, if the server listens on a Unix socket." +
+                             NewCallerText(kLocalCaller);
+  return WriteNewFile(config.policy(), AsBytes(policy), 0600);
+}
+
+absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
+                       const IdentityFolder& identity, int days) {
+  KG_RETURN_IF_ERROR(CheckAreFree(
+      {identity.key(), identity.certificate(), identity.authority(), identity.issuer()}));
+  KG_ASSIGN_OR_RETURN(StateFile policy_file, StateFile::Open(config.policy(), nullptr));
+  KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
+  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
+  KG_ASSIGN_OR_RETURN(const SecretBytes issuer, ReadFile(config.issuer(), kMaxConfigFileSize));
+  KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
+  KG_ASSIGN_OR_RETURN(const Certificate certificate,
+                      authority.IssueForCaller(key.public_half(), name, days));
+
+  KG_RETURN_IF_ERROR(Folder::Create(identity.path).status());
+  KG_RETURN_IF_ERROR(key.WritePrivate(identity.key()));
+  KG_RETURN_IF_ERROR(WriteText(identity.certificate(), PemOf({&certificate, 1})));
+  KG_RETURN_IF_ERROR(WriteText(identity.authority(), PemOf(authority.identity().chain)));
+  KG_RETURN_IF_ERROR(WriteText(identity.issuer(), AsText(issuer.Reveal())));
+  if (policy.callers.contains(name)) return absl::OkStatus();
+
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, policy_file.Read(kMaxConfigFileSize));
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(file.Reveal()));
+  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name));
+  if (!Policy::Parse(extended).ok()) {
+    return AboutFile(config.policy(), absl::InvalidArgumentError(
+                                          "no table can be appended; add the caller by hand"));
+  }
+  return policy_file.Replace(AsBytes(extended));
+}
+
+absl::Status RevokeCertificate(const ConfigFolder& config, const fs::path& certificate) {
+  // The policy's lock keeps two commands from losing each other's entries.
+  KG_ASSIGN_OR_RETURN(const StateFile lock, StateFile::Open(config.policy(), nullptr));
+  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
+  KG_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(certificate));
+  KG_ASSIGN_OR_RETURN(const auto lists, ReadRevocationLists(config.revocations()));
+  KG_ASSIGN_OR_RETURN(const std::string pem, authority.Revoke(chain.front().get(), lists));
+  return ReplaceFile(config.revocations(), AsBytes(pem), 0644);
+}
+
+absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,
+                         int days) {
+  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
+  KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Read(config.key(), KeyUse::kTls));
+  KG_ASSIGN_OR_RETURN(const std::vector<Certificate> old, ReadCertificates(config.certificate()));
+  std::ranges::move(HostsOf(old.front().get()), std::back_inserter(more_hosts));
+  KG_ASSIGN_OR_RETURN(const Certificate certificate,
+                      authority.IssueForServer(key.public_half(), Distinct(more_hosts), days));
+  return ReplaceFile(config.certificate(), AsBytes(PemOf({&certificate, 1})), 0644);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,31 @@
+// What `keygroved init`, `add-caller`, `revoke` and `renew` do to a configuration.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "service/layout.h"
+
+namespace keygrove {
+
+inline constexpr int kDefaultCertificateDays = 365;
+
+// The certificate is for `hosts` and for this machine's loopback names. Replaces no file.
+absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hosts,
+                        int days = kDefaultCertificateDays);
+
+// A name that the policy already has keeps its rights, so this also renews a caller.
+absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
+                       const IdentityFolder& identity, int days = kDefaultCertificateDays);
+
+absl::Status RevokeCertificate(const ConfigFolder& config,
+                               const std::filesystem::path& certificate);
+
+// Issues a new certificate for the server's key, with its present names and `more_hosts`.
+absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,
+                         int days = kDefaultCertificateDays);
+
+}  // namespace keygrove

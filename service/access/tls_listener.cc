@@ -1,0 +1,55 @@
+#include "service/access/tls_listener.h"
+
+#include <fcntl.h>
+#include <grpcpp/security/server_credentials.h>
+#include <openssl/pem.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+absl::Status PutInMemoryFile(ByteView content, Descriptor& file) {
+  constexpr char kName[] = "a file in memory";
+  Descriptor next(memfd_create("keygrove-tls", MFD_CLOEXEC));
+  if (!next.valid()) return FileError("create", kName);
+  KG_RETURN_IF_ERROR(WriteAll(next.get(), kName, content));
+  if (!file.valid()) {
+    file = std::move(next);
+  } else if (dup3(next.get(), file.get(), O_CLOEXEC) < 0) {
+    return FileError("replace", kName);
+  }
+  return absl::OkStatus();
+}
+
+std::string PathOf(const Descriptor& file) { return absl::StrCat("/proc/self/fd/", file.get()); }
+
+}  // namespace
+
+absl::Status TlsListener::Update(const TlsIdentity& identity,
+                                 absl::Span<const Certificate> authorities) {
+  const Bio pem = SecretWriter();
+  if (PEM_write_bio_PrivateKey(pem.get(), identity.key.get(), nullptr, nullptr, 0, nullptr,
+                               nullptr) != 1 ||
+      BIO_puts(pem.get(), PemOf(identity.chain).c_str()) <= 0) {
+    return OpenSslError("encode the TLS key");
+  }
+  KG_RETURN_IF_ERROR(PutInMemoryFile(ContentOf(pem), identity_));
+  return PutInMemoryFile(AsBytes(PemOf(authorities)), authorities_);
+}
+
+std::shared_ptr<grpc::ServerCredentials> TlsListener::Credentials() const {
+  grpc::experimental::TlsServerCredentialsOptions options(
+      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+          PathOf(identity_), PathOf(identity_), PathOf(authorities_), /*refresh_interval_sec=*/1));
+  options.watch_identity_key_cert_pairs();
+  options.watch_root_certs();
+  options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.set_min_tls_version(grpc_tls_version::TLS1_3);
+  return grpc::experimental::TlsServerCredentials(options);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,31 @@
+// The TLS credentials of the network listeners, which can change while they run.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/status.h"
+#include "keys/file_io.h"
+#include "service/access/pem.h"
+
+namespace grpc {
+class ServerCredentials;
+}
+
+namespace keygrove {
+
+// gRPC can only reload by watching files, and stops serving if one is bad. So it watches a file in
+// memory, which changes atomically and only to what has been checked.
+class TlsListener {
+ public:
+  // New connections see the change within a second or two.
+  absl::Status Update(const TlsIdentity& identity, absl::Span<const Certificate> authorities);
+
+  // TLS 1.3 only, and a client certificate is required. Call Update first.
+  std::shared_ptr<grpc::ServerCredentials> Credentials() const;
+
+ private:
+  Descriptor identity_;
+  Descriptor authorities_;
+};
+
+}  // namespace keygrove

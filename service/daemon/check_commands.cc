@@ -1,0 +1,86 @@
+// keygroved health, audit verify and check-policy
+#include <iostream>
+
+#include "schemes/status_macros.h"
+#include "service/access/access_files.h"
+#include "service/audit/chain.h"
+#include "service/daemon/commands.h"
+#include "service/health_socket.h"
+
+namespace keygrove {
+namespace {
+
+struct Options {
+  std::optional<std::string> config;
+  std::optional<std::string> state;
+  std::optional<std::string> head;
+  std::optional<std::string> after;
+  bool live = false;
+  bool json = false;
+};
+
+void AddFolders(Command& command, Options& options) {
+  command.Add("--config", options.config, "The configuration's folder");
+  command.Add("--state", options.state, "The state's folder (default: CONFIG/state)");
+}
+
+absl::StatusOr<StateFolder> StateOf(const Options& options) {
+  if (options.state.has_value()) return StateFolder{*options.state};
+  if (options.config.has_value()) return StateFolder{ConfigFolder{*options.config}.default_state()};
+  return absl::InvalidArgumentError("give --config or --state");
+}
+
+absl::Status RunHealth(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  KG_RETURN_IF_ERROR(ProbeHealth(state, !options.live));
+  std::cout << (options.live ? "alive\n" : "ready\n");
+  return absl::OkStatus();
+}
+
+absl::Status RunAuditVerify(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  AuditHead start;
+  std::optional<AuditHead> kept;
+  if (options.after.has_value()) {
+    KG_ASSIGN_OR_RETURN(start, AuditHead::Parse(*options.after));
+  }
+  if (options.head.has_value()) {
+    KG_ASSIGN_OR_RETURN(kept, AuditHead::Parse(*options.head));
+  }
+  KG_ASSIGN_OR_RETURN(const AuditReport report, VerifyAudit(state.audit(), start, kept));
+  std::cout << (options.json ? ToJson({{"records", report.records},
+                                       {"head", report.head.ToText()},
+                                       {"torn_bytes", report.torn_bytes}})
+                             : report.head.ToText())
+            << '\n';
+  std::cerr << "The chain of " << report.records << " records is whole."
+            << (report.torn_bytes > 0 ? " An unfinished record follows them." : "")
+            << (kept.has_value() ? "\n"
+                                 : " Without --head, records cut from its end do not show.\n");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddCheckCommands(CommandLine& line) {
+  Command health = line.AddCommand("health", "Exit 0 if the server on this machine is ready");
+  auto& options = health.Keep<Options>();
+  AddFolders(health, options);
+  health.Switch("--live", options.live, "Ask only whether it answers");
+  health.Runs([&] { return RunHealth(options); });
+
+  Command verify = line.AddCommand("audit", "Work with the audit log")
+                       .AddCommand("verify", "Check the hash chain, and print its head");
+  AddFolders(verify, options);
+  verify.Add("--head", options.head, "A head that was printed earlier, which the log must hold");
+  verify.Add("--after", options.after, "The head of the files that were archived");
+  verify.Switch("--json", options.json, "Print one JSON object");
+  verify.Runs([&] { return RunAuditVerify(options); });
+
+  Command check = line.AddCommand("check-policy", "Check a policy file before it is put in place");
+  auto& file = check.Keep<std::string>();
+  check.Add("file", file, "").Required();
+  check.Runs([&] { return ReadPolicy(file).status(); });
+}
+
+}  // namespace keygrove

@@ -1,0 +1,12 @@
+// The commands of `keygroved`. docs/operating.md is their manual.
+#pragma once
+
+#include "service/flags/flags.h"
+
+namespace keygrove {
+
+void AddSetupCommands(CommandLine& line);
+void AddServeCommand(CommandLine& line);
+void AddCheckCommands(CommandLine& line);
+
+}  // namespace keygrove

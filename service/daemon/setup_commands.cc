@@ -1,0 +1,81 @@
+// keygroved init, add-caller, revoke and renew
+#include <iostream>
+
+#include "keys/file_io.h"
+#include "schemes/status_macros.h"
+#include "service/access/setup.h"
+#include "service/daemon/commands.h"
+
+namespace keygrove {
+namespace {
+
+struct Options {
+  std::string config;
+  std::string name;
+  std::string path;
+  std::vector<std::string> hosts;
+  uint64_t days = kDefaultCertificateDays;
+};
+
+void AddConfig(Command& command, Options& options) {
+  command.Add("--config", options.config, "The configuration's folder").Required();
+}
+
+void AddDays(Command& command, Options& options) {
+  command.Add("--days", options.days, "How long the certificate lasts (default: 365)")
+      .Between(1, 3650);
+}
+
+void AddInit(Command init) {
+  auto& options = init.Keep<Options>();
+  init.Add("dir", options.config, "The folder to make it in").Required();
+  init.Add("--host", options.hosts, "A name or address that callers use, besides localhost");
+  AddDays(init, options);
+  init.Runs([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(InitConfig({options.config}, options.hosts, options.days));
+    std::cerr << "Wrote a configuration to " << Shown(options.config)
+              << ". Next: keygroved add-caller NAME --config " << Shown(options.config)
+              << " --out IDENTITY_DIR\n";
+    return absl::OkStatus();
+  });
+}
+
+void AddAddCaller(Command add) {
+  auto& options = add.Keep<Options>();
+  add.Add("name", options.name, "A plain name, or a SPIFFE ID").Required();
+  AddConfig(add, options);
+  add.Add("--out", options.path, "The folder for the caller's identity").Required();
+  AddDays(add, options);
+  add.Runs([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(AddCaller({options.config}, options.name, {options.path}, options.days));
+    std::cerr << "Wrote an identity to " << Shown(options.path) << ". Its rights are in "
+              << Shown(ConfigFolder{options.config}.policy()) << ".\n";
+    return absl::OkStatus();
+  });
+}
+
+void AddRevoke(Command revoke) {
+  auto& options = revoke.Keep<Options>();
+  revoke.Add("certificate", options.path, "A caller's client.crt").Required();
+  AddConfig(revoke, options);
+  revoke.Runs([&] { return RevokeCertificate({options.config}, options.path); });
+}
+
+void AddRenew(Command renew) {
+  auto& options = renew.Keep<Options>();
+  AddConfig(renew, options);
+  renew.Add("--host", options.hosts, "A further name or address that callers use");
+  AddDays(renew, options);
+  renew.Runs([&] { return RenewServer({options.config}, options.hosts, options.days); });
+}
+
+}  // namespace
+
+void AddSetupCommands(CommandLine& line) {
+  AddInit(line.AddCommand("init", "Make a configuration: an authority, keys and a policy"));
+  AddAddCaller(line.AddCommand("add-caller", "Issue an identity that may generate keys"));
+  AddRevoke(line.AddCommand("revoke", "Revoke a caller's certificate"));
+  AddRenew(line.AddCommand("renew", "Issue a new certificate for the server"));
+}
+
+}  // namespace keygrove

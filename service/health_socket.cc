@@ -1,0 +1,44 @@
+#include "service/health_socket.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include "absl/strings/str_cat.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+// By way of the folder's descriptor, since its path may be too long for a socket.
+std::string AddressIn(const Folder& state) {
+  return absl::StrCat("unix:/proc/self/fd/", state.fd(), "/health.sock");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& state) {
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(AddressIn(state), grpc::InsecureServerCredentials());
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server != nullptr) return server;
+  return AboutFile(state.path(), absl::UnavailableError("cannot make the health socket there"));
+}
+
+absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
+  namespace health = grpc::health::v1;
+  const absl::Status absent = AboutFile(state.path, absl::UnavailableError("no server runs there"));
+  const absl::StatusOr<Folder> folder = Folder::Open(state.path);
+  if (!folder.ok()) return absent;
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
+  health::HealthCheckResponse response;
+  health::Health::Stub stub(
+      grpc::CreateChannel(AddressIn(*folder), grpc::InsecureChannelCredentials()));
+  if (!stub.Check(&context, {}, &response).ok()) return absent;
+  if (!must_be_ready || response.status() == health::HealthCheckResponse::SERVING) {
+    return absl::OkStatus();
+  }
+  return absl::UnavailableError("the server is not ready; its log says why");
+}
+
+}  // namespace keygrove

@@ -1,0 +1,22 @@
+// Answers health checks on a Unix socket in the state folder, for probes that have no certificate.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "keys/file_io.h"
+#include "service/layout.h"
+
+namespace grpc {
+class Server;
+}
+
+namespace keygrove {
+
+// It serves nothing but grpc.health.v1.Health. `state` must outlive it.
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& state);
+
+// Unavailable unless a server runs on `state` and, if `must_be_ready`, is ready.
+absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready);
+
+}  // namespace keygrove

@@ -1,0 +1,43 @@
+// The files of a server's configuration, of its state, and of a caller's identity.
+#pragma once
+
+#include <filesystem>
+
+namespace keygrove {
+
+struct ConfigFolder {
+  std::filesystem::path path;
+
+  std::filesystem::path policy() const { return path / "policy.toml"; }
+  std::filesystem::path certificate() const { return path / "server.crt"; }
+  std::filesystem::path key() const { return path / "server.key"; }
+  // Whose client certificates count.
+  std::filesystem::path authority() const { return path / "ca.crt"; }
+  // Only for issuing and revoking. The server never reads it.
+  std::filesystem::path authority_key() const { return path / "ca.key"; }
+  std::filesystem::path revocations() const { return path / "crl.pem"; }
+  // Signs the keys that stay sealed.
+  std::filesystem::path issuer_key() const { return path / "issuer.key"; }
+  std::filesystem::path issuer() const { return path / "issuer.pub"; }
+  std::filesystem::path default_state() const { return path / "state"; }
+};
+
+struct StateFolder {
+  std::filesystem::path path;
+
+  std::filesystem::path database() const { return path / "operations.db"; }
+  std::filesystem::path audit() const { return path / "audit"; }
+  std::filesystem::path metrics() const { return path / "metrics.prom"; }
+};
+
+struct IdentityFolder {
+  std::filesystem::path path;
+
+  std::filesystem::path certificate() const { return path / "client.crt"; }
+  std::filesystem::path key() const { return path / "client.key"; }
+  // Whose server certificates count.
+  std::filesystem::path authority() const { return path / "ca.crt"; }
+  std::filesystem::path issuer() const { return path / "issuer.pub"; }
+};
+
+}  // namespace keygrove

@@ -1,0 +1,76 @@
+#include "service/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include "absl/time/clock.h"
+
+namespace keygrove {
+
+struct Metrics::Families {
+  template <class Builder>
+  auto& Add(Builder builder, const std::string& name, const std::string& help) {
+    return builder.Name("keygrove_" + name).Help(help).Register(registry);
+  }
+  prometheus::Family<prometheus::Counter>& Counters(const std::string& name,
+                                                    const std::string& help) {
+    return Add(prometheus::BuildCounter(), name, help);
+  }
+  void SetGauge(const std::string& name, const std::string& help, double value,
+                const prometheus::Labels& labels = {}) {
+    Add(prometheus::BuildGauge(), name, help).Add(labels).Set(value);
+  }
+
+  prometheus::Registry registry;
+  prometheus::Family<prometheus::Counter>& calls = Counters("calls_total", "Finished calls");
+  prometheus::Family<prometheus::Counter>& keys =
+      Counters("keys_released_total", "Sealed keys sent to callers");
+  prometheus::Family<prometheus::Counter>& faults =
+      Counters("device_faults_total", "Devices taken out of use");
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::~Metrics() = default;
+
+void Metrics::CountCall(std::string_view method, absl::StatusCode code, absl::Duration time) {
+  const std::string name(method);
+  families_->calls.Add({{"method", name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+  families_->Add(prometheus::BuildHistogram(), "call_seconds", "How long calls took")
+      .Add({{"method", name}},
+           prometheus::Histogram::BucketBoundaries{0.01, 0.1, 1, 10, 100, 1000, 10000})
+      .Observe(absl::ToDoubleSeconds(time));
+}
+
+void Metrics::CountReleasedKey(const std::string& backend) {
+  families_->keys.Add({{"backend", backend}}).Increment();
+}
+
+void Metrics::CountDeviceFault(const std::string& device) {
+  families_->faults.Add({{"device", device}}).Increment();
+}
+
+void Metrics::SetReloadOutcome(std::string_view part, bool ok) {
+  families_->SetGauge("reload_failed", "Whether an older version is still in force", ok ? 0 : 1,
+                      {{"part", std::string(part)}});
+}
+
+std::string Metrics::Render(const Gauges& gauges) {
+  Families& f = *families_;
+  const auto seconds = [](absl::Time time) {
+    return static_cast<double>(absl::ToUnixSeconds(time));
+  };
+  f.SetGauge("ready", "Whether the health check passes", gauges.ready ? 1 : 0);
+  f.SetGauge("calls", "Calls in progress", gauges.calls);
+  f.SetGauge("operations", "Requests that are running or hold keys", gauges.operations);
+  f.SetGauge("stored_bytes", "Space that is set aside for sealed results", gauges.stored_bytes);
+  f.SetGauge("audit_records", "The last audit record's number", gauges.audit_records);
+  f.SetGauge("certificate_expiry_seconds", "When the server's certificate expires",
+             seconds(gauges.certificate_expiry));
+  f.SetGauge("metrics_time_seconds", "When these metrics were written", seconds(absl::Now()));
+  return prometheus::TextSerializer().Serialize(f.registry.Collect());
+}
+
+}  // namespace keygrove

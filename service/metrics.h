@@ -1,0 +1,41 @@
+// The server's Prometheus metrics. No label holds text that a caller chose.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace keygrove {
+
+struct Gauges {
+  bool ready = false;
+  double calls = 0;
+  double operations = 0;
+  double stored_bytes = 0;
+  double audit_records = 0;
+  absl::Time certificate_expiry;
+};
+
+// Thread-safe.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  void CountCall(std::string_view method, absl::StatusCode code, absl::Duration time);
+  void CountReleasedKey(const std::string& backend);
+  void CountDeviceFault(const std::string& device);
+  void SetReloadOutcome(std::string_view part, bool ok);
+
+  // In the text exposition format.
+  std::string Render(const Gauges& gauges);
+
+ private:
+  struct Families;
+  const std::unique_ptr<Families> families_;
+};
+
+}  // namespace keygrove

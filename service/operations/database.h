@@ -1,0 +1,53 @@
+// A thin, checked layer over SQLite. All values are bound, never pasted into SQL.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "absl/status/statusor.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace keygrove {
+
+// Not thread-safe.
+class Database {
+ public:
+  // Strings are stored as blobs, so any bytes will do.
+  using Value = std::variant<int64_t, uint64_t, double, std::string_view>;
+
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    int64_t Integer(int column) const;
+    double Real(int column) const;
+    std::string_view Text(int column) const;
+
+   private:
+    sqlite3_stmt* statement_;
+  };
+
+  // An empty path gives a database in memory.
+  static absl::StatusOr<Database> Open(const std::string& path);
+
+  absl::Status RunScript(const char* sql);
+  absl::Status Run(const std::string& sql, std::initializer_list<Value> values = {},
+                   const std::function<void(const Row&)>& each = nullptr);
+
+  // All of `body` is durable, or none of it.
+  absl::Status Transact(const std::function<absl::Status()>& body);
+
+ private:
+  explicit Database(sqlite3* connection);
+  absl::Status Error() const;
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+}  // namespace keygrove
