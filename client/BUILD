@@ -6,7 +6,10 @@ cc_library(
     name = "client",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    deps = ["//service"],
+    deps = [
+        "//service",
+        "@conda//:openssl_tls",
+    ],
 )
 
 cc_binary(
@@ -17,7 +20,8 @@ cc_binary(
     ]),
     deps = [
         ":client",
-        "@conda//:cli11",
-        "@conda//:json",
+        "//client/fleet",
+        "//client/signing",
+        "//service/flags",
     ],
 )

@@ -3,45 +3,23 @@
 #include <grpcpp/grpcpp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "client/channel.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
-#include "keys/key_file.h"
 #include "schemes/status_macros.h"
-#include "service/messages.h"
+#include "service/grpc_status.h"
 #include "service/server.h"
 
 namespace keygrove {
 namespace {
 
 using Stub = v1::KeyService::Stub;
-
-absl::Status CheckKey(const v1::Key& key, uint64_t index, const v1::KeySpec& spec) {
-  const auto wrong = [&](std::string_view what) {
-    return absl::InternalError(absl::StrCat("the server's key ", index, " is refused: ", what));
-  };
-  if (key.index() != index || index >= std::max<uint64_t>(spec.count(), 1)) {
-    return wrong("it is out of sequence");
-  }
-  if (key.envelopes().empty()) return wrong("it has no private part");
-  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(spec.params()));
-  for (const v1::Envelope& envelope : key.envelopes()) {
-    if (envelope.protection() != v1::Envelope::PROTECTION_NONE) {
-      return wrong("its envelope is of an unknown kind; upgrade this client");
-    }
-    const absl::StatusOr<PrivateKey> opened = DecodeKeyFile(AsBytes(envelope.content()));
-    if (!opened.ok()) return wrong(opened.status().message());
-    if (opened->params != params || key.params() != params.name) {
-      return wrong("it has other parameters");
-    }
-    if (AsText(PublicKeyOf(*opened)) != key.public_key()) return wrong("its two halves differ");
-  }
-  return absl::OkStatus();
-}
 
 // A request that wipes its copy of the seeds.
 template <class Request>
@@ -52,30 +30,63 @@ struct SpecRequest {
   Request message;
 };
 
+template <class Request>
+Request About(const std::string& operation) {
+  Request request;
+  request.set_operation_id(operation);
+  return request;
+}
+
 class GrpcClient final : public Client {
  public:
   GrpcClient(std::unique_ptr<Server> embedded, const std::shared_ptr<grpc::Channel>& channel,
-             std::string address)
-      : embedded_(std::move(embedded)), stub_(channel), address_(std::move(address)) {}
+             std::string address, std::optional<IdentityFolder> identity)
+      : embedded_(std::move(embedded)),
+        stub_(channel),
+        address_(std::move(address)),
+        identity_(std::move(identity)) {}
 
   absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) override {
-    return Call([&](grpc::ClientContext& context) {
-      const SpecRequest<v1::GenerateRequest> request(spec);
-      const auto reader = stub_.Generate(&context, request.message);
-      absl::Status status;
-      uint64_t received = 0;
-      for (v1::GenerateResponse response; reader->Read(&response);) {
-        for (const v1::Key& key : response.keys()) status.Update(CheckKey(key, received++, spec));
-        if (status.ok()) status = receive(response);
-        WipeEnvelopes(*response.mutable_keys());
-        if (!status.ok()) context.TryCancel();
-      }
-      status.Update(Explain(reader->Finish()));
-      if (status.ok() && received < std::max<uint64_t>(spec.count(), 1)) {
-        return absl::InternalError("the server ended the call before the last key");
-      }
-      return status;
-    });
+    uint64_t next = 0;
+    KG_RETURN_IF_ERROR(
+        Stream(&Stub::Generate, SpecRequest<v1::GenerateRequest>(spec).message, next, receive));
+    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
+    return absl::InternalError("the server sent the wrong number of keys");
+  }
+
+  absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
+                                       const std::string& request_id) override {
+    SpecRequest<v1::SubmitRequest> request(spec);
+    request.message.set_request_id(request_id);
+    return Unary(&Stub::Submit, request.message);
+  }
+
+  absl::Status Fetch(const std::string& operation, uint64_t first,
+                     const Receiver& receive) override {
+    auto request = About<v1::FetchRequest>(operation);
+    request.set_first_index(first);
+    return Stream(&Stub::Fetch, request, first, receive);
+  }
+
+  absl::StatusOr<v1::Operation> Acknowledge(const std::string& operation, uint64_t count) override {
+    auto request = About<v1::AcknowledgeRequest>(operation);
+    request.set_count(count);
+    return Unary(&Stub::Acknowledge, request);
+  }
+
+  absl::StatusOr<v1::Operation> Cancel(const std::string& operation) override {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
+    v1::Operation response;
+    KG_RETURN_IF_ERROR(
+        Explain(stub_.Cancel(&context, About<v1::CancelRequest>(operation), &response)));
+    return response;
+  }
+
+  absl::StatusOr<v1::ListOperationsResponse> ListOperations(const std::string& page) override {
+    v1::ListOperationsRequest request;
+    request.set_page_token(page);
+    return Unary(&Stub::ListOperations, request);
   }
 
   absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) override {
@@ -90,15 +101,20 @@ class GrpcClient final : public Client {
     return Unary(&Stub::ListDevices, v1::ListDevicesRequest());
   }
 
+  absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) override {
+    return Unary(&Stub::Benchmark, request);
+  }
+
   void Interrupt() override {
     const std::scoped_lock lock(mutex_);
     interrupted_ = true;
     for (grpc::ClientContext* context : calls_) context->TryCancel();
   }
 
+  bool interrupted() const override { return interrupted_; }
+
  private:
-  template <class Body>
-  absl::Status Call(Body body) {
+  absl::Status Call(const std::function<absl::Status(grpc::ClientContext&)>& body) {
     grpc::ClientContext context;
     {
       const std::scoped_lock lock(mutex_);
@@ -123,40 +139,63 @@ class GrpcClient final : public Client {
     return response;
   }
 
-  absl::Status Explain(const grpc::Status& status) const {
-    if (status.ok() || address_.empty()) return FromGrpc(status);
-    return FromGrpc({status.error_code(), absl::StrCat(address_, ": ", status.error_message())});
+  template <class Request, class Response>
+  absl::Status Stream(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
+                          grpc::ClientContext*, const Request&),
+                      const Request& request, uint64_t& next, const Receiver& receive) {
+    return Call([&](grpc::ClientContext& context) {
+      const auto reader = (stub_.*method)(&context, request);
+      absl::Status status;
+      for (Response response; reader->Read(&response);) {
+        was_answered_ = true;
+        for (const v1::Key& key : response.keys()) {
+          if (key.index() != next++) status.Update(absl::InternalError("a key is out of sequence"));
+        }
+        if (status.ok()) status = receive(response.progress(), response.keys());
+        if (!status.ok()) context.TryCancel();
+      }
+      status.Update(Explain(reader->Finish()));
+      return status;
+    });
+  }
+
+  absl::Status Explain(const grpc::Status& outcome) {
+    absl::Status status = FromGrpc(outcome);
+    if (status.ok()) was_answered_ = true;
+    if (status.ok() || address_.empty()) return status;
+    if (absl::IsUnavailable(status) && !was_answered_ && identity_.has_value()) {
+      const absl::Status refusal = FindTlsRefusal(address_, *identity_);
+      if (!refusal.ok()) status = refusal;
+    }
+    return AboutFile(address_, status);
   }
 
   const std::unique_ptr<Server> embedded_;
   Stub stub_;
   const std::string address_;
+  const std::optional<IdentityFolder> identity_;
 
   std::mutex mutex_;
   std::set<grpc::ClientContext*> calls_;
-  bool interrupted_ = false;
+  std::atomic<bool> interrupted_ = false;
+  std::atomic<bool> was_answered_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Client>> Client::Embedded(EngineOptions options) {
-  ServerOptions server_options;
-  server_options.engine = std::move(options);
-  KG_ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(std::move(server_options)));
+absl::StatusOr<std::unique_ptr<Client>> Client::Embedded(EngineOptions options,
+                                                         std::optional<KeyPair> issuer) {
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Server> server,
+                      Server::Embed(std::move(options), std::move(issuer)));
   const std::shared_ptr<grpc::Channel> channel = server->InProcessChannel();
-  return std::make_unique<GrpcClient>(std::move(server), channel, "");
+  return std::make_unique<GrpcClient>(std::move(server), channel, "", std::nullopt);
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Client::Connect(std::string_view address) {
-  KG_ASSIGN_OR_RETURN(const std::filesystem::path socket, SocketPathOf(address));
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
-  // A fixed window: one that grows would park megabytes of keys in transit.
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  return std::make_unique<GrpcClient>(
-      nullptr,
-      grpc::CreateCustomChannel(GrpcTarget(socket), grpc::InsecureChannelCredentials(), arguments),
-      Shown(address));
+absl::StatusOr<std::unique_ptr<Client>> Client::Connect(
+    std::string_view address, const std::optional<IdentityFolder>& identity) {
+  KG_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(address, identity));
+  return std::make_unique<GrpcClient>(nullptr, channel, std::string(address),
+                                      IsSocketAddress(address) ? std::nullopt : identity);
 }
 
 }  // namespace keygrove

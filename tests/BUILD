@@ -5,66 +5,73 @@ PROGRAMS = [
     "//service:keygroved",
 ]
 
-cc_test(
-    name = "schemes_test",
-    srcs = ["schemes_test.cc"],
-    deps = ["//tests/support:testing"],
-)
+KEYS = ["//tests/support:keys"]
+
+FAULTS = ["//tests/support:disk_faults"]
+
+SIGNING = ["//tests/support:signing"]
+
+DAEMON = ["//tests/support:daemon"]
+
+# Each test's libraries. Those that run the programs come second.
+IN_PROCESS = {
+    "audit_test": FAULTS + [
+        "//service:core",
+        "//tests/support:testing",
+    ],
+    "card_faults_test": KEYS,
+    "card_test": KEYS,
+    "device_list_test": [
+        "//client/fleet",
+        "//tests/support:testing",
+    ],
+    "engine_test": KEYS,
+    "kernels_test": KEYS,
+    "key_files_test": SIGNING + FAULTS,
+    "operations_test": KEYS + ["//service:core"],
+    "policy_test": [
+        "//service:core",
+        "//tests/support:testing",
+    ],
+    "public_keys_test": SIGNING,
+    "schemes_test": ["//tests/support:testing"],
+    "signer_test": SIGNING + FAULTS,
+    "signing_test": SIGNING,
+    "tree_run_test": KEYS,
+    "vectors_test": SIGNING,
+    "whole_life_test": SIGNING,
+}
+
+WITH_PROGRAMS = {
+    "access_test": DAEMON,
+    "cli_test": SIGNING,
+    "delivery_test": DAEMON,
+    "fleet_test": DAEMON,
+    "formats_test": SIGNING,
+    "operating_test": DAEMON,
+    "service_test": DAEMON,
+    "sign_cli_test": SIGNING,
+}
+
+TAGS = {
+    "audit_test": ["threads"],
+    "engine_test": ["threads"],
+    "operations_test": ["threads"],
+    # Too slow for the sanitizers, which see the same code in other tests.
+    "vectors_test": ["unsanitized"],
+    "whole_life_test": ["unsanitized"],
+}
 
 [
     cc_test(
         name = name,
         timeout = "eternal",
         srcs = [name + ".cc"],
+        data = glob(["fixtures/**"]) + (PROGRAMS if name in WITH_PROGRAMS else []),
+        linkopts = ["-Wl,--wrap=EVP_DigestInit_ex2"] if name == "whole_life_test" else [],
+        tags = TAGS.get(name, []),
         visibility = ["//tools:__pkg__"],
-        deps = ["//tests/support:keys"],
+        deps = deps,
     )
-    for name in [
-        "card_faults_test",
-        "card_test",
-        "engine_test",
-        "kernels_test",
-        "tree_run_test",
-    ]
+    for name, deps in (IN_PROCESS | WITH_PROGRAMS).items()
 ]
-
-# Too slow for the sanitizers, which see the same code in kernels_test and engine_test.
-cc_test(
-    name = "vectors_test",
-    timeout = "eternal",
-    srcs = ["vectors_test.cc"],
-    tags = ["unsanitized"],
-    deps = ["//tests/support:keys"],
-)
-
-cc_test(
-    name = "key_files_test",
-    srcs = ["key_files_test.cc"],
-    data = glob(["fixtures/*"]),
-    deps = [
-        "//keys",
-        "//tests/support:disk_faults",
-        "//tests/support:keys",
-    ],
-)
-
-cc_test(
-    name = "service_test",
-    timeout = "long",
-    srcs = ["service_test.cc"],
-    deps = [
-        "//service",
-        "//tests/support:keys",
-    ],
-)
-
-cc_test(
-    name = "cli_test",
-    timeout = "long",
-    srcs = ["cli_test.cc"],
-    data = PROGRAMS,
-    deps = [
-        "//keys",
-        "//tests/support:keys",
-    ],
-)

@@ -41,7 +41,7 @@ class Machine {
 
   absl::StatusOr<Keys> Generate(const std::string& backend, Verification verification = {},
                                 int height = 5, uint64_t count = 16) {
-    Order order = OrderFor(ToySet(Set(kSmallSet).tree.leaf, height), backend, count);
+    Order order = OrderFor(ToySet(Set(kSmallSet).top().leaf, height), backend, count);
     order.verification = verification;
     return GenerateAll(*engine_, std::move(order));
   }
@@ -72,7 +72,7 @@ class Machine {
 
 void ExpectRightKeys(const absl::StatusOr<Keys>& keys) {
   ASSERT_OK(keys.status());
-  for (const auto& key : *keys) EXPECT_TRUE(MatchesSequentialRun(key->key));
+  for (const auto& key : *keys) EXPECT_TRUE(MatchesSequentialRun(key->key()));
 }
 
 struct StartFault {
@@ -225,7 +225,7 @@ TEST(ASlowCard, DoesNotHoldUpTheLastJob) {
 }
 
 TEST(Seeds, AreGoneFromDeviceAndPinnedMemoryAfterABatch) {
-  const LeafParams params = Set(kSmallSet).tree.leaf;
+  const LeafParams params = Set(kSmallSet).top().leaf;
   const TreeSpec tree = SelfTestTree(params);
   for (const LaunchFault fault : {LaunchFault::kNone, LaunchFault::kRefused}) {
     bool were_there = false;

@@ -78,13 +78,13 @@ TEST_P(Card, AnyMixOfJobHeightsMatchesThePlainScheme) {
   for (int trial = 0; trial < (kSanitized ? 6 : 30); ++trial) {
     std::vector<uint32_t> levels(1 + random_() % 12);
     for (uint32_t& level : levels) level = random_() % 6;
-    EXPECT_TRUE(BatchMatchesPlain(backend, Set(kMediumSet).tree, levels, random_)) << trial;
+    EXPECT_TRUE(BatchMatchesPlain(backend, Set(kMediumSet).top(), levels, random_)) << trial;
   }
 }
 
 TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
   OneShape backend(*driver_, cards_.front(), kThreadPerLeaf);
-  const TreeParams params = Set(kSmallSet).tree;
+  const TreeParams params = Set(kSmallSet).top();
   const TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_));
   TreeInput input;
   FillTreeInput(spec, input);
@@ -104,9 +104,9 @@ TEST_P(Card, RootAndBdsStateMatchTheCpuForEveryKindOfLeaf) {
     const ParameterSet set = ToySet(params, IsReal() ? 15 : 5);
     const Keys card = Must(GenerateAll(engine, OrderFor(set, GetParam())));
     const Keys cpu =
-        Must(GenerateAll(engine, SeededOrder(set, card[0]->key.seeds.Reveal(), "cpu")));
+        Must(GenerateAll(engine, SeededOrder(set, card[0]->key().seeds.Reveal(), "cpu")));
     EXPECT_EQ(card[0]->backend, GetParam());
-    EXPECT_TRUE(SameKey(card[0]->key, cpu[0]->key)) << Label(params);
+    EXPECT_TRUE(SameKey(card[0]->key(), cpu[0]->key())) << Label(params);
   }
 }
 
@@ -114,10 +114,12 @@ TEST_P(Card, AVectorOfEveryKindOfLeafMatches) {
   SKIP_WITHOUT_VECTORS();
   Engine engine({});
   for (const ParameterSet& set : AllParameterSets()) {
-    if (set.tree.height != (set.tree.leaf.scheme == Scheme::kLms ? 5 : 10)) continue;
+    if (set.levels.size() > 1 ||
+        set.top().height != (set.top().leaf.scheme == Scheme::kLms ? 5 : 10))
+      continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
     const Keys keys = Must(GenerateAll(engine, SeededOrder(set, vector.seeds, GetParam())));
-    EXPECT_EQ(PublicKeyOf(keys[0]->key), vector.public_key) << vector.source;
+    EXPECT_EQ(PublicKeyOf(keys[0]->key()), vector.public_key) << vector.source;
   }
 }
 
@@ -126,16 +128,17 @@ TEST_P(Card, ManyKeysShareALaunchAndSurviveFullVerification) {
   Order order = OrderFor(Set(kSmallSet), GetParam(), IsReal() ? 20'000 : 12);
   order.verification = Verification::kFull;
   const Keys keys = Must(GenerateAll(engine, std::move(order)));
-  EXPECT_TRUE(MatchesSequentialRun(keys.front()->key));
-  EXPECT_TRUE(MatchesSequentialRun(keys.back()->key));
+  EXPECT_TRUE(MatchesSequentialRun(keys.front()->key()));
+  EXPECT_TRUE(MatchesSequentialRun(keys.back()->key()));
 }
 
 TEST_P(Card, ATallKeyMatchesTheCpu) {
   Engine engine({});
-  const ParameterSet set = ToySet(Set(kSmallSet).tree.leaf, IsReal() ? 20 : 9);
+  const ParameterSet set = ToySet(Set(kSmallSet).top().leaf, IsReal() ? 20 : 9);
   const Keys card = Must(GenerateAll(engine, OrderFor(set, GetParam())));
-  const Keys cpu = Must(GenerateAll(engine, SeededOrder(set, card[0]->key.seeds.Reveal(), "cpu")));
-  EXPECT_TRUE(SameKey(card[0]->key, cpu[0]->key));
+  const Keys cpu =
+      Must(GenerateAll(engine, SeededOrder(set, card[0]->key().seeds.Reveal(), "cpu")));
+  EXPECT_TRUE(SameKey(card[0]->key(), cpu[0]->key()));
 }
 
 TEST_P(Card, TheCeilingKernelDoesTheHashesThatItCounts) {

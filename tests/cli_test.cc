@@ -1,4 +1,4 @@
-// `keygrove gen`, `params`, `devices` and `inspect`, and `keygroved`, as real processes.
+// `keygrove gen`, `params`, `devices`, `inspect` and `bench`, as real processes.
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -7,11 +7,12 @@
 #include <csignal>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "keys/file_io.h"
 #include "keys/key_file.h"
 #include "keys/key_folder.h"
 #include "tests/support/child.h"
-#include "tests/support/keys.h"
+#include "tests/support/signing.h"
 #include "tests/support/vectors.h"
 
 namespace keygrove {
@@ -22,7 +23,6 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::Pair;
-using Words = std::vector<std::string>;
 
 class Cli : public testing::Test {
  protected:
@@ -38,8 +38,7 @@ class Cli : public testing::Test {
     EXPECT_EQ(NamesIn(out_).size(), 2 * count);
     for (size_t i = 0; i < count; ++i) {
       const std::string stem = out_ + "/" + KeyName(i);
-      EXPECT_EQ(AsText(PublicKeyOf(Must(DecodeKeyFile(AsBytes(Slurp(stem + ".key")))))),
-                Slurp(stem + ".pub"));
+      EXPECT_EQ(AsText(PublicKeyOf(ReadKey(stem + ".key").key)), Slurp(stem + ".pub"));
     }
     return count;
   }
@@ -73,7 +72,7 @@ TEST_F(Cli, ASeedFileGivesThePlainSchemesKeyAndIsNeverPrinted) {
   const Outcome outcome = Keygrove(
       Gen(kSmallSet, {"--seed-file", scratch_ / "seeds", "--bds-k", "5", "--verify", "full"}));
   ASSERT_THAT(outcome, Succeeds());
-  const PrivateKey key = Must(DecodeKeyFile(AsBytes(Slurp(out_ + "/key-000000.key"))));
+  const PrivateKey key = ReadKey(out_ + "/key-000000.key").key;
   EXPECT_EQ(ToHex(key.seeds.Reveal()), std::string(32, '1') + secret);
   EXPECT_TRUE(MatchesSequentialRun(key));
   EXPECT_THAT(outcome.out + outcome.err + Keygrove({"inspect", out_ + "/key-000000.key"}).out,
@@ -97,7 +96,7 @@ TEST_F(Cli, BadUsageExits2AndCreatesNothing) {
   EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--bds-k", "6"})), Exits(2, "takes 2 to 5"));
   EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--seed-file", scratch_ / "none"})),
               Exits(2, "cannot read"));
-  EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--server", "localhost:1"})), Exits(2, "not a Unix socket"));
+  EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--server", "localhost:1"})), Exits(2, "--identity"));
   EXPECT_THAT(Keygrove({"gen", "--params", kSmallSet}), Exits(2, "--out is required"));
   EXPECT_THAT(Keygrove({"inspect", kKeygrove}), Exits(2, kKeygrove));
   EXPECT_THAT(Keygrove({}), Exits(2, "Generate keys"));
@@ -183,47 +182,35 @@ TEST_F(Cli, OnlyATerminalGetsAProgressBar) {
   EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--first-number", "1"})).err, Not(HasSubstr("\r")));
 }
 
-class Daemon : public Cli {
- protected:
-  void SetUp() override {
-    ASSERT_TRUE(Eventually([&] { return exists(socket_); }));
+TEST_F(Cli, BenchMeasuresComparesAndDraws) {
+  const Words bench = {"bench", "--json", "--params", kSmallSet, "--backend", "portable"};
+  const Outcome one = Keygrove(bench + Words{"--threads", "1"});
+  const Fields row = ReadJsonLines(one.out).at(0);
+  for (const char* figure : {"keys_per_second", "delivered_keys_per_second", "latency_seconds",
+                             "compressions_per_second", "share_of_ceiling"}) {
+    EXPECT_GT(std::stod(row.at(figure)), 0) << figure;
   }
-
-  std::string socket_ = scratch_ / "socket";
-  Child server_{{kKeygroved, "serve", "--listen", "unix:" + socket_}};
-};
-
-TEST_F(Daemon, ServesGenUntilItIsStopped) {
-  EXPECT_THAT(Keygrove(Gen(kSmallSet, {"--server", "unix:" + socket_, "--count", "5"})),
-              Succeeds());
-  EXPECT_EQ(CheckFolder(), 5);
-  server_.Signal(SIGTERM);
-  EXPECT_THAT(server_.Wait(), Succeeds());
-  EXPECT_THAT(Keygrove({"devices", "--server", socket_}), Exits(5, socket_));
+  Spit(scratch_ / "a.json", one.out);
+  Spit(scratch_ / "<b>.json",
+       absl::StrReplaceAll(
+           one.out, {{"\"threads\":1", "\"threads\":8"}, {"\"version\":\"", "\"version\":\"9"}}));
+  const Words compare = {"bench", "--compare", scratch_ / "a.json", scratch_ / "<b>.json", "--svg"};
+  EXPECT_THAT(Keygrove(compare + Words{scratch_ / "chart.svg"}),
+              testing::AllOf(Exits(0, "versions differ"), Exits(0, "threads differ: 1, 8")));
+  EXPECT_THAT(Slurp(scratch_ / "chart.svg"), HasSubstr("&lt;b&gt;.json"));
+  EXPECT_THAT(Keygrove(compare + Words{scratch_ / "a.json"}), Exits(2, "exists"));
+  EXPECT_THAT(Keygrove({"bench", "--compare", scratch_ / "chart.svg"}), Exits(2, "not the output"));
+  EXPECT_THAT(Keygrove({"bench", "-p", "LMS_SHAKE_M32_H25/LMOTS_SHAKE_N32_W8", "--backend",
+                        "portable", "--threads", "1"}),
+              Exits(2, "over a minute"));
 }
 
-TEST_F(Daemon, StoppingItInMidRequestLeavesTheClientWholeKeys) {
-  Words words = Gen(kSmallSet, {"--server", socket_, "--count", "1000000"});
-  words.insert(words.begin(), kKeygrove);
-  Child client(words);
-  ASSERT_TRUE(Eventually([&] { return exists(out_ + "/key-000003.key"); }));
-  server_.Signal(SIGTERM);
-  EXPECT_THAT(server_.Wait(), Succeeds());
-  const Outcome outcome = client.Wait();
-  EXPECT_THAT(outcome, Exits(5, absl::StrCat(CheckFolder(), " of 1000000 keys")));
-}
-
-TEST_F(Daemon, GrpcurlFindsHealthAndMakesAKeyThroughReflection) {
-  const char* grpcurl = std::getenv("KEYGROVE_GRPCURL");
-  if (grpcurl == nullptr) GTEST_SKIP() << "tools/test provides grpcurl";
-  const auto call = [&](const std::string& method, const std::string& request) {
-    return Child({grpcurl, "-plaintext", "-d", request, "unix://" + socket_, method}).Wait().out;
-  };
-  EXPECT_THAT(call("grpc.health.v1.Health/Check", R"({"service": "keygrove.v1.KeyService"})"),
-              HasSubstr("\"SERVING\""));
-  EXPECT_THAT(call("keygrove.v1.KeyService/Generate",
-                   absl::StrCat(R"({"spec": {"params": ")", kSmallSet, R"("}})")),
-              HasSubstr("PROTECTION_NONE"));
+TEST_F(Cli, BashCompletesCommandsAndFlags) {
+  const std::string script =
+      Keygrove({"completions", "bash"}).out +
+      "COMP_WORDS=(keygrove prov); COMP_CWORD=1; _keygrove; echo ${COMPREPLY[0]}\n"
+      "COMP_WORDS=(keygrove sign --fa); COMP_CWORD=2; _keygrove; echo ${COMPREPLY[0]}";
+  EXPECT_EQ(Child({"bash", "-c", script}).Wait().out, "provision\n--fast-verify\n");
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ TEST(Engine, KeysEqualASequentialRunsForEveryBackendThreadCountAndK) {
   for (const LeafParams& leaf : AllLeafParams()) {
     if (kSanitized && (leaf.n != 24 || leaf.log_w != 4)) continue;
     const ParameterSet set = ToySet(leaf, 5 + static_cast<int>(random() % 2));
-    const SecretBytes seeds = RandomSeeds(set.tree, random);
-    const int k = 2 + static_cast<int>(random() % (set.tree.height - 1));
+    const SecretBytes seeds = RandomSeeds(set.top(), random);
+    const int k = 2 + static_cast<int>(random() % (set.top().height - 1));
     Keys first;
     for (const int threads : {1, 2, 5}) {
       Engine engine({.threads = threads});
@@ -30,12 +30,12 @@ TEST(Engine, KeysEqualASequentialRunsForEveryBackendThreadCountAndK) {
         order.bds_k = k;
         const Keys keys = Must(GenerateAll(engine, std::move(order)));
         if (first.empty()) first = keys;
-        EXPECT_TRUE(SameKey(keys[0]->key, first[0]->key)) << Label(leaf) << " " << backend;
+        EXPECT_TRUE(SameKey(keys[0]->key(), first[0]->key())) << Label(leaf) << " " << backend;
         EXPECT_EQ(keys[0]->backend, backend);
       }
     }
-    EXPECT_EQ(first[0]->key.bds.k, k);
-    EXPECT_TRUE(MatchesSequentialRun(first[0]->key)) << Label(leaf);
+    EXPECT_EQ(first[0]->key().levels[0].bds.k, k);
+    EXPECT_TRUE(MatchesSequentialRun(first[0]->key())) << Label(leaf);
   }
 }
 
@@ -44,19 +44,19 @@ TEST(Engine, EveryKGivesTheSequentialState) {
   for (int k = 2; k <= 10; k += kSanitized ? 8 : 1) {
     Order order = OrderFor(Set(kMediumSet));
     order.bds_k = k;
-    EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key)) << k;
+    EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key())) << k;
   }
 }
 
 TEST(Engine, ABatchLargerThanItsWindowArrivesInOrderWithFreshSeeds) {
   Engine engine({.threads = 3});
   const Keys keys =
-      Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).tree.leaf, 2), "cpu", 600)));
+      Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).top().leaf, 2), "cpu", 600)));
   std::set<std::string> seeds;
   for (size_t i = 0; i < keys.size(); ++i) {
     EXPECT_EQ(keys[i]->index, i);
-    EXPECT_TRUE(MatchesSequentialRun(keys[i]->key));
-    seeds.insert(ToHex(keys[i]->key.seeds.Reveal()));
+    EXPECT_TRUE(MatchesSequentialRun(keys[i]->key()));
+    seeds.insert(ToHex(keys[i]->key().seeds.Reveal()));
   }
   EXPECT_EQ(seeds.size(), 600);
 }
@@ -68,7 +68,7 @@ TEST(Engine, OneBatchHoldsJobsOfSeveralKeys) {
     for (const SubtreeJob& job : jobs) trees.insert(job.tree);
     most_trees = std::max(most_trees, trees.size());
   }));
-  Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).tree.leaf, 2), "auto", 50)));
+  Must(GenerateAll(engine, OrderFor(ToySet(Set(kSmallSet).top().leaf, 2), "auto", 50)));
   EXPECT_GT(most_trees, 1);
 }
 
@@ -143,7 +143,7 @@ TEST(Engine, FullVerificationOnOneBackendUsesAnotherSplit) {
   }));
   Order order = OrderFor(Set(kSmallSet));
   order.verification = Verification::kFull;
-  EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key));
+  EXPECT_TRUE(MatchesSequentialRun(Must(GenerateAll(engine, std::move(order)))[0]->key()));
   uint32_t leaves = 0;
   for (const NodeId root : roots) leaves += LeavesUnder(root);
   EXPECT_EQ(leaves, 64);

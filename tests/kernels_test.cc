@@ -38,8 +38,9 @@ TEST_P(CpuKernels, JobsOfManyTreesShareTheLanes) {
 
 TEST_P(CpuKernels, EverySetMatchesUpToItsLastLeaf) {
   for (const ParameterSet& set : AllParameterSets()) {
-    if (!HasKernel(GetParam(), set.tree.leaf) || (kSanitized && set.tree.height != 20)) continue;
-    EXPECT_TRUE(BatchMatchesPlain(*backend_, set.tree, {1, 1}, random_)) << set.name;
+    if (set.levels.size() > 1) continue;
+    if (!HasKernel(GetParam(), set.top().leaf) || (kSanitized && set.top().height != 20)) continue;
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, set.top(), {1, 1}, random_)) << set.name;
   }
 }
 

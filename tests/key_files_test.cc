@@ -1,12 +1,13 @@
 // Key files, seed files and the folder that keys are stored in.
 #include <sys/stat.h>
 
+#include "keygrove/v1/key_file.pb.h"
 #include "keys/key_file.h"
 #include "keys/key_folder.h"
 #include "keys/key_frame.h"
 #include "keys/seed_file.h"
 #include "tests/support/disk_faults.h"
-#include "tests/support/keys.h"
+#include "tests/support/signing.h"
 
 namespace keygrove {
 namespace {
@@ -15,18 +16,43 @@ using enum absl::StatusCode;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-std::string NewKeyFile(std::string_view params) {
-  Engine engine({});
-  return std::string(
-      AsText(EncodeKeyFile(Must(GenerateAll(engine, OrderFor(Set(params))))[0]->key).Reveal()));
-}
+std::string NewKeyFile(std::string_view params) { return FileOf(NewKey(params)); }
 
 TEST(KeyFile, ReadsBackWhatWasWritten) {
   const std::string file = NewKeyFile(kSmallSet);
-  const PrivateKey key = Must(DecodeKeyFile(AsBytes(file)));
+  const PrivateKey key = Must(DecodeKeyFile(AsBytes(file))).key;
   EXPECT_TRUE(MatchesSequentialRun(key));
-  EXPECT_EQ(AsText(EncodeKeyFile(key).Reveal()), file);
-  EXPECT_EQ(KeyFileSize(key.params, 3), file.size());
+  EXPECT_EQ(FileOf(key), file);
+}
+
+TEST(KeyFile, EveryCountAndIndexIsCheckedBehindARightChecksum) {
+  using Body = v1::KeyFileBody;
+  const std::string file = FileOf(KeyAt(kSmallHss, 37));
+  const KeyFrame frame = Must(UnwrapKeyFrame(AsBytes(file)));
+  const auto nodes = [](Body& body) { return body.mutable_levels(1)->mutable_current(); };
+  const std::vector<std::function<void(Body&)>> edits = {
+      [](Body& body) { body.set_end_index("\x04\x01"); },
+      [](Body& body) { body.set_next_index("\x05\x01"); },
+      [](Body& body) { body.set_next_index("\x01"); },
+      [](Body& body) { body.set_first_index("\x40"); },
+      [](Body& body) { body.set_state_index(std::string(40, '\1')); },
+      [](Body& body) { body.set_first_index(""), body.set_state_index(""); },
+      [](Body& body) { body.mutable_levels()->RemoveLast(); },
+      [](Body& body) { body.mutable_levels(0)->set_bds_k(UINT32_MAX); },
+      [](Body& body) { body.mutable_levels(0)->mutable_link()->pop_back(); },
+      [](Body& body) { body.mutable_public_key()->back() ^= 1; },
+      [](Body& body) { (*body.mutable_public_key())[12] ^= 1; },
+      [&](Body& body) { nodes(body)->set_numbers(0, 64); },
+      [&](Body& body) { nodes(body)->set_numbers(0, 0); },
+      [&](Body& body) { nodes(body)->mutable_values()->pop_back(); },
+  };
+  for (size_t i = 0; i < edits.size(); ++i) {
+    Body body;
+    ASSERT_TRUE(body.ParseFromString(AsText(frame.body)));
+    edits[i](body);
+    const SecretBytes edited = WrapKeyFrame({frame.seeds, AsBytes(body.SerializeAsString())});
+    EXPECT_THAT(DecodeKeyFile(edited.Reveal()).status(), IsError(kInvalidArgument, "damaged")) << i;
+  }
 }
 
 TEST(KeyFile, EveryChangedByteAndEveryTruncationIsRefused) {
@@ -49,7 +75,7 @@ TEST(KeyFile, ANewerVersionIsNamedAsSuch) {
 
 TEST(KeyFile, Version1FixturesOpenWhole) {
   for (const std::string name : {"v1-lms", "v1-xmss"}) {
-    const PrivateKey key = Must(DecodeKeyFile(AsBytes(Slurp("tests/fixtures/" + name + ".key"))));
+    const PrivateKey key = ReadKey("tests/fixtures/" + name + ".key").key;
     EXPECT_EQ(AsText(PublicKeyOf(key)), Slurp("tests/fixtures/" + name + ".pub"));
     EXPECT_TRUE(MatchesSequentialRun(key));
   }
@@ -101,15 +127,19 @@ class Storing : public testing::TestWithParam<bool> {
     if (!GetParam()) nfs_.emplace();
   }
 
-  absl::Status StoreTwo(const KeyFolder& folder) {
-    return folder.Store({{0, {{".key", AsBytes("secret 0")}}, AsBytes("public 0")},
-                         {1, {{".key", AsBytes("secret 1")}}, AsBytes("public 1")}},
-                        stored_);
+  static absl::Status StoreTwo(const KeyFolder& folder) {
+    std::vector<KeyFiles> keys(2);
+    for (const uint64_t number : {0, 1}) {
+      keys[number].number = number;
+      keys[number].private_files.push_back(
+          {".key", SecretBytes(AsBytes("secret " + std::to_string(number)))});
+      keys[number].public_key = {1};
+    }
+    return folder.Store(keys);
   }
 
   std::optional<NoUnnamedFiles> nfs_;
   ScratchFolder scratch_;
-  uint64_t stored_ = 0;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Storing, testing::Bool());
@@ -117,7 +147,6 @@ INSTANTIATE_TEST_SUITE_P(, Storing, testing::Bool());
 TEST_P(Storing, MakesTheFolderAndPrivateFiles) {
   const std::string path = scratch_ / "a/b/";
   ASSERT_OK(StoreTwo(Must(KeyFolder::Create(path, 0, 2))));
-  EXPECT_EQ(stored_, 2);
   EXPECT_THAT(NamesIn(path),
               ElementsAre("key-000000.key", "key-000000.pub", "key-000001.key", "key-000001.pub"));
   EXPECT_EQ(Slurp(path + "key-000001.key"), "secret 1");
@@ -135,10 +164,9 @@ TEST_P(Storing, AFailureAtAnyStepLeavesNoFileBehind) {
     struck.insert(DiskFault::Struck());
     EXPECT_THAT(status, IsError(kUnavailable, "No space left on device"));
     EXPECT_THAT(NamesIn(scratch_.path()), IsEmpty()) << step;
-    EXPECT_EQ(stored_, 0);
   }
   EXPECT_THAT(struck, testing::IsSupersetOf({"fsync", "write"}));
-  EXPECT_EQ(stored_, 2);
+  EXPECT_EQ(NamesIn(scratch_.path()).size(), 4);
 }
 
 TEST_P(Storing, AFileThatAppearsMeanwhileIsNotReplaced) {

@@ -11,29 +11,50 @@ namespace {
 
 using enum absl::StatusCode;
 using testing::ElementsAre;
+using testing::Pair;
 
 static_assert(!std::is_copy_constructible_v<SecretBytes>);
 
-int Count(Scheme scheme) {
-  return static_cast<int>(std::ranges::count(
-      AllParameterSets(), scheme, [](const ParameterSet& set) { return set.tree.leaf.scheme; }));
+TEST(Catalogue, HasEverySet) {
+  std::map<std::string_view, int> counts;
+  for (const ParameterSet& set : AllParameterSets()) ++counts[SchemeName(set)];
+  EXPECT_THAT(counts, ElementsAre(Pair("lms", 80), Pair("xmss", 21), Pair("xmssmt", 56)));
+  EXPECT_EQ(Set("XMSSMT-SHA2_20/2_192").top().tree_type, 0x21);
+  EXPECT_EQ(Set("XMSSMT-SHAKE256_60/12_192").top().tree_type, 0x38);
+  EXPECT_LE(XmssWire().SignatureSize(Set("XMSSMT-SHA2_60/12_512")), kMaxSignatureSize);
 }
 
-TEST(Catalogue, HasEverySingleTreeSet) {
-  EXPECT_EQ(Count(Scheme::kXmss), 21);
-  EXPECT_EQ(Count(Scheme::kLms), 80);
+TEST(Catalogue, HssJoinsUpToEightLmsLevelsOfOneHash) {
+  std::string name = kEndlessSet;
+  for (int level = 1; level < 8; ++level) name += std::string(" , ") + kEndlessSet;
+  EXPECT_EQ(SignatureCount(Set(name)).ToDecimal(),
+            "1606938044258990275541962092341162602522202993782792835301376");
+  EXPECT_THAT(FindParameterSet(name + "," + kSmallSet), IsError(kInvalidArgument, "up to 8"));
+  const std::string top = std::string(kSmallSet) + ",";
+  EXPECT_THAT(FindParameterSet(top + "LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2"),
+              IsError(kInvalidArgument, "one hash"));
+  EXPECT_THAT(FindParameterSet(top + "XMSS-SHA2_10_192"), IsError(kInvalidArgument, "only LMS"));
+}
+
+TEST(SignatureIndex, TakesDecimalDigitsOnly) {
+  EXPECT_EQ(Must(SignatureIndex::FromDecimal("018446744073709551616")), SignatureIndex(1) << 64);
+  for (const std::string& text :
+       {std::string("-1"), std::string("1e3"), std::string(), std::string(63, '9')}) {
+    EXPECT_FALSE(SignatureIndex::FromDecimal(text).ok()) << text;
+  }
 }
 
 TEST(Catalogue, TypeCodesAndChainCountsAreTheStandards) {
   using enum HashFunction;
-  EXPECT_EQ(Set("XMSS-SHA2_10_256").tree, (TreeParams{{Scheme::kXmss, kSha256, 32, 4, 67}, 10, 1}));
-  EXPECT_EQ(Set("XMSS-SHAKE_16_256").tree,
+  EXPECT_EQ(Set("XMSS-SHA2_10_256").top(),
+            (TreeParams{{Scheme::kXmss, kSha256, 32, 4, 67}, 10, 1}));
+  EXPECT_EQ(Set("XMSS-SHAKE_16_256").top(),
             (TreeParams{{Scheme::kXmss, kShake128, 32, 4, 67}, 16, 8}));
-  EXPECT_EQ(Set("XMSS-SHAKE256_20_192").tree,
+  EXPECT_EQ(Set("XMSS-SHAKE256_20_192").top(),
             (TreeParams{{Scheme::kXmss, kShake256, 24, 4, 51}, 20, 0x15}));
-  EXPECT_EQ(Set("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W1").tree,
+  EXPECT_EQ(Set("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W1").top(),
             (TreeParams{{Scheme::kLms, kSha256, 32, 1, 265}, 5, 5, 1}));
-  EXPECT_EQ(Set("LMS_SHAKE_M24_H25/LMOTS_SHAKE_N24_W8").tree,
+  EXPECT_EQ(Set("LMS_SHAKE_M24_H25/LMOTS_SHAKE_N24_W8").top(),
             (TreeParams{{Scheme::kLms, kShake256, 24, 8, 26}, 25, 0x18, 0x10}));
 }
 
@@ -51,7 +72,7 @@ TEST(Catalogue, AMistypedNameGetsTheNearestOnes) {
 
 TEST(Catalogue, CountsTheWorkOfALeaf) {
   const auto work = [](std::string_view name) {
-    const TreeParams tree = Set(name).tree;
+    const TreeParams tree = Set(name).top();
     return RulesFor(tree).CompressionsPerLeaf(tree.leaf);
   };
   EXPECT_EQ(work("LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8"), 8725);
@@ -60,11 +81,19 @@ TEST(Catalogue, CountsTheWorkOfALeaf) {
 }
 
 TEST(Bds, TheFirstStateHoldsThePapersNodes) {
-  const BdsNodes<NodeId> layout = InitialBdsLayout(5, 3);
-  EXPECT_THAT(layout.auth,
-              ElementsAre(NodeId{0, 1}, NodeId{1, 1}, NodeId{2, 1}, NodeId{3, 1}, NodeId{4, 1}));
-  EXPECT_THAT(layout.treehash, ElementsAre(NodeId{0, 3}, NodeId{1, 3}));
-  EXPECT_THAT(layout.retained, ElementsAre(NodeId{2, 3}, NodeId{2, 5}, NodeId{2, 7}, NodeId{3, 3}));
+  EXPECT_THAT(BdsLayout(5, 3, 0),
+              testing::UnorderedElementsAreArray(std::vector<NodeId>{{5, 0},  // The root.
+                                                                     {0, 1},
+                                                                     {1, 1},
+                                                                     {2, 1},
+                                                                     {3, 1},
+                                                                     {4, 1},  // The path.
+                                                                     {0, 3},
+                                                                     {1, 3},  // Treehash.
+                                                                     {2, 3},
+                                                                     {2, 5},
+                                                                     {2, 7},
+                                                                     {3, 3}}));  // Retained.
 }
 
 TEST(Bds, KMustFitTheTree) {
@@ -73,30 +102,17 @@ TEST(Bds, KMustFitTheTree) {
   EXPECT_THAT(ValidateBdsK(1, 20), IsError(kInvalidArgument, "takes 2 to 14"));
 }
 
-TEST(PublicKey, TellsItsParameterSet) {
-  for (const ParameterSet& set : AllParameterSets()) {
-    PrivateKey key;
-    key.params = set;
-    key.seeds = SecretBytes(RulesFor(set.tree).SeedSize(set.tree));
-    Bytes public_key = PublicKeyOf(key);
-    EXPECT_EQ(Must(ParamsOfPublicKey(public_key)).name, set.name);
-    public_key.push_back(0);
-    EXPECT_FALSE(ParamsOfPublicKey(public_key).ok());
-  }
-}
-
 TEST(PlainScheme, MatchesAVectorOfEachKindOfLeaf) {
   SKIP_WITHOUT_VECTORS();
   for (const ParameterSet& set : AllParameterSets()) {
-    const bool is_smallest = set.tree.height == (set.tree.leaf.scheme == Scheme::kLms ? 5 : 10);
-    if (!is_smallest || (kSanitized && CompressionsPerTree(set.tree) > 300'000)) continue;
+    const bool is_smallest = set.top().height == (set.top().leaf.scheme == Scheme::kLms ? 5 : 10);
+    if (!is_smallest || set.levels.size() > 1) continue;
+    if (kSanitized && CompressionsPerTree(set.top()) > 300'000) continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
-    PrivateKey key;
-    key.params = set;
-    key.seeds = SecretBytes(vector.seeds);
-    key.root =
-        PlainSubtree(RulesFor(set.tree).TreeFromSeeds(set.tree, key.seeds), RootOf(set.tree));
-    EXPECT_EQ(PublicKeyOf(key), vector.public_key) << vector.source;
+    const TreeSpec tree = RulesFor(set.top()).TreeFromSeeds(set.top(), SecretBytes(vector.seeds));
+    const Node root = PlainSubtree(tree, RootOf(set.top()));
+    EXPECT_EQ(EncodePublicKey({set.top(), 1, tree.public_seed, root}), vector.public_key)
+        << vector.source;
   }
 }
 

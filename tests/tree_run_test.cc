@@ -9,7 +9,7 @@ namespace {
 
 class Merging : public testing::TestWithParam<const char*> {
  protected:
-  Merging() : params_{Set(GetParam()).tree.leaf, kSanitized ? 5 : 7} {
+  Merging() : params_{Set(GetParam()).top().leaf, kSanitized ? 5 : 7} {
     PlainSubtree(Spec(), RootOf(params_), &all_);
   }
 
@@ -62,7 +62,7 @@ TEST_P(Merging, AnySplitOrderOrRepeatGivesTheSequentialNodes) {
 }
 
 TEST_P(Merging, TheSampleCheckNoticesAnyWrongNodeOnItsPaths) {
-  const SampleCheck check = Must(SampleCheck::Draw(params_));
+  const SampleCheck check = Must(SampleCheck::Draw(params_, {0}));
   EXPECT_OK(check.Run(Spec(), all_));
   std::vector<NodeId> wanted = {RootOf(params_)};
   check.AddWantedNodes(wanted);
@@ -76,7 +76,7 @@ TEST_P(Merging, TheSampleCheckNoticesAnyWrongNodeOnItsPaths) {
 TEST_P(Merging, TheSampleCheckNoticesAConsistentTreeFromOtherSecrets) {
   TreeSpec other = Spec();
   other.secret_seed.RevealMutable()[0] ^= 1;
-  EXPECT_TRUE(absl::IsDataLoss(Must(SampleCheck::Draw(params_)).Run(other, all_)));
+  EXPECT_TRUE(absl::IsDataLoss(Must(SampleCheck::Draw(params_, {0})).Run(other, all_)));
 }
 
 }  // namespace

@@ -1,35 +1,26 @@
-// The commands of `keygrove` and their options. main.cc fills these from the command line.
+// The commands of `keygrove`, in groups. docs/cli.md is their manual.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "absl/status/status.h"
+#include "service/flags/flags.h"
 
 namespace keygrove {
 
-struct CommonOptions {
-  bool json = false;
-  std::optional<std::string> server;  // Otherwise the service runs in this process.
-};
+void AddGenCommand(CommandLine& line);
+void AddSignCommands(CommandLine& line);
+void AddVerifyCommand(CommandLine& line);
+void AddPublicKeyCommands(CommandLine& line);
+void AddSealingCommands(CommandLine& line);
+void AddFleetCommands(CommandLine& line);
+void AddListCommands(CommandLine& line);
+void AddBenchCommand(CommandLine& line);
 
-struct GenOptions {
-  std::string params;
-  std::string out;
-  uint64_t count = 1;
-  uint64_t first_number = 0;
-  std::optional<uint32_t> bds_k;
-  std::string backend = "auto";
-  int threads = 0;
-  std::string verify = "sample";
-  std::optional<std::string> seed_file;
-  bool dry_run = false;
-};
+inline void AddJsonFlag(Command& command, bool& json) {
+  command.Switch("--json", json, "Print one JSON object a line");
+}
 
-absl::Status RunGen(const CommonOptions& common, const GenOptions& options);
-absl::Status RunParams(const CommonOptions& common);
-absl::Status RunDevices(const CommonOptions& common);
-absl::Status RunInspect(const CommonOptions& common, const std::string& path);
+inline void AddSchemeFlag(Command& command, std::string& scheme) {
+  command.Add("--scheme", scheme, "Settles what a raw public key is")
+      .OneOf({"lms", "hss", "xmss", "xmssmt"});
+}
 
 }  // namespace keygrove

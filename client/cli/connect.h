@@ -1,15 +1,44 @@
-// Reaches the service that a command line names.
+// The flags that say where keys are computed, and the service that they name.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
-#include "client/cli/commands.h"
 #include "client/client.h"
+#include "service/flags/flags.h"
 
 namespace keygrove {
 
-// `threads` sizes an embedded service; zero means all usable CPUs.
-absl::StatusOr<std::unique_ptr<Client>> Connect(const CommonOptions& common, int threads = 0);
+struct ServiceFlags {
+  std::optional<std::string> server;  // Otherwise the service runs in this process.
+  std::optional<std::string> identity;
+  std::string backend;
+  uint64_t threads = 0;
+  std::string verify = "sample";
+
+  void AddServer(Command& command);
+  // Those, with the back end and the threads.
+  void AddDevices(Command& command);
+  // Those, with the check before release.
+  void AddAll(Command& command);
+
+  void Fill(v1::KeySpec& spec) const;
+
+  // `issuer` is for an embedded service.
+  absl::StatusOr<std::unique_ptr<Client>> Connect(
+      std::optional<KeyPair> issuer = std::nullopt) const;
+};
+
+// Nothing if there is no path.
+template <class Key>
+absl::StatusOr<std::optional<Key>> ReadIfGiven(const std::optional<std::string>& path, KeyUse use) {
+  if (!path.has_value()) return std::nullopt;
+  absl::StatusOr<Key> key = Key::Read(*path, use);
+  if (!key.ok()) return key.status();
+  return *std::move(key);
+}
 
 }  // namespace keygrove

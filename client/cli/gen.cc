@@ -1,9 +1,8 @@
 // keygrove gen
-#include <filesystem>
+#include <csignal>
 #include <iostream>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -11,8 +10,10 @@
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
-#include "client/store_keys.h"
-#include "keys/key_folder.h"
+#include "client/deliver.h"
+#include "client/unpacker.h"
+#include "keys/formats/format.h"
+#include "keys/profile.h"
 #include "keys/seed_file.h"
 #include "schemes/status_macros.h"
 #include "service/messages.h"
@@ -20,20 +21,75 @@
 namespace keygrove {
 namespace {
 
-absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
+// In place of a recipient's file: a sector that is opened here.
+constexpr std::string_view kSelf = "self";
+
+struct Options {
+  ServiceFlags service;
+  std::string params;
+  std::string out;
+  uint64_t count = 1;
+  uint64_t first_number = 0;
+  uint64_t bds_k = 0;
+  uint64_t sectors = 0;
+  uint64_t wait_seconds = 60;
+  std::string format;
+  std::string profile;
+  std::vector<std::string> recipients;
+  std::optional<std::string> issuer;
+  std::optional<std::string> seed_file;
+  std::optional<std::string> passphrase_file;
+  bool dry_run = false;
+  bool json = false;
+};
+
+absl::Status FillSpec(const Options& options, v1::KeySpec& spec) {
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(options.profile));
+  const std::string_view name = options.params.empty() ? profile.default_params : options.params;
+  if (name.empty()) return absl::InvalidArgumentError("--params is required");
   // Settled here, so that only known text goes into the request.
-  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(options.params));
+  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
   spec.set_params(params.name);
+  spec.set_profile(options.profile);
+  spec.set_format(options.format.empty() ? profile.default_format : options.format);
   spec.set_count(options.count);
-  if (options.bds_k.has_value()) spec.set_bds_k(*options.bds_k);
-  spec.set_backend(options.backend);
-  spec.set_threads(options.threads);
-  spec.set_verification(options.verify == "full" ? v1::VERIFICATION_FULL : v1::VERIFICATION_SAMPLE);
+  spec.set_sectors(options.sectors);
+  if (options.bds_k > 0) spec.set_bds_k(options.bds_k);
+  options.service.Fill(spec);
+  for (const std::string& path : options.recipients) {
+    v1::Recipient& recipient = *spec.add_recipients();
+    if (path == kSelf) continue;
+    KG_ASSIGN_OR_RETURN(const PublicHalf key, PublicHalf::Read(path, KeyUse::kRecipient));
+    recipient.set_public_key(AsText(key.der()));
+  }
   if (options.seed_file.has_value()) {
     KG_ASSIGN_OR_RETURN(const SecretBytes seeds, ReadSeedFile(*options.seed_file));
     spec.set_seeds(AsText(seeds.Reveal()));
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckCombination(const Options& options, const v1::KeySpec& spec) {
+  if (options.out.empty() && !options.dry_run)
+    return absl::InvalidArgumentError("--out is required");
+  if (options.passphrase_file.has_value() && (spec.format() != kOwnFormat || !NeedsOwnKey(spec))) {
+    return absl::InvalidArgumentError(
+        "a passphrase is for keys in the keygrove format that are opened here; for a sealed key, "
+        "give it to `keygrove unseal`");
+  }
+  if (options.issuer.has_value() && options.service.server.has_value()) {
+    return absl::InvalidArgumentError("a server signs with its own issuer key; leave out --issuer");
+  }
+  return absl::OkStatus();
+}
+
+// With a stand-in for this caller's own recipient key, which the policy may not allow.
+absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec& spec) {
+  Delivery trial;
+  trial.spec = spec;
+  KG_ASSIGN_OR_RETURN(KeyPair stand_in, KeyPair::Generate(KeyUse::kRecipient));
+  KG_RETURN_IF_ERROR(Unpacker::Create(trial.spec, std::move(stand_in)).status());
+  return client.Estimate(trial.spec);
 }
 
 void PrintEstimate(const v1::EstimateResponse& estimate, uint64_t count, bool json) {
@@ -66,10 +122,10 @@ void PrintEstimate(const v1::EstimateResponse& estimate, uint64_t count, bool js
               /*json=*/false);
 }
 
-void PrintKey(const v1::Key& key, const GenOptions& options, bool json) {
+void PrintKey(const v1::Key& key, const Options& options) {
   const std::string name = KeyName(options.first_number + key.index());
   const std::string public_key = ToHex(AsBytes(key.public_key()));
-  if (json) {
+  if (options.json) {
     PrintJson({{"name", name},
                {"params", key.params()},
                {"public_key", public_key},
@@ -79,58 +135,96 @@ void PrintKey(const v1::Key& key, const GenOptions& options, bool json) {
   }
 }
 
-absl::Status MakeKeys(Client& client, const v1::KeySpec& spec, const GenOptions& options,
-                      bool json) {
-  KG_ASSIGN_OR_RETURN(const KeyFolder folder,
-                      KeyFolder::Create(options.out, options.first_number, options.count));
+absl::Status MakeKeys(Client& client, Delivery& delivery, const Options& options) {
   const absl::Time start = absl::Now();
   const OnStopSignal stop([&] { client.Interrupt(); });
   ProgressBar bar;
-  uint64_t stored = 0;
+  uint64_t shown = 0;
   std::string backend;
-  absl::Status status = client.Generate(spec, [&](const v1::GenerateResponse& response) {
-    const uint64_t stored_before = stored;
-    absl::Status outcome = StoreKeys(folder, options.first_number, response.keys(), stored);
-    if (stored > stored_before) bar.Clear();
-    for (const v1::Key& key : response.keys()) {
-      if (key.index() < stored) PrintKey(key, options, json);
-      backend = key.backend();
+  delivery.folder = options.out;
+  delivery.first_number = options.first_number;
+  delivery.patience = absl::Seconds(options.wait_seconds);
+  delivery.notify = &Note;
+  delivery.cancel_if_interrupted = [] { return StopSignal() == SIGINT; };
+  delivery.observe = [&](const v1::Progress& progress, const KeyMessages& keys) {
+    if (!keys.empty()) bar.Clear();
+    for (const v1::Key& key : keys) {
+      PrintKey(key, options);
+      shown = key.index() + 1;
+      backend = " (" + key.backend() + ")";
     }
-    outcome.Update(FlushOutput());
-    const v1::Progress& progress = response.progress();
-    bar.Show(progress.fraction_done(), stored, options.count, FromMessage(progress.time_left()));
-    return outcome;
-  });
+    absl::Status flushed = FlushOutput();
+    bar.Show(progress.fraction_done(), shown, options.count, FromMessage(progress.time_left()));
+    return flushed;
+  };
+  uint64_t stored = 0;
+  absl::Status status = options.service.server.has_value() ? DeliverOnce(client, delivery, stored)
+                                                           : GenerateInto(client, delivery, stored);
   bar.Clear();
-
-  if (stored == options.count && status.ok()) {
-    std::cerr << "Wrote " << Counted(stored, spec.params() + " key") << " to " << Shown(options.out)
-              << " in " << HumanDuration(absl::Now() - start) << " (" << backend << ")\n";
+  if (status.ok()) {
+    std::cerr << "Wrote " << Counted(stored, delivery.spec.params() + " key") << " to "
+              << Shown(options.out) << " in " << HumanDuration(absl::Now() - start) << backend
+              << "\n";
     return status;
   }
-  if (StopSignal() != 0) status = absl::CancelledError("interrupted");
+  if (StopSignal() != 0 && !options.service.server.has_value()) {
+    status = absl::CancelledError("interrupted");
+  }
   return {status.code(),
           absl::StrCat(status.message(), "; ", stored, " of ", Counted(options.count, "key"),
                        " written to ", Shown(options.out))};
 }
 
+absl::Status RunGen(const Options& options) {
+  Delivery delivery;
+  KG_RETURN_IF_ERROR(FillSpec(options, delivery.spec));
+  KG_RETURN_IF_ERROR(CheckCombination(options, delivery.spec));
+  std::optional<Passphrase> passphrase;
+  if (options.passphrase_file.has_value()) {
+    KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*options.passphrase_file));
+    delivery.passphrase = &*passphrase;
+  }
+  KG_ASSIGN_OR_RETURN(auto issuer, ReadIfGiven<KeyPair>(options.issuer, KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const auto client, options.service.Connect(std::move(issuer)));
+  // Also for a real run: a request that the server refuses should leave no folder behind.
+  KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate, Estimate(*client, delivery.spec));
+  if (!estimate.caveat().empty()) Note(estimate.caveat());
+  if (!options.dry_run) return MakeKeys(*client, delivery, options);
+  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(options.out, options.first_number, options.count));
+  PrintEstimate(estimate, options.count, options.json);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::Status RunGen(const CommonOptions& common, const GenOptions& options) {
-  if (options.out.empty() && !options.dry_run)
-    return absl::InvalidArgumentError("--out is required");
-  v1::KeySpec spec;
-  const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
-  KG_RETURN_IF_ERROR(FillSpec(options, spec));
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(common, options.threads));
-  // Also for a real run: a request that the server refuses should leave no folder behind.
-  KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate, client->Estimate(spec));
-  if (options.dry_run) {
-    KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(options.out, options.first_number, options.count));
-    PrintEstimate(estimate, options.count, common.json);
-    return absl::OkStatus();
-  }
-  return MakeKeys(*client, spec, options, common.json);
+void AddGenCommand(CommandLine& line) {
+  Command gen = line.AddCommand("gen", "Generate keys");
+  auto& options = gen.Keep<Options>();
+  gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
+  gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");
+  gen.Add("-n,--count", options.count, "How many keys (default: 1)").Between(1, kMaxKeysPerOrder);
+  gen.Add("--first-number", options.first_number, "The first file's number (default: 0)")
+      .Between(0, 999'999'999'999);
+  gen.Add("--sectors", options.sectors, "Split each key's indexes over this many private files")
+      .Between(1, kMaxSectors);
+  gen.Add("--format", options.format, "The tool that will sign (default: keygrove)")
+      .OneOf(FormatNames());
+  gen.Add("--profile", options.profile, "The verifier that will check").OneOf(ProfileNames());
+  gen.Add("--bds-k", options.bds_k, "Top levels kept whole: larger keys that sign faster")
+      .Between(kMinBdsK, kMaxBdsK);
+  gen.Add("--recipient", options.recipients,
+          "Leave keys sealed to this public key. One for all, or one for each sector, or \"self\"");
+  gen.Add("--issuer", options.issuer, "Without --server: the private key that signs sealed keys");
+  gen.Add("--passphrase-file", options.passphrase_file,
+          "Keep the keys under this file's first line");
+  gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
+  gen.Switch("--dry-run", options.dry_run, "Print the time and sizes, and write nothing");
+  options.service.AddAll(gen);
+  gen.Add("--wait", options.wait_seconds,
+          "Seconds to wait for a server that has gone (default: 60)")
+      .Between(0, 365 * 86400);
+  AddJsonFlag(gen, options.json);
+  gen.Runs([&] { return RunGen(options); });
 }
 
 }  // namespace keygrove

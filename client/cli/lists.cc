@@ -1,15 +1,24 @@
-// keygrove params, keygrove devices
+// keygrove params, devices and operations
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "schemes/status_macros.h"
 
 namespace keygrove {
+namespace {
 
-absl::Status RunParams(const CommonOptions& common) {
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(common));
+struct Options {
+  ServiceFlags service;
+  std::string operation;
+  bool json = false;
+};
+
+absl::Status RunParams(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
   KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, client->ListParameterSets());
   std::vector<Record> records;
   for (const v1::ParameterSet& set : list.parameter_sets()) {
@@ -20,23 +29,24 @@ absl::Status RunParams(const CommonOptions& common) {
         {"public_key_bytes", uint64_t{set.public_key_bytes()}},
         {"signature_bytes", uint64_t{set.signature_bytes()}},
     });
-    if (common.json) {
+    if (options.json) {
       record.insert(record.end(), {{"scheme", set.scheme()},
                                    {"n", uint64_t{set.n()}},
                                    {"height", uint64_t{set.height()}},
+                                   {"levels", uint64_t{set.levels()}},
                                    {"compressions", set.compressions()}});
     }
   }
-  PrintRecords(records, common.json);
+  PrintRecords(records, options.json);
   return absl::OkStatus();
 }
 
-absl::Status RunDevices(const CommonOptions& common) {
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(common));
+absl::Status RunDevices(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
   KG_ASSIGN_OR_RETURN(const v1::ListDevicesResponse list, client->ListDevices());
   std::vector<Record> records;
   for (const v1::Device& device : list.devices()) {
-    if (common.json) {
+    if (options.json) {
       records.push_back({{"backend", device.backend()},
                          {"available", device.available()},
                          {"name", device.name()},
@@ -51,8 +61,60 @@ absl::Status RunDevices(const CommonOptions& common) {
                          {"details", device.available() ? details : device.reason()}});
     }
   }
-  PrintRecords(records, common.json);
+  PrintRecords(records, options.json);
   return absl::OkStatus();
+}
+
+Record Describe(const v1::Operation& operation) {
+  const std::string state(
+      absl::StripPrefix(v1::Operation::State_Name(operation.state()), "STATE_"));
+  return {{"id", operation.id()},
+          {"submitted", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                                         absl::FromUnixSeconds(operation.submit_time().seconds()),
+                                         absl::UTCTimeZone())},
+          {"state", absl::AsciiStrToLower(state)},
+          {"keys", operation.progress().keys_total()},
+          {"ready", operation.progress().keys_ready()},
+          {"acknowledged", operation.progress().keys_acknowledged()},
+          {"params", operation.params()},
+          {"error", operation.error_message()}};
+}
+
+absl::Status RunOperations(const Options& options) {
+  if (!options.service.server.has_value())
+    return absl::InvalidArgumentError("--server is required");
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
+  std::vector<Record> records;
+  if (!options.operation.empty()) {
+    KG_ASSIGN_OR_RETURN(const v1::Operation cancelled, client->Cancel(options.operation));
+    PrintRecord(Describe(cancelled), options.json);
+    return absl::OkStatus();
+  }
+  v1::ListOperationsResponse page;
+  do {
+    KG_ASSIGN_OR_RETURN(page, client->ListOperations(page.next_page_token()));
+    std::ranges::transform(page.operations(), std::back_inserter(records), Describe);
+  } while (!page.next_page_token().empty());
+  PrintRecords(records, options.json);
+  return absl::OkStatus();
+}
+
+Options& AddList(Command command, absl::Status (*run)(const Options&)) {
+  auto& options = command.Keep<Options>();
+  options.service.AddServer(command);
+  AddJsonFlag(command, options.json);
+  command.Runs([&options, run] { return run(options); });
+  return options;
+}
+
+}  // namespace
+
+void AddListCommands(CommandLine& line) {
+  AddList(line.AddCommand("params", "List the parameter sets"), &RunParams);
+  AddList(line.AddCommand("devices", "List the back ends"), &RunDevices);
+  Command operations = line.AddCommand("operations", "List this caller's operations on a server");
+  operations.Add("--cancel", AddList(operations, &RunOperations).operation,
+                 "Stop this one, and destroy its keys");
 }
 
 }  // namespace keygrove

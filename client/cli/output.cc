@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "absl/functional/overload.h"
 #include "absl/strings/ascii.h"
@@ -40,15 +40,7 @@ void PrintColumns(const std::vector<Row>& rows) {
 
 }  // namespace
 
-void PrintJson(const Record& record) {
-  nlohmann::ordered_json object;
-  for (const auto& [name, field] : record) {
-    object[name] = std::visit([](const auto& each) { return nlohmann::ordered_json(each); }, field);
-  }
-  // A path need not be UTF-8.
-  using Errors = nlohmann::json::error_handler_t;
-  std::cout << object.dump(-1, ' ', false, Errors::replace) << '\n';
-}
+void PrintJson(const Record& record) { std::cout << ToJson(record) << '\n'; }
 
 void PrintRecord(const Record& record, bool json) {
   if (json) {
@@ -79,10 +71,12 @@ absl::Status FlushOutput() {
                            : absl::UnavailableError("cannot write to standard output");
 }
 
-void Warn(std::string_view message) {
-  std::cerr << absl::StrCat(isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "",
-                            "keygrove: warning: ", message, "\n");
+void Note(std::string_view message) {
+  std::cerr << absl::StrCat(isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "", "keygrove: ", message,
+                            "\n");
 }
+
+void Warn(std::string_view message) { Note(absl::StrCat("warning: ", message)); }
 
 std::string HumanDuration(absl::Duration duration) {
   const double seconds = absl::ToDoubleSeconds(duration);

@@ -4,17 +4,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "keys/json_line.h"
 
 namespace keygrove {
-
-using Field = std::variant<std::string, bool, uint64_t, double, std::vector<std::string>>;
-using Record = std::vector<std::pair<std::string, Field>>;
 
 void PrintJson(const Record& record);
 
@@ -27,6 +23,7 @@ void PrintRecords(const std::vector<Record>& records, bool json);
 // An error if anything printed so far was lost.
 absl::Status FlushOutput();
 
+void Note(std::string_view message);
 void Warn(std::string_view message);
 
 std::string HumanDuration(absl::Duration duration);

@@ -44,3 +44,23 @@ cc_library(
     linkopts = ["-Wl,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=renameat,--wrap=openat"],
     alwayslink = True,
 )
+
+cc_library(
+    name = "signing",
+    srcs = ["signing.cc"],
+    hdrs = ["signing.h"],
+    deps = [
+        ":keys",
+        "//client/signing",
+    ],
+)
+
+cc_library(
+    name = "daemon",
+    srcs = ["daemon.cc"],
+    hdrs = ["daemon.h"],
+    deps = [
+        ":signing",
+        "//client/fleet",
+    ],
+)

@@ -1,6 +1,7 @@
 #include "tests/support/child.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ Child::Child(std::vector<std::string> command, const std::function<void()>& prep
   pid_ = fork();
   CHECK_GE(pid_, 0);
   if (pid_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);
     std::signal(SIGINT, SIG_DFL);
@@ -41,6 +44,23 @@ Child::~Child() {
 }
 
 void Child::Signal(int signal) const { kill(pid_, signal); }
+
+bool Child::HasEnded() const {
+  siginfo_t info = {};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+absl::Duration Child::CpuTime() const {
+  clockid_t clock = 0;
+  timespec time = {};
+  CHECK(clock_getcpuclockid(pid_, &clock) == 0 && clock_gettime(clock, &time) == 0);
+  return absl::DurationFromTimespec(time);
+}
+
+std::string ToolNamed(const char* variable) {
+  const char* path = std::getenv(variable);
+  return path == nullptr ? "" : path;
+}
 
 Outcome Child::Wait() {
   int status = 0;

@@ -7,12 +7,22 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
 
 inline constexpr char kKeygrove[] = "client/keygrove";
 inline constexpr char kKeygroved[] = "service/keygroved";
+
+using Words = std::vector<std::string>;
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+// The path in an environment variable that tools/test sets; empty without it.
+std::string ToolNamed(const char* variable);
 
 struct Outcome {
   int exit_code = 0;  // Minus the signal, if one killed it.
@@ -33,7 +43,11 @@ class Child {
   explicit Child(std::vector<std::string> command, const std::function<void()>& prepare = nullptr);
   ~Child();
 
+  pid_t pid() const { return pid_; }
   void Signal(int signal) const;
+  bool HasEnded() const;
+  std::string ErrorsSoFar() const { return Slurp(output_ / "err"); }
+  absl::Duration CpuTime() const;
   Outcome Wait();
 
  private:

@@ -34,17 +34,19 @@ absl::StatusOr<Keys> GenerateAll(Engine& engine, Order order) {
 }
 
 testing::AssertionResult SameKey(const PrivateKey& a, const PrivateKey& b) {
-  if (a.root != b.root) return testing::AssertionFailure() << "the roots differ";
-  if (a.bds != b.bds) return testing::AssertionFailure() << "the BDS states differ";
+  if (a.public_key != b.public_key) return testing::AssertionFailure() << "the roots differ";
+  if (a.levels != b.levels) return testing::AssertionFailure() << "the BDS states differ";
   return testing::AssertionSuccess();
 }
 
 testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
-  const TreeParams& tree = key.params.tree;
+  const TreeParams& params = key.params.top();
+  const TreeSpec tree = RulesFor(params).TreeFromSeeds(params, key.seeds);
+  const int k = key.levels.front().bds.k;
   NodeMap nodes;
   PrivateKey plain;
-  plain.root = PlainSubtree(RulesFor(tree).TreeFromSeeds(tree, key.seeds), RootOf(tree), &nodes);
-  plain.bds = InitialBdsState(tree.height, key.bds.k, nodes);
+  plain.public_key = {params, 1, tree.public_seed, PlainSubtree(tree, RootOf(params), &nodes)};
+  plain.levels.push_back({{k, PickNodes(nodes, BdsLayout(params.height, k, 0))}, {}, {}});
   return SameKey(key, plain);
 }
 

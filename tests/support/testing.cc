@@ -13,7 +13,7 @@ namespace keygrove {
 
 bool FullRun() { return !kSanitized && std::getenv("KEYGROVE_FULL") != nullptr; }
 
-ParameterSet ToySet(const LeafParams& leaf, int height) { return {"toy", {leaf, height}}; }
+ParameterSet ToySet(const LeafParams& leaf, int height) { return {"toy", {{leaf, height}}}; }
 
 std::string Identifier(std::string text) {
   std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c); }, '_');
@@ -21,8 +21,19 @@ std::string Identifier(std::string text) {
 }
 
 std::string Label(const LeafParams& params) {
-  return Identifier(absl::StrCat(RulesFor(params.scheme).name(), "_", NameOf(params.hash), "_n",
-                                 params.n, "_w", params.log_w));
+  return Identifier(absl::StrCat(params.scheme == Scheme::kLms ? "lms" : "xmss", "_",
+                                 NameOf(params.hash), "_n", params.n, "_w", params.log_w,
+                                 params.derivation == Derivation::kStandard ? "" : "_leaf_seed"));
+}
+
+std::string InUtf16(std::string_view utf8, bool big_endian) {
+  std::string bytes;
+  const std::filesystem::path converter(std::u8string(utf8.begin(), utf8.end()));
+  for (const char16_t unit : u"\ufeff" + converter.u16string()) {
+    bytes += static_cast<char>(big_endian ? unit >> 8 : unit);
+    bytes += static_cast<char>(big_endian ? unit : unit >> 8);
+  }
+  return bytes;
 }
 
 Bytes FromHex(std::string_view hex) {

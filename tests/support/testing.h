@@ -64,6 +64,9 @@ ParameterSet ToySet(const LeafParams& leaf, int height);
 std::string Label(const LeafParams& params);
 std::string Identifier(std::string text);
 
+// With a byte-order mark.
+std::string InUtf16(std::string_view utf8, bool big_endian);
+
 Bytes FromHex(std::string_view hex);
 SecretBytes RandomSeeds(const TreeParams& params, std::mt19937& random);
 

@@ -7,16 +7,13 @@
 #include "tests/support/testing.h"
 
 namespace keygrove {
-namespace {
 
-std::string VectorFolder() {
+std::string SharedPath(const std::string& name) {
   const char* shared = std::getenv("KEYGROVE_SHARED");
-  return shared == nullptr ? "" : std::string(shared) + "/vectors/";
+  return shared == nullptr ? "" : std::string(shared) + "/" + name;
 }
 
-}  // namespace
-
-bool HaveVectors() { return std::filesystem::is_directory(VectorFolder()); }
+bool HaveVectors() { return std::filesystem::is_directory(SharedPath("vectors")); }
 
 std::vector<Fields> ReadJsonLines(const std::string& text) {
   std::vector<Fields> cases;
@@ -32,7 +29,7 @@ std::vector<Fields> ReadJsonLines(const std::string& text) {
 }
 
 std::vector<Fields> ReadVectors(const std::string& file_name) {
-  return ReadJsonLines(Slurp(VectorFolder() + file_name));
+  return ReadJsonLines(Slurp(SharedPath("vectors/" + file_name)));
 }
 
 KeyVector KeyOf(const Fields& fields) {

@@ -13,6 +13,7 @@
 namespace keygrove {
 
 bool HaveVectors();
+std::string SharedPath(const std::string& name);
 
 // One case: each field as text.
 using Fields = std::map<std::string, std::string>;

@@ -1,0 +1,198 @@
+// keygrove provision, provision-part and check
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/cli/commands.h"
+#include "client/cli/connect.h"
+#include "client/cli/output.h"
+#include "client/cli/stop_signal.h"
+#include "client/fleet/check.h"
+#include "client/fleet/provision.h"
+#include "keys/file_io.h"
+#include "keys/formats/format.h"
+#include "schemes/status_macros.h"
+#include "service/limits.h"
+
+namespace keygrove {
+namespace {
+
+using Mode = ProvisionOptions::Mode;
+
+struct Options {
+  ServiceFlags service;
+  std::string devices;
+  std::string params;
+  std::string folder;
+  std::string format;
+  std::optional<std::string> recipient;
+  std::optional<std::string> issuer;
+  std::optional<std::string> trust;
+  std::vector<std::string> replace;
+  std::vector<std::string> supersedes;
+  uint64_t part_size = 0;
+  uint64_t part = 0;
+  bool dry_run = false;
+  bool plan = false;
+  bool public_only = false;
+  bool json = false;
+};
+
+absl::StatusOr<ProvisionOptions> Translate(const Options& flags) {
+  ProvisionOptions options;
+  if (flags.plan) options.mode = Mode::kPlan;
+  if (flags.dry_run) options.mode = Mode::kDryRun;
+  options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
+  KG_ASSIGN_OR_RETURN(options.list.recipient,
+                      ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
+  KG_ASSIGN_OR_RETURN(options.issuer, ReadIfGiven<KeyPair>(flags.issuer, KeyUse::kIssuer));
+  options.folder = flags.folder;
+  flags.service.Fill(options.base);
+  options.replace.insert(flags.replace.begin(), flags.replace.end());
+  for (const std::string& key : flags.supersedes)
+    options.supersedes.insert(absl::AsciiStrToLower(key));
+  options.notify = &Note;
+  return options;
+}
+
+void PrintSummary(Mode mode, const ProvisionSummary& summary, absl::Duration time, bool json) {
+  Record record = {{"devices", summary.listed},
+                   {"had_a_key", summary.listed - summary.needed},
+                   {mode == Mode::kMake ? "made" : "to_make", summary.needed},
+                   {"replaced", summary.replaced}};
+  if (mode == Mode::kPlan) {
+    std::error_code ignored;
+    record.insert(
+        record.end(),
+        {{"job",
+          summary.job.empty() ? "" : std::filesystem::absolute(summary.job, ignored).string()},
+         {"parts", summary.parts}});
+  } else if (json) {
+    record.insert(record.end(),
+                  {{"seconds", absl::ToDoubleSeconds(time)}, {"key_bytes", summary.key_bytes}});
+  } else {
+    record.insert(record.end(),
+                  {{"time", HumanDuration(time)},
+                   {"keys' size", HumanSize(static_cast<double>(summary.key_bytes))}});
+  }
+  PrintRecord(record, json);
+}
+
+absl::Status RunProvision(const Options& flags) {
+  KG_ASSIGN_OR_RETURN(ProvisionOptions options, Translate(flags));
+  std::unique_ptr<Client> client;
+  std::optional<OnStopSignal> stop;
+  if (options.mode != Mode::kPlan) {
+    KG_ASSIGN_OR_RETURN(client, flags.service.Connect(options.issuer));
+  }
+  ProgressBar bar;
+  const absl::Time start = absl::Now();
+  std::optional<absl::Time> work_start;
+  options.on_progress = [&](uint64_t made, uint64_t total, double fraction) {
+    // Before there are keys to account for, a signal may simply kill the process.
+    if (!stop.has_value()) stop.emplace([&] { client->Interrupt(); });
+    work_start = work_start.value_or(absl::Now());
+    const absl::Duration spent = absl::Now() - *work_start;
+    if (fraction > 0) bar.Show(fraction, made, total, spent * ((1 - fraction) / fraction));
+  };
+  ProvisionSummary summary;
+  const absl::Status status = Provision(client.get(), options, summary);
+  bar.Clear();
+  if (!status.ok() && summary.job.empty()) return status;
+  if (!status.ok()) {
+    return {status.code(),
+            absl::StrCat(StopSignal() != 0 ? "interrupted" : status.message(), "; made ",
+                         summary.made, " of ", Counted(summary.needed, "key"),
+                         "; run the same command again to go on")};
+  }
+  PrintSummary(options.mode, summary, flags.dry_run ? summary.estimate : absl::Now() - start,
+               flags.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunPart(const Options& flags) {
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
+  const OnStopSignal stop([&] { client->Interrupt(); });
+  v1::KeySpec base;
+  flags.service.Fill(base);
+  KG_ASSIGN_OR_RETURN(const bool committed, ProvisionPart(*client, flags.folder, flags.part, base));
+  PrintRecord({{"part", flags.part}, {"committed", committed}}, flags.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunCheck(const Options& flags) {
+  KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
+  const auto print = [&](std::string_view kind, const std::filesystem::path& file,
+                         std::string_view detail) {
+    if (flags.json) {
+      PrintJson({{"problem", std::string(kind)},
+                 {"file", file.string()},
+                 {"detail", std::string(detail)}});
+    } else {
+      std::cout << kind << ": " << Shown(file) << ": " << detail << '\n';
+    }
+  };
+  KG_ASSIGN_OR_RETURN(const CheckSummary summary,
+                      CheckFleet({flags.folder, std::move(trusted), flags.public_only, print}));
+  if (flags.json) {
+    PrintJson({{"devices", summary.devices},
+               {"keys", summary.keys},
+               {"problems", summary.problems},
+               {"issuer", summary.issuer},
+               {"trusted", flags.trust.has_value() && summary.problems == 0}});
+  }
+  if (summary.problems > 0) {
+    return AboutFile(flags.folder, absl::DataLossError(Counted(summary.problems, "problem")));
+  }
+  (flags.json ? std::cerr : std::cout)
+      << Counted(summary.devices, "device") << " with " << Counted(summary.keys, "key")
+      << (flags.public_only ? ": the manifest is whole"
+                            : ": the manifest and all key files are whole")
+      << (flags.trust.has_value()
+              ? ", and the trusted issuer signed it.\n"
+              : ". Checked integrity only: give --trust to check who made it.\n");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddFleetCommands(CommandLine& line) {
+  Command provision = line.AddCommand("provision", "Give each device on a list exactly one key");
+  auto& options = provision.Keep<Options>();
+  provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
+  provision.Add("-o,--out", options.folder, "The fleet's folder").Required();
+  provision.Add("--recipient", options.recipient,
+                "Seal to this public key, for rows that name none");
+  provision.Add("--issuer", options.issuer, "The private key that signs the manifest");
+  provision.Add("--format", options.format, "The tool that will sign (default: keygrove)")
+      .OneOf(FormatNames());
+  provision.Add("--replace", options.replace, "A device whose first key is to be superseded");
+  provision.Add("--supersedes", options.supersedes,
+                "Lets --replace supersede this later public key");
+  provision.Add("--part-size", options.part_size, "Devices in one request")
+      .Between(1, kMaxRecipients);
+  provision.Switch("--dry-run", options.dry_run,
+                   "Check the list, print the work, and write nothing");
+  provision.Switch("--plan", options.plan, "Only lay out the parts, for `provision-part`");
+  options.service.AddAll(provision);
+  AddJsonFlag(provision, options.json);
+  provision.Runs([&] { return RunProvision(options); });
+
+  Command part = line.AddCommand("provision-part", "Make one part of a planned job; for workers");
+  part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
+  part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
+  options.service.AddAll(part);
+  AddJsonFlag(part, options.json);
+  part.Runs([&] { return RunPart(options); });
+
+  Command check = line.AddCommand("check", "Check a fleet's folder offline");
+  check.Add("dir", options.folder, "").Required();
+  check.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
+  check.Switch("--public-only", options.public_only, "Look at no private file");
+  AddJsonFlag(check, options.json);
+  check.Runs([&] { return RunCheck(options); });
+}
+
+}  // namespace keygrove

@@ -1,0 +1,34 @@
+// A file that a command will write, checked before anything is spent on its content.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "absl/status/statusor.h"
+#include "schemes/bytes.h"
+
+namespace keygrove {
+
+class OutputFile {
+ public:
+  // "-" is standard output. A file that exists is refused unless it is empty or `may_replace` says
+  // so of its content.
+  static absl::StatusOr<OutputFile> Check(
+      const std::filesystem::path& path,
+      const std::function<bool(ByteView)>& may_replace = nullptr);
+
+  // With links resolved, so that two names of one file compare equal.
+  const std::filesystem::path& path() const { return path_; }
+
+  // A regular file is written whole and durably, or not at all.
+  absl::Status Write(ByteView content) const;
+
+ private:
+  enum class Kind : uint8_t { kNew, kReplaced, kStream };
+  OutputFile(std::filesystem::path path, Kind kind) : path_(std::move(path)), kind_(kind) {}
+
+  std::filesystem::path path_;
+  Kind kind_;
+};
+
+}  // namespace keygrove

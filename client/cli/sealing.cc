@@ -1,0 +1,109 @@
+// keygrove recipient, issuer and unseal
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "client/cli/commands.h"
+#include "client/cli/connect.h"
+#include "client/cli/output.h"
+#include "keys/file_io.h"
+#include "keys/key_file.h"
+#include "keys/sealed_file.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+struct Options {
+  std::string in;
+  std::string key;
+  std::string out;
+  std::optional<std::string> trust;
+  std::optional<std::string> passphrase_file;
+  bool remove = false;
+  bool json = false;
+};
+
+absl::Status MakeKeyPair(const Options& options, KeyUse use) {
+  const std::string stem(absl::StripSuffix(options.out, ".key"));
+  const std::string private_file = stem + ".key";
+  const std::string public_file = stem + ".pub";
+  if (PathExists(public_file)) return AboutFile(public_file, absl::AlreadyExistsError("it exists"));
+  KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Generate(use));
+  KG_RETURN_IF_ERROR(pair.WritePrivate(private_file));
+  KG_RETURN_IF_ERROR(pair.WritePublic(public_file));
+  PrintRecord({{"private_file", private_file},
+               {"public_file", public_file},
+               {"fingerprint", pair.public_half().fingerprint()}},
+              options.json);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const Options& options) {
+  if (opened.origin.has_value() && LooksLikeKeyFile(opened.content.Reveal())) {
+    KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(opened.content.Reveal()));
+    if (PublicKeyOf(stored.key) != opened.origin->public_key) {
+      return absl::InvalidArgumentError("the key inside is not the one that its trailer names");
+    }
+  }
+  if (!options.passphrase_file.has_value()) return std::move(opened.content);
+  KG_ASSIGN_OR_RETURN(const Passphrase passphrase, Passphrase::Read(*options.passphrase_file));
+  return LockKeyFile(opened.content.Reveal(), passphrase);
+}
+
+absl::Status RunUnseal(const Options& options) {
+  const std::string out =
+      options.out.empty() ? std::string(absl::StripSuffix(options.in, kSealedSuffix)) : options.out;
+  if (out == options.in) return absl::InvalidArgumentError("name the opened key's file with --out");
+  KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Read(options.key, KeyUse::kRecipient));
+  KG_ASSIGN_OR_RETURN(const auto trusted, ReadIfGiven<PublicHalf>(options.trust, KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.in, kMaxSealedFileSize));
+  absl::StatusOr<OpenedFile> opened = OpenSealedFile(file.Reveal(), recipient, trusted);
+  if (!opened.ok()) return AboutFile(options.in, opened.status());
+  const absl::StatusOr<SecretBytes> content = ContentToStore(*opened, options);
+  if (!content.ok()) return AboutFile(options.in, content.status());
+  KG_RETURN_IF_ERROR(WriteNewFile(out, content->Reveal(), 0600));
+
+  if (!trusted.has_value()) Warn("anyone can seal a key; give --trust to check who made this one");
+  if (!options.remove) {
+    Warn(absl::StrCat(Shown(options.in), " is a second copy of the key: never open it again"));
+  } else if (unlink(options.in.c_str()) != 0) {
+    return FileError("remove", options.in);
+  }
+  PrintRecord({{"file", out},
+               {"public_key", opened->origin.has_value() ? ToHex(opened->origin->public_key) : ""},
+               {"trusted", trusted.has_value()}},
+              options.json);
+  return absl::OkStatus();
+}
+
+void AddKeyPairCommand(Command command, KeyUse use) {
+  auto& options = command.Keep<Options>();
+  command.Add("-o,--out", options.out, "Writes this name with .key and with .pub added").Required();
+  AddJsonFlag(command, options.json);
+  command.Runs([&options, use] { return MakeKeyPair(options, use); });
+}
+
+}  // namespace
+
+void AddSealingCommands(CommandLine& line) {
+  AddKeyPairCommand(
+      line.AddCommand("recipient", "Make an ML-KEM key pair that keys can be sealed to"),
+      KeyUse::kRecipient);
+  AddKeyPairCommand(
+      line.AddCommand("issuer", "Make an ML-DSA key pair that signs manifests and seals"),
+      KeyUse::kIssuer);
+  Command unseal = line.AddCommand("unseal", "Open a sealed key");
+  auto& options = unseal.Keep<Options>();
+  unseal.Add("--in", options.in, "The .sealed file").Required();
+  unseal.Add("-k,--key", options.key, "The recipient's private key").Required();
+  unseal.Add("-o,--out", options.out, "The new file (default: the name without .sealed)");
+  unseal.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
+  unseal.Add("--passphrase-file", options.passphrase_file,
+             "Keep the key under this file's first line");
+  unseal.Switch("--remove", options.remove, "Delete the sealed file once the key is stored");
+  AddJsonFlag(unseal, options.json);
+  unseal.Runs([&] { return RunUnseal(options); });
+}
+
+}  // namespace keygrove

@@ -1,0 +1,259 @@
+// keygrove sign, advance and cert: the commands that spend a key's indexes.
+#include <iostream>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/cli/commands.h"
+#include "client/cli/messages.h"
+#include "client/cli/output.h"
+#include "client/cli/output_file.h"
+#include "client/signing/signer.h"
+#include "client/signing/verifier.h"
+#include "keys/certificates.h"
+#include "keys/profile.h"
+#include "schemes/signing.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A crash in a batch costs at most this many indexes.
+constexpr uint64_t kReservation = 256;
+
+struct Options {
+  std::string key;
+  std::optional<std::string> state_dir;
+  std::optional<std::string> passphrase_file;
+  bool json = false;
+
+  MessageFlags messages;
+  uint64_t trials = 1;
+  bool bare = false;
+  std::string profile;
+
+  std::optional<std::string> to;
+
+  std::string out;
+  std::optional<std::string> subject;
+  uint64_t days = 7305;
+};
+
+void AddKeyFlags(Command& command, Options& options) {
+  command.Add("-k,--key", options.key, "The private key").Required();
+  command.Add("--state-dir", options.state_dir,
+              "Keep a high-water mark here; refuse an older copy");
+  command.Add("--passphrase-file", options.passphrase_file, "Its first line unlocks the key");
+  AddJsonFlag(command, options.json);
+}
+
+absl::StatusOr<std::unique_ptr<Signer>> OpenSigner(const Options& options) {
+  SignerOptions signer_options;
+  std::optional<Passphrase> passphrase;
+  if (options.passphrase_file.has_value()) {
+    KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*options.passphrase_file));
+    signer_options.passphrase = &*passphrase;
+  }
+  signer_options.state_folder = options.state_dir;
+  signer_options.on_wait = [] { Note("waiting for another signer"); };
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(options.key, signer_options));
+  if (signer->mark().has_value() && signer->mark()->is_new()) {
+    Note(absl::StrCat(Shown(*options.state_dir), " had no mark for this key, and now has one"));
+  }
+  return signer;
+}
+
+void WarnIfFewAreLeft(const Signer& signer) {
+  const SignatureIndex total = signer.range().end - signer.range().first;
+  if (signer.remaining() > total >> 3) return;
+  Warn(absl::StrCat("only ", signer.remaining(), " of the key's ", total, " signatures are left"));
+}
+
+// Standard output may be taken by the signature itself.
+absl::Status Report(const Options& options, const OutputFile& output, const Record& record,
+                    const std::string& text) {
+  (output.path() == "-" ? std::cerr : std::cout) << (options.json ? ToJson(record) : text) << '\n';
+  return FlushOutput();
+}
+
+absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
+                                                   const PublicKey& key) {
+  const auto is_signature = [&](ByteView bytes) {
+    return WireFor(key.top).ParseSignature(key, bytes).ok() ||
+           WireFor(key.top).ParseSignature(key, WithHssCount(0, bytes)).ok();
+  };
+  std::set<fs::path> taken;
+  for (const MessageFile& file : files) {
+    KG_RETURN_IF_ERROR(CheckReadable(file.message));
+    std::error_code ignored;
+    if (file.message != "-") taken.insert(fs::canonical(file.message, ignored));
+  }
+  std::vector<OutputFile> outputs;
+  for (const MessageFile& file : files) {
+    KG_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Check(file.signature, is_signature));
+    if (!taken.insert(output.path()).second) {
+      return AboutFile(file.signature, absl::InvalidArgumentError(
+                                           "it is also a message, or another one's signature"));
+    }
+    outputs.push_back(std::move(output));
+  }
+  return outputs;
+}
+
+// Times a few trials on a message of the same size.
+absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageFile>& files,
+                            uint64_t trials) {
+  if (params.scheme != Scheme::kXmss) {
+    return absl::InvalidArgumentError("--fast-verify is for XMSS and XMSS^MT keys only");
+  }
+  uint64_t bytes = 0;
+  for (const MessageFile& file : files) {
+    std::error_code error;
+    const uint64_t size = fs::file_size(file.message, error);
+    if (!error && size > kMaxTrialMessageSize) return AboutFile(file.message, TooLongForTrials());
+    bytes += 5 * params.n + (error ? 0 : size);
+  }
+  constexpr uint32_t kSampleTrials = 64;
+  const Bytes sample(16 << 10);
+  const absl::Time start = absl::Now();
+  FastHasher().BestTrial(params, sample, kSampleTrials);
+  const double hashed = static_cast<double>(bytes) * static_cast<double>(trials);
+  const absl::Duration time =
+      (absl::Now() - start) * (hashed / static_cast<double>(kSampleTrials * sample.size()));
+  Note(
+      absl::StrCat(trials, " trials hash ", HumanSize(hashed), ", in about ", HumanDuration(time)));
+  return absl::OkStatus();
+}
+
+absl::Status SignOne(Signer& signer, const Options& options, const Profile& profile,
+                     const MessageFile& file, const OutputFile& output) {
+  uint64_t size = 0;
+  const MessageSource message = [&](const std::function<void(ByteView)>& take) {
+    return MessageInFile(file.message)([&](ByteView piece) {
+      size += piece.size();
+      take(piece);
+    });
+  };
+  KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(message, options.trials));
+  KG_RETURN_IF_ERROR(
+      output.Write(profile.bare ? WithoutHssCount(result.signature) : ByteView(result.signature)));
+  if (profile.message_size != 0 && size != profile.message_size) {
+    Warn(absl::StrCat(profile.name, " verifies signatures of a ", profile.message_size,
+                      "-byte digest, but ", Shown(file.message), " has ", size, " bytes"));
+  }
+  return Report(options, output,
+                {{"file", file.message.string()},
+                 {"signature_file", file.signature.string()},
+                 {"index", result.index.ToDecimal()},
+                 {"remaining", signer.remaining().ToDecimal()}},
+                absl::StrCat(Shown(file.signature), "  index ", result.index));
+}
+
+absl::Status RunSign(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
+  KG_ASSIGN_OR_RETURN(Profile profile,
+                      FindProfile(options.profile.empty() ? signer->profile() : options.profile));
+  KG_RETURN_IF_ERROR(profile.check(signer->params()));
+  profile.bare = profile.bare || options.bare;
+  if (profile.bare && SchemeName(signer->params()) != "lms") {
+    return absl::InvalidArgumentError("only a single LMS tree has bare signatures");
+  }
+  KG_RETURN_IF_ERROR(signer->CheckMaySign());
+  if (signer->remaining() < files.size()) {
+    return absl::OutOfRangeError(absl::StrCat("the key has only ", signer->remaining(),
+                                              " signatures left, so none of the ", files.size(),
+                                              " was made"));
+  }
+  if (options.messages.folder.has_value()) {
+    KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<OutputFile> outputs,
+                      CheckFiles(files, signer->public_key()));
+  if (options.trials > 1) {
+    KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files.size() > 1 && i % kReservation == 0) {
+      KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
+    }
+    KG_RETURN_IF_ERROR(SignOne(*signer, options, profile, files[i], outputs[i]));
+  }
+  WarnIfFewAreLeft(*signer);
+  return absl::OkStatus();
+}
+
+absl::Status RunAdvance(const Options& options) {
+  if (!options.to.has_value() && !options.state_dir.has_value()) {
+    return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
+  }
+  KG_ASSIGN_OR_RETURN(SignatureIndex target, SignatureIndex::FromDecimal(options.to.value_or("0")));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
+  if (!options.to.has_value()) {
+    // A lost folder must not pass for a key that has never signed.
+    if (signer->mark()->is_new()) {
+      return absl::FailedPreconditionError("there is no mark to go to; say where with --to");
+    }
+    target = std::max(signer->next_index(), signer->mark()->value());
+  }
+  KG_RETURN_IF_ERROR(signer->Advance(target));
+  PrintRecord({{"next_index", signer->next_index().ToDecimal()},
+               {"remaining", signer->remaining().ToDecimal()}},
+              options.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunCert(const Options& options) {
+  KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(options.out));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
+  const PublicKey& key = signer->public_key();
+  const std::string subject =
+      options.subject.value_or("Root " + Fingerprint(EncodePublicKey(key)).substr(0, 16));
+  const SignatureIndex index = signer->next_index();
+  KG_ASSIGN_OR_RETURN(const Bytes der,
+                      MakeRootCertificate(key, subject, options.days,
+                                          [&](ByteView content) -> absl::StatusOr<Bytes> {
+                                            KG_ASSIGN_OR_RETURN(SignedMessage result,
+                                                                signer->Sign(MessageIn(content)));
+                                            return std::move(result.signature);
+                                          }));
+  const std::string pem = ToPem("CERTIFICATE", der);
+  KG_RETURN_IF_ERROR(output.Write(options.out.ends_with(".der") ? ByteView(der) : AsBytes(pem)));
+  WarnIfFewAreLeft(*signer);
+  return Report(options, output,
+                {{"certificate_file", options.out},
+                 {"index", index.ToDecimal()},
+                 {"remaining", signer->remaining().ToDecimal()}},
+                absl::StrCat(Shown(options.out), "  index ", index));
+}
+
+}  // namespace
+
+void AddSignCommands(CommandLine& line) {
+  Command sign = line.AddCommand("sign", "Sign files");
+  auto& options = sign.Keep<Options>();
+  AddKeyFlags(sign, options);
+  options.messages.Add(sign, "--out");
+  sign.Add("--fast-verify", options.trials, "XMSS: try this many randomizers, for faster verifying")
+      .Between(1, UINT32_MAX);
+  sign.Switch("--bare", options.bare, "LMS: leave out HSS's leading count");
+  sign.Add("--profile", options.profile, "The verifier (default: the key's own)")
+      .OneOf(ProfileNames());
+  sign.Runs([&] { return RunSign(options); });
+
+  Command advance = line.AddCommand("advance", "Give up a key's indexes below a given one");
+  AddKeyFlags(advance, options);
+  advance.Add("--to", options.to, "The next index to sign with (default: the high-water mark)");
+  advance.Runs([&] { return RunAdvance(options); });
+
+  Command cert = line.AddCommand("cert", "Make a self-signed root certificate; spends one index");
+  AddKeyFlags(cert, options);
+  cert.Add("-o,--out", options.out, "In PEM, or in DER if it ends in .der").Required();
+  cert.Add("--subject", options.subject, "Such as \"O=Example,CN=Firmware Root\"");
+  cert.Add("--days", options.days, "How long it is valid (default: 20 years)").Between(1, 36525);
+  cert.Runs([&] { return RunCert(options); });
+}
+
+}  // namespace keygrove

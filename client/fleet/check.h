@@ -1,0 +1,37 @@
+// Checks a fleet's folder offline, as an auditor would.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "keys/key_pair.h"
+
+namespace keygrove {
+
+struct CheckOptions {
+  std::filesystem::path folder;
+  std::optional<PublicHalf> trusted;
+  bool public_only = false;  // Looks at no file but the manifest and its seal.
+
+  // `kind` is "missing", "changed", "extra", "repeated" or "untrusted".
+  std::function<void(std::string_view kind, const std::filesystem::path& file,
+                     std::string_view detail)>
+      on_problem;
+};
+
+struct CheckSummary {
+  uint64_t devices = 0;
+  uint64_t keys = 0;
+  uint64_t problems = 0;
+  std::string issuer;  // The fingerprint of the key that signed, if one did.
+};
+
+// An error means that the folder could not be checked at all.
+absl::StatusOr<CheckSummary> CheckFleet(const CheckOptions& options);
+
+}  // namespace keygrove

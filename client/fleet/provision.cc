@@ -1,0 +1,221 @@
+#include "client/fleet/provision.h"
+
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "client/fleet/attempt.h"
+#include "client/fleet/fleet_folder.h"
+#include "client/fleet/list_reader.h"
+#include "schemes/status_macros.h"
+#include "service/messages.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+using Mode = ProvisionOptions::Mode;
+
+// The most finished work that a crash costs a single machine.
+constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
+
+std::string PlanName(uint64_t number) { return absl::StrCat("part-", number); }
+
+struct KeyCost {
+  absl::Duration time;
+  uint64_t bytes = 0;
+};
+
+class Provisioner {
+ public:
+  Provisioner(Client* client, const ProvisionOptions& options, DeviceList list,
+              ProvisionSummary& summary)
+      : client_(client), options_(options), list_(std::move(list)), summary_(summary) {}
+
+  absl::Status Run() {
+    summary_.listed = list_.size();
+    // A request that the server refuses should leave no folder behind.
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
+    if (options_.mode == Mode::kDryRun) {
+      Ledger ledger(options_.replace);
+      KG_RETURN_IF_ERROR(ReadLedger(options_.folder, options_.issuer, ledger).status());
+      return Compare(ledger);
+    }
+    KG_ASSIGN_OR_RETURN(folder_,
+                        FleetFolder::Open(options_.folder, options_.issuer, options_.replace));
+    absl::Status status = Compare(folder_->ledger());
+    if (status.ok() && summary_.needed > 0) status = Work();
+    if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
+    status.Update(folder_->Seal());
+    return status;
+  }
+
+ private:
+  absl::Status Survey(const v1::FleetPart& part) {
+    if (options_.mode == Mode::kPlan && part.recipients().empty()) {
+      return absl::InvalidArgumentError("keys that workers make stay sealed, so give --recipient");
+    }
+    if (client_ == nullptr || costs_.contains(part.params())) return absl::OkStatus();
+    KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate,
+                        client_->Estimate(SpecFor(part, options_.base)));
+    costs_[part.params()] = {FromMessage(estimate.duration()) / part.devices_size(),
+                             estimate.private_key_bytes()};
+    if (!estimate.caveat().empty()) options_.notify(estimate.caveat());
+    return absl::OkStatus();
+  }
+
+  // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
+  absl::Status Compare(const Ledger& ledger) {
+    for (const std::string& id : options_.replace) {
+      if (ledger.KeysOf(id) == 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("device \"", Shown(id), "\" has no key to replace"));
+      }
+      const std::string& key = ledger.PublicKeyOfWatched(id);
+      if (ledger.KeysOf(id) == 1 || options_.supersedes.contains(key)) {
+        replacing_[id] = key;
+      } else {
+        options_.notify(absl::StrCat("device \"", Shown(id),
+                                     "\" has its replacement already; for yet ",
+                                     "another, add --supersedes ", key));
+      }
+    }
+    ListProblems problems(options_.list.path);
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
+      for (const v1::FleetDevice& device : part.devices()) {
+        if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
+          problems.Add(device.line(), absl::StrCat("device \"", Shown(device.id()),
+                                                   "\" has a key with other parameters, format or "
+                                                   "recipient; restore the row, or use --replace"));
+        }
+      }
+      KeepNeeded(ledger, part);
+      summary_.needed += part.devices_size();
+      summary_.replaced += std::ranges::count_if(part.devices(), &v1::FleetDevice::generation);
+      summary_.estimate += costs_[part.params()].time * part.devices_size();
+      summary_.key_bytes += costs_[part.params()].bytes * part.devices_size();
+      return absl::OkStatus();
+    }));
+    if (summary_.replaced < replacing_.size()) {
+      return absl::InvalidArgumentError("a device that --replace names is not on the list");
+    }
+    return problems.status();
+  }
+
+  bool Needs(const Ledger& ledger, const v1::FleetDevice& device) const {
+    return ledger.KeysOf(device.id()) == 0 || replacing_.contains(device.id());
+  }
+
+  void KeepNeeded(const Ledger& ledger, v1::FleetPart& part) const {
+    google::protobuf::RepeatedPtrField<v1::FleetDevice> needed;
+    for (v1::FleetDevice& device : *part.mutable_devices()) {
+      if (!Needs(ledger, device)) continue;
+      device.set_generation(ledger.KeysOf(device.id()));
+      if (device.generation() > 0) device.set_supersedes(replacing_.at(device.id()));
+      *needed.Add() = std::move(device);
+    }
+    *part.mutable_devices() = std::move(needed);
+  }
+
+  absl::Status Work() {
+    KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
+    return list_.ForEachPart([&](v1::FleetPart& part) {
+      KeepNeeded(folder_->ledger(), part);
+      if (part.devices().empty()) return absl::OkStatus();
+      if (options_.mode == Mode::kMake) return Make(part);
+      return WriteNewFile(summary_.job / PlanName(summary_.parts++),
+                          AsBytes(part.SerializeAsString()), 0600);
+    });
+  }
+
+  absl::Status Make(const v1::FleetPart& part) {
+    const absl::Duration part_time = costs_[part.params()].time * part.devices_size();
+    absl::Status status = MakeDeviceKeys(
+        *client_, part, options_.base,
+        [&](const v1::Progress& progress, absl::Span<const DeviceKey> keys) -> absl::Status {
+          if (attempt_ == nullptr) {
+            KG_ASSIGN_OR_RETURN(attempt_, Attempt::Begin(summary_.job));
+          }
+          KG_RETURN_IF_ERROR(attempt_->Add(keys));
+          uncommitted_ += keys.size();
+          if (absl::Now() > last_commit_ + kCommitInterval) KG_RETURN_IF_ERROR(Commit());
+          if (options_.on_progress) {
+            const absl::Duration done = time_done_ + part_time * progress.fraction_done();
+            options_.on_progress(summary_.made, summary_.needed,
+                                 absl::FDivDuration(done, summary_.estimate));
+          }
+          return absl::OkStatus();
+        });
+    time_done_ += part_time;
+    if (!status.ok() || summary_.made + uncommitted_ == summary_.needed) status.Update(Commit());
+    return status;
+  }
+
+  absl::Status Commit() {
+    if (uncommitted_ == 0) return absl::OkStatus();
+    const std::unique_ptr<Attempt> attempt = std::move(attempt_);
+    const uint64_t count = std::exchange(uncommitted_, 0);
+    KG_ASSIGN_OR_RETURN(const fs::path committed, attempt->Commit(summary_.parts++));
+    KG_RETURN_IF_ERROR(folder_->Absorb(committed));
+    summary_.made += count;
+    last_commit_ = absl::Now();
+    return absl::OkStatus();
+  }
+
+  Client* const client_;
+  const ProvisionOptions& options_;
+  const DeviceList list_;
+  ProvisionSummary& summary_;
+
+  std::map<std::string, KeyCost> costs_;
+  std::map<std::string, std::string> replacing_;  // Each device's present public key.
+  std::unique_ptr<FleetFolder> folder_;
+  std::unique_ptr<Attempt> attempt_;
+  uint64_t uncommitted_ = 0;
+  absl::Time last_commit_ = absl::Now();
+  absl::Duration time_done_;
+};
+
+absl::StatusOr<v1::FleetPart> ReadPlan(const fs::path& path) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes bytes, ReadFile(path, size_t{4} << 20));
+  v1::FleetPart part;
+  const auto is_addressed = [&](const v1::FleetDevice& device) {
+    return std::cmp_less(device.recipient(), part.recipients_size());
+  };
+  if (part.ParseFromString(AsText(bytes.Reveal())) && part.version() == kFleetPartVersion &&
+      !part.devices().empty() && std::ranges::all_of(part.devices(), is_addressed)) {
+    return part;
+  }
+  return AboutFile(path, absl::InvalidArgumentError("it is damaged, or from a newer release"));
+}
+
+absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
+                           const v1::KeySpec& base) {
+  KG_ASSIGN_OR_RETURN(const v1::FleetPart part, ReadPlan(job / PlanName(number)));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Attempt> attempt, Attempt::Begin(job));
+  KG_RETURN_IF_ERROR(MakeDeviceKeys(
+      client, part, base,
+      [&](const v1::Progress&, absl::Span<const DeviceKey> keys) { return attempt->Add(keys); }));
+  return attempt->Commit(number).status();
+}
+
+}  // namespace
+
+absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary) {
+  KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(options.list));
+  return Provisioner(client, options, std::move(list), summary).Run();
+}
+
+absl::StatusOr<bool> ProvisionPart(Client& client, const fs::path& job, uint64_t number,
+                                   const v1::KeySpec& base) {
+  if (PathExists(CommittedPath(job, number))) return false;
+  const absl::Status status = MakeAndCommit(client, job, number, base);
+  if (status.ok()) return true;
+  if (absl::IsAlreadyExists(status) && PathExists(CommittedPath(job, number))) return false;
+  if (PathExists(job)) return status;
+  return AboutFile(
+      job, absl::FailedPreconditionError(
+               "a later run has closed this job, or this machine does not share its storage"));
+}
+
+}  // namespace keygrove

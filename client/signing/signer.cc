@@ -1,0 +1,120 @@
+#include "client/signing/signer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "client/signing/rebuild.h"
+#include "schemes/signing.h"
+#include "schemes/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passphrase) {
+  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(file));
+  if (stored.locked_seeds.has_value() != (passphrase != nullptr)) {
+    return absl::InvalidArgumentError(passphrase == nullptr
+                                          ? "the key has a passphrase; give --passphrase-file"
+                                          : "the key has no passphrase, but one was given");
+  }
+  if (passphrase == nullptr) return stored;
+  PrivateKey& key = stored.key;
+  KG_ASSIGN_OR_RETURN(key.seeds, passphrase->Unlock(*stored.locked_seeds, PublicKeyOf(key)));
+  if (key.seeds.size() != RulesFor(key.params.top()).SeedSize(key.params.top())) {
+    return absl::InvalidArgumentError("the key file is damaged: wrong seed length");
+  }
+  return stored;
+}
+
+}  // namespace
+
+Signer::Signer(std::filesystem::path path, SignerOptions options, StateFile file, StoredKey stored)
+    : path_(std::move(path)),
+      options_(std::move(options)),
+      file_(std::move(file)),
+      stored_(std::move(stored)),
+      usable_from_(stored_.spent) {}
+
+absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path& path,
+                                                     SignerOptions options) {
+  KG_ASSIGN_OR_RETURN(StateFile file, StateFile::Open(path, options.on_wait));
+  KG_ASSIGN_OR_RETURN(const SecretBytes content, file.Read(kMaxKeyFileSize));
+  absl::StatusOr<StoredKey> stored = DecodeAndUnlock(content.Reveal(), options.passphrase);
+  if (!stored.ok()) return AboutFile(path, stored.status());
+  std::unique_ptr<Signer> signer(new Signer(path, options, std::move(file), *std::move(stored)));
+  if (options.state_folder.has_value()) {
+    KG_ASSIGN_OR_RETURN(signer->mark_, HighWaterMark::Open(*options.state_folder,
+                                                           signer->stored_.key, options.on_wait));
+  }
+  return signer;
+}
+
+Signer::~Signer() {
+  if (!state_is_stored_ && failure_.ok()) Store(stored_.spent).IgnoreError();
+}
+
+absl::Status Signer::CheckMaySign() const {
+  KG_RETURN_IF_ERROR(failure_);
+  if (mark_.has_value() && mark_->value() > stored_.spent) {
+    return AboutFile(path_,
+                     absl::FailedPreconditionError(absl::StrCat(
+                         "this is an older copy of the key: it is at index ", stored_.spent,
+                         ", but another has reached ", mark_->value(),
+                         "; use that one, or `keygrove advance --to ", mark_->value(), "`")));
+  }
+  if (remaining() == 0) return AboutFile(path_, NoSignaturesLeft(range()));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message, uint32_t trials) {
+  KG_RETURN_IF_ERROR(CheckMaySign());
+  KG_RETURN_IF_ERROR(CatchUp(usable_from_));
+  absl::StatusOr<Bytes> signature = keygrove::Sign(*options_.hasher, stored_.key, message, trials);
+  if (absl::IsInternal(signature.status())) return StopIfFailed(signature.status());
+  KG_RETURN_IF_ERROR(signature.status());
+  const SignatureIndex index = std::exchange(usable_from_, stored_.key.next_index);
+  state_is_stored_ = false;
+  if (usable_from_ > stored_.spent) KG_RETURN_IF_ERROR(Store(usable_from_));
+  return SignedMessage{index, *std::move(signature)};
+}
+
+absl::Status Signer::Reserve(uint64_t count) {
+  KG_RETURN_IF_ERROR(CheckMaySign());
+  KG_RETURN_IF_ERROR(CatchUp(usable_from_));
+  const SignatureIndex end = std::min(usable_from_ + std::min(count, kMaxReservation), range().end);
+  return end > stored_.spent ? Store(end) : absl::OkStatus();
+}
+
+absl::Status Signer::Advance(const SignatureIndex& index) {
+  KG_RETURN_IF_ERROR(failure_);
+  if (index < usable_from_ || index > range().end) {
+    return AboutFile(path_, absl::InvalidArgumentError(absl::StrCat(
+                                "a key moves only forward: this one is at index ", usable_from_,
+                                " and ends at ", range().end, ", so it cannot go to ", index)));
+  }
+  KG_RETURN_IF_ERROR(CatchUp(index));
+  usable_from_ = index;
+  return Store(std::max(index, stored_.spent));
+}
+
+absl::Status Signer::CatchUp(const SignatureIndex& index) {
+  if (stored_.key.next_index == index) return absl::OkStatus();
+  state_is_stored_ = false;
+  return StopIfFailed(MoveForward(*options_.hasher, stored_.key, index));
+}
+
+// The key goes first: a crash in between then leaves it ahead of its mark, which does no harm.
+absl::Status Signer::Store(const SignatureIndex& spent) {
+  stored_.spent = spent;
+  KG_RETURN_IF_ERROR(StopIfFailed(file_.Replace(EncodeKeyFile(stored_).Reveal())));
+  state_is_stored_ = true;
+  return mark_.has_value() ? StopIfFailed(mark_->Raise(spent)) : absl::OkStatus();
+}
+
+absl::Status Signer::StopIfFailed(absl::Status status) {
+  failure_.Update(status);
+  return status;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,38 @@
+// Verifies signatures against a public key in any form. docs/signing.md is its manual.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "schemes/verifying.h"
+
+namespace keygrove {
+
+// Streams a file, or standard input for "-". It is opened when the source is called.
+MessageSource MessageInFile(std::filesystem::path path);
+
+// Thread-safe.
+class Verifier {
+ public:
+  explicit Verifier(PublicKey key) : readings_{std::move(key)} {}
+
+  // `scheme` is "lms", "hss", "xmss", "xmssmt", or empty for whichever fits.
+  static absl::StatusOr<Verifier> Open(const std::filesystem::path& public_key,
+                                       std::string_view scheme = "");
+
+  // Returns the signature's index. DataLoss, with the cause, means that it is invalid. A single LMS
+  // tree's signature may be bare, unless the scheme was given as "hss".
+  absl::StatusOr<SignatureIndex> Verify(ByteView signature, const MessageSource& message) const;
+
+ private:
+  Verifier(std::vector<PublicKey> readings, bool takes_bare)
+      : readings_(std::move(readings)), takes_bare_(takes_bare) {}
+
+  std::vector<PublicKey> readings_;
+  bool takes_bare_ = true;
+};
+
+}  // namespace keygrove
