@@ -13,6 +13,27 @@ cc_library(
 cc_binary(
     name = "cpu",
     srcs = ["cpu.cc"],
+    deps = [":measure"],
+)
+
+cc_binary(
+    name = "gpu",
+    srcs = ["gpu.cc"],
+    deps = [":measure"],
+)
+
+cc_binary(
+    name = "signing",
+    srcs = ["signing.cc"],
+    deps = [
+        ":measure",
+        "//kernels:cpu_backend",
+    ],
+)
+
+cc_binary(
+    name = "load",
+    srcs = ["load.cc"],
     deps = [
         ":measure",
         "//client",
@@ -20,7 +41,11 @@ cc_binary(
 )
 
 cc_binary(
-    name = "gpu",
-    srcs = ["gpu.cc"],
-    deps = [":measure"],
+    name = "keygrove_peer",
+    srcs = ["keygrove_peer.cc"],
+    deps = [
+        ":measure",
+        "//kernels:cpu_backend",
+        "//tests/peers:main",
+    ],
 )

@@ -1,18 +1,12 @@
 // The CPU's benchmarks. docs/performance.md explains them.
-#include <unistd.h>
-
-#include <filesystem>
-#include <thread>
+#include <chrono>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "bench/measure.h"
-#include "client/client.h"
-#include "client/store_keys.h"
 #include "engine/cpu_limit.h"
 #include "engine/self_test.h"
 #include "kernels/cpu_backend.h"
-#include "service/server.h"
 
 namespace keygrove {
 namespace {
@@ -50,45 +44,21 @@ Work Plain(const LeafParams& params) {
   };
 }
 
-Work OnEveryCpu(const Work& work) {
-  return [work] {
-    std::vector<std::jthread> others;
-    for (int i = 1; i < UsableCpuCount(); ++i) others.emplace_back(work);
-    return work() * UsableCpuCount();
+// The kernel's chain loop alone.
+Work BareChains(Backend& backend, const LeafParams& params) {
+  return [&backend, params] {
+    const auto start = std::chrono::steady_clock::now();
+    double total_rate = 0;
+    constexpr int kRuns = 8;
+    for (int run = 0; run < kRuns; ++run) total_rate += OrDie(backend.MeasureCeiling(params));
+    return total_rate / kRuns *
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-}
-
-// From a server, over a socket, to durable files.
-void Delivered(benchmark::State& state, const ParameterSet& params, const BackendOffer& offer) {
-  constexpr uint64_t kKeys = 100;
-  const std::filesystem::path scratch =
-      std::filesystem::temp_directory_path() / absl::StrCat("keygrove-bench-", getpid());
-  std::filesystem::create_directory(scratch);
-  ServerOptions options;
-  options.listen = scratch / "socket";
-  const auto server = OrDie(Server::Start(options));
-  const auto client = OrDie(Client::Connect(*options.listen));
-  v1::KeySpec spec;
-  spec.set_params(params.name);
-  spec.set_backend(offer.name);
-  spec.set_count(kKeys);
-  uint64_t stored = 0;
-  const Work deliver = [&] {
-    const uint64_t first = stored;
-    const KeyFolder folder = OrDie(KeyFolder::Create(scratch / "keys", first, kKeys));
-    CHECK_OK(client->Generate(spec, [&](const v1::GenerateResponse& response) {
-      return StoreKeys(folder, first, response.keys(), stored);
-    }));
-    return static_cast<double>(kKeys * CompressionsPerTree(params.tree));
-  };
-  MeasureAgainst(state, "compressions", deliver, "x_kernel",
-                 OnEveryCpu(Kernel(**offer.backend, params.tree.leaf, 64)));
-  std::filesystem::remove_all(scratch);
 }
 
 void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   Backend& backend = **offer.backend;
-  const LeafParams leaf = params.tree.leaf;
+  const LeafParams leaf = params.top().leaf;
   if (OrDie(backend.ShapeFor(leaf)).lanes == 0) return;
   const auto name = [&](std::string_view kind) {
     return absl::StrCat(kind, "/", offer.name, "/", params.name);
@@ -105,10 +75,9 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
                    OpenSslLongBuffer(leaf.hash));
   });
   Register(name("key"), 11, whole_keys("x_openssl", OpenSslLongBuffer(leaf.hash)));
+  Register(name("key_vs_chains"), 11, whole_keys("of_chain_loop", BareChains(backend, leaf)));
   if (params.name == "XMSS-SHA2_10_256") {
     Register(name("key_vs_plain"), 11, whole_keys("x_plain", Plain(leaf)));
-    Register(name("delivered"), 3,
-             [&offer, params](benchmark::State& state) { Delivered(state, params, offer); });
   }
 }
 

@@ -3,8 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "bench/measure.h"
-#include "kernels/cuda/cards.h"
-#include "kernels/cuda/ceiling.h"
+#include "engine/key_layout.h"
 
 namespace keygrove {
 namespace {
@@ -20,6 +19,7 @@ constexpr Case kCases[] = {
     {"LMS_SHA256_M32_H20/LMOTS_SHA256_N32_W8", 1, 5},
     {"XMSS-SHA2_10_256", 2500, 3},
     {"XMSS-SHA2_10_256", 1, 51},
+    {"XMSSMT-SHA2_20/2_256", 1, 51},
     {"LMS_SHA256_M24_H20/LMOTS_SHA256_N24_W4", 1, 5},
     {"LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W8", 20000, 3},
     {"LMS_SHAKE_M32_H20/LMOTS_SHAKE_N32_W4", 1, 3},
@@ -30,44 +30,35 @@ constexpr Case kCases[] = {
 };
 
 // The sum over the cards of the best of three runs.
-double Ceiling(CardDriver& driver, const std::vector<int>& cards, HashFunction hash) {
-  constexpr uint32_t kSteps = 4096;
+double Ceiling(const std::vector<const Station*>& cards, const LeafParams& params) {
   double total = 0;
-  for (const int card : cards) {
-    double best = 0;
-    for (int run = 0; run < 3; ++run) {
-      best = std::max(best, OrDie(RunCeiling(driver, card, hash, kSteps)).compressions_per_second);
-    }
-    total += best;
+  for (const Station* card : cards) {
+    const auto run = [&] { return OrDie(card->device->backend().MeasureCeiling(params)); };
+    total += std::max({run(), run(), run()});
   }
   return total;
 }
 
 void Measure(benchmark::State& state, Engine& engine, const Case& test) {
-  const auto driver = OpenCudaDriver();
-  const std::vector<BackendOffer> offers = OfferCards("cuda", driver);
-  std::vector<int> cards;
-  for (size_t card = 0; card < offers.size(); ++card) {
-    if (offers[card].backend.ok()) cards.push_back(static_cast<int>(card));
-  }
-  if (cards.empty()) {
-    state.SkipWithMessage(std::string(offers.front().backend.status().message()));
-    return;
-  }
   const ParameterSet params = OrDie(FindParameterSet(test.params));
   Order warm_up;
   warm_up.params = params;
   warm_up.backend = "cuda";
-  OrDie(engine.EstimateFor(warm_up));
+  const absl::StatusOr<Route> route = engine.RouteFor(warm_up);
+  if (!route.ok()) {
+    state.SkipWithMessage(std::string(route.status().message()));
+    return;
+  }
+  const std::vector<const Station*> cards = route->Members(route->makers);
 
   MeasureAgainst(state, "compressions", WholeKeys(engine, params, "cuda", test.keys), "x_openssl",
-                 OpenSslLongBuffer(params.tree.leaf.hash));
+                 OpenSslLongBuffer(params.top().leaf.hash));
   const double rate = state.counters["compressions/s"];
-  const double ceiling = Ceiling(**driver, cards, params.tree.leaf.hash);
-  state.counters["keys/s"] = rate / static_cast<double>(CompressionsPerTree(params.tree));
+  const double ceiling = Ceiling(cards, params.top().leaf);
+  state.counters["keys/s"] = rate / CompressionsOf(warm_up);
   state.counters["ceiling/s"] = ceiling;
   state.counters["of_ceiling"] = rate / ceiling;
-  state.SetLabel(offers[cards.front()].description);
+  state.SetLabel(cards.front()->device->info().description);
 }
 
 }  // namespace

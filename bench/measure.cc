@@ -4,6 +4,8 @@
 #include <chrono>
 #include <vector>
 
+#include "engine/benchmark.h"
+#include "engine/key_layout.h"
 #include "schemes/plain_hash.h"
 
 namespace keygrove {
@@ -21,11 +23,6 @@ Timed Time(const Work& work) {
   return {units / time.count(), time.count()};
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 }  // namespace
 
 void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work& work,
@@ -41,8 +38,8 @@ void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work
     ratios.push_back(2 * timed.rate / (before + after));
     before = after;
   }
-  state.counters[unit + "/s"] = Median(rates);
-  state.counters[ratio_name] = Median(ratios);
+  state.counters[unit + "/s"] = Figure::Of(rates).median;
+  state.counters[ratio_name] = Figure::Of(ratios).median;
 }
 
 void Register(const std::string& name, int turns,
@@ -70,14 +67,20 @@ Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& ba
     order.params = params;
     order.backend = backend;
     order.count = count;
-    const std::unique_ptr<Generation> generation = OrDie(engine.Start(std::move(order)));
-    for (uint64_t ready = 0; ready < count; generation->Release(ready)) {
-      const Progress progress = generation->Await(ready, absl::Seconds(1));
-      CHECK_OK(progress.status);
-      ready = progress.keys_ready;
-    }
-    return static_cast<double>(count * CompressionsPerTree(params.tree));
+    const double compressions = CompressionsOf(order);
+    CHECK_OK(MakeAndDrop(engine, std::move(order), [] { return false; }));
+    return compressions;
   };
+}
+
+PrivateKey OneKey(Engine& engine, const ParameterSet& params) {
+  Order order;
+  order.params = params;
+  const std::unique_ptr<Generation> generation = OrDie(engine.Start(std::move(order)));
+  while (generation->Keys(0, 1).empty()) CHECK_OK(generation->Await(0, absl::Seconds(1)).status);
+  const PrivateKey& key = generation->Keys(0, 1).front()->key();
+  return {key.params, SecretBytes(key.seeds.Reveal()), key.public_key, key.range, key.next_index,
+          key.levels};
 }
 
 }  // namespace keygrove

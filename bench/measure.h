@@ -30,6 +30,8 @@ Work OpenSslLongBuffer(HashFunction hash);
 Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
                uint64_t count);
 
+PrivateKey OneKey(Engine& engine, const ParameterSet& params);
+
 template <class T>
 T OrDie(absl::StatusOr<T> result) {
   CHECK_OK(result.status());

@@ -1,8 +1,10 @@
-"""Measures what only whole processes show: thread scaling and peak memory.
+"""Measures what only whole processes show.
 
-Usage: processes.py KEYGROVE, the program that tools/package wrote.
+Usage: processes.py KEYGROVE [CASE...], with the program that tools/package wrote.
+The cases are start, estimates, auto, threads, memory and fleet.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -10,23 +12,36 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 SMALL = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4"
+MEDIUM = "XMSS-SHA2_10_256"
+FAMILIES = (
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8",
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W1",
+    "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W4",
+    "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
+    MEDIUM,
+    "XMSS-SHA2_10_192",
+    "XMSS-SHA2_10_512",
+    "XMSS-SHAKE256_10_256",
+)
 
 
 @dataclass
 class Usage:
     seconds: float
+    cpu_seconds: float
     peak_mib: float
 
 
-def generate(arguments: list[str], processes: int = 1) -> Usage:
-    """Runs `keygrove gen` in that many processes at once."""
+def use(*words: str, processes: int = 1) -> Usage:
+    """Runs `keygrove WORDS --out FOLDER` in that many processes at once."""
     with tempfile.TemporaryDirectory() as scratch:
         start = time.monotonic()
         children = [
             subprocess.Popen(
-                [sys.argv[1], "gen", "--out", f"{scratch}/{i}", "--backend", "cpu", *arguments],
+                [sys.argv[1], *words, "--out", f"{scratch}/{i}"],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
@@ -35,22 +50,99 @@ def generate(arguments: list[str], processes: int = 1) -> Usage:
         ends = [os.wait4(child.pid, 0) for child in children]
         seconds = time.monotonic() - start
     if any(status != 0 for _, status, _ in ends):
-        sys.exit(f"keygrove gen {' '.join(arguments)} failed")
-    return Usage(seconds, max(usage.ru_maxrss for _, _, usage in ends) / 1024)
+        sys.exit(f"keygrove {' '.join(words)} failed")
+    return Usage(
+        seconds,
+        sum(usage.ru_utime + usage.ru_stime for _, _, usage in ends),
+        max(usage.ru_maxrss for _, _, usage in ends) / 1024,
+    )
+
+
+def lines_of(*words: str) -> list[dict[str, str]]:
+    done = subprocess.run([sys.argv[1], *words, "--json"], capture_output=True, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def gen(params: str, count: int = 1) -> tuple[str, ...]:
+    return ("gen", "--params", params, "--count", str(count))
+
+
+def provision(params: str, devices: int) -> Usage:
+    with tempfile.NamedTemporaryFile("w") as listing:
+        listing.writelines(f"board-{i}\n" for i in range(devices))
+        listing.flush()
+        return use("provision", "--devices", listing.name, "--params", params)
+
+
+def start() -> None:
+    cpu = statistics.median(use(*gen(SMALL.replace("W4", "W8"))).cpu_seconds for _ in range(21))
+    print(f"one H5 W8 key, from start to exit: {cpu * 1e3:.0f} ms of CPU time")
+
+
+def estimates() -> None:
+    for params, count in (
+        ("XMSS-SHA2_16_256", 1),
+        (MEDIUM, 100),
+        ("XMSSMT-SHA2_40/4_256", 20),
+        ("LMS_SHAKE_M24_H15/LMOTS_SHAKE_N24_W4", 4),
+        ("LMS_SHA256_M32_H20/LMOTS_SHA256_N32_W1", 1),
+        (SMALL, 4000),
+    ):
+        ratio = statistics.median(
+            float(lines_of(*gen(params, count), "--dry-run")[0]["seconds"])
+            / use(*gen(params, count)).seconds
+            for _ in range(3)
+        )
+        print(f"{count} x {params}: --dry-run says {ratio:.0%} of the real time")
+
+
+def auto() -> None:
+    for params in FAMILIES:
+        rates = {
+            row["backend"]: float(row["keys_per_second"]) for row in lines_of("bench", "-p", params)
+        }
+        with tempfile.TemporaryDirectory() as scratch:
+            chosen = [
+                lines_of(*gen(params), "--out", str(Path(scratch, str(i))))[0]["backend"]
+                for i in range(10)
+            ]
+        share = statistics.mean(rates[backend] for backend in chosen) / max(rates.values())
+        print(f"{params}: auto chose {', '.join(sorted(set(chosen)))}, {share:.0%} of the best")
+
+
+def threads() -> None:
+    cpus = len(os.sched_getaffinity(0))
+    tall = ("XMSS-SHA2_16_256",)
+    ratio = statistics.median(
+        use(*gen(*tall), "--backend=cpu", "--threads=1", processes=cpus).seconds
+        / use(*gen(*tall, cpus), "--backend=cpu").seconds
+        for _ in range(5)
+    )
+    print(f"{cpus} threads reach {ratio:.1%} of {cpus} one-thread processes")
+
+
+def memory() -> None:
+    for params, count in (("XMSS-SHA2_20_256", 1), (SMALL, 10_000), (SMALL, 100_000)):
+        usage = use(*gen(params, count))
+        print(f"{count} x {params}: {usage.seconds:.1f} s, peak {usage.peak_mib:.1f} MiB")
+
+
+def fleet() -> None:
+    ratio = statistics.median(
+        use(*gen(MEDIUM, 150)).seconds / provision(MEDIUM, 150).seconds for _ in range(3)
+    )
+    print(f"provision reaches {ratio:.1%} of gen on {MEDIUM}")
+    for devices in (10_000, 100_000):
+        usage = provision(SMALL, devices)
+        print(f"{devices} devices, {SMALL}: {usage.seconds:.1f} s, peak {usage.peak_mib:.1f} MiB")
 
 
 def main() -> None:
-    cpus = len(os.sched_getaffinity(0))
-    params = ["--params", "XMSS-SHA2_16_256"]
-    ratios = [
-        generate([*params, "--threads", "1"], processes=cpus).seconds
-        / generate([*params, "--threads", str(cpus), "--count", str(cpus)]).seconds
-        for _ in range(5)
-    ]
-    print(f"{cpus} threads reach {statistics.median(ratios):.1%} of {cpus} one-thread processes")
-    for name, count in (("XMSS-SHA2_20_256", 1), (SMALL, 10_000), (SMALL, 100_000)):
-        usage = generate(["--params", name, "--count", str(count)])
-        print(f"{count} x {name}: {usage.seconds:.1f} s, peak {usage.peak_mib:.1f} MiB")
+    cases = {case.__name__: case for case in (start, estimates, auto, threads, memory, fleet)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= cases.keys():
+        sys.exit(__doc__)
+    for name in sys.argv[2:] or cases:
+        cases[name]()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Keeps the score of tools/test, as lines of "passed", "failed" or "skipped" and a name.
 
 tally.py cases EVENTS RUN   prints such a line for each test case in Bazel's record of a run
+tally.py report XML RUN    prints them for one JUnit report
 tally.py total VERDICTS     lists what did not pass, then prints the closing line
 """
 
@@ -46,5 +47,6 @@ def print_total(verdicts: Path) -> int:
 if __name__ == "__main__":
     if sys.argv[1] == "total":
         sys.exit(print_total(Path(sys.argv[2])))
-    for path in reports_in(Path(sys.argv[2])):
+    source = Path(sys.argv[2])
+    for path in [source] if sys.argv[1] == "report" else reports_in(source):
         print_cases(path, sys.argv[3])

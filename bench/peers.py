@@ -1,0 +1,62 @@
+"""Times Keygrove and its peers in turn on one core. bench/peers builds them and calls this.
+
+Usage: peers.py KEYGROVE_PEER PEERS_FOLDER [PARAMS...]
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+SETS = (
+    "XMSS-SHA2_10_256",
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8",
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4",
+    "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4",
+    "XMSS-SHAKE256_10_256",
+    "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
+)
+# The closest rivals take several turns, between ours.
+TURNS = {"keygrove": 3, "wolfssl": 3, "wolfssl-tuned": 3, "botan": 1, "bouncycastle": 1}
+
+Times = tuple[float, ...]
+
+
+def measure(program: Path, params: str) -> Times:
+    done = subprocess.run([program, "bench", params], stdout=subprocess.PIPE, check=True)
+    return tuple(map(float, done.stdout.split()))
+
+
+def compare(programs: dict[str, Path], params: str) -> None:
+    runs: dict[str, list[Times]] = {name: [] for name in programs}
+    for turn in range(max(TURNS.values())):
+        for name, program in programs.items():
+            if turn < TURNS[name]:
+                runs[name].append(measure(program, params))
+    medians = {
+        name: [statistics.median(column) for column in zip(*times, strict=True)]
+        for name, times in runs.items()
+    }
+    print(f"\n{params:42}{'key, ms':>10}{'sign, ms':>10}{'verify, ms':>12}")
+    for name, (key, sign, verify) in medians.items():
+        print(f"  {name:40}{key * 1e3:10.1f}{sign * 1e3:10.3f}{verify * 1e3:12.3f}")
+    ours = medians.pop("keygrove")
+    key, sign, verify = (min(peer[i] for peer in medians.values()) / ours[i] for i in range(3))
+    print(f"  {'the fastest peer takes':40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
+
+
+def main() -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    programs = {name: Path(sys.argv[2], name) for name in TURNS} | {"keygrove": Path(sys.argv[1])}
+    for name in [name for name, program in programs.items() if not program.exists()]:
+        print(f"{name} is left out: building it needs cargo or mvn")
+        del programs[name]
+    if len(programs) == 1:
+        sys.exit("there is no peer to compare with")
+    for params in sys.argv[3:] or SETS:
+        compare(programs, params)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,13 @@
+"""Spreads `keygrove provision` over many machines with Temporal. docs/fleet.md is its manual."""
+
+import importlib.util
+import sys
+
+
+def main() -> None:
+    if importlib.util.find_spec("temporalio") is None:
+        print("keygrove-fleet: install this package with its [fleet] extra", file=sys.stderr)
+        sys.exit(2)
+    from keygrove.fleet import cli
+
+    sys.exit(cli.main())

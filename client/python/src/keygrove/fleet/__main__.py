@@ -1,0 +1,3 @@
+from keygrove.fleet import main
+
+main()

@@ -1,0 +1,104 @@
+"""Translates between the model and the API's Protobuf messages."""
+
+import os
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from keygrove.errors import InvalidRequestError, KeygroveError
+from keygrove.model import Estimate, Key, KeySpec, Operation, Progress, SealedFile
+
+SERVICE = "keygrove.v1.KeyService"
+
+
+@cache
+def _pool() -> Any:
+    compiled = resources.files("keygrove").joinpath("key_service.desc").read_bytes()
+    pool: Any = descriptor_pool.DescriptorPool()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
+        pool.Add(file)
+    return pool
+
+
+def classes_of(method: str) -> tuple[Any, Any]:
+    """The classes of a method's request and response."""
+    found = _pool().FindServiceByName(SERVICE).methods_by_name[method]
+    return (
+        message_factory.GetMessageClass(found.input_type),
+        message_factory.GetMessageClass(found.output_type),
+    )
+
+
+def _enum_name(message: Any, field: str) -> str:
+    names = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number
+    value = names.get(getattr(message, field))
+    if value is None:
+        raise KeygroveError(f"the server sent an unknown {field}; upgrade this package")
+    return str(value.name)
+
+
+def spec_fields(spec: KeySpec) -> dict[str, Any]:
+    if isinstance(spec.recipients, str | bytes | os.PathLike):
+        raise InvalidRequestError("recipients is a list, also if there is only one")
+    if spec.count < 1:
+        raise InvalidRequestError("ask for at least one key")
+    keys = [key if isinstance(key, bytes) else Path(key).read_bytes() for key in spec.recipients]
+    # A slip of one file name would otherwise send it to the server.
+    if any(b"PRIVATE KEY" in key for key in keys):
+        raise InvalidRequestError("a recipient is a public key, but this is a private one")
+    return {
+        "params": spec.params,
+        "count": spec.count,
+        "sectors": spec.sectors,
+        "format": spec.format,
+        "profile": spec.profile,
+        "backend": spec.backend,
+        "threads": spec.threads,
+        "bds_k": spec.bds_k,
+        "verification": f"VERIFICATION_{spec.verify.upper()}",
+        "recipients": [{"public_key": key} for key in keys],
+    }
+
+
+def to_key(message: Any) -> Key:
+    if any(_enum_name(each, "protection") != "PROTECTION_CMS" for each in message.envelopes):
+        raise KeygroveError("the server sent an unknown kind of envelope; upgrade this package")
+    files = tuple(
+        SealedFile(each.suffix + ".sealed", each.content + each.trailer)
+        for each in message.envelopes
+    )
+    return Key(message.index, message.params, message.public_key, message.backend, files)
+
+
+def to_progress(message: Any) -> Progress:
+    return Progress(
+        message.keys_total,
+        message.keys_ready,
+        message.keys_acknowledged,
+        message.fraction_done,
+        _seconds(message.time_left),
+    )
+
+
+def to_operation(message: Any) -> Operation:
+    state: Any = _enum_name(message, "state").removeprefix("STATE_").lower()
+    return Operation(message.id, state, to_progress(message.progress), message.error_message)
+
+
+def to_estimate(message: Any) -> Estimate:
+    return Estimate(
+        message.params.name,
+        _seconds(message.duration),
+        tuple(message.devices),
+        int(message.params.signatures),
+        message.private_key_bytes,
+        message.params.public_key_bytes,
+        message.params.signature_bytes,
+    )
+
+
+def _seconds(duration: Any) -> float:
+    return float(duration.seconds + duration.nanos / 1e9)

@@ -1,0 +1,104 @@
+"""Requests and results."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class KeySpec:
+    """What to make. `keygrove gen --help` explains the fields."""
+
+    params: str
+    # Files that `keygrove recipient` wrote, or their bytes: one for all, or else one for each
+    # sector or each key.
+    recipients: Sequence[StrPath | bytes] = ()
+    count: int = 1
+    sectors: int = 0
+    format: str = "keygrove"
+    profile: str = ""
+    backend: str = "auto"
+    threads: int = 0
+    bds_k: int | None = None
+    verify: Literal["sample", "full"] = "sample"
+
+
+@dataclass(frozen=True)
+class SealedFile:
+    """A private file as `keygrove unseal` takes it."""
+
+    suffix: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Key:
+    index: int
+    params: str
+    public_key: bytes
+    backend: str
+    files: tuple[SealedFile, ...]
+
+    def save(self, folder: StrPath, name: str | None = None) -> list[Path]:
+        """Durably writes NAME.key.sealed and NAME.pub. Raises FileExistsError, never replaces."""
+        stem = f"key-{self.index:06}" if name is None else name
+        contents = {stem + file.suffix: file.content for file in self.files}
+        contents[stem + ".pub"] = self.public_key
+        if any(Path(file_name).name != file_name for file_name in contents):
+            raise ValueError("a key's name cannot lead out of its folder")
+        paths = [Path(folder, file_name) for file_name in contents]
+        for path in paths:
+            if os.path.lexists(path):
+                raise FileExistsError(f"{path} exists, and a key is never overwritten")
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        for path in paths:
+            _write_new(path, contents[path.name])
+        return paths
+
+
+@dataclass(frozen=True)
+class Progress:
+    keys_total: int
+    keys_ready: int
+    keys_acknowledged: int
+    fraction_done: float
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class Operation:
+    id: str
+    state: Literal["running", "succeeded", "failed", "cancelled", "expired"]
+    progress: Progress
+    error: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    params: str
+    seconds: float
+    devices: tuple[str, ...]
+    signatures: int
+    private_key_bytes: int
+    public_key_bytes: int
+    signature_bytes: int
+
+
+def _write_new(path: Path, content: bytes) -> None:
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".keygrove-partial-") as staged:
+        staged.write(content)
+        staged.flush()
+        if path.suffix == ".pub":
+            os.chmod(staged.name, 0o644)
+        os.fsync(staged.fileno())
+        os.link(staged.name, path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

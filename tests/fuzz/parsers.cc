@@ -1,0 +1,72 @@
+// A libFuzzer target for all that reads keys and signatures. tools/fuzz builds and runs it.
+#include <algorithm>
+
+#include "absl/log/check.h"
+#include "keys/key_file.h"
+#include "keys/key_frame.h"
+#include "keys/public_key_file.h"
+#include "schemes/byte_reader.h"
+#include "schemes/signing.h"
+
+namespace keygrove {
+namespace {
+
+void ReadPrivateKey(ByteView file) {
+  absl::StatusOr<StoredKey> stored = DecodeKeyFile(file);
+  if (!stored.ok()) return;
+  CHECK_OK(DecodeKeyFile(EncodeKeyFile(*stored).Reveal()).status());
+  // A taller tree whose state lacks nodes is rightly rebuilt, which would only time out.
+  const auto is_small = [](const TreeParams& tree) { return CompressionsPerTree(tree) < 30'000; };
+  if (stored->locked_seeds.has_value() ||
+      !std::ranges::all_of(stored->key.params.levels, is_small)) {
+    return;
+  }
+  if (Skip(PlainHasher(), stored->key).ok()) {
+    Sign(PlainHasher(), stored->key, MessageIn({})).IgnoreError();
+  }
+}
+
+// No mutation gets past a checksum, so this frames whatever the header marks out afresh.
+void ReadReframed(ByteView file) {
+  constexpr size_t kChecksumSize = 32;
+  ByteReader reader(file);
+  reader.Take(kKeyFileMagic.size() + 4);
+  const uint32_t seeds_size = reader.TakeU32();
+  reader.TakeU32();
+  const ByteView seeds = reader.Take(seeds_size);
+  if (reader.overran() || reader.left() < kChecksumSize) return;
+  ReadPrivateKey(WrapKeyFrame({seeds, reader.Take(reader.left() - kChecksumSize)}).Reveal());
+}
+
+// The input is a public key, then a signature.
+void ReadSignature(ByteView input) {
+  for (const size_t key_size : {48, 52, 56, 60, 68, 132}) {
+    if (input.size() < key_size) return;
+    const ByteView bytes = input.subspan(key_size);
+    for (const PublicKey& key : ParsePublicKey(input.first(key_size))) {
+      const absl::StatusOr<Signature> parsed = WireFor(key.top).ParseSignature(key, bytes);
+      if (!parsed.ok()) continue;
+      CHECK(WireFor(key.top).EncodeSignature(*parsed) == bytes) << "two encodings of one signature";
+      CHECK(!Verify(PlainHasher(), key, bytes, MessageIn(AsBytes("never signed"))).ok());
+    }
+  }
+}
+
+void ReadPublicKey(ByteView file) {
+  for (const PublicKey& key : DecodePublicKeyFile(file, "").value_or(std::vector<PublicKey>())) {
+    CHECK(DecodePublicKeyFile(*EncodePublicKeyAs(key, "der"), "")->front() == key);
+  }
+}
+
+}  // namespace
+}  // namespace keygrove
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses this name.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const keygrove::ByteView input(data, size);
+  keygrove::ReadPrivateKey(input);
+  keygrove::ReadReframed(input);
+  keygrove::ReadSignature(input);
+  keygrove::ReadPublicKey(input);
+  return 0;
+}

@@ -1,0 +1,34 @@
+"""What the Python tests share. tools/test puts the programs and Temporal on the PATH."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parent.parent.parent
+SMALL = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2"
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{words}: exit {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def peer_program(name):
+    path = Path(os.environ.get("KEYGROVE_PEERS", "/nonexistent"), name)
+    if not path.exists():
+        pytest.skip(f"tools/peers has not built {name}; it needs cargo and mvn")
+    return path
+
+
+@pytest.fixture
+def recipient(tmp_path):
+    run("keygrove", "recipient", "--out", tmp_path / "recipient")
+    return tmp_path / "recipient.pub"
