@@ -49,7 +49,8 @@ absl::StatusOr<Speed> Device::Prepare(const LeafParams& params) {
 
   const absl::StatusOr<BatchShape> shape = backend_->ShapeFor(params);
   if (shape.ok() && shape->lanes == 0) {
-    return absl::UnimplementedError(absl::StrCat("it has no kernel for ", NameOf(params.hash)));
+    return absl::UnimplementedError(
+        absl::StrCat("it has no kernel for this scheme with ", NameOf(params.hash)));
   }
   absl::StatusOr<Speed> speed = shape.ok() ? Measure(params, *shape) : shape.status();
   if (speed.ok()) {

@@ -76,11 +76,12 @@ bool DevicePool::CardsAreAwake() {
 }
 
 std::vector<const Device*> DevicePool::TestAll() {
+  // The one kind of leaf that every back end has a kernel for.
+  const LeafParams leaf = FindParameterSet("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4")->top().leaf;
   std::vector<const Device*> all;
   for (const std::vector<Device*>& devices : {Pointers(cpu_), Cards(kCuda)}) {
     for (Device* device : devices) {
-      device->Prepare(AllParameterSets().front().top().leaf)
-          .IgnoreError();  // It shows in health().
+      device->Prepare(leaf).IgnoreError();  // It shows in health().
       all.push_back(device);
     }
   }
@@ -129,7 +130,8 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order, const KeyLayout& la
     if (candidates.empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
-                       "\"; use auto, cpu, portable, avx2, sha-ni, avx512, cuda or cuda-emulated"));
+                       "\"; use auto, cpu, portable, avx2, sha-ni, avx512, avx512-sha, "
+                       "cuda or cuda-emulated"));
     }
     KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, prepare(candidates));
     AddMakers(route, {ranked.front()});

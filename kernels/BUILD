@@ -38,6 +38,7 @@ cc_library(
         "//kernels/cpu_avx2:avx2",
         "//kernels/cpu_avx2:sha_ni",
         "//kernels/cpu_avx512:avx512",
+        "//kernels/cpu_avx512:avx512_sha",
         "//kernels/cpu_portable:portable",
     ],
 )

@@ -49,6 +49,7 @@ struct LaneKernel {
 LaneKernel PortableKernel(const LeafParams& params);
 LaneKernel Avx2Kernel(const LeafParams& params);
 LaneKernel ShaNiKernel(const LeafParams& params);
+LaneKernel Avx512ShaKernel(const LeafParams& params);
 LaneKernel Avx512Kernel(const LeafParams& params);
 
 }  // namespace keygrove

@@ -52,10 +52,7 @@ struct Sha2 {
     for (int t = 0; t < 16; ++t) w[t] = block[t];
     KG_UNROLL
     for (int t = kKnownBytes / kWordBytes; t < (kIs256 ? 64 : 80); ++t) {
-      if (t >= 16) {
-        const Word older = Add(t, w[t % 16], SmallSigma0(w[(t - 15) % 16]));
-        w[t % 16] = Add(t, Add(t, w[(t - 7) % 16], older), SmallSigma1(w[(t - 2) % 16]));
-      }
+      if (t >= 16) Extend(w, t);
       Round(state, t, w[t % 16]);
     }
     KG_UNROLL
@@ -63,11 +60,17 @@ struct Sha2 {
     return state;
   }
 
- private:
+ protected:
   static constexpr bool kIs256 = kWordBytes == 4;
 
   // Early in the schedule many words are constants, which only a plain sum folds away.
   KG_INLINE static Word Add(int t, Word x, Word y) { return t < 24 ? x + y : Lanes::Add(x, y); }
+
+  // Section 6.2.2, step 1. `w` holds the last sixteen words.
+  KG_INLINE static void Extend(Word* w, int t) {
+    const Word older = Add(t, w[t % 16], SmallSigma0(w[(t - 15) % 16]));
+    w[t % 16] = Add(t, Add(t, w[(t - 7) % 16], older), SmallSigma1(w[(t - 2) % 16]));
+  }
 
   // Sections 4.1.2 and 4.1.3.
   KG_INLINE static Word BigSigma(Word x, int a, int b, int c) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cli/bench_report.h"
@@ -98,9 +99,13 @@ absl::StatusOr<std::vector<BenchRow>> MeasureAll(const Options& options) {
     for (const std::string& backend : backends) {
       const double done = turn++ / static_cast<double>(sets.size() * backends.size());
       if (done > 0) bar.Show(done, 0, 0, (absl::Now() - start) * (1 / done - 1));
-      if (backend == "sha-ni" && set.top().leaf.hash != HashFunction::kSha256 && !both_are_named)
+      absl::StatusOr<BenchRow> row = Measure(*client, options, set.name, backend);
+      // Some back ends have kernels for only some sets.
+      if (absl::IsUnavailable(row.status()) &&
+          absl::StrContains(row.status().message(), "no kernel") && !both_are_named) {
         continue;
-      KG_ASSIGN_OR_RETURN(rows.emplace_back(), Measure(*client, options, set.name, backend));
+      }
+      KG_ASSIGN_OR_RETURN(rows.emplace_back(), std::move(row));
     }
   }
   return rows;

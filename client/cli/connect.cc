@@ -15,7 +15,8 @@ void ServiceFlags::AddServer(Command& command) {
 void ServiceFlags::AddDevices(Command& command) {
   AddServer(command);
   command.Add("--backend", backend, "Where to compute")
-      .OneOf({"auto", "cpu", "portable", "avx2", "sha-ni", "avx512", "cuda", "cuda-emulated"});
+      .OneOf({"auto", "cpu", "portable", "avx2", "sha-ni", "avx512", "avx512-sha", "cuda",
+              "cuda-emulated"});
   command.Add("--threads", threads, "CPU threads (default: all usable)").Between(1, kMaxThreads);
 }
 

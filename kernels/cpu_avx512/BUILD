@@ -1,11 +1,26 @@
 load("//kernels:lanes.bzl", "lane_kernels")
 
+AVX512 = [
+    "-mavx512f",
+    # Load round constants from memory: a broadcast from a general register takes a vector slot.
+    "-mtune-ctrl=^inter_unit_moves_to_vec",
+]
+
 lane_kernels(
     name = "avx512",
-    srcs = ["avx512.cc"],
-    copts = [
-        "-mavx512f",
-        # Load round constants from memory: a broadcast from a general register takes a vector slot.
-        "-mtune-ctrl=^inter_unit_moves_to_vec",
+    srcs = [
+        "avx512.cc",
+        "lanes.h",
     ],
+    copts = AVX512,
+)
+
+lane_kernels(
+    name = "avx512_sha",
+    srcs = [
+        "avx512_sha.cc",
+        "lanes.h",
+        "mixed_sha256.h",
+    ],
+    copts = AVX512 + ["-msha"],
 )

@@ -1,55 +1,21 @@
 // AVX-512 kernels: SHA-256 x16, SHA-512 and Keccak x8.
-#include <immintrin.h>
-
 #include <cstdint>
 
 #include "kernels/algorithms.h"
-#include "kernels/inline.h"
+#include "kernels/cpu_avx512/lanes.h"
 #include "kernels/lane_kernel.h"
 #include "kernels/make_lane_kernel.h"
-#include "kernels/vector_lanes.h"
 
 namespace keygrove {
 namespace {
 
 struct Target;
 
-// The compiler finds the rotate instructions by itself, but not every ternary-logic one.
-template <class Scalar>
-struct Avx512Lanes : VectorLanes<Scalar, 64 / sizeof(Scalar), Target> {
-  using Word = typename Avx512Lanes::VectorLanes::Word;
-
-  KG_INLINE static Word Xor3(Word x, Word y, Word z) { return Logic<kX ^ kY ^ kZ>(x, y, z); }
-  KG_INLINE static Word Choose(Word x, Word y, Word z) {
-    return Logic<(kX & kY) | (~kX & kZ)>(x, y, z);
-  }
-  KG_INLINE static Word Majority(Word x, Word y, Word z) {
-    return Logic<(kX & kY) | (kX & kZ) | (kY & kZ)>(x, y, z);
-  }
-  KG_INLINE static Word XorAndNot(Word x, Word y, Word z) {
-    return Logic<kX ^ (~kY & kZ)>(x, y, z);
-  }
-
- private:
-  // The inputs' columns in a truth table.
-  static constexpr int kX = 0xf0;
-  static constexpr int kY = 0xcc;
-  static constexpr int kZ = 0xaa;
-
-  template <int kTable>
-  KG_INLINE static Word Logic(Word x, Word y, Word z) {
-    // Both forms give the same bits, but a change of element type costs register copies.
-    if constexpr (sizeof(Scalar) == 4) {
-      return Word(_mm512_ternarylogic_epi32(__m512i(x), __m512i(y), __m512i(z), kTable));
-    }
-    return Word(_mm512_ternarylogic_epi64(__m512i(x), __m512i(y), __m512i(z), kTable));
-  }
-};
-
 }  // namespace
 
 LaneKernel Avx512Kernel(const LeafParams& params) {
-  return SelectAlgorithm<MakeLaneKernel, Avx512Lanes<uint32_t>, Avx512Lanes<uint64_t>>(params);
+  return SelectAlgorithm<MakeLaneKernel, Avx512Lanes<uint32_t, Target>,
+                         Avx512Lanes<uint64_t, Target>>(params);
 }
 
 }  // namespace keygrove

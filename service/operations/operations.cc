@@ -66,7 +66,8 @@ absl::StatusOr<OperationRecord> Operations::Submit(const std::string& caller, co
                                                    const v1::SubmitRequest& request,
                                                    const std::string& digest, Job job) {
   // Self-tests and sizes can take a while, and no other caller should wait for them.
-  KG_RETURN_IF_ERROR(engine_.RouteFor(job.order).status());
+  // A failure shows again in Admit, and must not keep a retry from its operation.
+  engine_.RouteFor(job.order).IgnoreError();
   const uint64_t key_bytes = job.packer.SealedBytes(job.order);
 
   const std::scoped_lock lock(admission_mutex_);

@@ -34,10 +34,12 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
 
 // Null if this machine cannot run it. Lives as long as the program.
 Backend* CpuBackendNamed(const std::string& name);
-inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-ni", "avx512"};
+inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-ni", "avx512",
+                                                      "avx512-sha"};
 
 inline bool HasKernel(const std::string& backend, const LeafParams& params) {
-  return backend != "sha-ni" || params.hash == HashFunction::kSha256;
+  if (backend == "avx512-sha" && params.scheme != Scheme::kLms) return false;
+  return backend.find("sha") == std::string::npos || params.hash == HashFunction::kSha256;
 }
 
 }  // namespace keygrove

@@ -4,7 +4,7 @@
 set -euo pipefail
 nm=$1
 bin=$2
-for library in cpu_avx2/libavx2 cpu_avx2/libsha_ni cpu_avx512/libavx512; do
+for library in cpu_avx2/libavx2 cpu_avx2/libsha_ni cpu_avx512/libavx512 cpu_avx512/libavx512_sha; do
   code=$("$nm" --defined-only --demangle "$bin/kernels/$library.a" | grep -E ' [TW] |_GLOBAL__sub_I')
   if [[ $code != *" T keygrove::"*"Kernel("* || $code == *$'\n'* ]]; then
     echo "$library exports more than its one entry point:"

@@ -1,0 +1,25 @@
+// LMS SHA-256 kernels on AVX-512 and the SHA extensions together. XMSS's chain loop would outgrow
+// the instruction caches, and measures slower than on AVX-512 alone.
+#include <cstdint>
+
+#include "kernels/cpu_avx512/lanes.h"
+#include "kernels/cpu_avx512/mixed_sha256.h"
+#include "kernels/lane_kernel.h"
+#include "kernels/lms_lanes.h"
+#include "kernels/make_lane_kernel.h"
+
+namespace keygrove {
+namespace {
+
+struct Target;
+using Hash = MixedSha256<Avx512Lanes<uint32_t, Target>>;
+
+}  // namespace
+
+LaneKernel Avx512ShaKernel(const LeafParams& params) {
+  if (params.hash != HashFunction::kSha256 || params.scheme != Scheme::kLms) return {};
+  return params.n == 24 ? MakeLaneKernel<LmsLanes<Hash, 24>>::Get()
+                        : MakeLaneKernel<LmsLanes<Hash, 32>>::Get();
+}
+
+}  // namespace keygrove
