@@ -79,14 +79,16 @@ class Client:
         return messages.to_operation(self._call("Cancel", operation_id=operation_id))
 
     def _keys(
-        self, method: str, on_progress: OnProgress | None, **fields: Any
+        self, method: str, on_progress: OnProgress | None, **fields: object
     ) -> Generator[Key, None, None]:
         for response in self._stream(method, **fields):
             if on_progress is not None:
                 on_progress(messages.to_progress(response.progress))
             yield from map(messages.to_key, response.keys)
 
-    def _start(self, kind: Callable[..., Any], method: str, fields: dict[str, Any]) -> Any:
+    def _start(
+        self, kind: Callable[..., Any], method: str, fields: dict[str, object]
+    ) -> messages.Dynamic:
         request, response = messages.classes_of(method)
         try:
             message = request(**fields)
@@ -95,11 +97,11 @@ class Client:
         path = f"/{messages.SERVICE}/{method}"
         return kind(path, request.SerializeToString, response.FromString)(message)
 
-    def _call(self, method: str, **fields: Any) -> Any:
+    def _call(self, method: str, **fields: object) -> messages.Dynamic:
         with plain_errors():
             return self._start(self._channel.unary_unary, method, fields)
 
-    def _stream(self, method: str, **fields: Any) -> Generator[Any, None, None]:
+    def _stream(self, method: str, **fields: object) -> Generator[Any, None, None]:
         with plain_errors():
             call = self._start(self._channel.unary_stream, method, fields)
             try:

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
@@ -13,17 +13,20 @@ from keygrove.model import Estimate, Key, KeySpec, Operation, Progress, SealedFi
 
 SERVICE = "keygrove.v1.KeyService"
 
+# Protobuf builds these classes at run time from the descriptor, so no checker knows their fields.
+Dynamic: TypeAlias = Any
+
 
 @cache
-def _pool() -> Any:
+def _pool() -> Dynamic:
     compiled = resources.files("keygrove").joinpath("key_service.desc").read_bytes()
-    pool: Any = descriptor_pool.DescriptorPool()
+    pool: Dynamic = descriptor_pool.DescriptorPool()
     for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
         pool.Add(file)
     return pool
 
 
-def classes_of(method: str) -> tuple[Any, Any]:
+def classes_of(method: str) -> tuple[Dynamic, Dynamic]:
     """The classes of a method's request and response."""
     found = _pool().FindServiceByName(SERVICE).methods_by_name[method]
     return (
@@ -32,7 +35,7 @@ def classes_of(method: str) -> tuple[Any, Any]:
     )
 
 
-def _enum_name(message: Any, field: str) -> str:
+def _enum_name(message: Dynamic, field: str) -> str:
     names = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number
     value = names.get(getattr(message, field))
     if value is None:
@@ -63,7 +66,7 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
     }
 
 
-def to_key(message: Any) -> Key:
+def to_key(message: Dynamic) -> Key:
     if any(_enum_name(each, "protection") != "PROTECTION_CMS" for each in message.envelopes):
         raise KeygroveError("the server sent an unknown kind of envelope; upgrade this package")
     files = tuple(
@@ -73,7 +76,7 @@ def to_key(message: Any) -> Key:
     return Key(message.index, message.params, message.public_key, message.backend, files)
 
 
-def to_progress(message: Any) -> Progress:
+def to_progress(message: Dynamic) -> Progress:
     return Progress(
         message.keys_total,
         message.keys_ready,
@@ -83,12 +86,12 @@ def to_progress(message: Any) -> Progress:
     )
 
 
-def to_operation(message: Any) -> Operation:
+def to_operation(message: Dynamic) -> Operation:
     state: Any = _enum_name(message, "state").removeprefix("STATE_").lower()
     return Operation(message.id, state, to_progress(message.progress), message.error_message)
 
 
-def to_estimate(message: Any) -> Estimate:
+def to_estimate(message: Dynamic) -> Estimate:
     return Estimate(
         message.params.name,
         _seconds(message.duration),
@@ -100,5 +103,5 @@ def to_estimate(message: Any) -> Estimate:
     )
 
 
-def _seconds(duration: Any) -> float:
+def _seconds(duration: Dynamic) -> float:
     return float(duration.seconds + duration.nanos / 1e9)

@@ -94,7 +94,7 @@ def _write_new(path: Path, content: bytes) -> None:
         staged.write(content)
         staged.flush()
         if path.suffix == ".pub":
-            os.chmod(staged.name, 0o644)
+            os.fchmod(staged.fileno(), 0o644)
         os.fsync(staged.fileno())
         os.link(staged.name, path)
     folder = os.open(path.parent, os.O_RDONLY)

@@ -3,7 +3,6 @@
 Only this side needs the list and the issuer's key.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,7 +52,7 @@ async def provision(
     while True:
         # Planning first takes in whatever workers have committed, and seals the manifest.
         plan, notes = await command.run_json(
-            [keygrove, "provision", "--plan", f"--out={os.path.abspath(out)}", *flags]
+            [keygrove, "provision", "--plan", f"--out={Path(out).resolve()}", *flags]
         )
         sys.stderr.write(notes)
         if plan["to_make"] == 0:

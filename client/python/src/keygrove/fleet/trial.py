@@ -34,7 +34,7 @@ class Cluster:
         self.workers: list[subprocess.Popen[bytes]] = []
 
     def _spawn(self, name: str, *words: str) -> subprocess.Popen[bytes]:
-        with open(self.folder / f"{name}.log", "ab") as log:
+        with (self.folder / f"{name}.log").open("ab") as log:
             child = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         self._stack.enter_context(child)
         self._stack.callback(child.kill)
