@@ -8,6 +8,9 @@
 namespace keygrove {
 namespace {
 
+// Some 2 MB for each level of a key, and enough to compute each leaf of an H15 tree once.
+constexpr size_t kMaxKnownLeaves = 1 << 14;
+
 // The right node that the path needs on `level` after the one that it has or has passed.
 NodeId NextRightNode(uint32_t level, LeafIndex leaf) { return {level, (leaf >> level | 1) + 2}; }
 
@@ -46,8 +49,16 @@ void Absorb(const TreeSpec& tree, NodeMap& nodes, NodeId target, LeafIndex leaf,
   nodes[id] = node;
 }
 
+void LearnLeaves(const Hasher& hasher, const TreeSpec& tree, std::vector<LeafIndex> leaves,
+                 std::map<LeafIndex, Node>& known) {
+  while (known.size() + leaves.size() > kMaxKnownLeaves) known.erase(std::prev(known.end()));
+  std::erase_if(leaves, [&](LeafIndex leaf) { return known.contains(leaf); });
+  const std::vector<Node> values = hasher.Leaves(tree, leaves);
+  for (size_t i = 0; i < leaves.size(); ++i) known[leaves[i]] = values[i];
+}
+
 // Spends `updates` leaves, each on the instance with the lowest tail node, as the paper's step 5.
-void Update(const Hasher& hasher, const TreeSpec& tree, NodeMap& nodes,
+void Update(const Hasher& hasher, const TreeSpec& tree, BdsState& state,
             std::vector<Treehash> instances, int updates) {
   std::vector<LeafIndex> leaves;
   std::vector<NodeId> targets;
@@ -58,9 +69,10 @@ void Update(const Hasher& hasher, const TreeSpec& tree, NodeMap& nodes,
     leaves.push_back(lowest.TakeLeaf());
     targets.push_back(lowest.target);
   }
-  const std::vector<Node> values = hasher.Leaves(tree, leaves);
+  LearnLeaves(hasher, tree, leaves, state.known_leaves);
   for (size_t i = 0; i < leaves.size(); ++i) {
-    Absorb(tree, nodes, targets[i], leaves[i], values[i], [](NodeId) { return false; });
+    Absorb(tree, state.nodes, targets[i], leaves[i], state.known_leaves.at(leaves[i]),
+           [](NodeId) { return false; });
   }
 }
 
@@ -117,10 +129,11 @@ void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, 
   const Node left = Climb(tree, leaf, leaf_node, AuthenticationPath(nodes, turn, leaf));
   for (const NodeId id : PathIds(turn + 1, leaf)) nodes.erase(id);
   nodes[{static_cast<uint32_t>(turn), leaf >> turn}] = left;
+  state.known_leaves.erase(state.known_leaves.begin(), state.known_leaves.upper_bound(leaf));
 
   // The schedule has these finished in time. A state from elsewhere might not.
   for (const NodeId id : PathIds(turn, leaf + 1)) {
-    while (!nodes.contains(id)) Update(hasher, tree, nodes, {Treehash::Resume(nodes, id)}, height);
+    while (!nodes.contains(id)) Update(hasher, tree, state, {Treehash::Resume(nodes, id)}, height);
   }
 
   std::vector<Treehash> instances;
@@ -128,7 +141,7 @@ void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, 
     const NodeId target = NextRightNode(level, leaf + 1);
     if (IsWithin(target, RootOf(tree.params))) instances.push_back(Treehash::Resume(nodes, target));
   }
-  Update(hasher, tree, nodes, std::move(instances), (height - state.k + 1) / 2);
+  Update(hasher, tree, state, std::move(instances), (height - state.k + 1) / 2);
 }
 
 void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes) {

@@ -8,6 +8,7 @@
 // that checks its own signature has the leaf from which each left node follows.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -29,7 +30,11 @@ struct BdsState {
   int k = 0;
   NodeMap nodes;
 
-  bool operator==(const BdsState&) const = default;
+  // The instances of several levels need the same leaf, one after another. A signer that stays in
+  // memory remembers the nearest ones. They are never stored, and change no result.
+  std::map<LeafIndex, Node> known_leaves = {};
+
+  bool operator==(const BdsState& other) const { return k == other.k && nodes == other.nodes; }
 };
 
 // The nodes of a state that is ready at `leaf` with every treehash instance finished: the root, the

@@ -187,12 +187,30 @@ void ExpectTraversalWithinBounds(const TreeSpec& tree, const NodeMap& all, int k
   BdsState state = {k, PickNodes(all, BdsLayout(height, k, start))};
   for (LeafIndex leaf = start; leaf + 1 < 1U << height; ++leaf) {
     counter.count = 0;
+    state.known_leaves.clear();  // As after loading.
     StepTraversal(counter, tree, state, leaf, LeafCounter::ValueOf(leaf));
     ASSERT_TRUE(AuthenticationPath(state.nodes, height, leaf + 1) ==
                     AuthenticationPath(all, height, leaf + 1) &&
                 std::cmp_less_equal(counter.count, (height - k + 1) / 2) &&
                 std::cmp_less_equal(state.nodes.size(), 3 * height + (1 << k)))
         << "H " << height << ", K " << k << ", from " << start << ", at " << leaf;
+  }
+}
+
+TEST(Work, ASignerInMemoryRemembersLeavesWithinALimit) {
+  for (const auto& [height, most_leaves] :
+       {std::pair(10, 1U << 10), {15, 1U << 15}, {17, 3U << 17}}) {
+    const TreeSpec tree = {{Set(kSmallSet).top().leaf, height}, {}, Bytes(16)};
+    const NodeMap all = AllNodes(tree);
+    const LeafCounter counter;
+    BdsState state = {3, PickNodes(all, BdsLayout(height, 3, 0))};
+    for (LeafIndex leaf = 0; leaf + 1 < 1U << height; ++leaf) {
+      StepTraversal(counter, tree, state, leaf, LeafCounter::ValueOf(leaf));
+      ASSERT_TRUE(AuthenticationPath(state.nodes, height, leaf + 1) ==
+                  AuthenticationPath(all, height, leaf + 1));
+      ASSERT_LE(state.known_leaves.size(), 1U << 14);
+    }
+    EXPECT_LE(counter.count, most_leaves) << "H " << height;
   }
 }
 
