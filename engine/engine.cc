@@ -124,7 +124,7 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
     absl::StatusOr<GeneratedKey> key = order.RunCheck(*pass);
     lock.lock();
     order.FinishCheck(*pass, std::move(key));
-    keys_changed_.notify_all();
+    order.keys_changed().notify_all();
     return true;
   }
   const std::shared_ptr<Batch> batch = order.TakeBatch(card);
@@ -136,7 +136,7 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
     lock.lock();
     order.FinishBatch(batch, results);
   }
-  if (order.ended()) keys_changed_.notify_all();
+  if (order.ended()) order.keys_changed().notify_all();
   return batch != nullptr;
 }
 
@@ -151,7 +151,7 @@ Generation::~Generation() {
 
 Progress Generation::Await(uint64_t index, absl::Duration timeout) {
   std::unique_lock lock(engine_.mutex_);
-  engine_.keys_changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout), [&] {
+  state_->keys_changed().wait_for(lock, absl::ToChronoNanoseconds(timeout), [&] {
     state_->Review();
     return state_->ended() || state_->keys_ready() > index;
   });
@@ -172,7 +172,7 @@ void Generation::Release(uint64_t count) {
 void Generation::Cancel() {
   const std::scoped_lock lock(engine_.mutex_);
   state_->Cancel();
-  engine_.keys_changed_.notify_all();
+  state_->keys_changed().notify_all();
 }
 
 }  // namespace keygrove

@@ -61,7 +61,6 @@ class Engine {
 
   std::mutex mutex_;
   std::condition_variable work_may_exist_;
-  std::condition_variable keys_changed_;
   std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
   bool stopping_ = false;
 

@@ -1,6 +1,7 @@
 // One order in progress: which jobs go to which device, and what becomes of their results.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <list>
@@ -25,6 +26,9 @@ class OrderState {
   bool ended() const { return !status_.ok() || keys_ready_ == order_.count; }
   uint64_t keys_ready() const { return keys_ready_; }
   bool has_batches_out() const { return !in_flight_.empty(); }
+
+  // For the engine to wake those who wait for this order, and no others.
+  std::condition_variable& keys_changed() { return keys_changed_; }
 
   // Null if there is nothing for this worker.
   std::shared_ptr<Batch> TakeBatch(const Device* card);
@@ -64,6 +68,7 @@ class OrderState {
   const uint64_t window_;
   const Clock::time_point started_ = Clock::now();
 
+  std::condition_variable keys_changed_;
   absl::Status status_;
   StationSet healthy_;
   int busy_cpu_threads_ = 0;

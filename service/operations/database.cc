@@ -2,9 +2,9 @@
 
 #include <sqlite3.h>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
-#include "schemes/owned.h"
 #include "schemes/status_macros.h"
 
 namespace keygrove {
@@ -47,9 +47,19 @@ absl::Status Database::RunScript(const char* sql) {
 
 absl::Status Database::Run(const std::string& sql, std::initializer_list<Value> values,
                            const std::function<void(const Row&)>& each) {
-  sqlite3_stmt* statement = nullptr;
-  int result = sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr);
-  const Owned<sqlite3_stmt, sqlite3_finalize> owner(statement);
+  if (!statements_.contains(sql)) {
+    sqlite3_stmt* compiled = nullptr;
+    if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &compiled, nullptr) != SQLITE_OK) {
+      return Error();
+    }
+    statements_.emplace(sql, Statement(compiled, &sqlite3_finalize));
+  }
+  sqlite3_stmt* statement = statements_.at(sql).get();
+  const absl::Cleanup rewind = [statement] {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+  };
+  int result = SQLITE_OK;
   int place = 0;
   const auto bind =
       absl::Overload([&](double real) { return sqlite3_bind_double(statement, place, real); },

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -47,7 +48,10 @@ class Database {
   explicit Database(sqlite3* connection);
   absl::Status Error() const;
 
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::map<std::string, Statement> statements_;  // Compiled once each.
 };
 
 }  // namespace keygrove
