@@ -1,7 +1,7 @@
 """Measures what only whole processes show.
 
 Usage: processes.py KEYGROVE [CASE...], with the program that tools/package wrote.
-The cases are start, estimates, auto, threads, memory and fleet.
+The cases are start, estimates, threads, memory and fleet.
 """
 
 import json
@@ -12,20 +12,9 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 SMALL = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4"
 MEDIUM = "XMSS-SHA2_10_256"
-FAMILIES = (
-    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8",
-    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W1",
-    "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W4",
-    "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
-    MEDIUM,
-    "XMSS-SHA2_10_192",
-    "XMSS-SHA2_10_512",
-    "XMSS-SHAKE256_10_256",
-)
 
 
 @dataclass
@@ -88,26 +77,12 @@ def estimates() -> None:
         ("LMS_SHA256_M32_H20/LMOTS_SHA256_N32_W1", 1),
         (SMALL, 4000),
     ):
+        dry_run = (*gen(params, count), "--dry-run", "--out", f"{tempfile.gettempdir()}/dry-run")
         ratio = statistics.median(
-            float(lines_of(*gen(params, count), "--dry-run")[0]["seconds"])
-            / use(*gen(params, count)).seconds
+            float(lines_of(*dry_run)[0]["seconds"]) / use(*gen(params, count)).seconds
             for _ in range(3)
         )
         print(f"{count} x {params}: --dry-run says {ratio:.0%} of the real time")
-
-
-def auto() -> None:
-    for params in FAMILIES:
-        rates = {
-            row["backend"]: float(row["keys_per_second"]) for row in lines_of("bench", "-p", params)
-        }
-        with tempfile.TemporaryDirectory() as scratch:
-            chosen = [
-                lines_of(*gen(params), "--out", str(Path(scratch, str(i))))[0]["backend"]
-                for i in range(10)
-            ]
-        share = statistics.mean(rates[backend] for backend in chosen) / max(rates.values())
-        print(f"{params}: auto chose {', '.join(sorted(set(chosen)))}, {share:.0%} of the best")
 
 
 def threads() -> None:
@@ -138,7 +113,7 @@ def fleet() -> None:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (start, estimates, auto, threads, memory, fleet)}
+    cases = {case.__name__: case for case in (start, estimates, threads, memory, fleet)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= cases.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:

@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "keys/profile.h"
 #include "keys/sealed_file.h"
 #include "schemes/status_macros.h"
@@ -163,6 +164,19 @@ uint64_t Packer::OpenBytes(const Order& order) const {
 
 uint64_t Packer::SealedBytes(const Order& order) const {
   return OpenBytes(order) + suffixes_.size() * kSealOverhead;
+}
+
+absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const {
+  constexpr uint64_t kTrials = 3;
+  if (order.count < 10 * kTrials || addressees_.empty()) return absl::ZeroDuration();
+  const GeneratedKey blank = BlankKey(order);
+  absl::Duration best = absl::InfiniteDuration();
+  for (uint64_t trial = 0; trial < kTrials; ++trial) {
+    const absl::Time start = absl::Now();
+    Pack(blank, 0, issuer).IgnoreError();
+    best = std::min(best, absl::Now() - start);
+  }
+  return best * static_cast<double>(order.count * order.sectors);
 }
 
 absl::StatusOr<Job> Job::Take(const v1::KeySpec& spec) {

@@ -1,6 +1,7 @@
 // A request for keys, checked: what the engine makes, and how each key is encoded and sealed.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,10 @@ class Packer {
   uint64_t OpenBytes(const Order& order) const;
   uint64_t SealedBytes(const Order& order) const;
 
+  // For all of the order's keys, from a trial on a blank one. Zero for so few that it does not
+  // count.
+  absl::Duration TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const;
+
  private:
   std::vector<SecretBytes> Encode(const GeneratedKey& key) const;
 
@@ -43,6 +48,11 @@ class Packer {
   bool in_sectors_;
   std::vector<Addressee> addressees_;
 };
+
+// The time of `parallel` work on `threads` cores, when one thread does `serial` work beside it.
+inline absl::Duration WithSerialWork(absl::Duration parallel, int threads, absl::Duration serial) {
+  return std::max(parallel + serial / threads, serial);
+}
 
 struct Job {
   // Wipes the seeds in `spec`, which gRPC hands over as const but discards after the call.

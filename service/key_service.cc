@@ -1,6 +1,7 @@
 #include "service/key_service.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -19,8 +20,25 @@ namespace {
 using grpc::ServerContext;
 using grpc::ServerWriter;
 
-// How often a stream reports progress, and so how soon it notices that its caller has gone.
-constexpr absl::Duration kProgressInterval = absl::Milliseconds(100);
+// Counts a stream while it waits for news. Many at once report their progress less often, or the
+// reports would take the time of the work.
+class Waiter {
+ public:
+  explicit Waiter(std::atomic<int>& waiting) : waiting_(waiting), streams_(++waiting) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter() { --waiting_; }
+
+  // How often it reports, and so how soon it notices that its caller has gone.
+  absl::Duration interval() const {
+    return absl::Milliseconds(std::clamp(20 * streams_, 100, 1000));
+  }
+
+ private:
+  std::atomic<int>& waiting_;
+  int streams_;
+};
+
 constexpr size_t kMaxRequestIdSize = 128;
 constexpr uint64_t kOperationsPerPage = 200;
 
@@ -87,7 +105,7 @@ class KeyService final : public v1::KeyService::Service {
       KG_RETURN_IF_ERROR(call.Allow());
       while (!call.cancelled() && writer->Write(operations_.Describe(record))) {
         if (!record.running()) return absl::OkStatus();
-        operations_.Await(record.id, record.keys_total, kProgressInterval);
+        operations_.Await(record.id, record.keys_total, Waiter(waiting_).interval());
         KG_ASSIGN_OR_RETURN(record, Reread(record));
       }
       return CallEnded();
@@ -158,7 +176,9 @@ class KeyService final : public v1::KeyService::Service {
     return Serve(context, "Estimate", [&](Call& call) -> absl::Status {
       KG_ASSIGN_OR_RETURN(const Job job, Job::Take(request->spec()));
       KG_RETURN_IF_ERROR(call.Permit(job));
-      KG_ASSIGN_OR_RETURN(const auto estimate, engine_.EstimateFor(job.order));
+      KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order));
+      const absl::Duration sealing = job.packer.TimeToPack(job.order, operations_.issuer());
+      estimate.duration = WithSerialWork(estimate.duration, estimate.threads, sealing);
       *response = ToMessage(job, estimate);
       return call.Allow();
     });
@@ -225,7 +245,7 @@ class KeyService final : public v1::KeyService::Service {
   absl::Status StreamFreshKeys(Call& call, const std::string& id, Generation& work,
                                const Packer& packer, ServerWriter<v1::GenerateResponse>& writer) {
     for (uint64_t next = 0; !call.cancelled();) {
-      const Progress progress = work.Await(next, kProgressInterval);
+      const Progress progress = work.Await(next, Waiter(waiting_).interval());
       KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys, PackReadyKeys(work, next, kKeysPerMessage, 0,
                                                                    packer, operations_.issuer()));
       v1::GenerateResponse response;
@@ -246,7 +266,7 @@ class KeyService final : public v1::KeyService::Service {
     const uint64_t most =
         std::clamp<uint64_t>(kBytesPerMessage / record.key_bytes, 1, kKeysPerMessage);
     while (!call.cancelled()) {
-      operations_.Await(record.id, next, kProgressInterval);
+      operations_.Await(record.id, next, Waiter(waiting_).interval());
       v1::FetchResponse response;
       KG_RETURN_IF_ERROR(
           operations_.store().ReadResults(record.id, next, most, *response.mutable_keys()));
@@ -270,6 +290,7 @@ class KeyService final : public v1::KeyService::Service {
   Gate& gate_;
   Engine& engine_;
   Operations& operations_;
+  std::atomic<int> waiting_ = 0;
 };
 
 }  // namespace

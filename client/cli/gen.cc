@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
+#include "client/cli/dry_run.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
 #include "client/deliver.h"
@@ -16,6 +16,7 @@
 #include "keys/profile.h"
 #include "keys/seed_file.h"
 #include "schemes/status_macros.h"
+#include "service/job.h"
 #include "service/messages.h"
 
 namespace keygrove {
@@ -92,36 +93,6 @@ absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec&
   return client.Estimate(trial.spec);
 }
 
-void PrintEstimate(const v1::EstimateResponse& estimate, uint64_t count, bool json) {
-  const v1::ParameterSet& params = estimate.params();
-  const absl::Duration duration = FromMessage(estimate.duration());
-  const std::vector<std::string> devices(estimate.devices().begin(), estimate.devices().end());
-  const uint64_t total = count * (estimate.private_key_bytes() + params.public_key_bytes());
-  if (json) {
-    PrintJson({{"params", params.name()},
-               {"count", count},
-               {"seconds", absl::ToDoubleSeconds(duration)},
-               {"devices", devices},
-               {"threads", uint64_t{estimate.threads()}},
-               {"signatures", params.signatures()},
-               {"private_key_bytes", estimate.private_key_bytes()},
-               {"public_key_bytes", uint64_t{params.public_key_bytes()}},
-               {"signature_bytes", uint64_t{params.signature_bytes()}},
-               {"total_bytes", total}});
-    return;
-  }
-  PrintRecord({{"keys", absl::StrCat(count, " x ", params.name())},
-               {"time", absl::StrCat("about ", HumanDuration(duration), " on ",
-                                     absl::StrJoin(devices, " and "), " with ",
-                                     Counted(estimate.threads(), "CPU thread"))},
-               {"signatures", params.signatures() + " for each key"},
-               {"private key", HumanSize(static_cast<double>(estimate.private_key_bytes()))},
-               {"public key", HumanSize(params.public_key_bytes())},
-               {"signature", HumanSize(params.signature_bytes())},
-               {"all files", HumanSize(static_cast<double>(total))}},
-              /*json=*/false);
-}
-
 void PrintKey(const v1::Key& key, const Options& options) {
   const std::string name = KeyName(options.first_number + key.index());
   const std::string public_key = ToHex(AsBytes(key.public_key()));
@@ -191,7 +162,13 @@ absl::Status RunGen(const Options& options) {
   if (!estimate.caveat().empty()) Note(estimate.caveat());
   if (!options.dry_run) return MakeKeys(*client, delivery, options);
   KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(options.out, options.first_number, options.count));
-  PrintEstimate(estimate, options.count, options.json);
+  const absl::Duration storing = TimeToStore(estimate, delivery.spec, options.out);
+  const absl::Duration making = FromMessage(estimate.duration());
+  PrintEstimate(estimate, options.count,
+                options.service.server.has_value()
+                    ? std::max(making, storing)
+                    : WithSerialWork(making, static_cast<int>(estimate.threads()), storing),
+                options.json);
   return absl::OkStatus();
 }
 
