@@ -76,6 +76,11 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   });
   Register(name("key"), 11, whole_keys("x_openssl", OpenSslLongBuffer(leaf.hash)));
   Register(name("key_vs_chains"), 11, whole_keys("of_chain_loop", BareChains(backend, leaf)));
+  Register(name("auto_vs"), 21, [&offer, params](benchmark::State& state) {
+    Engine engine({.threads = 1});
+    MeasureAgainst(state, "compressions", WholeKeys(engine, params, "auto", 1), "x_named",
+                   WholeKeys(engine, params, offer.name, 1));
+  });
   if (params.name == "XMSS-SHA2_10_256") {
     Register(name("key_vs_plain"), 11, whole_keys("x_plain", Plain(leaf)));
   }

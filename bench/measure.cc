@@ -30,16 +30,20 @@ void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work
   std::vector<double> rates;
   std::vector<double> ratios;
   double before = Time(baseline).rate;
+  double best_baseline = before;
   for ([[maybe_unused]] auto turn : state) {
     const Timed timed = Time(work);
     const double after = Time(baseline).rate;
     state.SetIterationTime(timed.seconds);
     rates.push_back(timed.rate);
     ratios.push_back(2 * timed.rate / (before + after));
+    best_baseline = std::max(best_baseline, after);
     before = after;
   }
   state.counters[unit + "/s"] = Figure::Of(rates).median;
   state.counters[ratio_name] = Figure::Of(ratios).median;
+  // Other load on the host slows the two sides unequally. It weighs least on their best turns.
+  state.counters[ratio_name + "_best"] = Figure::Of(rates).highest / best_baseline;
 }
 
 void Register(const std::string& name, int turns,

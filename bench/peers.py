@@ -18,7 +18,7 @@ SETS = (
     "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
 )
 # The closest rivals take several turns, between ours.
-TURNS = {"keygrove": 3, "wolfssl": 3, "wolfssl-tuned": 3, "botan": 1, "bouncycastle": 1}
+TURNS = {"keygrove": 5, "wolfssl": 5, "wolfssl-tuned": 5, "botan": 1, "bouncycastle": 1}
 
 Times = tuple[float, ...]
 

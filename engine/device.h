@@ -19,6 +19,7 @@ struct DeviceInfo {
   std::string description;
   bool is_cpu = true;
   int workers = 1;  // Calls that it serves at once.
+  std::string outrun_by = "";
 };
 
 struct Speed {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -49,7 +50,7 @@ DevicePool::DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog 
   const std::string model = CpuModelName();
   for (BackendOffer& offer : sources_.cpu()) {
     cpu_.push_back(std::make_unique<Device>(
-        DeviceInfo{offer.name, offer.name, model, /*is_cpu=*/true, cpu_threads},
+        DeviceInfo{offer.name, offer.name, model, /*is_cpu=*/true, cpu_threads, offer.outrun_by},
         std::move(offer.backend), log_));
   }
 }
@@ -94,17 +95,24 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
                                                          const KeyLayout& layout, int cpu_threads) {
   std::vector<Station> stations;
   std::vector<std::string> reasons;
-  for (Device* device : devices) {
+  std::set<std::string> covered;  // Those that work, or that a working one outruns.
+  for (Device* device : devices | std::views::reverse) {
     const DeviceInfo& info = device->info();
+    if (covered.contains(info.outrun_by)) {
+      covered.insert(info.name);
+      continue;
+    }
     // Each kind of leaf has its self-test. The costliest, whose speed counts, comes last.
     absl::StatusOr<Speed> speed;
     for (const LeafParams& leaf : layout.leaf_kinds() | std::views::reverse) {
       speed = device->Prepare(leaf);
     }
     if (speed.ok()) {
-      stations.push_back({device, *speed, info.is_cpu ? cpu_threads : info.workers});
+      covered.insert(info.name);
+      stations.insert(stations.begin(), {device, *speed, info.is_cpu ? cpu_threads : info.workers});
     } else {
-      reasons.push_back(absl::StrCat(info.name, " is unavailable: ", speed.status().message()));
+      reasons.insert(reasons.begin(),
+                     absl::StrCat(info.name, " is unavailable: ", speed.status().message()));
     }
   }
   if (stations.empty()) return absl::UnavailableError(absl::StrJoin(reasons, "; "));

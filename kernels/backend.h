@@ -59,6 +59,7 @@ struct BackendOffer {
   absl::StatusOr<std::unique_ptr<Backend>> backend;  // An error says why it cannot run here.
   std::string description = "";                      // For a card: its model.
   int streams = 1;                                   // For a card: the calls that it overlaps.
+  std::string outrun_by = "";  // One that is always faster, which saves measuring this one.
 };
 
 }  // namespace keygrove

@@ -95,7 +95,9 @@ std::vector<BackendOffer> OfferCpuBackends() {
   std::vector<BackendOffer> backends;
   for (const InstructionSet& set : InstructionSets()) {
     if (set.supported) {
-      backends.push_back({set.name, std::make_unique<LaneBackend>(set.select)});
+      backends.push_back({.name = set.name,
+                          .backend = std::make_unique<LaneBackend>(set.select),
+                          .outrun_by = set.outrun_by});
     } else {
       backends.push_back(
           {set.name, absl::UnavailableError(absl::StrCat("this CPU lacks ", set.needs))});

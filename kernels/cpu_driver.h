@@ -19,6 +19,7 @@ struct InstructionSet {
   std::string needs;
   bool supported = false;
   SelectKernel select = nullptr;
+  std::string outrun_by = "";  // As in BackendOffer.
 };
 
 // From the narrowest, "portable", to the widest.
