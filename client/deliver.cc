@@ -50,7 +50,7 @@ class Run {
     absl::Time last_contact = absl::Now();
     for (bool was_in_contact = true; !done();) {
       in_contact_ = false;
-      const absl::Status status = Attempt();
+      absl::Status status = Attempt();
       if (in_contact_) last_contact = absl::Now();
       if (status.ok()) continue;
       if (client_.interrupted()) return Interrupted();

@@ -41,7 +41,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::p
   std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), digest));
   if (PathExists(journal->own_.path() / kRequestFile)) {
     KG_RETURN_IF_ERROR(journal->Load());
-  } else if (const absl::Status status = journal->Start(first_number, count); !status.ok()) {
+  } else if (absl::Status status = journal->Start(first_number, count); !status.ok()) {
     journal->Close().IgnoreError();
     return status;
   }

@@ -15,7 +15,10 @@ constexpr double kTurnSeconds = 0.1;
 constexpr double kLongestKeySeconds = 60;
 
 // Fewer for slow keys, so that a case takes a second or two if it can.
-int TurnsFor(double key_seconds) { return key_seconds < 0.15 ? 5 : (key_seconds < 5 ? 3 : 1); }
+int TurnsFor(double key_seconds) {
+  if (key_seconds < 0.15) return 5;
+  return key_seconds < 5 ? 3 : 1;
+}
 
 Order OrderOf(const BenchmarkCase& test, uint64_t count) {
   Order order;

@@ -54,7 +54,7 @@ class Engine {
 
   // `card` is null for a CPU thread.
   void Work(Device* card);
-  bool WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock);
+  static bool WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock);
 
   const int threads_;
   DevicePool devices_;

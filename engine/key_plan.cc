@@ -66,7 +66,7 @@ PrivateKey KeyPlan::AssembleSector(const KeyLayout::Sector& sector,
       return PickNodes(runs[tree].nodes(), BdsLayout(params.levels[level].height, k, leaf));
     };
     LevelState& state = key.levels.emplace_back();
-    state.bds = {k, state_at(sector.current[level], leaves[level])};
+    state.bds = {k, state_at(sector.current[level], leaves[level]), {}};
     if (const auto following = sector.following[level]) state.following = state_at(*following, 0);
   }
   return key;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <utility>
 #include <vector>
 
 #include "kernels/backend.h"
@@ -36,7 +37,7 @@ class TreeLanes {
     LaneFiller<ChainTask> filler(kernel_.lanes, kernel_.finish_chains);
     const int end = LastDigit(params_);
     for (const uint32_t chain : InRisingOrder(begins)) {
-      if (begins[chain] < end) {
+      if (std::cmp_less(begins[chain], end)) {
         filler.Add({&input_.value, leaf, chain, begins[chain], end, &values[chain]});
       }
     }

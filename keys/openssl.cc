@@ -33,9 +33,9 @@ Bio SecretWriter() {
 }
 
 ByteView ContentOf(const Bio& writer) {
-  uint8_t* data = nullptr;
-  const auto size = BIO_get_mem_data(writer.get(), static_cast<void*>(&data));
-  return {data, static_cast<size_t>(size)};
+  char* data = nullptr;
+  const auto size = BIO_get_mem_data(writer.get(), &data);
+  return AsBytes(std::string_view(data, size));
 }
 
 std::string ToPem(const std::string& label, ByteView der) {

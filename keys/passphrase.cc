@@ -52,8 +52,9 @@ absl::StatusOr<Passphrase> Passphrase::Read(const std::filesystem::path& path) {
 
 absl::StatusOr<SecretBytes> Passphrase::DeriveKey(const LockedSeeds& locked) const {
   SecretBytes key(32);
-  if (EVP_PBE_scrypt(AsText(text_.Reveal()).data(), text_.size(), AsBytes(locked.salt).data(),
-                     locked.salt.size(), uint64_t{1} << locked.log2_cost, /*r=*/8, /*p=*/1,
+  const std::string_view text = AsText(text_.Reveal());
+  if (EVP_PBE_scrypt(text.data(), text.size(), AsBytes(locked.salt).data(), locked.salt.size(),
+                     uint64_t{1} << locked.log2_cost, /*r=*/8, /*p=*/1,
                      /*maxmem=*/uint64_t{2} << 30, key.RevealMutable().data(), key.size()) != 1) {
     return OpenSslError("derive a key from the passphrase");
   }

@@ -125,7 +125,7 @@ const std::vector<std::string>& PublicKeyForms() {
 }
 
 absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form) {
-  const Bytes raw = EncodePublicKey(key);
+  Bytes raw = EncodePublicKey(key);
   if (form == "raw") return raw;
   if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));
   if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw)));
@@ -136,7 +136,7 @@ absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view f
   }
   const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
   KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get()));
-  const Bytes der = ToDer(i2d_X509_PUBKEY, info.get());
+  Bytes der = ToDer(i2d_X509_PUBKEY, info.get());
   if (form == "der") return der;
   if (form == "pem") return ToBytes(AsBytes(ToPem("PUBLIC KEY", der)));
   return absl::InvalidArgumentError("there is no such form of public key");

@@ -13,7 +13,7 @@ const auto& Converter() {
 }
 
 absl::StatusOr<SecretBytes> FromUtf16(ByteView bytes, bool big_endian) {
-  const absl::Status broken = absl::InvalidArgumentError("it starts as UTF-16 text, but is not");
+  absl::Status broken = absl::InvalidArgumentError("it starts as UTF-16 text, but is not");
   if (bytes.size() % 2 == 1) return broken;
   std::u16string units(bytes.size() / 2, 0);
   for (size_t i = 0; i < units.size(); ++i) {

@@ -32,7 +32,7 @@ struct BdsState {
 
   // The instances of several levels need the same leaf, one after another. A signer that stays in
   // memory remembers the nearest ones. They are never stored, and change no result.
-  std::map<LeafIndex, Node> known_leaves = {};
+  std::map<LeafIndex, Node> known_leaves;
 
   bool operator==(const BdsState& other) const { return k == other.k && nodes == other.nodes; }
 };

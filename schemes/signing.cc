@@ -37,7 +37,7 @@ absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& part
   for (; parts[level].leaf + 1 == LeavesUnder(RootOf(parts[level].tree.params)); --level) {
     GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/true);
     LevelState& state = key.levels[level];
-    state.bds = {state.bds.k, std::exchange(state.following, {})};
+    state.bds = {state.bds.k, std::exchange(state.following, {}), {}};
     for (const NodeId id : PathIds(parts[level].tree.params.height, 0)) {
       if (!state.bds.nodes.contains(id)) return Faulty("a new tree");
     }

@@ -26,7 +26,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& st
 
 absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
   namespace health = grpc::health::v1;
-  const absl::Status absent = AboutFile(state.path, absl::UnavailableError("no server runs there"));
+  absl::Status absent = AboutFile(state.path, absl::UnavailableError("no server runs there"));
   const absl::StatusOr<Folder> folder = Folder::Open(state.path);
   if (!folder.ok()) return absent;
   grpc::ClientContext context;

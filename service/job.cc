@@ -101,7 +101,7 @@ GeneratedKey BlankKey(const Order& order) {
     const int k = BdsK(order, level);
     const size_t link_size = level + 1 < params.levels.size() ? tree.leaf.chains : 0;
     key.levels.push_back(
-        {{k, BlankNodes(BdsLayout(tree.height, k, 0))}, {}, std::vector<Node>(link_size)});
+        {{k, BlankNodes(BdsLayout(tree.height, k, 0)), {}}, {}, std::vector<Node>(link_size)});
   }
   std::ranges::transform(order.extra_nodes, std::back_inserter(blank.extra_nodes), BlankNodes);
   return blank;

@@ -26,6 +26,7 @@ void Log(std::string_view level, std::string_view event, const Record& details) 
 }
 
 class LibrarySink final : public absl::LogSink {
+ public:
   void Send(const absl::LogEntry& entry) override {
     Log(absl::AsciiStrToLower(absl::LogSeverityName(entry.log_severity())), "library",
         {{"message", std::string(entry.text_message())}});

@@ -51,7 +51,7 @@ TEST_F(Access, GrpcurlMakesAKeyThroughReflectionAndOpenSslOpensIt) {
   std::string out =
       Grpcurl(TlsFlags(alice_) + Words{"-d", request}, "keygrove.v1.KeyService/Generate").out;
   ASSERT_THAT(out, HasSubstr("PROTECTION_CMS"));
-  out = out.substr(out.find("\"content\": \"") + 12);
+  out = out.substr(out.find(R"("content": ")") + 12);
   std::string sealed;
   ASSERT_TRUE(absl::Base64Unescape(out.substr(0, out.find('"')), &sealed));
   Spit(scratch_ / "sealed", sealed);

@@ -119,7 +119,8 @@ class Saboteur {
 
   EmulatorOptions On(int cards) {
     return {.cards = cards, .fault = [this](int card, KernelKind kind, const LaunchArgs& args) {
-              if (kind != KernelKind::kLeaves || args.params.scheme != Scheme::kLms) return kNone;
+              if (kind != KernelKind::kLeaves || args.params != Set(kSmallSet).top().leaf)
+                return kNone;
               if (card != 0) {
                 // The healthy card must not finish first either.
                 if (++other_launches_ > kSelfTestLaunches)

@@ -193,7 +193,7 @@ TEST_F(Cli, BenchMeasuresComparesAndDraws) {
   Spit(scratch_ / "a.json", one.out);
   Spit(scratch_ / "<b>.json",
        absl::StrReplaceAll(
-           one.out, {{"\"threads\":1", "\"threads\":8"}, {"\"version\":\"", "\"version\":\"9"}}));
+           one.out, {{"\"threads\":1", "\"threads\":8"}, {R"("version":")", R"("version":"9)"}}));
   const Words compare = {"bench", "--compare", scratch_ / "a.json", scratch_ / "<b>.json", "--svg"};
   EXPECT_THAT(Keygrove(compare + Words{scratch_ / "chart.svg"}),
               testing::AllOf(Exits(0, "versions differ"), Exits(0, "threads differ: 1, 8")));

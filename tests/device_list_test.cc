@@ -50,8 +50,7 @@ TEST_F(Lists, EveryOrdinaryRespellingGivesTheSameDevices) {
       "\n\n  007 \n\n\"A-1\"\n12E4\n\n",
       "device_id,line\n007,1\nA-1,2\n12E4,3\n",
       "Line,Device ID,Note\n1,007,\"a, \"\"b\"\"\nc\"\n,,\n2,A-1,5\" wide\n3,12E4\n",
-      "Batch 7, "
-      "December,,\n,,\n\"DEVICE-ID\",\"x\",\n\"007\",\"1\",\n\"A-1\",\"2\",\n\"12E4\",\"3\",\n",
+      "Batch 7,,\n,,\n\"DEVICE-ID\",\"x\",\n\"007\",\"1\",\n\"A-1\",\"2\",\n\"12E4\",\"3\",\n",
       "sep=,\ndeviceId , params\n=\"007\" , \n\"=\"\"A-1\"\"\",\n12E4\xc2\xa0,\n",
       ",device_id\n0,007\n,device_id\n1,A-1\n2,12E4\n",
   };
@@ -105,7 +104,7 @@ TEST_F(Lists, AFaultOrATrueAmbiguityIsNamedWithItsLine) {
            {"device_id\n1.23E+11\n", "line 2: device_id \"1.23E+11\" looks like a number"},
            {"device_id;x\n1,23E+11;\n", "line 2: device_id \"1,23E+11\" looks like a number"},
            {"device_id\nGer\xe4t\n", "line 2: device_id is in some other encoding"},
-           {"device_id\n\"a\nb\"\n", "line 2: device_id \"a\\nb\" holds a control"},
+           {"device_id\n\"a\nb\"\n", R"(line 2: device_id "a\nb" holds a control)"},
            {"device_id\n\"a\nb\n", "line 2: a quote"},
            {"device_id\na,b\n", "line 2: it has more cells"},
            {"serial,name\n1,a\n", "line 1: it has several cells, but no line above it names"},

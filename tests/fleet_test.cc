@@ -169,7 +169,7 @@ TEST_F(Fleet, OneChangedByteAnywhereFailsTheCheck) {
         std::string changed = content;
         changed[at] ^= at % 2 == 0 ? 0x01 : 0x20;
         Spit(path, changed);
-        ASSERT_GT(Must(CheckFleet({out_, std::nullopt, false, [](auto...) {}})).problems, 0)
+        ASSERT_GT(Must(CheckFleet({out_, std::nullopt, false, [](const auto&...) {}})).problems, 0)
             << path << " " << at;
       }
       Spit(path, content);

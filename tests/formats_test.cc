@@ -80,8 +80,9 @@ TEST_F(Formats, HashSigsSamplesAreReproducedByteForByte) {
 TEST_F(Formats, EachHasThePublicKeyOfItsSeedsAndTheSizeThatWasEstimated) {
   const std::string lms = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W2";
   const std::string xmss = "XMSSMT-SHA2_20/4_256";
+  const std::string hss = lms + "," + lms;
   for (const std::string& format : FormatNames()) {
-    for (const std::string& params : {lms, lms + "," + lms, xmss}) {
+    for (const std::string& params : {lms, hss, xmss}) {
       if (!Must(FindFormat(format))->Plan(Set(params)).ok() || (kSanitized && params != lms))
         continue;
       const std::string seeds(params == xmss ? 192 : 96, '7');
@@ -100,13 +101,14 @@ TEST_F(Formats, EachHasThePublicKeyOfItsSeedsAndTheSizeThatWasEstimated) {
 
 TEST_F(Formats, WhatAToolCannotHoldIsRefusedBeforeAnyWork) {
   const std::string tall = "LMS_SHA256_M32_H25/LMOTS_SHA256_N32_W8";
+  const std::string two_tall = tall + "," + tall;
   for (const auto& [flags, reason] : std::vector<std::pair<Words, std::string>>{
            {{"bouncycastle", "-p", "XMSS-SHA2_20_192"}, "not SP 800-208's"},
            {{"botan", "-p", "XMSSMT-SHA2_60/3_256"}, "no XMSS^MT"},
            {{"hash-sigs", "-p", kEndlessSet}, "n = 32"},
            {{"xmss-reference", "-p", tall}, "XMSS and XMSS^MT only"},
-           {{"wolfssl", "-p", tall + "," + tall}, "only some SHA-256 sets"},
-           {{"wolfssl-lms-state", "-p", tall + "," + tall}, "single LMS tree"},
+           {{"wolfssl", "-p", two_tall}, "only some SHA-256 sets"},
+           {{"wolfssl-lms-state", "-p", two_tall}, "single LMS tree"},
            {{"hash-sigs", "-p", tall, "--sectors", "2"}, "only the keygrove format"},
            {{"botan", "-p", tall, "--bds-k", "5"}, "only the keygrove format"},
            {{"keygrove", "-p", tall, "--profile", "caliptra"}, "M24_H15"},

@@ -34,7 +34,7 @@ TEST(KeyFile, EveryCountAndIndexIsCheckedBehindARightChecksum) {
       [](Body& body) { body.set_end_index("\x04\x01"); },
       [](Body& body) { body.set_next_index("\x05\x01"); },
       [](Body& body) { body.set_next_index("\x01"); },
-      [](Body& body) { body.set_first_index("\x40"); },
+      [](Body& body) { body.set_first_index(std::string(1, 64)); },
       [](Body& body) { body.set_state_index(std::string(40, '\1')); },
       [](Body& body) { body.set_first_index(""), body.set_state_index(""); },
       [](Body& body) { body.mutable_levels()->RemoveLast(); },

@@ -26,7 +26,7 @@ class Service : public Daemon {
 
   absl::StatusOr<std::vector<v1::Key>> Generate(const v1::KeySpec& spec) const {
     std::vector<v1::Key> all;
-    const absl::Status status =
+    absl::Status status =
         client_->Generate(spec, [&](const v1::Progress&, const KeyMessages& keys) {
           all.insert(all.end(), keys.begin(), keys.end());
           return absl::OkStatus();

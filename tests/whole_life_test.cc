@@ -184,7 +184,7 @@ NodeMap AllNodes(const TreeSpec& tree) {
 void ExpectTraversalWithinBounds(const TreeSpec& tree, const NodeMap& all, int k, LeafIndex start) {
   const int height = tree.params.height;
   const LeafCounter counter;
-  BdsState state = {k, PickNodes(all, BdsLayout(height, k, start))};
+  BdsState state = {k, PickNodes(all, BdsLayout(height, k, start)), {}};
   for (LeafIndex leaf = start; leaf + 1 < 1U << height; ++leaf) {
     counter.count = 0;
     state.known_leaves.clear();  // As after loading.
@@ -203,7 +203,7 @@ TEST(Work, ASignerInMemoryRemembersLeavesWithinALimit) {
     const TreeSpec tree = {{Set(kSmallSet).top().leaf, height}, {}, Bytes(16)};
     const NodeMap all = AllNodes(tree);
     const LeafCounter counter;
-    BdsState state = {3, PickNodes(all, BdsLayout(height, 3, 0))};
+    BdsState state = {3, PickNodes(all, BdsLayout(height, 3, 0)), {}};
     for (LeafIndex leaf = 0; leaf + 1 < 1U << height; ++leaf) {
       StepTraversal(counter, tree, state, leaf, LeafCounter::ValueOf(leaf));
       ASSERT_TRUE(AuthenticationPath(state.nodes, height, leaf + 1) ==

@@ -71,7 +71,7 @@ absl::StatusOr<Rows> ReadBenchRows(const std::string& path) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, size_t{4} << 20));
   const absl::StatusOr<SecretBytes> text = ToUtf8(file.Reveal());
   if (!text.ok()) return AboutFile(path, text.status());
-  const absl::Status wrong = AboutFile(
+  absl::Status wrong = AboutFile(
       path, absl::InvalidArgumentError("this is not the output of `keygrove bench --json`"));
   Rows rows;
   for (const std::string_view line :

@@ -31,7 +31,7 @@ void PrintComparison(const std::vector<BenchRow>& rows, bool json);
 std::vector<std::string> Differences(const std::vector<BenchRow>& rows);
 
 inline constexpr std::string_view kChartStart =
-    "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"keygrove\"";
+    R"(<svg xmlns="http://www.w3.org/2000/svg" class="keygrove")";
 std::string ToChart(const std::vector<BenchRow>& rows);
 
 }  // namespace keygrove

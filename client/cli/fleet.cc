@@ -97,7 +97,7 @@ absl::Status RunProvision(const Options& flags) {
     if (fraction > 0) bar.Show(fraction, made, total, spent * ((1 - fraction) / fraction));
   };
   ProvisionSummary summary;
-  const absl::Status status = Provision(client.get(), options, summary);
+  absl::Status status = Provision(client.get(), options, summary);
   bar.Clear();
   if (!status.ok() && summary.job.empty()) return status;
   if (!status.ok()) {

@@ -209,7 +209,7 @@ absl::Status Provision(Client* client, const ProvisionOptions& options, Provisio
 absl::StatusOr<bool> ProvisionPart(Client& client, const fs::path& job, uint64_t number,
                                    const v1::KeySpec& base) {
   if (PathExists(CommittedPath(job, number))) return false;
-  const absl::Status status = MakeAndCommit(client, job, number, base);
+  absl::Status status = MakeAndCommit(client, job, number, base);
   if (status.ok()) return true;
   if (absl::IsAlreadyExists(status) && PathExists(CommittedPath(job, number))) return false;
   if (PathExists(job)) return status;

@@ -159,7 +159,7 @@ Command CommandLine::AddCommand(const std::string& name, const std::string& help
 
 std::optional<absl::Status> CommandLine::Run(int argc, char** argv, int& exit_code) {
   Command completions = AddCommand("completions", "Print a shell's completion script");
-  std::string& shell = completions.Keep<std::string>();
+  auto& shell = completions.Keep<std::string>();
   completions.Add("shell", shell, "").Required().OneOf({"bash", "zsh", "fish"});
   completions.Runs([&] {
     if (shell == "bash") std::cout << BashCompletions(*app_);

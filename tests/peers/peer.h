@@ -55,11 +55,13 @@ inline Bytes Read(const std::string& path) {
 template <class Step>
 std::vector<double> Time(size_t most, Step step) {
   std::vector<double> times;
-  for (double total = 0; times.size() < most && total < 1; total += times.back()) {
+  double total = 0;
+  while (times.size() < most && total < 1) {
     const auto start = std::chrono::steady_clock::now();
     step(times.size());
     times.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    total += times.back();
   }
   return times;
 }

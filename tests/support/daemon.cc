@@ -7,7 +7,7 @@
 
 namespace keygrove {
 
-Outcome Keygroved(Words arguments) { return Child(Words{kKeygroved} + arguments).Wait(); }
+Outcome Keygroved(const Words& arguments) { return Child(Words{kKeygroved} + arguments).Wait(); }
 
 Daemon::Daemon() {
   CHECK_EQ(Keygroved({"init", config_}).exit_code, 0);
@@ -70,7 +70,7 @@ v1::KeySpec Daemon::Spec(const std::string& params, uint64_t count) const {
 }
 
 v1::Operation Daemon::Finished(Client& client, const v1::KeySpec& spec,
-                               const std::string& request_id) const {
+                               const std::string& request_id) {
   v1::Operation operation;
   CHECK(Eventually([&] {
     operation = Must(client.Submit(spec, request_id));

@@ -14,7 +14,7 @@
 
 namespace keygrove {
 
-Outcome Keygroved(Words arguments);
+Outcome Keygroved(const Words& arguments);
 
 class Daemon : public testing::Test {
  protected:
@@ -37,8 +37,8 @@ class Daemon : public testing::Test {
   // For keys sealed to recipient_.
   v1::KeySpec Spec(const std::string& params, uint64_t count = 1) const;
   // Once all its keys are stored.
-  v1::Operation Finished(Client& client, const v1::KeySpec& spec,
-                         const std::string& request_id) const;
+  static v1::Operation Finished(Client& client, const v1::KeySpec& spec,
+                                const std::string& request_id);
   static absl::StatusOr<std::vector<v1::Key>> FetchAll(Client& client, const std::string& operation,
                                                        uint64_t first = 0);
 
