@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/bazel:precompiled.bzl", "RPC_HEADERS")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -6,8 +7,10 @@ cc_library(
     name = "client",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    copts = RPC_HEADERS,
     deps = [
         "//service",
+        "//tools/bazel:rpc_headers",
         "@conda//:openssl_tls",
     ],
 )
@@ -18,10 +21,12 @@ cc_binary(
         "cli/*.cc",
         "cli/*.h",
     ]),
+    copts = RPC_HEADERS,
     deps = [
         ":client",
         "//client/fleet",
         "//client/signing",
         "//service/flags",
+        "//tools/bazel:rpc_headers",
     ],
 )

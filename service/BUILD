@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tools/bazel:precompiled.bzl", "RPC_HEADERS")
 
 package(default_visibility = ["//:uses_service"])
 
@@ -18,10 +19,12 @@ cc_library(
     name = "core",
     srcs = [file for file in glob(CORE) if file.endswith(".cc")],
     hdrs = [file for file in glob(CORE) if file.endswith(".h")],
+    copts = RPC_HEADERS,
     deps = [
         "//engine",
         "//keys",
         "//proto:key_service",
+        "//tools/bazel:rpc_headers",
         "@conda//:sqlite",
         "@conda//:toml",
     ],
@@ -37,9 +40,11 @@ cc_library(
         ["**/*.h"],
         exclude = CORE + ["daemon/*"],
     ),
+    copts = RPC_HEADERS,
     deps = [
         ":core",
         "//proto:health",
+        "//tools/bazel:rpc_headers",
         "@conda//:grpc_reflection",
         "@conda//:prometheus",
     ],
@@ -48,9 +53,11 @@ cc_library(
 cc_binary(
     name = "keygroved",
     srcs = glob(["daemon/*"]),
+    copts = RPC_HEADERS,
     visibility = ["//visibility:public"],
     deps = [
         ":service",
         "//service/flags",
+        "//tools/bazel:rpc_headers",
     ],
 )

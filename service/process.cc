@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <openssl/crypto.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -66,6 +67,8 @@ int ExitCodeFor(absl::StatusCode code) {
 }  // namespace
 
 void PrepareProcess() {
+  // gRPC's threads outlive main, and may still be inside OpenSSL when it would clean up.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   // If a standard stream is closed, a key file could get its descriptor, and messages with it.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:precompiled.bzl", "TEST_HEADERS")
 
 PROGRAMS = [
     "//client:keygrove",
@@ -67,11 +68,12 @@ TAGS = {
         name = name,
         timeout = "eternal",
         srcs = [name + ".cc"],
+        copts = TEST_HEADERS,
         data = glob(["fixtures/**"]) + (PROGRAMS if name in WITH_PROGRAMS else []),
         linkopts = ["-Wl,--wrap=EVP_DigestInit_ex2"] if name == "whole_life_test" else [],
         tags = TAGS.get(name, []),
         visibility = ["//tools:__pkg__"],
-        deps = deps,
+        deps = deps + ["//tools/bazel:test_headers"],
     )
     for name, deps in (IN_PROCESS | WITH_PROGRAMS).items()
 ]

@@ -117,6 +117,8 @@ TEST_P(Card, AVectorOfEveryKindOfLeafMatches) {
     if (set.levels.size() > 1 ||
         set.top().height != (set.top().leaf.scheme == Scheme::kLms ? 5 : 10))
       continue;
+    // The sanitizers see XMSS's kernels on the smaller trees above.
+    if (kSanitized && set.top().height > 5) continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
     const Keys keys = Must(GenerateAll(engine, SeededOrder(set, vector.seeds, GetParam())));
     EXPECT_EQ(PublicKeyOf(keys[0]->key()), vector.public_key) << vector.source;

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:precompiled.bzl", "TEST_HEADERS")
 
 package(
     default_testonly = True,
@@ -17,8 +18,10 @@ cc_library(
         "testing.h",
         "vectors.h",
     ],
+    copts = TEST_HEADERS,
     deps = [
         "//schemes",
+        "//tools/bazel:test_headers",
         "@conda//:gtest_main",
         "@conda//:json",
     ],
@@ -31,9 +34,11 @@ cc_library(
         "keys.h",
         "spy_backend.h",
     ],
+    copts = TEST_HEADERS,
     deps = [
         ":testing",
         "//engine",
+        "//tools/bazel:test_headers",
     ],
 )
 
@@ -49,9 +54,11 @@ cc_library(
     name = "signing",
     srcs = ["signing.cc"],
     hdrs = ["signing.h"],
+    copts = TEST_HEADERS,
     deps = [
         ":keys",
         "//client/signing",
+        "//tools/bazel:test_headers",
     ],
 )
 
@@ -59,8 +66,10 @@ cc_library(
     name = "daemon",
     srcs = ["daemon.cc"],
     hdrs = ["daemon.h"],
+    copts = TEST_HEADERS,
     deps = [
         ":signing",
         "//client/fleet",
+        "//tools/bazel:test_headers",
     ],
 )

@@ -46,7 +46,7 @@ testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
   NodeMap nodes;
   PrivateKey plain;
   plain.public_key = {params, 1, tree.public_seed, PlainSubtree(tree, RootOf(params), &nodes)};
-  plain.levels.push_back({{k, PickNodes(nodes, BdsLayout(params.height, k, 0))}, {}, {}});
+  plain.levels.push_back({{k, PickNodes(nodes, BdsLayout(params.height, k, 0)), {}}, {}, {}});
   return SameKey(key, plain);
 }
 

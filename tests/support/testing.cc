@@ -1,5 +1,7 @@
 #include "tests/support/testing.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -10,6 +12,12 @@
 #include "schemes/plain_hash.h"
 
 namespace keygrove {
+namespace {
+
+// As PrepareProcess does it for the programs.
+[[maybe_unused]] const int kOpenSslIsSetUp = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
+}  // namespace
 
 bool FullRun() { return !kSanitized && std::getenv("KEYGROVE_FULL") != nullptr; }
 

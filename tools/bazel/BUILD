@@ -1,5 +1,7 @@
 """Rules and templates that connect Bazel to the conda toolchain."""
 
+load(":precompiled.bzl", "precompiled_header")
+
 config_setting(
     name = "without_cuda",
     define_values = {"cuda": "off"},
@@ -13,4 +15,48 @@ constraint_value(
     name = "incompatible",
     constraint_setting = ":impossible",
     visibility = ["//visibility:public"],
+)
+
+COMMON_HEADERS = [
+    "algorithm",
+    "chrono",
+    "condition_variable",
+    "filesystem",
+    "functional",
+    "map",
+    "memory",
+    "mutex",
+    "optional",
+    "ranges",
+    "set",
+    "string",
+    "thread",
+    "variant",
+    "vector",
+    "absl/status/statusor.h",
+    "absl/strings/str_cat.h",
+    "absl/time/clock.h",
+    "google/protobuf/generated_message_reflection.h",
+    "google/protobuf/generated_message_tctable_decl.h",
+    "google/protobuf/message.h",
+    "grpcpp/grpcpp.h",
+    "grpcpp/impl/proto_utils.h",
+    "grpcpp/support/method_handler.h",
+]
+
+precompiled_header(
+    name = "rpc_headers",
+    headers = COMMON_HEADERS,
+    visibility = ["//visibility:public"],
+)
+
+precompiled_header(
+    name = "test_headers",
+    # As .bazelrc has them for the tests.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    headers = COMMON_HEADERS + ["gmock/gmock.h"],
+    visibility = ["//tests:__subpackages__"],
 )
