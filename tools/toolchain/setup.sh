@@ -78,13 +78,16 @@ use_toolchain() {
 # bazel COMMAND ARGS...: conda's own wrapper loses quoting, so this calls bazel-real.
 bazel() {
   local command=$1 install_base=("$PREFIX"/share/bazel/install/*/)
+  local flags=("--disk_cache=$CACHE/actions" "--symlink_prefix=$OUTPUTS/" "${CONFIG_FLAGS[@]}")
   shift
+  # The other commands refuse a build's flags.
+  [[ $command =~ ^(build|test|run|coverage|info|clean|cquery|aquery)$ ]] || flags=()
   (
     cd "$CHECKOUT" &&
       JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
         KEYGROVE_SQLITE_PREFIX=$SQLITE_PREFIX exec "$PREFIX/bin/bazel-real" \
         --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
         --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
-        --disk_cache="$CACHE/actions" --symlink_prefix="$OUTPUTS/" "${CONFIG_FLAGS[@]}" "$@"
+        "${flags[@]}" "$@"
   )
 }
