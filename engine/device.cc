@@ -1,7 +1,6 @@
 #include "engine/device.h"
 
 #include <algorithm>
-#include <ctime>
 #include <limits>
 #include <utility>
 
@@ -12,15 +11,12 @@
 #include "schemes/status_macros.h"
 
 namespace keygrove {
-namespace {
 
-double Seconds(clockid_t clock) {
+double SecondsOn(clockid_t clock) {
   timespec now = {};
   clock_gettime(clock, &now);
   return absl::ToDoubleSeconds(absl::DurationFromTimespec(now));
 }
-
-}  // namespace
 
 Device::Device(DeviceInfo info, absl::StatusOr<std::unique_ptr<Backend>> backend, FaultLog log)
     : info_(std::move(info)), log_(std::move(log)), health_(backend.status()) {
@@ -84,9 +80,9 @@ absl::StatusOr<double> Device::TimeSelfTest(const LeafParams& params, uint32_t l
   const clockid_t clock = info_.is_cpu ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
   double best = std::numeric_limits<double>::infinity();
   for (int run = 0; run < runs; ++run) {
-    const double start = Seconds(clock);
+    const double start = SecondsOn(clock);
     KG_RETURN_IF_ERROR(RunSelfTest(*backend_, params, leaves));
-    best = std::min(best, Seconds(clock) - start);
+    best = std::min(best, SecondsOn(clock) - start);
   }
   constexpr double kClockResolution = 1e-6;
   return std::max(best, kClockResolution);

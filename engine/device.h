@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,6 +13,8 @@
 #include "kernels/backend.h"
 
 namespace keygrove {
+
+double SecondsOn(clockid_t clock);
 
 struct DeviceInfo {
   std::string backend;  // What --backend takes: "avx2", "cuda".

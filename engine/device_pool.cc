@@ -23,8 +23,8 @@ constexpr std::string_view kCudaEmulated = "cuda-emulated";
 // `auto` leaves sleeping cards alone for an order that the CPU finishes sooner than this.
 constexpr double kCardWakeSeconds = 0.5;
 
-// A StationSet has 64 bits, and the CPU takes two.
-constexpr size_t kMaxCards = 60;
+// A StationSet has 64 bits, and the CPU takes a few.
+constexpr size_t kMaxCards = 56;
 
 std::vector<Device*> Pointers(const std::vector<std::unique_ptr<Device>>& devices) {
   std::vector<Device*> pointers(devices.size());
@@ -74,6 +74,13 @@ std::vector<Device*> DevicePool::Cards(std::string_view backend) {
 bool DevicePool::CardsAreAwake() {
   const std::scoped_lock lock(mutex_);
   return cards_.contains(kCuda);
+}
+
+void DevicePool::AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf) {
+  route.stations.insert(route.stations.end(), others.begin(), others.end());
+  route.rivals = Only(route.stations.size()) - 1;
+  const std::scoped_lock lock(mutex_);
+  route.race = &races_[leaf];
 }
 
 std::vector<const Device*> DevicePool::TestAll() {
@@ -143,6 +150,10 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order, const KeyLayout& la
     }
     KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, prepare(candidates));
     AddMakers(route, {ranked.front()});
+    // A full verification keeps the others for its second opinion.
+    if (ranked.size() > 1 && order.verification != Verification::kFull) {
+      AddRivals(route, absl::MakeSpan(ranked).subspan(1), layout.leaf_kinds().front());
+    }
   }
 
   if (backend == "auto" &&

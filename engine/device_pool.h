@@ -13,6 +13,7 @@
 #include "engine/device.h"
 #include "engine/key_layout.h"
 #include "engine/order.h"
+#include "engine/race.h"
 #include "engine/route.h"
 #include "kernels/backend.h"
 
@@ -43,6 +44,9 @@ class DevicePool {
   std::vector<Device*> Cards(std::string_view backend);
   bool CardsAreAwake();
 
+  // Lets the other CPU back ends compete with the route's only station.
+  void AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf);
+
   // Those that pass their self-test, fastest first; an error if none does.
   static absl::StatusOr<std::vector<Station>> Prepare(const std::vector<Device*>& devices,
                                                       const KeyLayout& layout, int cpu_threads);
@@ -54,6 +58,7 @@ class DevicePool {
 
   std::mutex mutex_;
   std::map<std::string, std::vector<std::unique_ptr<Device>>, std::less<>> cards_;
+  std::map<LeafParams, Race> races_;
 };
 
 }  // namespace keygrove

@@ -131,7 +131,9 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
   if (batch != nullptr) {
     lock.unlock();
     Device& device = *order.route().stations[batch->station].device;
+    const double start = SecondsOn(CLOCK_THREAD_CPUTIME_ID);
     const auto results = device.backend().Compute(batch->params, batch->jobs);
+    batch->cpu_seconds = SecondsOn(CLOCK_THREAD_CPUTIME_ID) - start;
     if (!results.ok()) device.Retire(results.status());
     lock.lock();
     order.FinishBatch(batch, results);

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "engine/race.h"
 
 namespace keygrove {
 namespace {
@@ -53,12 +54,18 @@ std::shared_ptr<Batch> OrderState::TakeBatch(const Device* card) {
   std::shared_ptr<Batch> batch = FillBatch(mine);
   if (batch == nullptr && ReofferSlowBatches(mine)) batch = FillBatch(mine);
   if (batch == nullptr) return nullptr;
+  if (IsRaced(*batch)) batch->station = route_.race->Pick(route_, route_.rivals & healthy_);
 
   const Seconds expected(route_.stations[batch->station].SecondsFor(batch->work(), 1));
   batch->due = Clock::now() + std::chrono::duration_cast<Clock::duration>(expected);
   in_flight_.push_back(batch);
   if (card == nullptr) ++busy_cpu_threads_;
   return batch;
+}
+
+// Speeds are comparable only for one kind of leaf.
+bool OrderState::IsRaced(const Batch& batch) const {
+  return (route_.rivals & Only(batch.station)) != 0 && batch.params == layout_.leaf_kinds().front();
 }
 
 std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
@@ -159,19 +166,22 @@ bool OrderState::ReofferSlowBatches(StationSet mine) {
 void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
                              const absl::StatusOr<std::vector<SubtreeResult>>& results) {
   std::erase(in_flight_, batch);
-  if (!IsCard(route_.stations[batch->station])) --busy_cpu_threads_;
+  const Station& station = route_.stations[batch->station];
+  if (!IsCard(station)) --busy_cpu_threads_;
   Review();
   if (ended()) return;
   if (!results.ok()) {
     Reoffer(*batch, Only(batch->station));
     return;
   }
+  if (IsRaced(*batch)) route_.race->Record(station, batch->leaves, batch->cpu_seconds);
   for (size_t i = 0; i < batch->jobs.size(); ++i) {
     const auto& [pass, run] = batch->sources[i];
     const uint64_t new_leaves = run->Absorb(batch->jobs[i], (*results)[i]);
     if (new_leaves == 0) continue;
     work_done_ += batch->weight * static_cast<double>(new_leaves);
     pass->used |= Only(batch->station);
+    if (!IsCard(station)) pass->cpu_leaves[batch->station] += new_leaves;
     if (pass->done()) PassIsDone(pass);
   }
 }
@@ -229,7 +239,7 @@ void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key)
     return;
   }
   key->index = pass.key_index;
-  key->backend = BackendNames(pass.first ? pass.first->used : pass.used);
+  key->backend = BackendNames((pass.first ? *pass.first : pass).credited());
   keys_[pass.key_index] = std::make_shared<const GeneratedKey>(*std::move(key));
   while (keys_.contains(keys_ready_)) ++keys_ready_;
 }

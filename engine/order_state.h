@@ -53,6 +53,7 @@ class OrderState {
  private:
   void End(const absl::Status& reason);
   StationSet StationsOf(const Device* card) const;
+  bool IsRaced(const Batch& batch) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);
   uint64_t BatchBudget(const Station& station) const;
   void TakeJobs(const std::shared_ptr<Pass>& pass, uint64_t budget, Batch& batch) const;

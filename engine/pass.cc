@@ -23,6 +23,16 @@ uint64_t Pass::untaken_leaves() const {
 
 bool Pass::done() const { return std::ranges::all_of(runs, &TreeRun::done); }
 
+StationSet Pass::credited() const {
+  const auto most =
+      std::ranges::max_element(cpu_leaves, {}, [](const auto& entry) { return entry.second; });
+  StationSet set = used;
+  for (const auto& [station, leaves] : cpu_leaves) {
+    if (station != most->first) set &= ~Only(station);
+  }
+  return set;
+}
+
 absl::StatusOr<GeneratedKey> Pass::CheckAndAssemble() const {
   if (first && !std::ranges::equal(runs, first->runs, {}, &TreeRun::nodes, &TreeRun::nodes)) {
     return absl::DataLossError("two computations of one tree differ");

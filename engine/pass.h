@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Pass {
   // The stations whose results are in this pass or in the first.
   StationSet contributors() const { return used | (first ? first->used : 0); }
 
+  // The cards that it used, and the CPU back end that did the most.
+  StationSet credited() const;
+
   // The check before release, for a pass that is done. DataLoss means a wrong result.
   absl::StatusOr<GeneratedKey> CheckAndAssemble() const;
 
@@ -35,6 +39,7 @@ struct Pass {
   std::vector<TreeRun> runs;
   StationSet allowed;
   StationSet used = 0;
+  std::map<size_t, uint64_t> cpu_leaves;  // By station.
 };
 
 // Jobs for one call to one back end.
@@ -51,6 +56,7 @@ struct Batch {
   std::vector<Source> sources;  // One for each job.
   uint64_t leaves = 0;
   Clock::time_point due;
+  double cpu_seconds = 0;  // That its worker spent on it.
   bool reoffered = false;
 
   double work() const { return weight * static_cast<double>(leaves); }

@@ -9,6 +9,8 @@
 
 namespace keygrove {
 
+class Race;
+
 // A device that has passed its self-test for the order's parameters.
 struct Station {
   Device* device = nullptr;
@@ -39,6 +41,10 @@ struct Route {
   std::vector<Station> stations;
   int cpu_threads = 0;
   StationSet makers = 0;  // They make the keys; any others only give a second opinion.
+
+  // CPU back ends, the maker among them. Whichever leads the race takes that maker's batches.
+  StationSet rivals = 0;
+  Race* race = nullptr;
 
   // The members of `set` for which `test(station)` holds.
   template <class Test>

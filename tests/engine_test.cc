@@ -5,6 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "engine/cpu_limit.h"
+#include "engine/race.h"
 #include "tests/support/child.h"
 #include "tests/support/keys.h"
 #include "tests/support/spy_backend.h"
@@ -148,6 +149,71 @@ TEST(Engine, FullVerificationOnOneBackendUsesAnotherSplit) {
   for (const NodeId root : roots) leaves += LeavesUnder(root);
   EXPECT_EQ(leaves, 64);
   EXPECT_EQ(std::ranges::count(roots, NodeId{0, 1}), 1);
+}
+
+// Batches of 20 ms on two back ends, which each finish a given number of leaves in that time.
+class Racing : public testing::Test {
+ protected:
+  Racing() {
+    for (Device& device : devices_) route_.stations.push_back({&device, {{1, 100}, 5000}});
+  }
+
+  std::array<int, 2> TurnsOf(std::array<int, 2> leaves, int batches, StationSet set = 3) {
+    std::array<int, 2> turns = {};
+    for (int i = 0; i < batches; ++i) {
+      const size_t station = race_.Pick(route_, set);
+      ++turns[station];
+      race_.Record(route_.stations[station], leaves[station], 0.02);
+    }
+    return turns;
+  }
+
+  Device devices_[2] = {{{}, absl::UnavailableError(""), {}}, {{}, absl::UnavailableError(""), {}}};
+  Route route_;
+  Race race_;
+};
+
+TEST_F(Racing, ALoserCostsUnderOnePercent) {
+  for (const int leaves : {1, 50, 90, 98}) {
+    EXPECT_LT(TurnsOf({100, leaves}, 1000)[1] * (100 - leaves), 1000) << leaves;
+  }
+}
+
+TEST_F(Racing, ALeaderThatSlowsDownLosesAtOnce) {
+  TurnsOf({100, 90}, 100);
+  EXPECT_LE(TurnsOf({60, 90}, 50)[0], 1);
+}
+
+TEST_F(Racing, ALoserThatSpeedsUpIsFound) {
+  TurnsOf({100, 60}, 10);
+  TurnsOf({100, 120}, 150);
+  EXPECT_GE(TurnsOf({100, 120}, 100)[1], 95);
+}
+
+TEST_F(Racing, OnlyMembersOfTheSetGetATurn) { EXPECT_EQ(TurnsOf({100, 1}, 20, Only(1))[1], 20); }
+
+TEST(Engine, AKeyFromTwoCpuBackendsIsRightAndNamesTheOneThatDidMost) {
+  std::map<std::string, uint64_t> leaves;
+  EngineOptions options = SpiedOn(1, {});
+  options.sources.cpu = [&] {
+    std::vector<BackendOffer> offers;
+    for (const std::string name : {"a", "b"}) {
+      // Whichever gets the first batch is slow from then on.
+      const Spy spy = [&, name, slow = false](absl::Span<const SubtreeJob> jobs, auto&) mutable {
+        slow = slow || leaves.empty();
+        for (const SubtreeJob& job : jobs) leaves[name] += LeavesUnder(job.root);
+        const double until = SecondsOn(CLOCK_THREAD_CPUTIME_ID) + (slow ? 0.5 : 0);
+        while (SecondsOn(CLOCK_THREAD_CPUTIME_ID) < until) std::this_thread::yield();
+      };
+      offers.push_back({name, std::make_unique<SpyBackend>(spy)});
+    }
+    return offers;
+  };
+  Engine engine(std::move(options));
+  const Keys keys = Must(GenerateAll(engine, OrderFor(Set(kMediumSet))));
+  EXPECT_TRUE(MatchesSequentialRun(keys[0]->key()));
+  ASSERT_EQ(leaves.size(), 2);
+  EXPECT_EQ(keys[0]->backend, leaves["a"] > leaves["b"] ? "a" : "b");
 }
 
 TEST(Engine, RefusesBadOrders) {
