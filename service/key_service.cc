@@ -31,7 +31,7 @@ class Waiter {
 
   // How often it reports, and so how soon it notices that its caller has gone.
   absl::Duration interval() const {
-    return absl::Milliseconds(std::clamp(20 * streams_, 100, 1000));
+    return absl::Milliseconds(std::clamp(60 * streams_, 100, 4000));
   }
 
  private:
@@ -245,7 +245,9 @@ class KeyService final : public v1::KeyService::Service {
   absl::Status StreamFreshKeys(Call& call, const std::string& id, Generation& work,
                                const Packer& packer, ServerWriter<v1::GenerateResponse>& writer) {
     for (uint64_t next = 0; !call.cancelled();) {
-      const Progress progress = work.Await(next, Waiter(waiting_).interval());
+      // This stream's work stops when its caller goes, so it must notice that soon.
+      const Progress progress =
+          work.Await(next, std::min(Waiter(waiting_).interval(), absl::Seconds(1)));
       KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys, PackReadyKeys(work, next, kKeysPerMessage, 0,
                                                                    packer, operations_.issuer()));
       v1::GenerateResponse response;
