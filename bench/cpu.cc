@@ -81,6 +81,18 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
     MeasureAgainst(state, "compressions", WholeKeys(engine, params, "auto", 1), "x_named",
                    WholeKeys(engine, params, offer.name, 1));
   });
+  if (OrDie(backend.ShapeFor(leaf)).likes_keys_abreast) {
+    Register(name("abreast"), 11, [&offer, params](benchmark::State& state) {
+      Engine engine({.threads = 1});
+      MeasureAgainst(state, "compressions", WholeKeys(engine, params, offer.name, kKeysAbreast),
+                     "x_one_key", WholeKeys(engine, params, offer.name, 1));
+    });
+    Register(name("four_keys"), 11, [&offer, params, leaf](benchmark::State& state) {
+      Engine engine({.threads = 1});
+      MeasureAgainst(state, "compressions", WholeKeys(engine, params, offer.name, kKeysAbreast),
+                     "x_openssl", OpenSslLongBuffer(leaf.hash));
+    });
+  }
   if (params.name == "XMSS-SHA2_10_256") {
     Register(name("key_vs_plain"), 11, whole_keys("x_plain", Plain(leaf)));
   }

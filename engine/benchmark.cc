@@ -89,8 +89,11 @@ absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase
   const KeyLayout layout(one);
   const LeafParams& leaf = layout.leaf_kinds().front();
   KG_ASSIGN_OR_RETURN(const double warm_up, SecondsFor(engine, test, 1));
-  const auto count = static_cast<uint64_t>(
+  auto count = static_cast<uint64_t>(
       std::max(1.0, kTurnSeconds * route.LeavesPerSecond(route.makers) / layout.work()));
+  if (warm_up < 1 && route.Members(route.makers).front()->speed.shape.likes_keys_abreast) {
+    count = (count + kKeysAbreast - 1) / kKeysAbreast * kKeysAbreast;
+  }
 
   std::vector<double> latencies;
   std::vector<double> rates;

@@ -67,7 +67,13 @@ bool Device::Retest(const LeafParams& params) {
 absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape) {
   if (info_.is_cpu) {
     KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, /*runs=*/3));
-    return Speed{shape, shape.lanes / seconds, seconds};
+    Speed speed = {shape, shape.lanes / seconds, seconds};
+    if (!shape.likes_keys_abreast) return speed;
+    const uint32_t leaves = std::max<uint32_t>(shape.lanes, 2 * kKeysAbreast);
+    KG_ASSIGN_OR_RETURN(const double abreast, TimeSelfTest(params, leaves, 3, kKeysAbreast));
+    // The share of the work that it saves bounds the gain; anything beyond is noise.
+    speed.gain_abreast = std::clamp(leaves / abreast / speed.leaves_per_second, 1.0, 1.3);
+    return speed;
   }
   // A card has one kernel for small batches and another for full ones.
   KG_ASSIGN_OR_RETURN(const double latency, TimeSelfTest(params, 2, /*runs=*/2));
@@ -75,13 +81,14 @@ absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape
   return Speed{shape, shape.lanes / seconds / info_.workers, latency};
 }
 
-absl::StatusOr<double> Device::TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs) {
+absl::StatusOr<double> Device::TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs,
+                                            int trees) {
   // CPU time keeps a busy machine from misranking the CPU's back ends.
   const clockid_t clock = info_.is_cpu ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
   double best = std::numeric_limits<double>::infinity();
   for (int run = 0; run < runs; ++run) {
     const double start = SecondsOn(clock);
-    KG_RETURN_IF_ERROR(RunSelfTest(*backend_, params, leaves));
+    KG_RETURN_IF_ERROR(RunSelfTest(*backend_, params, leaves, trees));
     best = std::min(best, SecondsOn(clock) - start);
   }
   constexpr double kClockResolution = 1e-6;

@@ -29,6 +29,7 @@ struct Speed {
   BatchShape shape;
   double leaves_per_second = 0;  // For each worker, while all are busy.
   double latency_seconds = 0;    // Of the smallest batch.
+  double gain_abreast = 1;       // The factor on that rate for keys that go abreast.
 };
 
 // Thread-safe.
@@ -58,7 +59,8 @@ class Device {
 
  private:
   absl::StatusOr<Speed> Measure(const LeafParams& params, BatchShape shape);
-  absl::StatusOr<double> TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs);
+  absl::StatusOr<double> TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs,
+                                      int trees = 1);
 
   const DeviceInfo info_;
   const FaultLog log_;

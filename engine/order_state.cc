@@ -76,35 +76,59 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
   int passed_over = 0;
   for (auto next = open_.begin(); batch.jobs.empty() || batch.leaves < budget;) {
     if (next == open_.end()) {
-      if ((mine & route_.makers) == 0 || !OpenKey()) break;
-      next = std::prev(open_.end());
+      if ((mine & route_.makers) == 0) break;
+      next = OpenKeys(std::countr_zero(mine & route_.makers));
+      if (next == open_.end()) break;
     }
     const std::shared_ptr<Pass> pass = *next;
-    if ((pass->allowed & mine) != 0 && pass->untaken_leaves() > 0) {
+    auto end = std::next(next);
+    const bool may_take = (pass->allowed & mine) != 0 && pass->untaken_leaves() > 0;
+    if (may_take) {
       if (batch.jobs.empty()) {
         batch.station = std::countr_zero(pass->allowed & mine);
         mine = Only(batch.station);
         budget = BatchBudget(route_.stations[batch.station]);
       }
-      TakeJobs(pass, budget, batch);
-      if (pass->untaken_leaves() > 0 && ++passed_over == kMostPassedOver) break;
+      end = EndOfGroup(next, batch.station);
+      TakeJobs({next, end}, budget, batch);
     }
-    next = pass->untaken_leaves() == 0 ? open_.erase(next) : std::next(next);
+    while (next != end) next = (*next)->untaken_leaves() == 0 ? open_.erase(next) : std::next(next);
+    if (may_take && pass->untaken_leaves() > 0 && ++passed_over == kMostPassedOver) break;
   }
   return batch.jobs.empty() || ended() ? nullptr : std::make_shared<Batch>(std::move(batch));
 }
 
-void OrderState::TakeJobs(const std::shared_ptr<Pass>& pass, uint64_t budget, Batch& batch) const {
-  for (size_t i = 0; i < pass->runs.size(); ++i) {
-    TreeRun& run = pass->runs[i];
+// Passes go abreast if they have got equally far. A second pass never does, so that it differs more
+// from the first.
+OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t station) {
+  if (!route_.stations[station].speed.shape.likes_keys_abreast) return std::next(first);
+  auto end = first;
+  for (int i = 0; i < kKeysAbreast; ++i, ++end) {
+    if (end == open_.end() || (*end)->first != nullptr || ((*end)->allowed & Only(station)) == 0 ||
+        !std::ranges::equal((*end)->runs, (*first)->runs, {}, &TreeRun::untaken_leaves,
+                            &TreeRun::untaken_leaves)) {
+      return std::next(first);
+    }
+  }
+  return end;
+}
+
+void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, uint64_t budget,
+                          Batch& batch) const {
+  const auto width = static_cast<uint64_t>(std::ranges::distance(group));
+  for (size_t i = 0; i < layout_.trees().size(); ++i) {
     const KeyLayout::Tree& tree = layout_.trees()[i];
     if (!batch.jobs.empty() && tree.params.leaf != batch.params) continue;
-    while (batch.leaves < budget && run.untaken_leaves() > 0) {
+    const auto has_leaves = [i](const auto& pass) { return pass->runs[i].untaken_leaves() > 0; };
+    while (batch.leaves < budget && std::ranges::all_of(group, has_leaves)) {
       batch.params = tree.params.leaf;
       batch.weight = tree.weight;
-      batch.jobs.push_back(run.Take(budget - batch.leaves));
-      batch.sources.push_back({pass, &run});
-      batch.leaves += LeavesUnder(batch.jobs.back().root);
+      const uint64_t share = std::max<uint64_t>((budget - batch.leaves) / width, 1);
+      for (const std::shared_ptr<Pass>& pass : group) {
+        batch.jobs.push_back(pass->runs[i].Take(share));
+        batch.sources.push_back({pass, &pass->runs[i]});
+        batch.leaves += LeavesUnder(batch.jobs.back().root);
+      }
     }
   }
 }
@@ -118,6 +142,14 @@ uint64_t OrderState::BatchBudget(const Station& station) const {
   }
   const uint64_t lanes = station.speed.shape.lanes;
   return std::clamp(left / station.workers / lanes * lanes, lanes, full);
+}
+
+// Returns the first new pass, or the end of the queue.
+OrderState::Queue::iterator OrderState::OpenKeys(size_t station) {
+  const int wanted = route_.stations[station].speed.shape.likes_keys_abreast ? kKeysAbreast : 1;
+  int opened = 0;
+  while (opened < wanted && OpenKey()) ++opened;
+  return ended() ? open_.end() : std::prev(open_.end(), opened);
 }
 
 bool OrderState::OpenKey() {

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -51,12 +52,16 @@ class OrderState {
   void Release(uint64_t count);
 
  private:
+  using Queue = std::list<std::shared_ptr<Pass>>;
+
   void End(const absl::Status& reason);
   StationSet StationsOf(const Device* card) const;
   bool IsRaced(const Batch& batch) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);
   uint64_t BatchBudget(const Station& station) const;
-  void TakeJobs(const std::shared_ptr<Pass>& pass, uint64_t budget, Batch& batch) const;
+  Queue::iterator EndOfGroup(Queue::iterator first, size_t station);
+  void TakeJobs(std::ranges::subrange<Queue::iterator> group, uint64_t budget, Batch& batch) const;
+  Queue::iterator OpenKeys(size_t station);
   bool OpenKey();
   void Reoffer(Batch& batch, StationSet avoid);
   bool ReofferSlowBatches(StationSet mine);
@@ -79,7 +84,7 @@ class OrderState {
   uint64_t keys_ready_ = 0;  // All keys below this index have passed their check.
   uint64_t keys_released_ = 0;
 
-  std::list<std::shared_ptr<Pass>> open_;  // Passes with leaves to hand out, most urgent first.
+  Queue open_;  // Passes with leaves to hand out, most urgent first.
   std::vector<std::shared_ptr<Batch>> in_flight_;
   std::deque<std::shared_ptr<const Pass>> unchecked_;
   std::map<uint64_t, std::shared_ptr<const GeneratedKey>> keys_;

@@ -75,12 +75,13 @@ TreeSpec SelfTestTree(const LeafParams& params) {
   return RulesFor(tree).TreeFromSeeds(tree, seeds);
 }
 
-absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves) {
-  TreeInput input;
-  FillTreeInput(SelfTestTree(params), input);
+absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves, int trees) {
+  std::vector<TreeInput> inputs(trees);
+  for (TreeInput& input : inputs) FillTreeInput(SelfTestTree(params), input);
   // Copies of one job put a checked value into every lane.
   const auto level = static_cast<uint32_t>(std::clamp<int>(std::bit_width(leaves) - 6, 1, 8));
-  const std::vector<SubtreeJob> jobs(leaves >> level, {&input, {level, 0}, {kKnownNode}});
+  std::vector<SubtreeJob> jobs(leaves >> level, {nullptr, {level, 0}, {kKnownNode}});
+  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].tree = &inputs[i % trees];
   KG_ASSIGN_OR_RETURN(const std::vector<SubtreeResult> results, backend.Compute(params, jobs));
   const bool right = std::ranges::all_of(results, [&](const SubtreeResult& result) {
     return result.root == results.front().root && IsKnownAnswer(params, result.wanted.front());

@@ -12,7 +12,9 @@ namespace keygrove {
 // A tree with public seeds, for tests and measurements.
 TreeSpec SelfTestTree(const LeafParams& params);
 
-// Runs one batch of about `leaves` leaves, at least two. DataLoss means a wrong answer.
-absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves);
+// Runs one batch of about `leaves` leaves, at least two, which takes turns among that many
+// copies of the tree. DataLoss means a wrong answer.
+absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves,
+                         int trees = 1);
 
 }  // namespace keygrove

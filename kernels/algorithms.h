@@ -8,7 +8,7 @@
 //   Leaf(params, leaf(lane), chain_end(chain))   a leaf, from its chain ends in order
 //   Parent(level, index(lane), left, right)      the node at (level, index)
 //
-// XMSS also has LTreeParent and TrialDigest, for signers.
+// XMSS also has LTreeParent and TrialDigest, for signers, and WalkAbreast, for batches of keys.
 #pragma once
 
 #include "kernels/keccak.h"

@@ -33,6 +33,10 @@ struct SubtreeResult {
 struct BatchShape {
   uint32_t lanes = 0;       // Leaves computed at once; zero if the hash is not supported.
   uint32_t max_leaves = 0;  // The most that one call takes.
+
+  // Whether it is faster on kKeysAbreast jobs in a row that name the same subtree of different
+  // keys.
+  bool likes_keys_abreast = false;
 };
 
 // Thread-safe.
@@ -48,7 +52,7 @@ class Backend {
                                                              absl::Span<const SubtreeJob> jobs) = 0;
 
   // Times a bare loop of chained hashes for some milliseconds, and returns its compressions a
-  // second: for one thread of a CPU, or for a whole card. No tree can be faster.
+  // second: for one thread of a CPU, or for a whole card. No single tree can be faster.
   virtual absl::StatusOr<double> MeasureCeiling(const LeafParams& /*params*/) {
     return absl::UnimplementedError("it has no way to measure its ceiling");
   }

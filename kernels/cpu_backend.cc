@@ -1,6 +1,7 @@
 #include "kernels/cpu_backend.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
@@ -12,12 +13,23 @@ namespace {
 // A megabyte of nodes for each thread.
 constexpr uint32_t kMaxBatchLeaves = 1 << 14;
 
+// Whether the first jobs name one subtree at one address, in different keys.
+bool StartAbreast(absl::Span<const SubtreeJob> jobs) {
+  return jobs.size() >= kKeysAbreast &&
+         std::ranges::all_of(jobs.subspan(1, kKeysAbreast - 1), [&](const SubtreeJob& job) {
+           return job.root == jobs[0].root && job.tree != jobs[0].tree &&
+                  std::ranges::equal(job.tree->address, jobs[0].tree->address);
+         });
+}
+
 class LaneBackend final : public Backend {
  public:
   explicit LaneBackend(SelectKernel select) : select_(select) {}
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
-    return BatchShape{static_cast<uint32_t>(select_(params).lanes), kMaxBatchLeaves};
+    const LaneKernel kernel = select_(params);
+    return BatchShape{static_cast<uint32_t>(kernel.lanes), kMaxBatchLeaves,
+                      kernel.leaves_abreast != nullptr};
   }
 
   // Goes level by level through all jobs together, so that small trees still fill the lanes.
@@ -31,9 +43,9 @@ class LaneBackend final : public Backend {
       results[i].wanted.resize(jobs[i].wanted.size());
       top = std::max(top, jobs[i].root.level);
     }
-    std::vector<std::vector<Node>> rows(jobs.size());
+    Rows rows = ComputeLeaves(kernel, params, jobs);
     for (uint32_t level = 0; level <= top; ++level) {
-      rows = ComputeLevel(kernel, params, jobs, level, rows);
+      if (level > 0) rows = ComputeParents(kernel, jobs, level, rows);
       for (size_t i = 0; i < jobs.size(); ++i) PickNodes(jobs[i], level, rows[i], results[i]);
     }
     WipeKernelStack();
@@ -57,19 +69,48 @@ class LaneBackend final : public Backend {
  private:
   using Rows = std::vector<std::vector<Node>>;
 
-  static Rows ComputeLevel(const LaneKernel& kernel, const LeafParams& params,
-                           absl::Span<const SubtreeJob> jobs, uint32_t level, const Rows& below) {
-    LaneFiller<NodeTask> filler(kernel.lanes, [&](const NodeTask* tasks) {
-      level == 0 ? kernel.leaves(params, tasks) : kernel.parents(level, tasks);
+  static Rows ComputeLeaves(const LaneKernel& kernel, const LeafParams& params,
+                            absl::Span<const SubtreeJob> jobs) {
+    using Group = std::array<NodeTask, kKeysAbreast>;
+    const int quarter = kernel.lanes / kKeysAbreast;
+    LaneFiller<Group> abreast(quarter, [&](const Group* groups) {
+      std::array<NodeTask, kMaxLanes> tasks;
+      for (int at = 0; at < kernel.lanes; ++at) tasks[at] = groups[at % quarter][at / quarter];
+      kernel.leaves_abreast(params, tasks.data());
     });
+    LaneFiller<NodeTask> alone(kernel.lanes,
+                               [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+    Rows rows(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) rows[i].resize(LeavesUnder(jobs[i].root));
+    for (size_t i = 0; i < jobs.size();) {
+      const bool grouped = kernel.leaves_abreast != nullptr && StartAbreast(jobs.subspan(i));
+      const size_t width = grouped ? kKeysAbreast : 1;
+      for (uint32_t at = 0; at < rows[i].size(); ++at) {
+        Group group;
+        for (size_t key = 0; key < width; ++key) {
+          group[key] = {jobs[i + key].tree, FirstLeafUnder(jobs[i].root) + at, nullptr,
+                        &rows[i + key][at]};
+        }
+        grouped ? abreast.Add(group) : alone.Add(group.front());
+      }
+      i += width;
+    }
+    abreast.Flush();
+    alone.Flush();
+    return rows;
+  }
+
+  static Rows ComputeParents(const LaneKernel& kernel, absl::Span<const SubtreeJob> jobs,
+                             uint32_t level, const Rows& below) {
+    LaneFiller<NodeTask> filler(kernel.lanes,
+                                [&](const NodeTask* tasks) { kernel.parents(level, tasks); });
     Rows rows(jobs.size());
     for (size_t i = 0; i < jobs.size(); ++i) {
       if (jobs[i].root.level < level) continue;
       rows[i].resize(LeavesUnder(jobs[i].root) >> level);
       const uint32_t first = FirstLeafUnder(jobs[i].root) >> level;
       for (uint32_t at = 0; at < rows[i].size(); ++at) {
-        const Node* children = level == 0 ? nullptr : &below[i][size_t{2} * at];
-        filler.Add({jobs[i].tree, first + at, children, &rows[i][at]});
+        filler.Add({jobs[i].tree, first + at, &below[i][size_t{2} * at], &rows[i][at]});
       }
     }
     filler.Flush();

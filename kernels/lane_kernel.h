@@ -43,6 +43,10 @@ struct LaneKernel {
   // Null but for XMSS. Lane i of `trials` hashes trial `first + i` into digests[i].
   void (*l_tree_parents)(uint32_t level, const NodeTask* tasks) = nullptr;
   void (*trials)(const uint8_t* input, uint32_t size, uint32_t first, Node* digests) = nullptr;
+
+  // Null unless it is faster than `leaves`. Each quarter of the tasks names the same leaves at the
+  // same addresses, in another key.
+  void (*leaves_abreast)(const LeafParams& params, const NodeTask* tasks) = nullptr;
 };
 
 // Call these only on a CPU that has the instruction set.

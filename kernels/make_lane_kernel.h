@@ -21,6 +21,7 @@ class MakeLaneKernel {
       kernel.l_tree_parents = &LTreeParents;
       kernel.trials = &Trials;
     }
+    if constexpr (kWalksAbreast) kernel.leaves_abreast = &LeavesAbreast;
     return kernel;
   }
 
@@ -29,6 +30,7 @@ class MakeLaneKernel {
   using Word = typename Lanes::Word;
   using Value = typename Algorithm::Value;
   static_assert(Lanes::kLanes <= kMaxLanes);
+  static constexpr bool kWalksAbreast = requires { requires Algorithm::kWalksAbreast; };
 
   // Out of line, so that the chain loop exists once and has all the registers to itself.
   KG_OUT_OF_LINE static Value Walk(const Algorithm& algorithm, const Word& leaf, const Word& chain,
@@ -36,14 +38,30 @@ class MakeLaneKernel {
     return algorithm.Walk(leaf, chain, value, from, to);
   }
 
-  KG_WIPE_REGISTERS static void Leaves(const LeafParams& params, const NodeTask* tasks) {
+  KG_OUT_OF_LINE static Value WalkAbreast(const Algorithm& algorithm, const Word& leaf,
+                                          const Word& chain, const Value& value) {
+    return algorithm.WalkAbreast(leaf, chain, value);
+  }
+
+  static void Leaves(const LeafParams& params, const NodeTask* tasks) {
+    LeavesIn(params, tasks, /*abreast=*/false);
+  }
+  static void LeavesAbreast(const LeafParams& params, const NodeTask* tasks) {
+    LeavesIn(params, tasks, /*abreast=*/true);
+  }
+
+  KG_WIPE_REGISTERS KG_OUT_OF_LINE static void LeavesIn(const LeafParams& params,
+                                                        const NodeTask* tasks, bool abreast) {
     const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
     const auto index = [&](int lane) { return tasks[lane].index; };
     const Word leaf = Gather<Lanes>(index);
     const auto chain_end = [&](int number) {
       const Word chain = Lanes::Splat(number);
-      return Walk(algorithm, leaf, chain, algorithm.ChainStart(params, leaf, chain),
-                  Algorithm::kFirstStep, (1 << params.log_w) - 1);
+      const Value start = algorithm.ChainStart(params, leaf, chain);
+      if constexpr (kWalksAbreast) {
+        if (abreast) return WalkAbreast(algorithm, leaf, chain, start);
+      }
+      return Walk(algorithm, leaf, chain, start, Algorithm::kFirstStep, (1 << params.log_w) - 1);
     };
     StoreResults(algorithm.Leaf(params, index, chain_end), tasks);
   }

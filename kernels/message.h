@@ -7,6 +7,13 @@
 //   kPaddingByte, kTrailerBytes, Trailer(length)   the padding's first byte and its last word
 //   Begin<k>(chaining, block)            whatever can be done knowing only a block's first k bytes
 //   Resume<k>(chaining, begun, block)    the rest of that compression
+//
+// One whose lanes can share a message schedule also supplies:
+//
+//   Schedule, Expand(block, schedule)    all rounds' inputs, for each lane's block
+//   ResumeShared<k>(chaining, begun, schedule, quarter, states)
+//                                        Resume twice: with that quarter's blocks in all four
+//                                        quarters, and with the next one's
 #pragma once
 
 #include "kernels/inline.h"

@@ -19,6 +19,8 @@ struct Sha2 {
   static constexpr int kBlockBytes = 16 * kWordBytes;
   static constexpr int kTrailerBytes = 2 * kWordBytes;
   static constexpr uint8_t kPaddingByte = 0x80;
+  static constexpr int kRounds = kWordBytes == 4 ? 64 : 80;
+  static constexpr bool kSharesSchedules = requires(Word word) { Lanes::RepeatQuarter(word, 0); };
 
   struct State {
     Word words[8];
@@ -51,13 +53,46 @@ struct Sha2 {
     KG_UNROLL
     for (int t = 0; t < 16; ++t) w[t] = block[t];
     KG_UNROLL
-    for (int t = kKnownBytes / kWordBytes; t < (kIs256 ? 64 : 80); ++t) {
+    for (int t = kKnownBytes / kWordBytes; t < kRounds; ++t) {
       if (t >= 16) Extend(w, t);
       Round(state, t, w[t % 16]);
     }
+    return Sum(state, chaining);
+  }
+
+  struct Schedule {
+    Word inputs[kRounds];
+  };
+
+  KG_INLINE static void Expand(const Word* block, Schedule& schedule) {
+    Word w[16];
     KG_UNROLL
-    for (int i = 0; i < 8; ++i) state.words[i] = state.words[i] + chaining.words[i];
-    return state;
+    for (int t = 0; t < 16; ++t) w[t] = block[t];
+    KG_UNROLL
+    for (int t = 0; t < kRounds; ++t) {
+      if (t >= 16) Extend(w, t);
+      schedule.inputs[t] = w[t % 16] + Lanes::Splat(Sha2RoundConstant<Scalar>(t));
+    }
+  }
+
+  template <int kKnownBytes>
+  KG_INLINE static void ResumeShared(const State& chaining, const State& begun,
+                                     const Schedule& schedule, int quarter, State (&states)[2]) {
+    // Rounds alone leave gaps, which a second hash fills. Only AVX-512 has the registers for it.
+    constexpr int kAtOnce = sizeof(Word) == 64 ? 2 : 1;
+    states[0] = states[1] = begun;
+    KG_UNROLL
+    for (int first = 0; first < 2; first += kAtOnce) {
+      KG_UNROLL
+      for (int t = kKnownBytes / kWordBytes; t < kRounds; ++t) {
+        KG_UNROLL
+        for (int i = first; i < first + kAtOnce; ++i) {
+          Mix(states[i], t, Lanes::RepeatQuarter(schedule.inputs[t], quarter + i));
+        }
+      }
+      KG_UNROLL
+      for (int i = first; i < first + kAtOnce; ++i) states[i] = Sum(states[i], chaining);
+    }
   }
 
  protected:
@@ -65,6 +100,13 @@ struct Sha2 {
 
   // Early in the schedule many words are constants, which only a plain sum folds away.
   KG_INLINE static Word Add(int t, Word x, Word y) { return t < 24 ? x + y : Lanes::Add(x, y); }
+
+  // Section 6.2.2, step 4.
+  KG_INLINE static State Sum(State state, const State& chaining) {
+    KG_UNROLL
+    for (int i = 0; i < 8; ++i) state.words[i] = state.words[i] + chaining.words[i];
+    return state;
+  }
 
   // Section 6.2.2, step 1. `w` holds the last sixteen words.
   KG_INLINE static void Extend(Word* w, int t) {
@@ -95,8 +137,11 @@ struct Sha2 {
 
   // Section 6.2.2, step 3.
   KG_INLINE static void Round(State& state, int t, Word w) {
+    Mix(state, t, w + Lanes::Splat(Sha2RoundConstant<Scalar>(t)));
+  }
+  KG_INLINE static void Mix(State& state, int t, Word input) {
     const Word* s = state.words;
-    const Word early = Add(t, s[7], w + Lanes::Splat(Sha2RoundConstant<Scalar>(t)));
+    const Word early = Add(t, s[7], input);
     const Word t1 = Lanes::Add(BigSigma1(s[4]), Lanes::Add(Lanes::Choose(s[4], s[5], s[6]), early));
     const Word t2 = Lanes::Add(Lanes::Majority(s[0], s[1], s[2]), BigSigma0(s[0]));
     state = {{Lanes::Add(t1, t2), s[0], s[1], s[2], Lanes::Add(t1, s[3]), s[4], s[5], s[6]}};

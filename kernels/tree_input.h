@@ -7,6 +7,9 @@
 
 namespace keygrove {
 
+// How many keys' trees a kernel takes abreast, where that saves work.
+inline constexpr int kKeysAbreast = 4;
+
 // Holds a secret: keep it in a Wiped<>. Bytes past a field's real length are zero.
 struct alignas(16) TreeInput {
   uint8_t secret_seed[kMaxHashBytes] = {};  // SK_SEED, or LMS's SEED.

@@ -8,11 +8,13 @@
 //   ShiftUp, ShiftDown        shifts by whole bytes
 //   |, &, ^                   on Word; Sha2 and Keccak also use ~, + and >>
 //   Add, RotateRight, Xor3, Choose, Majority, XorAndNot      for Sha2 and Keccak
+//   RepeatQuarter             optional: one quarter of a Word in memory, in all four quarters
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/inline.h"
+#include "kernels/tree_input.h"
 
 namespace keygrove {
 
@@ -33,6 +35,16 @@ struct VectorLanes {
   }
   KG_INLINE static void Unpack(Word word, Scalar* values) {
     __builtin_memcpy(values, &word, sizeof(word));
+  }
+
+  KG_INLINE static Word RepeatQuarter(const Word& word, int quarter)
+    requires(sizeof(Word) == kKeysAbreast * sizeof(uint64_t))
+  {
+    using Quarters = uint64_t __attribute__((vector_size(32)));
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, reinterpret_cast<const uint8_t*>(&word) + quarter * sizeof(bits),
+                     sizeof(bits));
+    return Word(Quarters{} + bits);
   }
 
   KG_INLINE static Scalar Read(const uint8_t* bytes, bool big_endian) {

@@ -76,6 +76,44 @@ class XmssLanes {
     return value;
   }
 
+  // With SHA-2 and n = 32 or 64, the PRF's last block holds only the address.
+  static constexpr bool kWalksAbreast = kN != 24 && requires { requires Hash::kSharesSchedules; };
+
+  // A whole chain, where the four quarters of the lanes differ only in their seeds. That block's
+  // schedule is then the same in each, so each quarter computes another one of the next four.
+  KG_INLINE Value WalkAbreast(Word leaf, Word chain, Value value) const {
+    static_assert(kPrfAddress == Hash::kBlockBytes);
+    constexpr int kQuarter = Lanes::kLanes / kKeysAbreast;
+    const Word odd_step = Gather<Lanes>([](uint32_t lane) { return lane / kQuarter / 2; });
+    const Word is_mask = Gather<Lanes>([](uint32_t lane) { return lane / kQuarter % 2; });
+    auto address = prf_;
+    address.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
+    address.template PutInteger<kPrfAddress + kChainOrLevel, 4>(chain);
+    const auto midstate = address.template Advance<kPrfAddress + kStepOrIndex>(prf_midstate_);
+    address.template PutInteger<kPrfAddress + kKeyAndMask, 4>(is_mask);
+    Message<Hash, kDomainSize + 2 * kN> f;
+    PutDomain(f, kFDomain);
+    const auto f_midstate = f.template Advance<kDomainSize>(EmptyMidstate<Hash>());
+
+    typename Hash::Schedule schedule;
+    KG_ROLLED
+    for (int step = 0; step < kChainSteps; ++step) {
+      if (step % 2 == 0) {
+        auto prf = address;
+        prf.template PutInteger<kPrfAddress + kStepOrIndex, 4>(Lanes::Splat(step) | odd_step);
+        Hash::Expand(prf.words + Block<Hash>::kWords, schedule);
+      }
+      typename Hash::State key_and_mask[2];
+      Hash::template ResumeShared<kStepOrIndex>(midstate.chaining, midstate.begun, schedule,
+                                                step % 2 * 2, key_and_mask);
+      auto message = f;
+      message.template Put<kDomainSize>(Value::FromDigest(key_and_mask[0]));
+      message.template Put<kDomainSize + kN>(value ^ Value::FromDigest(key_and_mask[1]));
+      value = message.template DigestInline<kN>(f_midstate);
+    }
+    return value;
+  }
+
   // Algorithm 8, taking chain ends as they come: a node waits on the stack for its right sibling.
   template <class IndexOfLane, class EndOfChain>
   KG_INLINE Value Leaf(const LeafParams& /*params*/, const IndexOfLane& leaf,

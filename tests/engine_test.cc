@@ -73,6 +73,46 @@ TEST(Engine, OneBatchHoldsJobsOfSeveralKeys) {
   EXPECT_GT(most_trees, 1);
 }
 
+TEST(Engine, XmssKeysOfABatchEqualASequentialRuns) {
+  Engine engine({.threads = 3});
+  const ParameterSet set = ToySet(Set("XMSS-SHA2_10_256").top().leaf, kSanitized ? 2 : 5);
+  for (const std::string& backend : kCpuBackends) {
+    if (CpuBackendNamed(backend) == nullptr || !HasKernel(backend, set.top().leaf)) continue;
+    Order order = OrderFor(set, backend, kKeysAbreast + 1);
+    order.verification = Verification::kFull;
+    for (const auto& key : Must(GenerateAll(engine, std::move(order)))) {
+      EXPECT_TRUE(MatchesSequentialRun(key->key())) << backend << " " << key->index;
+    }
+  }
+}
+
+TEST(Engine, HypertreesOfABatchSurviveFullVerification) {
+  if (kSanitized) GTEST_SKIP() << "its trees take too long";
+  Engine engine({.threads = 3});
+  Order order = OrderFor(Set("XMSSMT-SHA2_20/4_256"), "auto", kKeysAbreast + 1);
+  order.verification = Verification::kFull;
+  EXPECT_OK(GenerateAll(engine, std::move(order)).status());
+}
+
+TEST(Engine, AllKeysOfABatchGoAbreastButTheLastFew) {
+  uint64_t abreast = 0;
+  uint64_t alone = 0;
+  Engine engine(SpiedOn(1, [&](absl::Span<const SubtreeJob> jobs, auto&) {
+    while (!jobs.empty()) {
+      const auto first = jobs.subspan(0, kKeysAbreast);
+      const bool same = std::ranges::count(first, jobs[0].root, &SubtreeJob::root) == kKeysAbreast;
+      const int width = same ? kKeysAbreast : 1;
+      (same ? abreast : alone) += uint64_t{LeavesUnder(jobs[0].root)} * width;
+      jobs.remove_prefix(width);
+    }
+  }));
+  const int height = kSanitized ? 3 : 7;
+  const ParameterSet set = ToySet(Set("XMSS-SHA2_10_256").top().leaf, height);
+  Must(GenerateAll(engine, OrderFor(set, "auto", 2 * kKeysAbreast + 3)));
+  EXPECT_EQ(abreast, 2 * kKeysAbreast << height);
+  EXPECT_EQ(alone, 3 << height);
+}
+
 TEST(Engine, WorkPausesWhileAWindowOfKeysIsUnreleased) {
   Engine engine({});
   const auto generation = Must(engine.Start(OrderFor(Set(kSmallSet), "auto", 100'000)));

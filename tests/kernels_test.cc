@@ -36,6 +36,17 @@ TEST_P(CpuKernels, JobsOfManyTreesShareTheLanes) {
   }
 }
 
+TEST_P(CpuKernels, KeysThatNameTheSameSubtreesMatch) {
+  for (const LeafParams& params : Supported()) {
+    if (params.scheme != Scheme::kXmss || params.hash == HashFunction::kShake256) continue;
+    // Four go abreast and the fifth alone, and the last lanes stay empty.
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 20}, {0, 2}, random_, kKeysAbreast + 1))
+        << Label(params);
+    // The same leaves at other addresses have nothing to share.
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 1}, {1, 1, 1, 1}, random_)) << Label(params);
+  }
+}
+
 TEST_P(CpuKernels, EverySetMatchesUpToItsLastLeaf) {
   for (const ParameterSet& set : AllParameterSets()) {
     if (set.levels.size() > 1) continue;
@@ -72,13 +83,17 @@ TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
   if (kSanitized) GTEST_SKIP() << "the sanitizers lay out the stack differently";
   // One repeated byte looks the same however the lanes transpose, shift or swap it.
   const Bytes trace(8, 0xc7);
-  TreeInput input;
-  input.height = 10;
   for (const LeafParams& params : Supported()) {
-    std::memset(input.secret_seed, trace[0], params.n);
-    const Bytes stack =
-        StackAfter([&] { Must(backend_->Compute(params, {{&input, {1, 0}, {}}})); });
-    EXPECT_TRUE(std::ranges::search(stack, trace).empty()) << Label(params);
+    for (const int keys : {1, kKeysAbreast}) {
+      std::vector<TreeInput> inputs(keys, {.height = 10});
+      std::vector<SubtreeJob> jobs;
+      for (TreeInput& input : inputs) {
+        std::memset(input.secret_seed, trace[0], params.n);
+        jobs.push_back({&input, {1, 0}, {}});
+      }
+      const Bytes stack = StackAfter([&] { Must(backend_->Compute(params, jobs)); });
+      EXPECT_TRUE(std::ranges::search(stack, trace).empty()) << Label(params) << " x" << keys;
+    }
   }
 }
 

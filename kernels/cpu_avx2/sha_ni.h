@@ -10,6 +10,7 @@
 
 #include "kernels/inline.h"
 #include "kernels/sha2_constants.h"
+#include "kernels/tree_input.h"
 
 namespace keygrove {
 
@@ -117,6 +118,7 @@ struct ShaNi {
   static constexpr int kBlockBytes = 64;
   static constexpr int kTrailerBytes = 8;
   static constexpr uint8_t kPaddingByte = 0x80;
+  static constexpr bool kSharesSchedules = Lanes::kLanes == kKeysAbreast;
 
   // The halves of the state that the round instruction takes, the first letter highest.
   struct State {
@@ -190,12 +192,41 @@ struct ShaNi {
         asm volatile("" : "+x"(state.abef.rows[lane]), "+x"(state.cdgh.rows[lane]));
       }
     }
+    return Sum(state, chaining);
+  }
+
+  struct Schedule {
+    Word inputs[16];
+  };
+
+  KG_INLINE static void Expand(const Word* block, Schedule& schedule) {
     KG_UNROLL
     for (int lane = 0; lane < Lanes::kLanes; ++lane) {
-      state.abef.rows[lane] += chaining.abef.rows[lane];
-      state.cdgh.rows[lane] += chaining.cdgh.rows[lane];
+      Row w[16];
+      KG_UNROLL
+      for (int row = 0; row < 16; ++row) {
+        w[row] = row < 4 ? block[row].rows[lane]
+                         : NextRow(w[row - 4], w[row - 3], w[row - 2], w[row - 1]);
+        schedule.inputs[row].rows[lane] = w[row] + Constants(row);
+      }
     }
-    return state;
+  }
+
+  template <int kKnownBytes>
+  KG_INLINE static void ResumeShared(const State& chaining, const State& begun,
+                                     const Schedule& schedule, int quarter, State (&states)[2]) {
+    KG_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      State state = begun;
+      KG_UNROLL
+      for (int t = kKnownRounds<kKnownBytes>; t < 64; t += 2) {
+        const Row& row = schedule.inputs[t / 4].rows[quarter + i];
+        const __m128i input = _mm_loadu_si64(reinterpret_cast<const uint32_t*>(&row) + t % 4);
+        KG_UNROLL
+        for (int lane = 0; lane < Lanes::kLanes; ++lane) Mix(state, lane, input);
+      }
+      states[i] = Sum(state, chaining);
+    }
   }
 
  private:
@@ -214,15 +245,28 @@ struct ShaNi {
 
   // Rounds t and t + 1, whose words are in `row`.
   KG_INLINE static void TwoRounds(State& state, int lane, int t, Row row) {
-    const int first = t / 4 * 4;
-    auto input = __m128i(row + Row{K(first), K(first + 1), K(first + 2), K(first + 3)});
-    if (t != first) input = _mm_shuffle_epi32(input, _MM_SHUFFLE(3, 2, 3, 2));
+    const auto input = __m128i(row + Constants(t / 4));
+    Mix(state, lane, t % 4 == 0 ? input : _mm_shuffle_epi32(input, _MM_SHUFFLE(3, 2, 3, 2)));
+  }
+  KG_INLINE static void Mix(State& state, int lane, __m128i input) {
     const Row abef = state.abef.rows[lane];
     state.abef.rows[lane] =
         Row(_mm_sha256rnds2_epu32(__m128i(state.cdgh.rows[lane]), __m128i(abef), input));
     state.cdgh.rows[lane] = abef;
   }
 
+  KG_INLINE static State Sum(State state, const State& chaining) {
+    KG_UNROLL
+    for (int lane = 0; lane < Lanes::kLanes; ++lane) {
+      state.abef.rows[lane] += chaining.abef.rows[lane];
+      state.cdgh.rows[lane] += chaining.cdgh.rows[lane];
+    }
+    return state;
+  }
+
+  KG_INLINE static Row Constants(int row) {
+    return Row{K(4 * row), K(4 * row + 1), K(4 * row + 2), K(4 * row + 3)};
+  }
   KG_INLINE static uint32_t H(int index) { return Sha2InitialWord<uint32_t>(index); }
   KG_INLINE static uint32_t K(int round) { return Sha2RoundConstant<uint32_t>(round); }
 };

@@ -13,6 +13,10 @@ template <class Scalar, class Target>
 struct Avx512Lanes : VectorLanes<Scalar, 64 / sizeof(Scalar), Target> {
   using Word = typename Avx512Lanes::VectorLanes::Word;
 
+  KG_INLINE static Word RepeatQuarter(const Word& word, int quarter) {
+    return Word(_mm512_broadcast_i32x4(reinterpret_cast<const __m128i*>(&word)[quarter]));
+  }
+
   KG_INLINE static Word Xor3(Word x, Word y, Word z) { return Logic<kX ^ kY ^ kZ>(x, y, z); }
   KG_INLINE static Word Choose(Word x, Word y, Word z) {
     return Logic<(kX & kY) | (~kX & kZ)>(x, y, z);

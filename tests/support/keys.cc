@@ -52,23 +52,27 @@ testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
 
 testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& params,
                                            const std::vector<uint32_t>& levels,
-                                           std::mt19937& random) {
+                                           std::mt19937& random, int keys) {
   std::deque<TreeInput> inputs;
   std::vector<SubtreeJob> jobs;
   std::vector<NodeMap> expected;
   for (const uint32_t level : levels) {
-    TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random));
-    spec.layer = random();
-    spec.tree = uint64_t{random()} << 32 | random();
-    FillTreeInput(spec, inputs.emplace_back());
+    const uint32_t layer = random();
+    const uint64_t tree = uint64_t{random()} << 32 | random();
     // The first job takes the last leaves, whose indexes have every bit set.
     const uint32_t places = LeavesUnder(RootOf(params)) >> level;
     const NodeId root = {level,
                          jobs.empty() ? places - 1 : static_cast<uint32_t>(random() % places)};
-    PlainSubtree(spec, root, &expected.emplace_back());
-    SubtreeJob& job = jobs.emplace_back(&inputs.back(), root);
-    for (const auto& [id, node] : expected.back()) job.wanted.push_back(id);
-    std::ranges::shuffle(job.wanted, random);
+    for (int key = 0; key < keys; ++key) {
+      TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random));
+      spec.layer = layer;
+      spec.tree = tree;
+      FillTreeInput(spec, inputs.emplace_back());
+      PlainSubtree(spec, root, &expected.emplace_back());
+      SubtreeJob& job = jobs.emplace_back(&inputs.back(), root);
+      for (const auto& [id, node] : expected.back()) job.wanted.push_back(id);
+      std::ranges::shuffle(job.wanted, random);
+    }
   }
   const auto results = backend.Compute(params.leaf, jobs);
   if (!results.ok()) return testing::AssertionFailure() << results.status();

@@ -27,10 +27,11 @@ testing::AssertionResult MatchesSequentialRun(const PrivateKey& key);
 testing::AssertionResult SameKey(const PrivateKey& a, const PrivateKey& b);
 
 // Runs one batch with a job of each height in `levels`, each from a tree of its own with random
-// seeds, place and address, and compares every node with the plain scheme's.
+// seeds, place and address, and compares every node with the plain scheme's. With more `keys`, each
+// job comes that many times, with other seeds.
 testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& params,
                                            const std::vector<uint32_t>& levels,
-                                           std::mt19937& random);
+                                           std::mt19937& random, int keys = 1);
 
 // Null if this machine cannot run it. Lives as long as the program.
 Backend* CpuBackendNamed(const std::string& name);

@@ -16,8 +16,8 @@ class SpyBackend final : public Backend {
  public:
   explicit SpyBackend(Spy spy) : spy_(std::move(spy)) {}
 
-  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override {
-    return BatchShape{8, 256};
+  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
+    return BatchShape{8, 256, params.scheme == Scheme::kXmss};
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
