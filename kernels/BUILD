@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
 
 package(default_visibility = ["//:uses_kernels"])
 
@@ -23,9 +24,11 @@ cc_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
+    copts = BASE_HEADERS,
     deps = [
         ":lanes",
         "//schemes",
+        "//tools/bazel:base_headers",
     ],
 )
 
@@ -33,6 +36,7 @@ cc_library(
     name = "cpu_backend",
     srcs = glob(["cpu_*.cc"]),
     hdrs = glob(["cpu_*.h"]),
+    copts = BASE_HEADERS,
     deps = [
         ":backend",
         "//kernels/cpu_avx2:avx2",
@@ -40,5 +44,6 @@ cc_library(
         "//kernels/cpu_avx512:avx512",
         "//kernels/cpu_avx512:avx512_sha",
         "//kernels/cpu_portable:portable",
+        "//tools/bazel:base_headers",
     ],
 )

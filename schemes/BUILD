@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
 
 package(default_visibility = ["//:uses_schemes"])
 
@@ -16,8 +17,10 @@ cc_library(
         ["*.h"],
         exclude = ["tree.h"],
     ),
+    copts = BASE_HEADERS,
     deps = [
         ":tree",
+        "//tools/bazel:base_headers",
         "@conda//:abseil",
         "@conda//:openssl",
     ],

@@ -55,9 +55,10 @@ WITH_PROGRAMS = {
 }
 
 TAGS = {
-    "audit_test": ["threads"],
     "engine_test": ["threads"],
-    "operations_test": ["threads"],
+    # Only under --full: these need a third build of the service.
+    "audit_test": ["service_threads"],
+    "operations_test": ["service_threads"],
     # Too slow for the sanitizers, which see the same code in other tests.
     "vectors_test": ["unsanitized"],
     "whole_life_test": ["unsanitized"],

@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/bazel:cuda.bzl", "cuda_object")
+load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
 
 package(default_visibility = ["//:uses_kernels"])
 
@@ -47,9 +48,11 @@ cc_library(
         "emulator.h",
         "pipeline.h",
     ],
+    copts = BASE_HEADERS,
     deps = [
         ":emulated_kernels",
         "//kernels:backend",
+        "//tools/bazel:base_headers",
     ] + select({
         "//tools/bazel:without_cuda": [],
         "//conditions:default": ["@conda//:cuda_runtime"],

@@ -91,19 +91,20 @@ SecretBytes XmssKey(const PrivateKey& key) {
 class BouncyCastle final : public KeyFormat {
  public:
   absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+    if (!IsLms(params) && params.top().leaf.n == 24) {
+      return CannotHold("Bouncy Castle", params,
+                        "its 192-bit XMSS is not SP 800-208's, so no other verifier would agree");
+    }
     FormatPlan plan;
     if (IsLms(params)) {
       std::ranges::transform(params.levels, std::back_inserter(plan.extra_nodes), CachedNodes);
       plan.caveat = "Bouncy Castle rebuilds 1/32 of the lowest tree whenever it loads the key";
-      return plan;
-    }
-    if (params.top().leaf.n == 24) {
-      return CannotHold("Bouncy Castle", params,
-                        "its 192-bit XMSS is not SP 800-208's, so no other verifier would agree");
-    }
-    plan.derivation = Derivation::kLeafSeed;
-    if (params.levels.size() > 1) {
-      plan.caveat = "Bouncy Castle rebuilds each bottom tree, the first too, when it starts on it";
+    } else {
+      plan.derivation = Derivation::kLeafSeed;
+      if (params.levels.size() > 1) {
+        plan.caveat =
+            "Bouncy Castle rebuilds each bottom tree, the first too, when it starts on it";
+      }
     }
     return plan;
   }

@@ -17,7 +17,7 @@ constraint_value(
     visibility = ["//visibility:public"],
 )
 
-COMMON_HEADERS = [
+BASE_HEADERS = [
     "algorithm",
     "chrono",
     "condition_variable",
@@ -33,20 +33,31 @@ COMMON_HEADERS = [
     "thread",
     "variant",
     "vector",
+    "absl/log/check.h",
     "absl/status/statusor.h",
     "absl/strings/str_cat.h",
     "absl/time/clock.h",
+]
+
+RPC_HEADERS = BASE_HEADERS + [
     "google/protobuf/generated_message_reflection.h",
     "google/protobuf/generated_message_tctable_decl.h",
     "google/protobuf/message.h",
     "grpcpp/grpcpp.h",
     "grpcpp/impl/proto_utils.h",
     "grpcpp/support/method_handler.h",
+    "nlohmann/json.hpp",
 ]
 
 precompiled_header(
+    name = "base_headers",
+    headers = BASE_HEADERS,
+    visibility = ["//visibility:public"],
+)
+
+precompiled_header(
     name = "rpc_headers",
-    headers = COMMON_HEADERS,
+    headers = RPC_HEADERS,
     visibility = ["//visibility:public"],
 )
 
@@ -57,6 +68,6 @@ precompiled_header(
         "-O0",
         "-U_FORTIFY_SOURCE",
     ],
-    headers = COMMON_HEADERS + ["gmock/gmock.h"],
+    headers = RPC_HEADERS + ["gmock/gmock.h"],
     visibility = ["//tests:__subpackages__"],
 )

@@ -10,6 +10,7 @@ _CcInfo = CcInfo
 _CPP_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
 # For targets that depend on the header of that name. If their flags differ, GCC parses its text.
+BASE_HEADERS = ["-include", "tools/bazel/base_headers.h"]
 RPC_HEADERS = ["-include", "tools/bazel/rpc_headers.h"]
 TEST_HEADERS = ["-include", "tools/bazel/test_headers.h"]
 

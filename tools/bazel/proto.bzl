@@ -2,6 +2,7 @@
 
 load("@conda//:prefix.bzl", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":precompiled.bzl", "RPC_HEADERS")
 
 def proto_cc_library(name, src, grpc = False, **kwargs):
     """Declares the library; its headers are included as "keygrove/v1/NAME.pb.h".
@@ -24,8 +25,11 @@ def proto_cc_library(name, src, grpc = False, **kwargs):
         name = name,
         srcs = srcs,
         hdrs = hdrs,
-        copts = ["-w"],
+        copts = RPC_HEADERS + ["-w"],
         includes = ["."],
-        deps = ["@conda//:grpc" if grpc else "@conda//:protobuf"],
+        deps = [
+            "//tools/bazel:rpc_headers",
+            "@conda//:grpc" if grpc else "@conda//:protobuf",
+        ],
         **kwargs
     )
