@@ -1,16 +1,22 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
 
-# Apart from the rest, since the precompiled headers do not go with -fopenmp.
-THREADED = [
-    "benchmark",
-    "engine",
+# Apart from the rest, since the precompiled headers do not go with -fopenmp. The benchmark
+# calls the engine, so it cannot be one of the parts.
+THREADED_SRCS = [
+    "benchmark.cc",
+    "engine.cc",
+]
+
+THREADED_HDRS = [
+    "benchmark.h",
+    "engine.h",
 ]
 
 cc_library(
     name = "engine",
-    srcs = [name + ".cc" for name in THREADED],
-    hdrs = [name + ".h" for name in THREADED],
+    srcs = THREADED_SRCS,
+    hdrs = THREADED_HDRS,
     copts = ["-fopenmp"],
     visibility = ["//:uses_service"],
     deps = [":parts"],
@@ -20,11 +26,11 @@ cc_library(
     name = "parts",
     srcs = glob(
         ["*.cc"],
-        exclude = [name + ".cc" for name in THREADED],
+        exclude = THREADED_SRCS,
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = [name + ".h" for name in THREADED],
+        exclude = THREADED_HDRS,
     ),
     copts = BASE_HEADERS,
     deps = [
