@@ -78,3 +78,9 @@ TAGS = {
     )
     for name, deps in (IN_PROCESS | WITH_PROGRAMS).items()
 ]
+
+filegroup(
+    name = "fixtures",
+    srcs = glob(["fixtures/**"]),
+    visibility = ["//tests:__subpackages__"],
+)
