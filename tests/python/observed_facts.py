@@ -1,0 +1,117 @@
+"""Describes what the commands do when they run: their JSON fields and their exit codes.
+
+The facts have the form that declared_facts.py explains.
+"""
+
+import shutil
+import subprocess
+
+from conftest import CHECKOUT, SMALL, json_lines, run
+from own_server import serving
+
+JSON_TYPES = {
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+
+POLICY = """version = 1
+[callers.unix-socket]
+methods = ["Estimate", "Submit", "Fetch", "Acknowledge", "Cancel", "ListOperations"]
+params = ["*"]
+recipients = ["*"]
+max_batch = 1
+compressions_per_day = 1e9
+"""
+
+
+class Observer:
+    """Runs commands in one folder, and collects the facts."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.facts = set()
+
+    def __call__(self, case, line):
+        """`case` tells the uses of one command apart. Returns the JSON objects."""
+        words = line.split()
+        done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True)
+        subject = f"{words[0]} {words[1]} ({case})"
+        self.facts.add(f"{subject}: exits {done.returncode}")
+        records = json_lines(done.stdout) if "--json" in words else []
+        for record in records:
+            for field, value in record.items():
+                self.facts.add(f"{subject}: prints the {JSON_TYPES[type(value)]} {field}")
+        return records
+
+
+def _keys(see):
+    key, pub = "keys/key-000000.key", "keys/key-000000.pub"
+    see("one key", f"keygrove gen --json --params {SMALL} --out keys")
+    see("dry run", f"keygrove gen --json --params {SMALL} --dry-run")
+    see("name taken", f"keygrove gen --params {SMALL} --out keys")
+    see("unknown flag", "keygrove gen --no-such-flag")
+    see("one file", f"keygrove sign --json --key {key} --in list --out sig")
+    see("valid", f"keygrove verify --json --pub {pub} --in list --sig sig")
+    see("invalid", f"keygrove verify --json --pub {pub} --in {pub} --sig sig")
+    see("private key", f"keygrove inspect --json {key}")
+    see("public key", f"keygrove inspect --json {pub}")
+    see("no key", "keygrove inspect list")
+    see("to a file", f"keygrove pub --json --in {key} --to pem --out key.pem")
+    see("root", f"keygrove cert --json --key {key} --subject CN=Root --out root.pem")
+    see("to the end", f"keygrove advance --json --key {key} --to 32")
+    see("exhausted", f"keygrove sign --key {key} --in list --out late")
+
+
+def _sealing_and_fleets(see):
+    see("new", "keygrove recipient --json --out vault")
+    see("new", "keygrove issuer --json --out factory")
+    sealed = f"--params {SMALL} --recipient vault.pub --issuer factory.key"
+    see("sealed", f"keygrove gen --json {sealed} --out sealed")
+    unseal = "keygrove unseal --json --in sealed/key-000000.key.sealed --key vault.key"
+    see("trusted", f"{unseal} --trust factory.pub")
+    provision = f"keygrove provision --json --devices list {sealed} --out fleet"
+    see("dry run", f"{provision} --dry-run")
+    for plan in see("plan", f"{provision} --plan"):
+        see("first", f"keygrove provision-part --json --job {plan['job']} --part 0")
+    see("whole list", provision)
+    see("whole", "keygrove check --json fleet --trust factory.pub")
+    for file in (see.folder / "fleet/keys").glob("*/*"):
+        file.unlink()
+    see("key missing", "keygrove check --json fleet")
+
+
+def _lists(see):
+    for each in see("all", "keygrove params --json"):
+        see.facts.add(f"parameter set {each['name']}: is {each['scheme']} with {each['hash']}")
+    see("all", "keygrove devices --json")
+    see("one case", f"keygrove bench --json --params {SMALL} --backend portable --threads 1")
+    shutil.copy(CHECKOUT / "tests/fixtures/v1-bench.jsonl", see.folder / "measured")
+    see("comparison", "keygrove bench --json --compare measured")
+
+
+def _server(see):
+    config, address = see.folder / "config", f"unix:{see.folder}/socket"
+    run("keygroved", "init", config)
+    see("no server", f"keygrove params --server {address}")
+    see("no server", "keygroved health --config config")
+    see("no policy", "keygroved check-policy list")
+    (config / "policy.toml").write_text(POLICY)
+    with serving(config, address):
+        see("refused", f"keygrove params --server {address}")
+        see("on a server", f"keygrove gen --json --server {address} --params {SMALL} --out remote")
+        for operation in see("all", f"keygrove operations --json --server {address}"):
+            see("one", f"keygrove operations --json --server {address} --cancel {operation['id']}")
+    see("verify", "keygroved audit verify --json --config config")
+
+
+def observed_facts(folder):
+    (folder / "list").write_text("device_id\nD0\n")
+    see = Observer(folder)
+    for part in (_keys, _sealing_and_fleets, _lists, _server):
+        part(see)
+    return see.facts

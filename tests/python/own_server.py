@@ -1,0 +1,20 @@
+"""Runs a keygroved for the length of a test."""
+
+import subprocess
+import time
+from contextlib import contextmanager
+
+
+@contextmanager
+def serving(config, *addresses):
+    words = ["keygroved", "serve", "--config", config, "--drain-seconds", "0"]
+    words += [f"--listen={address}" for address in addresses]
+    health = ["keygroved", "health", "--config", config]
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as child:
+        try:
+            while subprocess.run(health, capture_output=True).returncode:
+                assert child.poll() is None, f"{words}: exit {child.returncode}"
+                time.sleep(0.05)
+            yield
+        finally:
+            child.terminate()
