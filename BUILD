@@ -1,4 +1,6 @@
-"""Who may use whom. docs/architecture.md gives each folder's job."""
+"""Who may use whom. docs/architecture.md gives each folder's job, and tools/checks/dependencies.sh
+holds the rules that visibility cannot state.
+"""
 
 package_group(
     name = "tops",
@@ -17,9 +19,12 @@ package_group(
 )
 
 package_group(
-    name = "uses_proto",
+    name = "uses_keys",
     includes = [":uses_service"],
-    packages = ["//keys/..."],
+    packages = [
+        "//keys/...",
+        "//rpc",
+    ],
 )
 
 package_group(
@@ -35,7 +40,11 @@ package_group(
     name = "uses_schemes",
     includes = [
         ":uses_kernels",
-        ":uses_proto",
+        ":uses_service",
+    ],
+    packages = [
+        "//keys/...",
+        "//schemes/...",
     ],
 )
 
@@ -45,4 +54,5 @@ filegroup(
         "//client:keygrove",
         "//service:keygroved",
     ],
+    visibility = ["//visibility:public"],
 )

@@ -1,68 +1,48 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS", "RPC_HEADERS")
+load("//tools/bazel:cc.bzl", "library", "program")
 
-cc_library(
+library(
     name = "measure",
     srcs = ["measure.cc"],
     hdrs = ["measure.h"],
-    copts = BASE_HEADERS,
     deps = [
         "//engine",
-        "//tools/bazel:base_headers",
         "@conda//:benchmark",
     ],
 )
 
-cc_binary(
+program(
     name = "cpu",
     srcs = ["cpu.cc"],
-    copts = BASE_HEADERS,
-    deps = [
-        ":measure",
-        "//tools/bazel:base_headers",
-    ],
+    deps = [":measure"],
 )
 
-cc_binary(
+program(
     name = "gpu",
     srcs = ["gpu.cc"],
-    copts = BASE_HEADERS,
-    deps = [
-        ":measure",
-        "//tools/bazel:base_headers",
-    ],
+    deps = [":measure"],
 )
 
-cc_binary(
+program(
     name = "signing",
     srcs = ["signing.cc"],
-    copts = BASE_HEADERS,
-    deps = [
-        ":measure",
-        "//kernels:cpu_backend",
-        "//tools/bazel:base_headers",
-    ],
+    deps = [":measure"],
 )
 
-cc_binary(
+program(
     name = "load",
     srcs = ["load.cc"],
-    copts = RPC_HEADERS,
+    precompiled = "rpc",
     deps = [
         ":measure",
         "//client",
-        "//tools/bazel:rpc_headers",
     ],
 )
 
-cc_binary(
+program(
     name = "keygrove_peer",
     srcs = ["keygrove_peer.cc"],
-    copts = BASE_HEADERS,
     deps = [
         ":measure",
-        "//kernels:cpu_backend",
         "//tests/peers:main",
-        "//tools/bazel:base_headers",
     ],
 )

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/cpu_limit.h"
 #include "bench/measure.h"
-#include "engine/cpu_limit.h"
 #include "engine/self_test.h"
-#include "kernels/cpu_backend.h"
+#include "kernels/cpu/backend.h"
 
 namespace keygrove {
 namespace {

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "bench/measure.h"
-#include "client/deliver.h"
+#include "client/remote/deliver.h"
 #include "service/access/setup.h"
 #include "service/server.h"
 

@@ -6,7 +6,7 @@
 
 #include "engine/benchmark.h"
 #include "engine/key_layout.h"
-#include "schemes/plain_hash.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 namespace {

@@ -11,7 +11,7 @@
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
 #include "engine/engine.h"
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 
 namespace keygrove {
 

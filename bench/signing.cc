@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "bench/measure.h"
-#include "kernels/cpu_hasher.h"
+#include "kernels/cpu/hasher.h"
 
 namespace keygrove {
 namespace {

@@ -1,32 +1,35 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//tools/bazel:precompiled.bzl", "RPC_HEADERS")
+load("//tools/bazel:cc.bzl", "library", "program")
+load("//tools/bazel:sanitizers.bzl", "NO_NULL_CHECKS", "when_sanitized")
 
 package(default_visibility = ["//visibility:public"])
 
-cc_library(
+# The remote client with the embedded server, and every header that this label has offered in a release.
+library(
     name = "client",
-    srcs = glob(["*.cc"]),
+    srcs = ["embedded.cc"],
     hdrs = glob(["*.h"]),
-    copts = RPC_HEADERS,
+    precompiled = "rpc",
     deps = [
+        "//client/remote",
+        "//kernels:released_paths",
+        "//keys:released_paths",
+        "//schemes:released_paths",
         "//service",
-        "//tools/bazel:rpc_headers",
-        "@conda//:openssl_tls",
     ],
 )
 
-cc_binary(
+program(
     name = "keygrove",
     srcs = glob([
         "cli/*.cc",
         "cli/*.h",
     ]),
-    copts = RPC_HEADERS,
+    copts = when_sanitized(NO_NULL_CHECKS),
+    precompiled = "rpc",
     deps = [
         ":client",
+        "//base/flags",
         "//client/fleet",
         "//client/signing",
-        "//service/flags",
-        "//tools/bazel:rpc_headers",
     ],
 )

@@ -1,60 +1,7 @@
-// The C++ client of the key service, remote or hosted in this process. Keys come sealed; deliver.h
-// opens and stores them.
+// A released path. New code includes client/remote/client.h.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "absl/status/statusor.h"
+#include "client/remote/client.h"
 #include "engine/engine.h"
-#include "keygrove/v1/key_service.pb.h"
 #include "keys/key_pair.h"
 #include "service/layout.h"
-
-namespace keygrove {
-
-using KeyMessages = google::protobuf::RepeatedPtrField<v1::Key>;
-
-// Thread-safe. key_service.proto describes the calls.
-class Client {
- public:
-  // Starts a server in this process, and calls it over an in-process channel. `issuer` signs the
-  // keys that stay sealed.
-  static absl::StatusOr<std::unique_ptr<Client>> Embedded(
-      EngineOptions options, std::optional<KeyPair> issuer = std::nullopt);
-
-  // "HOST:PORT", which needs an identity, or "unix:PATH". The first call makes the connection.
-  static absl::StatusOr<std::unique_ptr<Client>> Connect(
-      std::string_view address, const std::optional<IdentityFolder>& identity = std::nullopt);
-
-  virtual ~Client() = default;
-
-  // Gets progress, and keys in order. An error from it cancels the call and is returned.
-  using Receiver = std::function<absl::Status(const v1::Progress&, const KeyMessages&)>;
-
-  virtual absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) = 0;
-
-  virtual absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
-                                               const std::string& request_id) = 0;
-  virtual absl::Status Fetch(const std::string& operation, uint64_t first,
-                             const Receiver& receive) = 0;
-  virtual absl::StatusOr<v1::Operation> Acknowledge(const std::string& operation,
-                                                    uint64_t count) = 0;
-  // Works after Interrupt too, and gives up after a few seconds.
-  virtual absl::StatusOr<v1::Operation> Cancel(const std::string& operation) = 0;
-  virtual absl::StatusOr<v1::ListOperationsResponse> ListOperations(const std::string& page) = 0;
-
-  virtual absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) = 0;
-  virtual absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() = 0;
-  virtual absl::StatusOr<v1::ListDevicesResponse> ListDevices() = 0;
-  virtual absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) = 0;
-
-  // Cancels the calls in progress and all later ones.
-  virtual void Interrupt() = 0;
-  virtual bool interrupted() const = 0;
-};
-
-}  // namespace keygrove

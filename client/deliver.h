@@ -1,47 +1,5 @@
-// Gets keys from a service into a folder: key-000000.key, key-000000.pub and so on.
+// A released path. New code includes client/remote/deliver.h.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <string_view>
-
-#include "absl/status/status.h"
 #include "client/client.h"
-#include "keys/passphrase.h"
-
-namespace keygrove {
-
-struct Delivery {
-  Delivery() = default;
-  Delivery(const Delivery&) = delete;
-  ~Delivery() { Wipe(*spec.mutable_seeds()); }
-
-  // With no recipient, or one with no key, those keys are opened here. Others stay sealed.
-  v1::KeySpec spec;
-  std::filesystem::path folder;
-  uint64_t first_number = 0;
-  const Passphrase* passphrase = nullptr;
-
-  // Gets progress, and each key once its files are durable.
-  Client::Receiver observe = [](const v1::Progress&, const KeyMessages&) {
-    return absl::OkStatus();
-  };
-
-  // The rest is for DeliverOnce.
-  absl::Duration patience = absl::Minutes(1);  // With a server that cannot be reached.
-  std::function<void(std::string_view)> notify = [](std::string_view) {};
-  // After Client::Interrupt: whether to cancel the operation, or leave it for a later run.
-  std::function<bool()> cancel_if_interrupted = [] { return false; };
-};
-
-// Both set `stored` to how many of the request's keys the folder has got.
-
-// One call. Keys that are lost on the way are gone.
-absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& stored);
-
-// An operation, which outlasts a dropped connection and a restart of the server. After a crash of
-// this process the same delivery goes on where it was. No key is ever written twice.
-absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& stored);
-
-}  // namespace keygrove
+#include "client/remote/deliver.h"

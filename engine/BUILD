@@ -1,43 +1,31 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
+load("//tools/bazel:cc.bzl", "library")
 
-# Apart from the rest, since the precompiled headers do not go with -fopenmp. The benchmark
-# calls the engine, so it cannot be one of the parts.
-THREADED_SRCS = [
-    "benchmark.cc",
-    "engine.cc",
-]
+package(default_visibility = ["//:uses_service"])
 
-THREADED_HDRS = [
-    "benchmark.h",
-    "engine.h",
-]
-
-cc_library(
-    name = "engine",
-    srcs = THREADED_SRCS,
-    hdrs = THREADED_HDRS,
-    copts = ["-fopenmp"],
-    visibility = ["//:uses_service"],
-    deps = [":parts"],
-)
-
-cc_library(
-    name = "parts",
+# All but the cards: a user of this target names its DeviceSources.
+library(
+    name = "core",
     srcs = glob(
         ["*.cc"],
-        exclude = THREADED_SRCS,
+        exclude = ["this_machine.cc"],
     ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = THREADED_HDRS,
-    ),
-    copts = BASE_HEADERS,
+    hdrs = glob(["*.h"]),
+    copts = ["-fopenmp"],
+    # The precompiled headers do not go with -fopenmp.
+    precompiled = None,
     deps = [
-        "//kernels:cpu_backend",
-        "//kernels/cuda:cards",
-        "//schemes",
-        "//tools/bazel:base_headers",
+        "//base:cpu_limit",
+        "//kernels/cpu",
         "@conda//:openmp",
+    ],
+)
+
+library(
+    name = "engine",
+    srcs = ["this_machine.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":core",
+        "//kernels/cuda:cards",
     ],
 )

@@ -4,9 +4,9 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "engine/key_layout.h"
 #include "engine/pass.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

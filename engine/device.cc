@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "base/status_macros.h"
 #include "engine/self_test.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 

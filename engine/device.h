@@ -10,7 +10,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 
 namespace keygrove {
 

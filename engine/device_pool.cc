@@ -9,10 +9,9 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "engine/cpu_limit.h"
-#include "kernels/cpu_backend.h"
-#include "kernels/cuda/cards.h"
-#include "schemes/status_macros.h"
+#include "base/cpu_limit.h"
+#include "base/status_macros.h"
+#include "kernels/cpu/backend.h"
 
 namespace keygrove {
 namespace {
@@ -41,8 +40,9 @@ void AddMakers(Route& route, const std::vector<Station>& stations) {
 
 }  // namespace
 
-DeviceSources DeviceSources::ThisMachine() {
-  return {&OfferCpuBackends, &OfferCudaCards, &OfferEmulatedCard};
+DeviceSources DeviceSources::CpuOnly() {
+  const auto none = [] { return std::vector<BackendOffer>(); };
+  return {&OfferCpuBackends, none, none};
 }
 
 DevicePool::DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log)

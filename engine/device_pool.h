@@ -15,13 +15,15 @@
 #include "engine/order.h"
 #include "engine/race.h"
 #include "engine/route.h"
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 
 namespace keygrove {
 
 // Where devices come from. Tests put faulty ones here.
 struct DeviceSources {
+  // Only //engine has this; //engine:core links no CUDA.
   static DeviceSources ThisMachine();
+  static DeviceSources CpuOnly();
 
   std::function<std::vector<BackendOffer>()> cpu;
   std::function<std::vector<BackendOffer>()> cuda;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/cpu_limit.h"
+#include "base/cpu_limit.h"
+#include "base/status_macros.h"
 #include "engine/order_state.h"
 #include "engine/sample_check.h"
 #include "engine/self_test.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

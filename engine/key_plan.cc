@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/status_macros.h"
 #include "schemes/signing.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 

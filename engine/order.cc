@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "schemes/scheme.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "base/secret.h"
 #include "schemes/key.h"
 #include "schemes/params.h"
-#include "schemes/secret.h"
 
 namespace keygrove {
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "schemes/bds.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 #include "schemes/scheme.h"
 
 namespace keygrove {

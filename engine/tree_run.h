@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/backend.h"
+#include "base/secret.h"
+#include "kernels/core/backend.h"
 #include "schemes/scheme.h"
-#include "schemes/secret.h"
 
 namespace keygrove {
 

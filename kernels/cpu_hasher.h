@@ -1,19 +1,4 @@
-// A signer's and a verifier's hashing on the lane kernels. They need only a few leaves at a time,
-// so here a lane is a chain.
+// A released path. New code includes kernels/cpu/hasher.h.
 #pragma once
 
-#include <memory>
-
-#include "kernels/cpu_driver.h"
-#include "schemes/hasher.h"
-
-namespace keygrove {
-
-// For each hash, the widest instruction set that this CPU has. Measuring them would take longer
-// than signing does.
-const Hasher& FastHasher();
-
-// Where `select` has no kernel for a hash, the portable one stands in.
-std::unique_ptr<Hasher> MakeLaneHasher(SelectKernel select);
-
-}  // namespace keygrove
+#include "kernels/cpu/hasher.h"

@@ -1,21 +1,4 @@
-// What a kernel needs to know of one tree, flat enough to copy to a device.
+// A released path. New code includes kernels/core/tree_input.h.
 #pragma once
 
-#include <cstdint>
-
-#include "schemes/tree.h"
-
-namespace keygrove {
-
-// How many keys' trees a kernel takes abreast, where that saves work.
-inline constexpr int kKeysAbreast = 4;
-
-// Holds a secret: keep it in a Wiped<>. Bytes past a field's real length are zero.
-struct alignas(16) TreeInput {
-  uint8_t secret_seed[kMaxHashBytes] = {};  // SK_SEED, or LMS's SEED.
-  uint8_t public_seed[kMaxHashBytes] = {};  // PUB_SEED, or LMS's I.
-  uint8_t address[16] = {};                 // The layer and tree words of an XMSS address.
-  uint32_t height = 0;
-};
-
-}  // namespace keygrove
+#include "kernels/core/tree_input.h"

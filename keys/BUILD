@@ -1,16 +1,16 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
+load("//tools/bazel:cc.bzl", "library")
 
-cc_library(
-    name = "keys",
-    srcs = glob(["**/*.cc"]),
-    hdrs = glob(["**/*.h"]),
-    copts = BASE_HEADERS,
-    visibility = ["//:uses_service"],
+# Paths that programs written against a release include. Only the released labels use this.
+library(
+    name = "released_paths",
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//client:__pkg__",
+        "//client/signing:__pkg__",
+    ],
     deps = [
-        "//proto:key_file",
-        "//schemes",
-        "//tools/bazel:base_headers",
-        "@conda//:json",
+        "//keys/private",
+        "//keys/sealing",
+        "//schemes:released_paths",
     ],
 )

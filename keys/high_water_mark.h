@@ -1,38 +1,4 @@
-// The highest index that any copy of a key has reached, kept apart from the key.
+// A released path. New code includes keys/private/high_water_mark.h.
 #pragma once
 
-#include <filesystem>
-#include <functional>
-#include <string>
-
-#include "absl/status/statusor.h"
-#include "keys/state_file.h"
-#include "schemes/key.h"
-
-namespace keygrove {
-
-// Holds the mark's lock for as long as it lives, so two copies of a key cannot sign at once.
-class HighWaterMark {
- public:
-  // Each sector has a mark of its own. A missing one starts at the key's first index.
-  static absl::StatusOr<HighWaterMark> Open(const std::filesystem::path& folder,
-                                            const PrivateKey& key,
-                                            const std::function<void()>& on_wait);
-
-  const SignatureIndex& value() const { return value_; }
-  // Whether, when it was opened, it had never been raised.
-  bool is_new() const { return is_new_; }
-
-  // Durable. Never lowers the mark.
-  absl::Status Raise(const SignatureIndex& value);
-
- private:
-  HighWaterMark(StateFile file, SignatureIndex value, bool is_new)
-      : file_(std::move(file)), value_(value), is_new_(is_new) {}
-
-  StateFile file_;
-  SignatureIndex value_;
-  bool is_new_;
-};
-
-}  // namespace keygrove
+#include "keys/private/high_water_mark.h"

@@ -1,39 +1,4 @@
-// Keygrove's private key file. docs/key-files.md gives the layout.
+// A released path. New code includes keys/private/key_file.h.
 #pragma once
 
-#include <cstddef>
-#include <optional>
-
-#include "absl/status/statusor.h"
-#include "keys/passphrase.h"
-#include "schemes/key.h"
-#include "schemes/secret.h"
-
-namespace keygrove {
-
-inline constexpr size_t kMaxKeyFileSize = size_t{32} << 20;
-
-// The most indexes that a signer may reserve, and so the most that the next one has to skip.
-inline constexpr uint64_t kMaxReservation = 10'000;
-
-struct StoredKey {
-  PrivateKey key;  // As decoded, it has no seeds if they are locked.
-  // Every index below it counts as spent. It is past key.next_index while a range is reserved.
-  SignatureIndex spent;
-  std::optional<LockedSeeds> locked_seeds;
-};
-
-// Whether `file` starts as a key file does, whole or not.
-bool LooksLikeKeyFile(ByteView file);
-
-SecretBytes EncodeKeyFile(const StoredKey& stored);
-// For a key with no reservation and no passphrase.
-SecretBytes EncodeKeyFile(const PrivateKey& key);
-
-// InvalidArgument, with the cause, for a file that is damaged, truncated or from a later version.
-absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file);
-
-// The same key with its seeds under a passphrase.
-absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase);
-
-}  // namespace keygrove
+#include "keys/private/key_file.h"

@@ -1,57 +1,5 @@
-// OpenSSL's objects with their destructors, and its errors as statuses.
+// A released path. New code includes base/openssl.h.
 #pragma once
 
-#include <openssl/bio.h>
-#include <openssl/evp.h>
-#include <openssl/x509.h>
-
-#include <string>
-#include <string_view>
-
-#include "absl/status/statusor.h"
+#include "base/openssl.h"
 #include "schemes/bytes.h"
-#include "schemes/owned.h"
-#include "schemes/secret.h"
-
-namespace keygrove {
-
-using Bio = Owned<BIO, BIO_free>;
-using EvpKey = Owned<EVP_PKEY, EVP_PKEY_free>;
-using Certificate = Owned<X509, X509_free>;
-
-// Internal, with the reason from OpenSSL's error queue, which it empties.
-absl::Status OpenSslError(std::string_view action);
-
-// InvalidArgument, for input that OpenSSL refused. Empties the queue too.
-absl::Status Refused(std::string_view message);
-
-// `bytes` must outlive the result.
-Bio ReaderOf(ByteView bytes);
-
-// Wipes its memory when it grows and when it goes.
-Bio SecretWriter();
-ByteView ContentOf(const Bio& writer);
-
-// Only for what holds no secret. `encode` is one of OpenSSL's i2d functions.
-template <class T>
-Bytes ToDer(int (*encode)(const T*, unsigned char**), const T* object) {
-  Bytes der(std::max(encode(object, nullptr), 0));
-  uint8_t* end = der.data();
-  if (!der.empty()) encode(object, &end);
-  return der;
-}
-
-// Null unless all of `der` is one such object. `decode` is one of OpenSSL's d2i functions.
-template <auto kFree, class T>
-Owned<T, kFree> FromDer(T* (*decode)(T**, const unsigned char**,
-                                     long),  // NOLINT(google-runtime-int)
-                        ByteView der) {
-  const uint8_t* end = der.data();
-  Owned<T, kFree> object(der.empty() ? nullptr : decode(nullptr, &end, der.size()));
-  if (end != der.end()) object.reset();
-  return object;
-}
-
-std::string ToPem(const std::string& label, ByteView der);
-
-}  // namespace keygrove

@@ -1,39 +1,5 @@
-// A file whose content must never go back or exist twice: a signing key, or its high-water mark.
+// A released path. New code includes base/state_file.h.
 #pragma once
 
-#include <sys/stat.h>
-
-#include <filesystem>
-#include <functional>
-#include <string>
-
-#include "absl/status/statusor.h"
-#include "keys/file_io.h"
-
-namespace keygrove {
-
-// Holds the file's lock for as long as it lives.
-class StateFile {
- public:
-  // Follows symbolic links, and refuses a file with several hard links. Calls `on_wait`, if given,
-  // before it waits for another holder.
-  static absl::StatusOr<StateFile> Open(const std::filesystem::path& path,
-                                        const std::function<void()>& on_wait);
-
-  absl::StatusOr<SecretBytes> Read(size_t max_size) const;
-
-  // Atomic and durable. After an error the file holds the old content or the new.
-  absl::Status Replace(ByteView content);
-
- private:
-  StateFile(Folder folder, std::string name, Descriptor file);
-
-  std::filesystem::path path() const { return folder_.path() / name_; }
-  absl::StatusOr<struct stat> CheckIsSoleName() const;
-
-  Folder folder_;
-  std::string name_;
-  Descriptor file_;
-};
-
-}  // namespace keygrove
+#include "base/state_file.h"
+#include "schemes/bytes.h"

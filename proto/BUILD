@@ -1,6 +1,6 @@
 load("//tools/bazel:proto.bzl", "proto_cc_library")
 
-package(default_visibility = ["//:uses_proto"])
+package(default_visibility = ["//:uses_keys"])
 
 proto_cc_library(
     name = "key_file",

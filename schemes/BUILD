@@ -1,27 +1,37 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
+load("//tools/bazel:cc.bzl", "library")
 
 package(default_visibility = ["//:uses_schemes"])
 
-exports_files(["tree.h"])
+FORWARDING = [
+    "bytes.h",
+    "owned.h",
+    "secret.h",
+    "signature_index.h",
+    "status_macros.h",
+    "tree.h",
+]
 
-cc_library(
-    name = "tree",
-    hdrs = ["tree.h"],
-)
-
-cc_library(
+library(
     name = "schemes",
     srcs = glob(["*.cc"]),
     hdrs = glob(
         ["*.h"],
-        exclude = ["tree.h"],
+        exclude = FORWARDING,
     ),
-    copts = BASE_HEADERS,
     deps = [
-        ":tree",
-        "//tools/bazel:base_headers",
-        "@conda//:abseil",
-        "@conda//:openssl",
+        "//schemes/lms",
+        "//schemes/xmss",
     ],
+)
+
+# Paths that programs written against a release include. Only the released labels use this.
+library(
+    name = "released_paths",
+    hdrs = FORWARDING,
+    visibility = [
+        "//client:__pkg__",
+        "//client/signing:__pkg__",
+        "//keys:__pkg__",
+    ],
+    deps = [":schemes"],
 )

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "schemes/core/tree.h"
 #include "schemes/hasher.h"
 #include "schemes/scheme.h"
-#include "schemes/tree.h"
 
 namespace keygrove {
 

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "schemes/plain_hash.h"
-#include "schemes/xmss.h"
+#include "schemes/core/plain_hash.h"
+#include "schemes/xmss/rules.h"
 
 namespace keygrove {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "base/secret.h"
 #include "schemes/bds.h"
+#include "schemes/core/signature_index.h"
 #include "schemes/params.h"
-#include "schemes/secret.h"
-#include "schemes/signature_index.h"
 #include "schemes/wire.h"
 
 namespace keygrove {

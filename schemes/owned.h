@@ -1,19 +1,4 @@
-// Ownership of the objects of OpenSSL and other C libraries.
+// A released path. New code includes base/owned.h.
 #pragma once
 
-#include <memory>
-
-namespace keygrove {
-
-template <auto kFree>
-struct FreeWith {
-  template <class T>
-  void operator()(T* object) const {
-    kFree(object);
-  }
-};
-
-template <class T, auto kFree>
-using Owned = std::unique_ptr<T, FreeWith<kFree>>;
-
-}  // namespace keygrove
+#include "base/owned.h"

@@ -1,79 +1,11 @@
-// All that the rest of Keygrove knows of a scheme's hashing.
-//
-// The implementations follow the RFCs line by line. They are slow on purpose: they are the oracle
-// for the kernels, in tests and before each key is released.
+// Finds a tree's scheme, and computes nodes by its plain rules.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <map>
-#include <string_view>
-#include <vector>
 
-#include "schemes/bytes.h"
-#include "schemes/secret.h"
-#include "schemes/tree.h"
+#include "schemes/core/rules.h"
 
 namespace keygrove {
-
-// One Merkle tree.
-struct TreeSpec {
-  TreeParams params;
-  SecretBytes secret_seed;  // SK_SEED, or LMS's SEED. Empty for a verifier.
-  Bytes public_seed;        // PUB_SEED, or LMS's I.
-  uint32_t layer = 0;       // With `tree`, the start of every XMSS address.
-  uint64_t tree = 0;
-};
-
-using NodeMap = std::map<NodeId, Node>;
-
-// For each chain of a one-time key, how many steps the signer takes.
-using Digits = std::vector<uint8_t>;
-
-constexpr int LastDigit(const LeafParams& params) { return (1 << params.log_w) - 1; }
-
-class SchemeRules {
- public:
-  virtual ~SchemeRules() = default;
-
-  // A key's seeds, joined, are all its randomness.
-  virtual size_t SeedSize(const TreeParams& params) const = 0;
-  virtual std::string_view SeedLayout() const = 0;
-  virtual TreeSpec TreeFromSeeds(const TreeParams& params, const SecretBytes& seeds) const = 0;
-
-  // The tree of a hypertree that `leaf` of `parent` signs.
-  virtual TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
-                             const TreeParams& params) const = 0;
-
-  // Each chain from its secret to its digit, and each value on from its digit to the chain's end.
-  virtual std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
-                                        const Digits& digits) const = 0;
-  virtual void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                            absl::Span<Node> values) const = 0;
-
-  virtual Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
-                                 absl::Span<const Node> ends) const = 0;
-  virtual Node Parent(const TreeSpec& tree, NodeId id, const Node& left,
-                      const Node& right) const = 0;
-
-  // The same at each call, so that a leaf that signs a child tree again signs the same digest.
-  virtual Node Randomizer(const SecretBytes& seeds, const TreeSpec& tree, LeafIndex leaf) const = 0;
-
-  // A leaf signs the hash of this prefix and the message. `root` is the public key's.
-  virtual Bytes MessagePrefix(const Node& root, const TreeSpec& tree, LeafIndex leaf,
-                              const Node& randomizer) const = 0;
-
-  // What `leaf` of `parent` signs to vouch for a child tree.
-  virtual Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
-                          const TreeSpec& child, const Node& child_root) const = 0;
-
-  // Compressions or permutations for a leaf and its share of the nodes above, with each block that
-  // is constant for a tree hashed only once. This is the unit of work.
-  virtual int CompressionsPerLeaf(const LeafParams& params) const = 0;
-  virtual int CompressionsPerStep(const LeafParams& params) const = 0;
-
-  Node Leaf(const TreeSpec& tree, LeafIndex leaf) const;
-};
 
 const SchemeRules& RulesFor(Scheme scheme);
 inline const SchemeRules& RulesFor(const TreeParams& tree) { return RulesFor(tree.leaf.scheme); }
@@ -81,9 +13,6 @@ inline const SchemeRules& RulesFor(const TreeParams& tree) { return RulesFor(tre
 inline uint64_t CompressionsPerTree(const TreeParams& tree) {
   return static_cast<uint64_t>(RulesFor(tree).CompressionsPerLeaf(tree.leaf)) << tree.height;
 }
-
-// A digest's digits, then those of their checksum: RFC 8391 algorithm 5, RFC 8554 section 4.4.
-Digits DigitsOf(const LeafParams& params, const Node& digest);
 
 // The node that `leaf` leads to, path.size() levels up, given the siblings on the way.
 Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path);

@@ -1,7 +1,7 @@
 #include "schemes/verifying.h"
 
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 

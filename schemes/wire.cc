@@ -1,7 +1,5 @@
 #include "schemes/wire.h"
 
-#include "schemes/plain_hash.h"
-
 namespace keygrove {
 
 std::vector<PublicKey> ParsePublicKey(ByteView bytes) {
@@ -16,15 +14,6 @@ std::string ParamsName(const PublicKey& key) {
     if (set.top() == key.top && set.levels.size() == named_levels) return set.name;
   }
   return "";
-}
-
-std::string Fingerprint(ByteView public_key) { return Sha256Hex(public_key); }
-
-SignatureIndex IndexOf(const Signature& signature) {
-  SignatureIndex index;
-  for (const TreeSignature& part : signature)
-    index = (index << part.tree.params.height) + part.leaf;
-  return index;
 }
 
 }  // namespace keygrove

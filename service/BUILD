@@ -1,5 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//tools/bazel:precompiled.bzl", "RPC_HEADERS")
+load("//tools/bazel:cc.bzl", "library", "program")
 
 package(default_visibility = ["//:uses_service"])
 
@@ -12,25 +11,26 @@ CORE = [
     "log.*",
     "messages.*",
     "operations/*",
-    "process.*",
 ]
 
-cc_library(
+library(
     name = "core",
     srcs = [file for file in glob(CORE) if file.endswith(".cc")],
     hdrs = [file for file in glob(CORE) if file.endswith(".h")],
-    copts = RPC_HEADERS,
+    precompiled = "rpc",
     deps = [
+        "//base:json_line",
+        "//base:process",
         "//engine",
-        "//keys",
+        "//keys/formats",
         "//proto:key_service",
-        "//tools/bazel:rpc_headers",
+        "//rpc",
         "@conda//:sqlite",
         "@conda//:toml",
     ],
 )
 
-cc_library(
+library(
     name = "service",
     srcs = glob(
         ["**/*.cc"],
@@ -40,24 +40,22 @@ cc_library(
         ["**/*.h"],
         exclude = CORE + ["daemon/*"],
     ),
-    copts = RPC_HEADERS,
+    precompiled = "rpc",
     deps = [
         ":core",
         "//proto:health",
-        "//tools/bazel:rpc_headers",
         "@conda//:grpc_reflection",
         "@conda//:prometheus",
     ],
 )
 
-cc_binary(
+program(
     name = "keygroved",
     srcs = glob(["daemon/*"]),
-    copts = RPC_HEADERS,
+    precompiled = "rpc",
     visibility = ["//visibility:public"],
     deps = [
         ":service",
-        "//service/flags",
-        "//tools/bazel:rpc_headers",
+        "//base/flags",
     ],
 )

@@ -6,7 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 #include "service/access/identity.h"
 #include "service/log.h"
 

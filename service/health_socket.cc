@@ -3,8 +3,8 @@
 #include <grpcpp/grpcpp.h>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "grpc/health/v1/health.grpc.pb.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "keys/profile.h"
-#include "keys/sealed_file.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
+#include "keys/formats/profile.h"
+#include "keys/sealing/sealed_file.h"
 #include "service/limits.h"
 
 namespace keygrove {

@@ -10,7 +10,7 @@
 #include "engine/order.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/formats/format.h"
-#include "keys/seal.h"
+#include "keys/sealing/seal.h"
 
 namespace keygrove {
 

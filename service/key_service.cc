@@ -7,11 +7,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
 #include "engine/benchmark.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
-#include "service/grpc_status.h"
+#include "rpc/grpc_status.h"
 #include "service/messages.h"
 
 namespace keygrove {

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 
+#include "rpc/identity_folder.h"
+
 namespace keygrove {
 
 struct ConfigFolder {
@@ -28,16 +30,6 @@ struct StateFolder {
   std::filesystem::path database() const { return path / "operations.db"; }
   std::filesystem::path audit() const { return path / "audit"; }
   std::filesystem::path metrics() const { return path / "metrics.prom"; }
-};
-
-struct IdentityFolder {
-  std::filesystem::path path;
-
-  std::filesystem::path certificate() const { return path / "client.crt"; }
-  std::filesystem::path key() const { return path / "client.key"; }
-  // Whose server certificates count.
-  std::filesystem::path authority() const { return path / "ca.crt"; }
-  std::filesystem::path issuer() const { return path / "issuer.pub"; }
 };
 
 }  // namespace keygrove

@@ -4,13 +4,9 @@
 #include <cstdint>
 
 #include "absl/time/time.h"
+#include "rpc/size_limits.h"
 
 namespace keygrove {
-
-inline constexpr int kMaxRequestBytes = 1 << 20;
-// What a client must be ready to receive: one key with the largest state.
-inline constexpr int kMaxResponseBytes = 64 << 20;
-inline constexpr int kMaxRecipients = 512;
 
 struct Limits {
   uint64_t calls = 1024;

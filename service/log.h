@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "keys/json_line.h"
+#include "base/json_line.h"
 
 namespace keygrove {
 

@@ -1,26 +1,11 @@
 #include "service/messages.h"
 
-#include <google/protobuf/util/time_util.h>
-
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
-#include "schemes/plain_hash.h"
-#include "service/process.h"
+#include "base/process.h"
+#include "rpc/durations.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
-
-using google::protobuf::util::TimeUtil;
-
-google::protobuf::Duration ToMessage(absl::Duration duration) {
-  const absl::Duration longest = absl::Seconds(TimeUtil::kDurationMaxSeconds);
-  return TimeUtil::MicrosecondsToDuration(
-      absl::ToInt64Microseconds(std::clamp(duration, absl::ZeroDuration(), longest)));
-}
-
-absl::Duration FromMessage(const google::protobuf::Duration& duration) {
-  return absl::Seconds(duration.seconds()) + absl::Nanoseconds(duration.nanos());
-}
 
 v1::Progress ToMessage(const Progress& progress) {
   v1::Progress message;
@@ -30,24 +15,6 @@ v1::Progress ToMessage(const Progress& progress) {
   message.set_window(progress.window);
   message.set_fraction_done(progress.fraction_done);
   *message.mutable_time_left() = ToMessage(progress.time_left);
-  return message;
-}
-
-v1::Operation ToMessage(const OperationRecord& record) {
-  v1::Operation message;
-  message.set_id(record.id);
-  message.set_request_id(record.request_id);
-  message.set_params(record.params);
-  message.set_state(record.state);
-  message.set_error_code(record.error.raw_code());
-  message.set_error_message(record.error.message());
-  *message.mutable_submit_time() =
-      TimeUtil::MicrosecondsToTimestamp(absl::ToUnixMicros(record.submitted));
-  const double fraction =
-      static_cast<double>(record.keys_ready) / static_cast<double>(record.keys_total);
-  *message.mutable_progress() =
-      ToMessage(Progress{record.error, record.keys_total, record.keys_ready,
-                         record.keys_acknowledged, record.window, fraction, absl::ZeroDuration()});
   return message;
 }
 

@@ -11,11 +11,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "schemes/status_macros.h"
+#include "base/process.h"
+#include "base/status_macros.h"
+#include "rpc/address.h"
 #include "service/health_socket.h"
 #include "service/key_service.h"
 #include "service/log.h"
-#include "service/process.h"
 
 namespace keygrove {
 namespace {

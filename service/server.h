@@ -11,10 +11,10 @@
 
 #include "absl/status/statusor.h"
 #include "engine/engine.h"
-#include "keys/key_pair.h"
-#include "service/address.h"
+#include "keys/sealing/key_pair.h"
 #include "service/layout.h"
 #include "service/limits.h"
+#include "service/socket_claim.h"
 
 namespace grpc {
 class Channel;

@@ -1,83 +1,110 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//tools/bazel:precompiled.bzl", "TEST_HEADERS")
+load("//tools/bazel:cc.bzl", "test_program")
+
+# The test files are joined into few programs, since each costs a link in each configuration. Those
+# with other tags or linker flags stay apart.
 
 PROGRAMS = [
     "//client:keygrove",
     "//service:keygroved",
 ]
 
-KEYS = ["//tests/support:keys"]
+test_program(
+    name = "hashing_test",
+    srcs = [
+        "kernels_test.cc",
+        "public_keys_test.cc",
+        "schemes_test.cc",
+        "signing_test.cc",
+        "tree_run_test.cc",
+    ],
+    shard_count = 2,
+    deps = ["//tests/support:signing"],
+)
 
-FAULTS = ["//tests/support:disk_faults"]
+test_program(
+    name = "engine_test",
+    srcs = ["engine_test.cc"],
+    tags = ["threads"],
+    deps = ["//tests/support:keys"],
+)
 
-SIGNING = ["//tests/support:signing"]
+# tools/gpu-check carries this one to machines with a GPU.
+test_program(
+    name = "card_test",
+    srcs = ["card_test.cc"],
+    visibility = ["//tools:__pkg__"],
+    deps = ["//tests/support:keys"],
+)
 
-DAEMON = ["//tests/support:daemon"]
+test_program(
+    name = "faults_test",
+    srcs = [
+        "card_faults_test.cc",
+        "key_files_test.cc",
+        "signer_test.cc",
+    ],
+    data = [":fixtures"],
+    deps = [
+        "//tests/support:disk_faults",
+        "//tests/support:signing",
+    ],
+)
 
-# Each test's libraries. Those that run the programs come second.
-IN_PROCESS = {
-    "audit_test": FAULTS + [
+test_program(
+    name = "service_core_test",
+    srcs = [
+        "audit_test.cc",
+        "operations_test.cc",
+        "policy_test.cc",
+    ],
+    # Under ThreadSanitizer only with --full: it needs a third build of the service.
+    tags = ["service_threads"],
+    deps = [
         "//service:core",
-        "//tests/support:testing",
+        "//tests/support:disk_faults",
+        "//tests/support:keys",
     ],
-    "card_faults_test": KEYS,
-    "card_test": KEYS,
-    "device_list_test": [
-        "//client/fleet",
-        "//tests/support:testing",
-    ],
-    "engine_test": KEYS,
-    "kernels_test": KEYS,
-    "key_files_test": SIGNING + FAULTS,
-    "operations_test": KEYS + ["//service:core"],
-    "policy_test": [
-        "//service:core",
-        "//tests/support:testing",
-    ],
-    "public_keys_test": SIGNING,
-    "schemes_test": ["//tests/support:testing"],
-    "signer_test": SIGNING + FAULTS,
-    "signing_test": SIGNING,
-    "tree_run_test": KEYS,
-    "vectors_test": SIGNING,
-    "whole_life_test": SIGNING,
-}
+)
 
-WITH_PROGRAMS = {
-    "access_test": DAEMON,
-    "cli_test": SIGNING,
-    "delivery_test": DAEMON,
-    "fleet_test": DAEMON,
-    "formats_test": SIGNING,
-    "operating_test": DAEMON,
-    "service_test": DAEMON,
-    "sign_cli_test": SIGNING,
-}
-
-TAGS = {
-    "engine_test": ["threads"],
-    # Only under --full: these need a third build of the service.
-    "audit_test": ["service_threads"],
-    "operations_test": ["service_threads"],
+test_program(
+    name = "long_test",
+    srcs = [
+        "vectors_test.cc",
+        "whole_life_test.cc",
+    ],
+    linkopts = ["-Wl,--wrap=EVP_DigestInit_ex2"],
+    shard_count = 2,
     # Too slow for the sanitizers, which see the same code in other tests.
-    "vectors_test": ["unsanitized"],
-    "whole_life_test": ["unsanitized"],
-}
+    tags = ["unsanitized"],
+    deps = ["//tests/support:signing"],
+)
 
-[
-    cc_test(
-        name = name,
-        timeout = "eternal",
-        srcs = [name + ".cc"],
-        copts = TEST_HEADERS,
-        data = glob(["fixtures/**"]) + (PROGRAMS if name in WITH_PROGRAMS else []),
-        linkopts = ["-Wl,--wrap=EVP_DigestInit_ex2"] if name == "whole_life_test" else [],
-        tags = TAGS.get(name, []),
-        visibility = ["//tools:__pkg__"],
-        deps = deps + ["//tools/bazel:test_headers"],
-    )
-    for name, deps in (IN_PROCESS | WITH_PROGRAMS).items()
-]
+test_program(
+    name = "command_test",
+    srcs = [
+        "cli_test.cc",
+        "formats_test.cc",
+        "sign_cli_test.cc",
+    ],
+    data = PROGRAMS + [":fixtures"],
+    shard_count = 2,
+    deps = ["//tests/support:signing"],
+)
+
+test_program(
+    name = "server_test",
+    srcs = [
+        "access_test.cc",
+        "delivery_test.cc",
+        "device_list_test.cc",
+        "fleet_test.cc",
+        "operating_test.cc",
+        "service_test.cc",
+    ],
+    data = PROGRAMS + [":fixtures"],
+    shard_count = 4,
+    deps = ["//tests/support:daemon"],
+)
 
 filegroup(
     name = "fixtures",

@@ -5,7 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "keys/file_io.h"
+#include "base/file_io.h"
 #include "service/access/authority.h"
 #include "tests/support/daemon.h"
 

@@ -3,7 +3,7 @@
 #include "kernels/cuda/ceiling.h"
 #include "kernels/cuda/emulator.h"
 #include "kernels/cuda/pipeline.h"
-#include "schemes/plain_hash.h"
+#include "schemes/core/plain_hash.h"
 #include "tests/support/keys.h"
 #include "tests/support/vectors.h"
 

@@ -8,9 +8,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "keys/file_io.h"
-#include "keys/key_file.h"
-#include "keys/key_folder.h"
+#include "base/file_io.h"
+#include "keys/private/key_file.h"
+#include "keys/private/key_folder.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"
 #include "tests/support/vectors.h"

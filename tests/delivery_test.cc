@@ -3,8 +3,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "keys/key_folder.h"
-#include "keys/sealed_file.h"
+#include "keys/private/key_folder.h"
+#include "keys/sealing/sealed_file.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "absl/time/clock.h"
-#include "engine/cpu_limit.h"
+#include "base/cpu_limit.h"
 #include "engine/race.h"
 #include "tests/support/child.h"
 #include "tests/support/keys.h"

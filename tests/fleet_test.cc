@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/fleet/check.h"
-#include "keys/sealed_file.h"
+#include "keys/sealing/sealed_file.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {

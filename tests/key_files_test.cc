@@ -2,10 +2,10 @@
 #include <sys/stat.h>
 
 #include "keygrove/v1/key_file.pb.h"
-#include "keys/key_file.h"
-#include "keys/key_folder.h"
-#include "keys/key_frame.h"
-#include "keys/seed_file.h"
+#include "keys/private/key_file.h"
+#include "keys/private/key_folder.h"
+#include "keys/private/key_frame.h"
+#include "keys/private/seed_file.h"
 #include "tests/support/disk_faults.h"
 #include "tests/support/signing.h"
 

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
-#include "keys/sealed_file.h"
+#include "keys/sealing/sealed_file.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {

@@ -4,11 +4,11 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "client/channel.h"
+#include "client/remote/channel.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
-#include "keys/seal.h"
-#include "service/grpc_status.h"
-#include "service/messages.h"
+#include "keys/sealing/seal.h"
+#include "rpc/durations.h"
+#include "rpc/grpc_status.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "schemes/lms.h"
+#include "schemes/lms/rules.h"
 #include "tests/support/signing.h"
 
 namespace {

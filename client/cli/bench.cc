@@ -5,19 +5,19 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
 #include "client/cli/bench_report.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
-#include "client/unpacker.h"
-#include "schemes/status_macros.h"
+#include "client/remote/unpacker.h"
 #include "service/messages.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct BenchOptions {
   ServiceFlags service;
   std::vector<std::string> params;
   std::vector<std::string> compare;
@@ -50,8 +50,8 @@ absl::StatusOr<v1::Figure> MeasureDelivery(Client& client, const v1::BenchmarkRe
   return ToMessage(Figure::Of(rates));
 }
 
-absl::StatusOr<BenchRow> Measure(Client& client, const Options& options, const std::string& params,
-                                 const std::string& backend) {
+absl::StatusOr<BenchRow> Measure(Client& client, const BenchOptions& options,
+                                 const std::string& params, const std::string& backend) {
   v1::BenchmarkRequest request;
   request.set_params(params);
   request.set_backend(backend);
@@ -67,7 +67,8 @@ absl::StatusOr<BenchRow> Measure(Client& client, const Options& options, const s
   return row;
 }
 
-absl::StatusOr<std::vector<std::string>> BackendsToMeasure(Client& client, const Options& options) {
+absl::StatusOr<std::vector<std::string>> BackendsToMeasure(Client& client,
+                                                           const BenchOptions& options) {
   if (!options.service.backend.empty()) return std::vector{options.service.backend};
   KG_ASSIGN_OR_RETURN(const v1::ListDevicesResponse list, client.ListDevices());
   std::vector<std::string> backends;
@@ -80,7 +81,7 @@ absl::StatusOr<std::vector<std::string>> BackendsToMeasure(Client& client, const
   return backends;
 }
 
-absl::StatusOr<std::vector<BenchRow>> MeasureAll(const Options& options) {
+absl::StatusOr<std::vector<BenchRow>> MeasureAll(const BenchOptions& options) {
   const std::vector<std::string> defaults = {
       "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8", "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W4",
       "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4", "XMSS-SHA2_10_256"};
@@ -111,7 +112,7 @@ absl::StatusOr<std::vector<BenchRow>> MeasureAll(const Options& options) {
   return rows;
 }
 
-absl::StatusOr<std::vector<BenchRow>> RunAndPrint(const Options& options) {
+absl::StatusOr<std::vector<BenchRow>> RunAndPrint(const BenchOptions& options) {
   std::vector<BenchRow> rows;
   for (const std::string& path : options.compare) {
     KG_ASSIGN_OR_RETURN(const std::vector<BenchRow> more, ReadBenchRows(path));
@@ -133,7 +134,7 @@ absl::StatusOr<std::vector<BenchRow>> RunAndPrint(const Options& options) {
   return rows;
 }
 
-absl::Status RunBench(const Options& options) {
+absl::Status RunBench(const BenchOptions& options) {
   if (!options.chart.has_value()) return RunAndPrint(options).status();
   KG_ASSIGN_OR_RETURN(const OutputFile chart, OutputFile::Check(*options.chart, [](ByteView old) {
                         return AsText(old).starts_with(kChartStart);
@@ -146,7 +147,7 @@ absl::Status RunBench(const Options& options) {
 
 void AddBenchCommand(CommandLine& line) {
   Command bench = line.AddCommand("bench", "Measure each back end, or compare machines");
-  auto& options = bench.Keep<Options>();
+  auto& options = bench.Keep<BenchOptions>();
   bench.Add("-p,--params", options.params, "Parameter sets (default: four common ones)");
   options.service.AddDevices(bench);
   bench.Add("--compare", options.compare, "Files of earlier --json output, in place of measuring");

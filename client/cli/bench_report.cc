@@ -11,10 +11,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "base/text.h"
 #include "client/cli/output.h"
-#include "keys/file_io.h"
-#include "keys/text.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/json_line.h"
 #include "keygrove/v1/key_service.pb.h"
-#include "keys/json_line.h"
 
 namespace keygrove {
 

@@ -1,7 +1,7 @@
 // The commands of `keygrove`, in groups. docs/cli.md is their manual.
 #pragma once
 
-#include "service/flags/flags.h"
+#include "base/flags/flags.h"
 
 namespace keygrove {
 

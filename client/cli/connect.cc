@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/output.h"
+#include "engine/engine.h"
 
 namespace keygrove {
 

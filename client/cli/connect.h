@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/client.h"
-#include "service/flags/flags.h"
+#include "base/flags/flags.h"
+#include "client/remote/client.h"
 
 namespace keygrove {
 

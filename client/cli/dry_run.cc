@@ -8,11 +8,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "client/cli/output.h"
-#include "client/unpacker.h"
-#include "keys/file_io.h"
-#include "keys/seal.h"
-#include "schemes/status_macros.h"
+#include "client/remote/unpacker.h"
+#include "keys/sealing/seal.h"
 
 namespace keygrove {
 namespace {

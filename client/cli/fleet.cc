@@ -4,23 +4,23 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
 #include "client/fleet/check.h"
 #include "client/fleet/provision.h"
-#include "keys/file_io.h"
 #include "keys/formats/format.h"
-#include "schemes/status_macros.h"
-#include "service/limits.h"
+#include "rpc/size_limits.h"
 
 namespace keygrove {
 namespace {
 
 using Mode = ProvisionOptions::Mode;
 
-struct Options {
+struct FleetOptions {
   ServiceFlags service;
   std::string devices;
   std::string params;
@@ -39,7 +39,7 @@ struct Options {
   bool json = false;
 };
 
-absl::StatusOr<ProvisionOptions> Translate(const Options& flags) {
+absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   ProvisionOptions options;
   if (flags.plan) options.mode = Mode::kPlan;
   if (flags.dry_run) options.mode = Mode::kDryRun;
@@ -79,7 +79,7 @@ void PrintSummary(Mode mode, const ProvisionSummary& summary, absl::Duration tim
   PrintRecord(record, json);
 }
 
-absl::Status RunProvision(const Options& flags) {
+absl::Status RunProvision(const FleetOptions& flags) {
   KG_ASSIGN_OR_RETURN(ProvisionOptions options, Translate(flags));
   std::unique_ptr<Client> client;
   std::optional<OnStopSignal> stop;
@@ -111,7 +111,7 @@ absl::Status RunProvision(const Options& flags) {
   return absl::OkStatus();
 }
 
-absl::Status RunPart(const Options& flags) {
+absl::Status RunPart(const FleetOptions& flags) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
   const OnStopSignal stop([&] { client->Interrupt(); });
   v1::KeySpec base;
@@ -121,7 +121,7 @@ absl::Status RunPart(const Options& flags) {
   return absl::OkStatus();
 }
 
-absl::Status RunCheck(const Options& flags) {
+absl::Status RunCheck(const FleetOptions& flags) {
   KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
   const auto print = [&](std::string_view kind, const std::filesystem::path& file,
                          std::string_view detail) {
@@ -159,7 +159,7 @@ absl::Status RunCheck(const Options& flags) {
 
 void AddFleetCommands(CommandLine& line) {
   Command provision = line.AddCommand("provision", "Give each device on a list exactly one key");
-  auto& options = provision.Keep<Options>();
+  auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
   provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
   provision.Add("-o,--out", options.folder, "The fleet's folder").Required();

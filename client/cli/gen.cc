@@ -5,19 +5,19 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/dry_run.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
-#include "client/deliver.h"
-#include "client/unpacker.h"
+#include "client/remote/deliver.h"
+#include "client/remote/unpacker.h"
 #include "keys/formats/format.h"
-#include "keys/profile.h"
-#include "keys/seed_file.h"
-#include "schemes/status_macros.h"
+#include "keys/formats/profile.h"
+#include "keys/private/seed_file.h"
+#include "rpc/durations.h"
 #include "service/job.h"
-#include "service/messages.h"
 
 namespace keygrove {
 namespace {
@@ -25,7 +25,7 @@ namespace {
 // In place of a recipient's file: a sector that is opened here.
 constexpr std::string_view kSelf = "self";
 
-struct Options {
+struct GenOptions {
   ServiceFlags service;
   std::string params;
   std::string out;
@@ -44,7 +44,7 @@ struct Options {
   bool json = false;
 };
 
-absl::Status FillSpec(const Options& options, v1::KeySpec& spec) {
+absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
   KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(options.profile));
   const std::string_view name = options.params.empty() ? profile.default_params : options.params;
   if (name.empty()) return absl::InvalidArgumentError("--params is required");
@@ -70,7 +70,7 @@ absl::Status FillSpec(const Options& options, v1::KeySpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status CheckCombination(const Options& options, const v1::KeySpec& spec) {
+absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec) {
   if (options.out.empty() && !options.dry_run)
     return absl::InvalidArgumentError("--out is required");
   if (options.passphrase_file.has_value() && (spec.format() != kOwnFormat || !NeedsOwnKey(spec))) {
@@ -93,7 +93,7 @@ absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec&
   return client.Estimate(trial.spec);
 }
 
-void PrintKey(const v1::Key& key, const Options& options) {
+void PrintKey(const v1::Key& key, const GenOptions& options) {
   const std::string name = KeyName(options.first_number + key.index());
   const std::string public_key = ToHex(AsBytes(key.public_key()));
   if (options.json) {
@@ -106,7 +106,7 @@ void PrintKey(const v1::Key& key, const Options& options) {
   }
 }
 
-absl::Status MakeKeys(Client& client, Delivery& delivery, const Options& options) {
+absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& options) {
   const absl::Time start = absl::Now();
   const OnStopSignal stop([&] { client.Interrupt(); });
   ProgressBar bar;
@@ -146,7 +146,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const Options& options
                        " written to ", Shown(options.out))};
 }
 
-absl::Status RunGen(const Options& options) {
+absl::Status RunGen(const GenOptions& options) {
   Delivery delivery;
   KG_RETURN_IF_ERROR(FillSpec(options, delivery.spec));
   KG_RETURN_IF_ERROR(CheckCombination(options, delivery.spec));
@@ -176,7 +176,7 @@ absl::Status RunGen(const Options& options) {
 
 void AddGenCommand(CommandLine& line) {
   Command gen = line.AddCommand("gen", "Generate keys");
-  auto& options = gen.Keep<Options>();
+  auto& options = gen.Keep<GenOptions>();
   gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
   gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");
   gen.Add("-n,--count", options.count, "How many keys (default: 1)").Between(1, kMaxKeysPerOrder);

@@ -3,21 +3,21 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct ListingOptions {
   ServiceFlags service;
   std::string operation;
   bool json = false;
 };
 
-absl::Status RunParams(const Options& options) {
+absl::Status RunParams(const ListingOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
   KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, client->ListParameterSets());
   std::vector<Record> records;
@@ -41,7 +41,7 @@ absl::Status RunParams(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status RunDevices(const Options& options) {
+absl::Status RunDevices(const ListingOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
   KG_ASSIGN_OR_RETURN(const v1::ListDevicesResponse list, client->ListDevices());
   std::vector<Record> records;
@@ -80,7 +80,7 @@ Record Describe(const v1::Operation& operation) {
           {"error", operation.error_message()}};
 }
 
-absl::Status RunOperations(const Options& options) {
+absl::Status RunOperations(const ListingOptions& options) {
   if (!options.service.server.has_value())
     return absl::InvalidArgumentError("--server is required");
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
@@ -99,8 +99,8 @@ absl::Status RunOperations(const Options& options) {
   return absl::OkStatus();
 }
 
-Options& AddList(Command command, absl::Status (*run)(const Options&)) {
-  auto& options = command.Keep<Options>();
+ListingOptions& AddList(Command command, absl::Status (*run)(const ListingOptions&)) {
+  auto& options = command.Keep<ListingOptions>();
   options.service.AddServer(command);
   AddJsonFlag(command, options.json);
   command.Runs([&options, run] { return run(options); });

@@ -1,8 +1,8 @@
 // keygrove: the command line.
+#include "base/process.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
-#include "service/process.h"
 
 int main(int argc, char** argv) {
   using namespace keygrove;  // NOLINT(google-build-using-namespace)

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "keys/file_io.h"
+#include "base/file_io.h"
 
 namespace keygrove {
 

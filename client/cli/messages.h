@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "service/flags/flags.h"
+#include "base/flags/flags.h"
 
 namespace keygrove {
 

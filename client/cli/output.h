@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "keys/json_line.h"
+#include "base/json_line.h"
 
 namespace keygrove {
 

@@ -6,9 +6,9 @@
 
 #include <cerrno>
 
-#include "keys/file_io.h"
-#include "keys/key_file.h"
-#include "schemes/status_macros.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "keys/private/key_file.h"
 
 namespace keygrove {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "absl/status/statusor.h"
-#include "schemes/bytes.h"
+#include "base/bytes.h"
 
 namespace keygrove {
 

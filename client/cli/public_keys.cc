@@ -1,16 +1,16 @@
 // keygrove inspect and pub
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
-#include "keys/file_io.h"
-#include "keys/key_file.h"
-#include "keys/public_key_file.h"
-#include "schemes/status_macros.h"
+#include "keys/private/key_file.h"
+#include "keys/public/public_key_file.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct PublicKeyOptions {
   std::string file;
   std::string scheme;
   std::string form;
@@ -18,7 +18,7 @@ struct Options {
   bool json = false;
 };
 
-Record Describe(std::string kind, const std::string& params, const PublicKey& key) {
+Record DescribeKey(std::string kind, const std::string& params, const PublicKey& key) {
   const Bytes raw = EncodePublicKey(key);
   return {{"kind", std::move(kind)},
           {"params", params},
@@ -36,11 +36,11 @@ absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, std::string_view scheme) {
 absl::StatusOr<Record> DescribeFile(ByteView file, std::string_view scheme) {
   if (!LooksLikeKeyFile(file)) {
     KG_ASSIGN_OR_RETURN(const PublicKey key, SoleKeyIn(file, scheme));
-    return Describe("public", ParamsName(key), key);
+    return DescribeKey("public", ParamsName(key), key);
   }
   KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
   const PrivateKey& key = stored.key;
-  Record record = Describe("private", key.params.name, key.public_key);
+  Record record = DescribeKey("private", key.params.name, key.public_key);
   record.insert(record.end(), {{"next_index", stored.spent.ToDecimal()},
                                {"remaining", (key.range.end - stored.spent).ToDecimal()},
                                {"first_index", key.range.first.ToDecimal()},
@@ -51,7 +51,7 @@ absl::StatusOr<Record> DescribeFile(ByteView file, std::string_view scheme) {
   return record;
 }
 
-absl::Status RunInspect(const Options& options) {
+absl::Status RunInspect(const PublicKeyOptions& options) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.file, kMaxKeyFileSize));
   const absl::StatusOr<Record> record = DescribeFile(file.Reveal(), options.scheme);
   if (!record.ok()) return AboutFile(options.file, record.status());
@@ -59,7 +59,7 @@ absl::Status RunInspect(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status RunPub(const Options& options) {
+absl::Status RunPub(const PublicKeyOptions& options) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.file, kMaxKeyFileSize));
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file.Reveal(), options.scheme);
   if (!key.ok()) return AboutFile(options.file, key.status());
@@ -67,15 +67,17 @@ absl::Status RunPub(const Options& options) {
   KG_ASSIGN_OR_RETURN(const OutputFile output,
                       OutputFile::Check(options.out, [&](ByteView old) { return old == content; }));
   KG_RETURN_IF_ERROR(output.Write(content));
-  if (options.json && output.path() != "-") PrintJson(Describe("public", ParamsName(*key), *key));
+  if (options.json && output.path() != "-")
+    PrintJson(DescribeKey("public", ParamsName(*key), *key));
   return absl::OkStatus();
 }
 
 }  // namespace
 
 void AddPublicKeyCommands(CommandLine& line) {
-  Command inspect = line.AddCommand("inspect", "Describe a key or a certificate; prints no secret");
-  auto& options = inspect.Keep<Options>();
+  Command inspect =
+      line.AddCommand("inspect", "DescribeKey a key or a certificate; prints no secret");
+  auto& options = inspect.Keep<PublicKeyOptions>();
   inspect.Add("file", options.file, "").Required();
   AddSchemeFlag(inspect, options.scheme);
   AddJsonFlag(inspect, options.json);

@@ -3,18 +3,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
-#include "keys/file_io.h"
-#include "keys/key_file.h"
-#include "keys/sealed_file.h"
-#include "schemes/status_macros.h"
+#include "keys/private/key_file.h"
+#include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct SealingOptions {
   std::string in;
   std::string key;
   std::string out;
@@ -24,7 +24,7 @@ struct Options {
   bool json = false;
 };
 
-absl::Status MakeKeyPair(const Options& options, KeyUse use) {
+absl::Status MakeKeyPair(const SealingOptions& options, KeyUse use) {
   const std::string stem(absl::StripSuffix(options.out, ".key"));
   const std::string private_file = stem + ".key";
   const std::string public_file = stem + ".pub";
@@ -39,7 +39,7 @@ absl::Status MakeKeyPair(const Options& options, KeyUse use) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const Options& options) {
+absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const SealingOptions& options) {
   if (opened.origin.has_value() && LooksLikeKeyFile(opened.content.Reveal())) {
     KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(opened.content.Reveal()));
     if (PublicKeyOf(stored.key) != opened.origin->public_key) {
@@ -51,7 +51,7 @@ absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const Options& op
   return LockKeyFile(opened.content.Reveal(), passphrase);
 }
 
-absl::Status RunUnseal(const Options& options) {
+absl::Status RunUnseal(const SealingOptions& options) {
   const std::string out =
       options.out.empty() ? std::string(absl::StripSuffix(options.in, kSealedSuffix)) : options.out;
   if (out == options.in) return absl::InvalidArgumentError("name the opened key's file with --out");
@@ -78,7 +78,7 @@ absl::Status RunUnseal(const Options& options) {
 }
 
 void AddKeyPairCommand(Command command, KeyUse use) {
-  auto& options = command.Keep<Options>();
+  auto& options = command.Keep<SealingOptions>();
   command.Add("-o,--out", options.out, "Writes this name with .key and with .pub added").Required();
   AddJsonFlag(command, options.json);
   command.Runs([&options, use] { return MakeKeyPair(options, use); });
@@ -94,7 +94,7 @@ void AddSealingCommands(CommandLine& line) {
       line.AddCommand("issuer", "Make an ML-DSA key pair that signs manifests and seals"),
       KeyUse::kIssuer);
   Command unseal = line.AddCommand("unseal", "Open a sealed key");
-  auto& options = unseal.Keep<Options>();
+  auto& options = unseal.Keep<SealingOptions>();
   unseal.Add("--in", options.in, "The .sealed file").Required();
   unseal.Add("-k,--key", options.key, "The recipient's private key").Required();
   unseal.Add("-o,--out", options.out, "The new file (default: the name without .sealed)");

@@ -4,16 +4,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/openssl.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
 #include "client/signing/signer.h"
 #include "client/signing/verifier.h"
-#include "keys/certificates.h"
-#include "keys/profile.h"
+#include "engine/device_pool.h"
+#include "keys/formats/profile.h"
+#include "keys/public/root_certificate.h"
 #include "schemes/signing.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
@@ -23,7 +25,7 @@ namespace fs = std::filesystem;
 // A crash in a batch costs at most this many indexes.
 constexpr uint64_t kReservation = 256;
 
-struct Options {
+struct SignOptions {
   std::string key;
   std::optional<std::string> state_dir;
   std::optional<std::string> passphrase_file;
@@ -41,7 +43,7 @@ struct Options {
   uint64_t days = 7305;
 };
 
-void AddKeyFlags(Command& command, Options& options) {
+void AddKeyFlags(Command& command, SignOptions& options) {
   command.Add("-k,--key", options.key, "The private key").Required();
   command.Add("--state-dir", options.state_dir,
               "Keep a high-water mark here; refuse an older copy");
@@ -49,8 +51,8 @@ void AddKeyFlags(Command& command, Options& options) {
   AddJsonFlag(command, options.json);
 }
 
-absl::StatusOr<std::unique_ptr<Signer>> OpenSigner(const Options& options) {
-  SignerOptions signer_options;
+absl::StatusOr<std::unique_ptr<Signer>> OpenSigner(const SignOptions& options,
+                                                   SignerOptions signer_options = {}) {
   std::optional<Passphrase> passphrase;
   if (options.passphrase_file.has_value()) {
     KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*options.passphrase_file));
@@ -72,7 +74,7 @@ void WarnIfFewAreLeft(const Signer& signer) {
 }
 
 // Standard output may be taken by the signature itself.
-absl::Status Report(const Options& options, const OutputFile& output, const Record& record,
+absl::Status Report(const SignOptions& options, const OutputFile& output, const Record& record,
                     const std::string& text) {
   (output.path() == "-" ? std::cerr : std::cout) << (options.json ? ToJson(record) : text) << '\n';
   return FlushOutput();
@@ -127,7 +129,7 @@ absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageF
   return absl::OkStatus();
 }
 
-absl::Status SignOne(Signer& signer, const Options& options, const Profile& profile,
+absl::Status SignOne(Signer& signer, const SignOptions& options, const Profile& profile,
                      const MessageFile& file, const OutputFile& output) {
   uint64_t size = 0;
   const MessageSource message = [&](const std::function<void(ByteView)>& take) {
@@ -151,7 +153,7 @@ absl::Status SignOne(Signer& signer, const Options& options, const Profile& prof
                 absl::StrCat(Shown(file.signature), "  index ", result.index));
 }
 
-absl::Status RunSign(const Options& options) {
+absl::Status RunSign(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
   KG_ASSIGN_OR_RETURN(Profile profile,
@@ -185,12 +187,14 @@ absl::Status RunSign(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status RunAdvance(const Options& options) {
+absl::Status RunAdvance(const SignOptions& options) {
   if (!options.to.has_value() && !options.state_dir.has_value()) {
     return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
   }
   KG_ASSIGN_OR_RETURN(SignatureIndex target, SignatureIndex::FromDecimal(options.to.value_or("0")));
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
+  SignerOptions on_cards;
+  on_cards.devices = &DeviceSources::ThisMachine;
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, on_cards));
   if (!options.to.has_value()) {
     // A lost folder must not pass for a key that has never signed.
     if (signer->mark()->is_new()) {
@@ -205,7 +209,7 @@ absl::Status RunAdvance(const Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status RunCert(const Options& options) {
+absl::Status RunCert(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(options.out));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
   const PublicKey& key = signer->public_key();
@@ -233,7 +237,7 @@ absl::Status RunCert(const Options& options) {
 
 void AddSignCommands(CommandLine& line) {
   Command sign = line.AddCommand("sign", "Sign files");
-  auto& options = sign.Keep<Options>();
+  auto& options = sign.Keep<SignOptions>();
   AddKeyFlags(sign, options);
   options.messages.Add(sign, "--out");
   sign.Add("--fast-verify", options.trials, "XMSS: try this many randomizers, for faster verifying")

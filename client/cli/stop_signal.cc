@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "service/process.h"
+#include "base/process.h"
 
 namespace keygrove {
 namespace {

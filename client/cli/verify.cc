@@ -2,17 +2,17 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
 #include "client/cli/output.h"
 #include "client/signing/verifier.h"
-#include "keys/file_io.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct VerifyOptions {
   std::string public_key;
   std::string scheme;
   MessageFlags messages;
@@ -30,7 +30,7 @@ absl::StatusOr<SignatureIndex> VerifyOne(const Verifier& verifier, const Message
   return verifier.Verify(signature, MessageInFile(file.message));
 }
 
-absl::Status RunVerify(const Options& options) {
+absl::Status RunVerify(const VerifyOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
   KG_ASSIGN_OR_RETURN(const Verifier verifier, Verifier::Open(options.public_key, options.scheme));
   absl::Status invalid;
@@ -66,7 +66,7 @@ absl::Status RunVerify(const Options& options) {
 
 void AddVerifyCommand(CommandLine& line) {
   Command verify = line.AddCommand("verify", "Verify signatures");
-  auto& options = verify.Keep<Options>();
+  auto& options = verify.Keep<VerifyOptions>();
   verify.Add("--pub", options.public_key, "A public key in any form, or a certificate").Required();
   options.messages.Add(verify, "--sig");
   AddSchemeFlag(verify, options.scheme);

@@ -1,15 +1,16 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "RPC_HEADERS")
+load("//tools/bazel:cc.bzl", "library")
+load("//tools/bazel:sanitizers.bzl", "NO_NULL_CHECKS", "when_sanitized")
 
-cc_library(
+package(default_visibility = ["//:tops"])
+
+library(
     name = "fleet",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    copts = RPC_HEADERS,
-    visibility = ["//:tops"],
+    copts = when_sanitized(NO_NULL_CHECKS),
+    precompiled = "rpc",
     deps = [
-        "//client",
+        "//client/remote",
         "//proto:fleet",
-        "//tools/bazel:rpc_headers",
     ],
 )

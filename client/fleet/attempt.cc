@@ -6,9 +6,9 @@
 #include <cstdio>
 
 #include "absl/strings/str_cat.h"
-#include "client/unpacker.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
+#include "client/remote/unpacker.h"
 
 namespace keygrove {
 

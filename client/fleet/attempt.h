@@ -10,10 +10,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/client.h"
+#include "base/file_io.h"
 #include "client/fleet/manifest.h"
+#include "client/remote/client.h"
 #include "keygrove/v1/fleet.pb.h"
-#include "keys/file_io.h"
 
 namespace keygrove {
 

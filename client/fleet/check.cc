@@ -3,10 +3,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
 #include "client/fleet/fleet_folder.h"
-#include "keys/sealed_file.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
 namespace {

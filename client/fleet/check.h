@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "keys/key_pair.h"
+#include "keys/sealing/key_pair.h"
 
 namespace keygrove {
 

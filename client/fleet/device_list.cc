@@ -6,13 +6,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "base/text.h"
 #include "client/fleet/list_reader.h"
 #include "client/fleet/manifest.h"
-#include "keys/file_io.h"
 #include "keys/formats/format.h"
-#include "keys/text.h"
-#include "schemes/status_macros.h"
-#include "service/limits.h"
+#include "rpc/size_limits.h"
 
 namespace keygrove {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "keygrove/v1/fleet.pb.h"
-#include "keys/key_pair.h"
+#include "keys/sealing/key_pair.h"
 
 namespace keygrove {
 

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
 #include "client/fleet/attempt.h"
-#include "keys/sealed_file.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/line_file.h"
 #include "client/fleet/ledger.h"
-#include "keys/line_file.h"
 
 namespace keygrove {
 

@@ -1,7 +1,7 @@
 #include "client/fleet/ledger.h"
 
 #include "absl/strings/str_cat.h"
-#include "keys/file_io.h"
+#include "base/file_io.h"
 
 namespace keygrove {
 namespace {

@@ -7,9 +7,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/json_line.h"
+#include "base/status_macros.h"
 #include "client/fleet/text_lines.h"
-#include "keys/json_line.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -3,11 +3,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "keys/json_line.h"
-#include "keys/line_file.h"
-#include "keys/sealed_file.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "base/json_line.h"
+#include "base/line_file.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
+#include "keys/sealing/sealed_file.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 namespace {

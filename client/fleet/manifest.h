@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "keys/key_pair.h"
+#include "keys/sealing/key_pair.h"
 
 namespace keygrove {
 

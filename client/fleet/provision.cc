@@ -4,11 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
 #include "client/fleet/attempt.h"
 #include "client/fleet/fleet_folder.h"
 #include "client/fleet/list_reader.h"
-#include "schemes/status_macros.h"
-#include "service/messages.h"
+#include "rpc/durations.h"
 
 namespace keygrove {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "client/client.h"
 #include "client/fleet/device_list.h"
+#include "client/remote/client.h"
 
 namespace keygrove {
 

@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
-#include "keys/text.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
+#include "base/text.h"
 
 namespace keygrove {
 namespace {

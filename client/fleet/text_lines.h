@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "keys/file_io.h"
+#include "base/file_io.h"
 
 namespace keygrove {
 

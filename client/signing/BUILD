@@ -1,16 +1,41 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
+load("//tools/bazel:cc.bzl", "library")
 
-cc_library(
-    name = "signing",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    copts = BASE_HEADERS,
-    visibility = ["//visibility:public"],
+package(default_visibility = ["//visibility:public"])
+
+library(
+    name = "verifier",
+    srcs = ["verifier.cc"],
+    hdrs = ["verifier.h"],
     deps = [
+        "//kernels/cpu",
+        "//keys/public",
+    ],
+)
+
+library(
+    name = "signer",
+    srcs = [
+        "rebuild.cc",
+        "rebuild.h",
+        "signer.cc",
+    ],
+    hdrs = ["signer.h"],
+    deps = [
+        "//engine:core",
+        "//kernels/cpu",
+        "//keys/private",
+    ],
+)
+
+# Both, with the cards and every header that this label has offered in a release.
+library(
+    name = "signing",
+    deps = [
+        ":signer",
+        ":verifier",
         "//engine",
-        "//kernels:cpu_backend",
-        "//keys",
-        "//tools/bazel:base_headers",
+        "//kernels:released_paths",
+        "//keys:released_paths",
+        "//schemes:released_paths",
     ],
 )

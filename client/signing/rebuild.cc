@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "engine/engine.h"
 #include "schemes/signing.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
@@ -31,7 +31,7 @@ absl::Status CheckSameRoots(const PrivateKey& old_key, const PrivateKey& new_key
   return absl::OkStatus();
 }
 
-absl::Status Rebuild(PrivateKey& key, const SignatureIndex& index) {
+absl::Status Rebuild(DeviceSources devices, PrivateKey& key, const SignatureIndex& index) {
   Order order;
   order.params = key.params;
   order.seeds.emplace(key.seeds.Reveal());
@@ -42,7 +42,7 @@ absl::Status Rebuild(PrivateKey& key, const SignatureIndex& index) {
       order.bds_k = std::max(order.bds_k.value_or(0), key.levels[level].bds.k);
     }
   }
-  Engine engine({});
+  Engine engine({.sources = std::move(devices)});
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(std::move(order)));
   for (Progress progress; progress.keys_ready == 0;) {
     progress = generation->Await(0, absl::Seconds(1));
@@ -57,8 +57,11 @@ absl::Status Rebuild(PrivateKey& key, const SignatureIndex& index) {
 
 }  // namespace
 
-absl::Status MoveForward(const Hasher& hasher, PrivateKey& key, const SignatureIndex& index) {
-  if (!IsNear(key, index)) KG_RETURN_IF_ERROR(Rebuild(key, std::min(index, key.range.end - 1)));
+absl::Status MoveForward(const Hasher& hasher, DeviceSources (*devices)(), PrivateKey& key,
+                         const SignatureIndex& index) {
+  if (!IsNear(key, index)) {
+    KG_RETURN_IF_ERROR(Rebuild(devices(), key, std::min(index, key.range.end - 1)));
+  }
   while (key.next_index < index) KG_RETURN_IF_ERROR(Skip(hasher, key));
   return absl::OkStatus();
 }

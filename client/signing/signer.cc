@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "client/signing/rebuild.h"
 #include "schemes/signing.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
@@ -101,7 +101,8 @@ absl::Status Signer::Advance(const SignatureIndex& index) {
 absl::Status Signer::CatchUp(const SignatureIndex& index) {
   if (stored_.key.next_index == index) return absl::OkStatus();
   state_is_stored_ = false;
-  return StopIfFailed(MoveForward(*options_.hasher, stored_.key, index));
+  const auto devices = options_.devices != nullptr ? options_.devices : &DeviceSources::CpuOnly;
+  return StopIfFailed(MoveForward(*options_.hasher, devices, stored_.key, index));
 }
 
 // The key goes first: a crash in between then leaves it ahead of its mark, which does no harm.

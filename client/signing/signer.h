@@ -8,13 +8,15 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "kernels/cpu_hasher.h"
-#include "keys/high_water_mark.h"
-#include "keys/key_file.h"
-#include "keys/state_file.h"
+#include "base/state_file.h"
+#include "kernels/cpu/hasher.h"
+#include "keys/private/high_water_mark.h"
+#include "keys/private/key_file.h"
 #include "schemes/verifying.h"
 
 namespace keygrove {
+
+struct DeviceSources;
 
 struct SignerOptions {
   // Keeps a high-water mark here, and signs with no copy of the key that is behind it.
@@ -23,6 +25,9 @@ struct SignerOptions {
   // Called before Open waits for another signer.
   std::function<void()> on_wait;
   const Hasher* hasher = &FastHasher();
+  // Where a long Advance computes its trees. Null means the CPU alone; &DeviceSources::ThisMachine,
+  // from //engine, adds the cards.
+  DeviceSources (*devices)() = nullptr;
 };
 
 struct SignedMessage {

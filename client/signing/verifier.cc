@@ -6,11 +6,11 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/cpu_hasher.h"
-#include "keys/file_io.h"
-#include "keys/key_file.h"
-#include "keys/public_key_file.h"
-#include "schemes/status_macros.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "kernels/cpu/hasher.h"
+#include "keys/private/key_file.h"
+#include "keys/public/public_key_file.h"
 
 namespace keygrove {
 

@@ -1,4 +1,4 @@
-load("//kernels:lanes.bzl", "lane_kernels")
+load("//kernels/lanes:lanes.bzl", "lane_kernels")
 
 lane_kernels(
     name = "avx2",

@@ -1,10 +1,10 @@
 // SHA-256 kernels on the SHA extensions, four hashes interleaved.
 #include "kernels/cpu_avx2/sha_ni.h"
 
-#include "kernels/lane_kernel.h"
-#include "kernels/lms_lanes.h"
-#include "kernels/make_lane_kernel.h"
-#include "kernels/xmss_lanes.h"
+#include "kernels/algorithms/lms_lanes.h"
+#include "kernels/algorithms/xmss_lanes.h"
+#include "kernels/lanes/lane_kernel.h"
+#include "kernels/lanes/make_lane_kernel.h"
 
 namespace keygrove {
 namespace {

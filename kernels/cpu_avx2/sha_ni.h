@@ -8,9 +8,9 @@
 
 #include <cstdint>
 
-#include "kernels/inline.h"
-#include "kernels/sha2_constants.h"
-#include "kernels/tree_input.h"
+#include "kernels/core/tree_input.h"
+#include "kernels/hash/inline.h"
+#include "kernels/hash/sha2_constants.h"
 
 namespace keygrove {
 

@@ -1,10 +1,10 @@
 // AVX-512 kernels: SHA-256 x16, SHA-512 and Keccak x8.
 #include <cstdint>
 
-#include "kernels/algorithms.h"
+#include "kernels/algorithms/algorithms.h"
 #include "kernels/cpu_avx512/lanes.h"
-#include "kernels/lane_kernel.h"
-#include "kernels/make_lane_kernel.h"
+#include "kernels/lanes/lane_kernel.h"
+#include "kernels/lanes/make_lane_kernel.h"
 
 namespace keygrove {
 namespace {

@@ -2,11 +2,11 @@
 // the instruction caches, and measures slower than on AVX-512 alone.
 #include <cstdint>
 
+#include "kernels/algorithms/lms_lanes.h"
 #include "kernels/cpu_avx512/lanes.h"
 #include "kernels/cpu_avx512/mixed_sha256.h"
-#include "kernels/lane_kernel.h"
-#include "kernels/lms_lanes.h"
-#include "kernels/make_lane_kernel.h"
+#include "kernels/lanes/lane_kernel.h"
+#include "kernels/lanes/make_lane_kernel.h"
 
 namespace keygrove {
 namespace {

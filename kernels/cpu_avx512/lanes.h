@@ -3,8 +3,8 @@
 
 #include <immintrin.h>
 
-#include "kernels/inline.h"
-#include "kernels/vector_lanes.h"
+#include "kernels/hash/inline.h"
+#include "kernels/lanes/vector_lanes.h"
 
 namespace keygrove {
 

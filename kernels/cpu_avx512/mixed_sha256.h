@@ -8,8 +8,8 @@
 
 #include <cstdint>
 
-#include "kernels/inline.h"
-#include "kernels/sha2.h"
+#include "kernels/hash/inline.h"
+#include "kernels/hash/sha2.h"
 
 namespace keygrove {
 

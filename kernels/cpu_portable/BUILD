@@ -1,6 +1,7 @@
-load("//kernels:lanes.bzl", "lane_kernels")
+load("//kernels/lanes:lanes.bzl", "lane_kernels")
 
 lane_kernels(
     name = "portable",
     srcs = ["portable.cc"],
+    instrumented = "address",
 )

@@ -1,10 +1,10 @@
 // Kernels on 128-bit generic vectors, which every x86-64 has: SHA-256 x4, SHA-512 and Keccak x2.
 #include <cstdint>
 
-#include "kernels/algorithms.h"
-#include "kernels/lane_kernel.h"
-#include "kernels/make_lane_kernel.h"
-#include "kernels/vector_lanes.h"
+#include "kernels/algorithms/algorithms.h"
+#include "kernels/lanes/lane_kernel.h"
+#include "kernels/lanes/make_lane_kernel.h"
+#include "kernels/lanes/vector_lanes.h"
 
 namespace keygrove {
 namespace {

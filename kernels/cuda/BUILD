@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:cc.bzl", "library")
 load("//tools/bazel:cuda.bzl", "cuda_object")
-load("//tools/bazel:precompiled.bzl", "BASE_HEADERS")
+load("//tools/bazel:sanitizers.bzl", "when_sanitized")
 
 package(default_visibility = ["//:uses_kernels"])
 
@@ -15,46 +15,80 @@ cuda_object(
     name = "device_kernels",
     src = "device_kernels.cu",
     hdrs = BODIES + [
-        "//kernels:lane_headers",
-        "//schemes:tree.h",
+        "//kernels/algorithms:headers",
+        "//kernels/core:tree_input.h",
+        "//kernels/hash:headers",
+        "//schemes/core:tree.h",
     ],
 )
 
-cc_library(
+library(
     name = "emulated_kernels",
     srcs = ["emulated_kernels.cc"],
     hdrs = BODIES,
-    deps = ["//kernels:lanes"],
+    # The emulator hashes whole XMSS keys one lane at a time. It keeps every bounds and UB check; the
+    # lifetimes of locals in the same templates are checked through the CPU kernels.
+    copts = when_sanitized(
+        [
+            "-O2",
+            "-fpeel-loops",
+            "--param=max-completely-peel-times=5",
+            "-fno-sanitize-address-use-after-scope",
+            "--param=asan-use-after-return=0",
+        ],
+        "full",
+    ),
+    instrumented = "full",
+    precompiled = None,
+    deps = ["//kernels/algorithms"],
 )
 
-cc_library(
+library(
     name = "cards",
     srcs = [
         "cards.cc",
         "ceiling.cc",
         "emulator.cc",
         "pipeline.cc",
-    ] + select({
-        "//tools/bazel:without_cuda": ["no_cuda_driver.cc"],
-        "//conditions:default": [
-            "cuda_driver.cc",
-            ":device_kernels",
-        ],
-    }),
+    ],
     hdrs = [
         "cards.h",
         "ceiling.h",
-        "driver.h",
         "emulator.h",
         "pipeline.h",
     ],
-    copts = BASE_HEADERS,
     deps = [
         ":emulated_kernels",
-        "//kernels:backend",
-        "//tools/bazel:base_headers",
+        "//kernels/core",
     ] + select({
-        "//tools/bazel:without_cuda": [],
-        "//conditions:default": ["@conda//:cuda_runtime"],
+        "//tools/bazel:without_cuda": [":no_cuda_driver"],
+        "//conditions:default": [":cuda_driver"],
     }),
+)
+
+library(
+    name = "driver",
+    hdrs = ["driver.h"],
+    deps = [
+        ":emulated_kernels",
+        "//base",
+    ],
+)
+
+library(
+    name = "cuda_driver",
+    srcs = [
+        "cuda_driver.cc",
+        ":device_kernels",
+    ],
+    deps = [
+        ":driver",
+        "@conda//:cuda_runtime",
+    ],
+)
+
+library(
+    name = "no_cuda_driver",
+    srcs = ["no_cuda_driver.cc"],
+    deps = [":driver"],
 )

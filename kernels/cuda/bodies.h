@@ -5,11 +5,11 @@
 
 #include <cstdint>
 
-#include "kernels/algorithms.h"
+#include "kernels/algorithms/algorithms.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/thread_lanes.h"
-#include "kernels/inline.h"
-#include "kernels/message.h"
+#include "kernels/hash/inline.h"
+#include "kernels/hash/message.h"
 
 namespace keygrove {
 

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "kernels/cuda/ceiling.h"
 #include "kernels/cuda/emulator.h"
 #include "kernels/cuda/pipeline.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

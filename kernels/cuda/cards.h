@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 #include "kernels/cuda/driver.h"
 
 namespace keygrove {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 

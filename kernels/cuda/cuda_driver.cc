@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "kernels/cuda/driver.h"
 #include "kernels/cuda/kernels.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

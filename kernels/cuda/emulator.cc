@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/log/check.h"
+#include "base/status_macros.h"
 #include "kernels/cuda/kernels.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {

@@ -10,8 +10,8 @@
 #include <functional>
 #include <memory>
 
+#include "base/bytes.h"
 #include "kernels/cuda/driver.h"
-#include "schemes/bytes.h"
 
 namespace keygrove {
 

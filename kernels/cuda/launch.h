@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
-#include "kernels/inline.h"
-#include "kernels/tree_input.h"
-#include "schemes/tree.h"
+#include "kernels/core/tree_input.h"
+#include "kernels/hash/inline.h"
+#include "schemes/core/tree.h"
 
 namespace keygrove {
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "schemes/secret.h"
-#include "schemes/status_macros.h"
+#include "base/secret.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {

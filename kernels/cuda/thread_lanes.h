@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/inline.h"
+#include "kernels/hash/inline.h"
 
 namespace keygrove {
 

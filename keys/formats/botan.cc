@@ -1,7 +1,8 @@
 // The PKCS#8 private keys of Botan 3.
+#include "base/openssl.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
-#include "keys/key_info.h"
+#include "keys/public/key_info.h"
 
 namespace keygrove {
 namespace {

@@ -1,12 +1,13 @@
 // The PKCS#8 private keys of Bouncy Castle 1.87.
 #include <cstdint>
 
+#include "base/openssl.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
-#include "keys/key_info.h"
-#include "schemes/plain_hash.h"
+#include "keys/public/key_info.h"
+#include "schemes/core/plain_hash.h"
 #include "schemes/signing.h"
-#include "schemes/xmss.h"
+#include "schemes/xmss/rules.h"
 
 namespace keygrove {
 namespace {

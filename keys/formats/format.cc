@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "keys/formats/parts.h"
-#include "keys/key_file.h"
+#include "keys/private/key_file.h"
 
 namespace keygrove {
 namespace {

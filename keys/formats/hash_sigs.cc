@@ -4,7 +4,7 @@
 #include "absl/log/check.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
-#include "schemes/plain_hash.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 namespace {

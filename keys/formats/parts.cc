@@ -4,35 +4,15 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
-#include "keys/openssl.h"
-#include "schemes/lms.h"
-#include "schemes/xmss.h"
+#include "base/openssl.h"
+#include "schemes/lms/rules.h"
+#include "schemes/xmss/rules.h"
 
 namespace keygrove {
-namespace {
-
-template <class T>
-SecretBytes ToSecretDer(int (*encode)(const T*, unsigned char**), const T* object) {
-  SecretBytes der(encode(object, nullptr));
-  uint8_t* end = der.RevealMutable().data();
-  CHECK_GT(encode(object, &end), 0);
-  return der;
-}
-
-}  // namespace
 
 absl::Status CannotHold(std::string_view tool, const ParameterSet& params,
                         std::string_view reason) {
   return absl::InvalidArgumentError(absl::StrCat(tool, " cannot use ", params.name, ": ", reason));
-}
-
-SecretBytes JoinSecret(std::initializer_list<ByteView> parts) {
-  size_t size = 0;
-  for (const ByteView part : parts) size += part.size();
-  SecretBytes joined(size);
-  uint8_t* end = joined.RevealMutable().data();
-  for (const ByteView part : parts) end = std::ranges::copy(part, end).out;
-  return joined;
 }
 
 std::vector<SecretBytes> OneFile(SecretBytes content) {
@@ -108,13 +88,6 @@ SecretBytes Pkcs8(const char* identifier, ByteView private_key) {
         PKCS8_pkey_set0(info.get(), OBJ_txt2obj(identifier, /*no_name=*/1), /*version=*/0,
                         V_ASN1_UNDEF, nullptr, copy, private_key.size()) == 1);
   return ToSecretDer(i2d_PKCS8_PRIV_KEY_INFO, info.get());
-}
-
-SecretBytes OctetString(ByteView content) {
-  const Owned<ASN1_OCTET_STRING, ASN1_STRING_clear_free> string(ASN1_OCTET_STRING_new());
-  CHECK(string != nullptr &&
-        ASN1_OCTET_STRING_set(string.get(), content.data(), content.size()) == 1);
-  return ToSecretDer(i2d_ASN1_OCTET_STRING, string.get());
 }
 
 }  // namespace keygrove

@@ -18,7 +18,6 @@ inline bool IsLms(const ParameterSet& params) { return params.top().leaf.scheme 
 
 absl::Status CannotHold(std::string_view tool, const ParameterSet& params, std::string_view reason);
 
-SecretBytes JoinSecret(std::initializer_list<ByteView> parts);
 std::vector<SecretBytes> OneFile(SecretBytes content);
 
 // LMS's I and SEED, and XMSS's SK_SEED and SK_PRF.
@@ -53,6 +52,4 @@ SecretBytes HssCore(const PrivateKey& key);
 
 // A PKCS#8 PrivateKeyInfo without parameters.
 SecretBytes Pkcs8(const char* identifier, ByteView private_key);
-SecretBytes OctetString(ByteView content);
-
 }  // namespace keygrove

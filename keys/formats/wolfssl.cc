@@ -28,7 +28,7 @@ bool HasHssSet(const ParameterSet& params) {
           (top.leaf.n == 32 && std::ranges::count(kMoreShapesFor256, shape) > 0));
 }
 
-Bytes XmssState(const PrivateKey& key, size_t level) {
+Bytes WolfSslXmssState(const PrivateKey& key, size_t level) {
   const int height = key.params.top().height;
   const int n = key.params.top().leaf.n;
   const int k = key.levels.size() > 1 && height % 10 == 0 ? 2 : 0;
@@ -60,7 +60,8 @@ class WolfSsl final : public KeyFormat {
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> /*extra_nodes*/) const override {
     if (IsLms(key.params)) return OneFile(HssCore(key));
-    return OneFile(JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &XmssState), U32(0)}));
+    return OneFile(
+        JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &WolfSslXmssState), U32(0)}));
   }
 };
 

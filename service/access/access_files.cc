@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "absl/strings/str_cat.h"
-#include "keys/text.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
+#include "base/text.h"
 
 namespace keygrove {
 namespace {

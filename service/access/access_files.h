@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "service/access/pem.h"
+#include "rpc/pem.h"
 #include "service/access/policy.h"
 #include "service/access/tls_listener.h"
 #include "service/layout.h"

@@ -8,9 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "keys/certificates.h"
-#include "keys/file_io.h"
-#include "schemes/status_macros.h"
+#include "base/certificates.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "service/access/policy.h"
 
 namespace keygrove {

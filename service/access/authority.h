@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "service/access/pem.h"
+#include "rpc/pem.h"
 
 namespace keygrove {
 

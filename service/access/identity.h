@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "service/access/pem.h"
+#include "rpc/pem.h"
 
 namespace keygrove {
 

@@ -14,16 +14,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "keys/file_io.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "schemes/params.h"
-#include "schemes/status_macros.h"
 
 namespace keygrove {
 namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr int kVersion = 1;
+constexpr int kPolicyVersion = 1;
 constexpr uint64_t kDefaultMaxOperations = 64;
 
 absl::Status Wrong(const toml::node& node, std::string_view what) {
@@ -150,8 +150,9 @@ absl::StatusOr<Policy> Policy::Parse(std::string_view text) {
     return absl::InvalidArgumentError(absl::StrCat("line ", parsed.error().source().begin.line,
                                                    ": ", parsed.error().description()));
   }
-  if (parsed["version"].value_exact<int64_t>() != kVersion) {
-    return absl::InvalidArgumentError(absl::StrCat("it must start with version = ", kVersion));
+  if (parsed["version"].value_exact<int64_t>() != kPolicyVersion) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it must start with version = ", kPolicyVersion));
   }
   Policy policy;
   for (const auto& [key, value] : parsed.table()) {
@@ -169,7 +170,7 @@ std::string EmptyPolicyText() {
       "# Who may do what. Whatever is not granted here is denied. Changes apply at once.\n"
       "# A caller's name is its certificate's SPIFFE ID, or else its common name.\n"
       "version = ",
-      kVersion, "\n");
+      kPolicyVersion, "\n");
 }
 
 std::string NewCallerText(std::string_view name) {

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "keys/state_file.h"
-#include "keys/text.h"
-#include "schemes/status_macros.h"
+#include "base/state_file.h"
+#include "base/status_macros.h"
+#include "base/text.h"
 #include "service/access/access_files.h"
 #include "service/access/authority.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {

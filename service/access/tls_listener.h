@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "keys/file_io.h"
-#include "service/access/pem.h"
+#include "base/file_io.h"
+#include "rpc/pem.h"
 
 namespace grpc {
 class ServerCredentials;

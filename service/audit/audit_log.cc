@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 #include "service/log.h"
 
 namespace keygrove {

@@ -4,14 +4,14 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "keys/line_file.h"
-#include "schemes/plain_hash.h"
-#include "schemes/status_macros.h"
+#include "base/line_file.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kRecordVersion = 1;
 
 // A line's last field: the SHA-256 of all the bytes before it.
 std::string HashField(std::string_view hash) { return absl::StrCat(R"(,"hash":")", hash, "\"}"); }
@@ -29,7 +29,7 @@ absl::StatusOr<AuditHead> AuditHead::Parse(std::string_view text) {
 std::string AuditHead::ToText() const { return absl::StrCat(number, ":", hash); }
 
 std::string ChainRecord(const Record& record, AuditHead& head) {
-  Record whole = {{"version", kVersion}, {"number", ++head.number}};
+  Record whole = {{"version", kRecordVersion}, {"number", ++head.number}};
   whole.insert(whole.end(), record.begin(), record.end());
   whole.emplace_back("previous", head.hash);
   std::string line = ToJson(whole);
@@ -46,7 +46,7 @@ absl::StatusOr<AuditLink> ParseAuditLine(std::string_view line) {
       Sha256Hex(AsBytes(line.substr(0, line.size() - ending.size()))) != link.own.hash) {
     return absl::DataLossError("the record was changed or is damaged");
   }
-  if (fields["version"] != absl::StrCat(kVersion)) {
+  if (fields["version"] != absl::StrCat(kRecordVersion)) {
     return absl::InvalidArgumentError("the record is from a newer release");
   }
   link.previous.number = link.own.number - 1;

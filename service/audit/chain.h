@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "keys/json_line.h"
+#include "base/json_line.h"
 
 namespace keygrove {
 

@@ -1,7 +1,7 @@
 // keygroved health, audit verify and check-policy
 #include <iostream>
 
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 #include "service/access/access_files.h"
 #include "service/audit/chain.h"
 #include "service/daemon/commands.h"
@@ -10,7 +10,7 @@
 namespace keygrove {
 namespace {
 
-struct Options {
+struct CheckOptions {
   std::optional<std::string> config;
   std::optional<std::string> state;
   std::optional<std::string> head;
@@ -19,25 +19,25 @@ struct Options {
   bool json = false;
 };
 
-void AddFolders(Command& command, Options& options) {
+void AddFolders(Command& command, CheckOptions& options) {
   command.Add("--config", options.config, "The configuration's folder");
   command.Add("--state", options.state, "The state's folder (default: CONFIG/state)");
 }
 
-absl::StatusOr<StateFolder> StateOf(const Options& options) {
+absl::StatusOr<StateFolder> StateOf(const CheckOptions& options) {
   if (options.state.has_value()) return StateFolder{*options.state};
   if (options.config.has_value()) return StateFolder{ConfigFolder{*options.config}.default_state()};
   return absl::InvalidArgumentError("give --config or --state");
 }
 
-absl::Status RunHealth(const Options& options) {
+absl::Status RunHealth(const CheckOptions& options) {
   KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
   KG_RETURN_IF_ERROR(ProbeHealth(state, !options.live));
   std::cout << (options.live ? "alive\n" : "ready\n");
   return absl::OkStatus();
 }
 
-absl::Status RunAuditVerify(const Options& options) {
+absl::Status RunAuditVerify(const CheckOptions& options) {
   KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
   AuditHead start;
   std::optional<AuditHead> kept;
@@ -64,7 +64,7 @@ absl::Status RunAuditVerify(const Options& options) {
 
 void AddCheckCommands(CommandLine& line) {
   Command health = line.AddCommand("health", "Exit 0 if the server on this machine is ready");
-  auto& options = health.Keep<Options>();
+  auto& options = health.Keep<CheckOptions>();
   AddFolders(health, options);
   health.Switch("--live", options.live, "Ask only whether it answers");
   health.Runs([&] { return RunHealth(options); });

@@ -1,6 +1,6 @@
 // keygroved: the key generation server.
+#include "base/process.h"
 #include "service/daemon/commands.h"
-#include "service/process.h"
 
 int main(int argc, char** argv) {
   keygrove::PrepareProcess();

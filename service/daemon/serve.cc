@@ -1,16 +1,16 @@
 // keygroved serve
 #include <csignal>
 
-#include "schemes/status_macros.h"
+#include "base/process.h"
+#include "base/status_macros.h"
 #include "service/daemon/commands.h"
 #include "service/log.h"
-#include "service/process.h"
 #include "service/server.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct ServeOptions {
   std::string config;
   std::optional<std::string> state;
   std::vector<std::string> listen;
@@ -21,7 +21,7 @@ struct Options {
   uint64_t result_seconds = absl::ToInt64Seconds(limits.result_lifetime);
 };
 
-absl::Status Serve(const Options& flags) {
+absl::Status Serve(const ServeOptions& flags) {
   BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
   const bool memory_locked = ShieldMemory();
@@ -51,7 +51,7 @@ absl::Status Serve(const Options& flags) {
 void AddServeCommand(CommandLine& line) {
   constexpr uint64_t kLarge = uint64_t{1} << 50;
   Command serve = line.AddCommand("serve", "Run the server until SIGINT or SIGTERM");
-  auto& options = serve.Keep<Options>();
+  auto& options = serve.Keep<ServeOptions>();
   Limits& limits = options.limits;
   serve.Add("--config", options.config, "The folder that `keygroved init` made").Required();
   serve.Add("--listen", options.listen, "HOST:PORT, with mutual TLS, or unix:PATH").Required();

@@ -1,15 +1,15 @@
 // keygroved init, add-caller, revoke and renew
 #include <iostream>
 
-#include "keys/file_io.h"
-#include "schemes/status_macros.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 #include "service/access/setup.h"
 #include "service/daemon/commands.h"
 
 namespace keygrove {
 namespace {
 
-struct Options {
+struct SetupOptions {
   std::string config;
   std::string name;
   std::string path;
@@ -17,17 +17,17 @@ struct Options {
   uint64_t days = kDefaultCertificateDays;
 };
 
-void AddConfig(Command& command, Options& options) {
+void AddConfig(Command& command, SetupOptions& options) {
   command.Add("--config", options.config, "The configuration's folder").Required();
 }
 
-void AddDays(Command& command, Options& options) {
+void AddDays(Command& command, SetupOptions& options) {
   command.Add("--days", options.days, "How long the certificate lasts (default: 365)")
       .Between(1, 3650);
 }
 
 void AddInit(Command init) {
-  auto& options = init.Keep<Options>();
+  auto& options = init.Keep<SetupOptions>();
   init.Add("dir", options.config, "The folder to make it in").Required();
   init.Add("--host", options.hosts, "A name or address that callers use, besides localhost");
   AddDays(init, options);
@@ -41,7 +41,7 @@ void AddInit(Command init) {
 }
 
 void AddAddCaller(Command add) {
-  auto& options = add.Keep<Options>();
+  auto& options = add.Keep<SetupOptions>();
   add.Add("name", options.name, "A plain name, or a SPIFFE ID").Required();
   AddConfig(add, options);
   add.Add("--out", options.path, "The folder for the caller's identity").Required();
@@ -55,14 +55,14 @@ void AddAddCaller(Command add) {
 }
 
 void AddRevoke(Command revoke) {
-  auto& options = revoke.Keep<Options>();
+  auto& options = revoke.Keep<SetupOptions>();
   revoke.Add("certificate", options.path, "A caller's client.crt").Required();
   AddConfig(revoke, options);
   revoke.Runs([&] { return RevokeCertificate({options.config}, options.path); });
 }
 
 void AddRenew(Command renew) {
-  auto& options = renew.Keep<Options>();
+  auto& options = renew.Keep<SetupOptions>();
   AddConfig(renew, options);
   renew.Add("--host", options.hosts, "A further name or address that callers use");
   AddDays(renew, options);

@@ -1,12 +1,15 @@
 #include "service/operations/operations.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
 #include "engine/key_layout.h"
-#include "schemes/status_macros.h"
+#include "rpc/durations.h"
 #include "service/messages.h"
 
 namespace keygrove {
@@ -30,6 +33,24 @@ absl::Status CheckRoom(const Load& load, uint64_t stored_bytes, const Grant& gra
 }
 
 }  // namespace
+
+v1::Operation ToMessage(const OperationRecord& record) {
+  v1::Operation message;
+  message.set_id(record.id);
+  message.set_request_id(record.request_id);
+  message.set_params(record.params);
+  message.set_state(record.state);
+  message.set_error_code(record.error.raw_code());
+  message.set_error_message(record.error.message());
+  *message.mutable_submit_time() = google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(
+      absl::ToUnixMicros(record.submitted));
+  const double fraction =
+      static_cast<double>(record.keys_ready) / static_cast<double>(record.keys_total);
+  *message.mutable_progress() =
+      ToMessage(Progress{record.error, record.keys_total, record.keys_ready,
+                         record.keys_acknowledged, record.window, fraction, absl::ZeroDuration()});
+  return message;
+}
 
 absl::StatusOr<std::string> NewOperationId() {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));

@@ -18,6 +18,8 @@
 
 namespace keygrove {
 
+v1::Operation ToMessage(const OperationRecord& record);
+
 absl::StatusOr<std::string> NewOperationId();
 
 // Thread-safe.

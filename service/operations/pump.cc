@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
 #include "service/log.h"
 #include "service/messages.h"
 

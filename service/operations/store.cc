@@ -4,15 +4,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "keys/file_io.h"
-#include "schemes/status_macros.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
 using Row = Database::Row;
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kSchemaVersion = 1;
 
 // Times are microseconds since 1970. `state` is an Operation.State, where 1 is running and 2 is
 // succeeded. An operation that is not active is a tombstone.
@@ -89,11 +89,11 @@ absl::StatusOr<std::unique_ptr<OperationStore>> OperationStore::Open(const std::
   int64_t version = 0;
   KG_RETURN_IF_ERROR(
       database.Run("PRAGMA user_version", {}, [&](const Row& row) { version = row.Integer(0); }));
-  if (version > kVersion) {
-    return AboutFile(
-        path, absl::FailedPreconditionError(absl::StrCat(
-                  "it has format version ", version, ", but this keygroved reads up to ", kVersion,
-                  "; it is from a newer release")));
+  if (version > kSchemaVersion) {
+    return AboutFile(path,
+                     absl::FailedPreconditionError(absl::StrCat(
+                         "it has format version ", version, ", but this keygroved reads up to ",
+                         kSchemaVersion, "; it is from a newer release")));
   }
   KG_RETURN_IF_ERROR(database.RunScript(kSettings));
   if (version == 0)

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "absl/log/check.h"
-#include "keys/key_file.h"
-#include "keys/key_frame.h"
-#include "keys/public_key_file.h"
-#include "schemes/byte_reader.h"
+#include "keys/private/key_file.h"
+#include "keys/private/key_frame.h"
+#include "keys/public/public_key_file.h"
+#include "schemes/core/byte_reader.h"
 #include "schemes/signing.h"
 
 namespace keygrove {

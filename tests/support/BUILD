@@ -1,12 +1,11 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/bazel:precompiled.bzl", "TEST_HEADERS")
+load("//tools/bazel:cc.bzl", "library", "test_library")
 
 package(
     default_testonly = True,
     default_visibility = ["//:tops"],
 )
 
-cc_library(
+test_library(
     name = "testing",
     srcs = [
         "child.cc",
@@ -18,58 +17,53 @@ cc_library(
         "testing.h",
         "vectors.h",
     ],
-    copts = TEST_HEADERS,
     deps = [
         "//schemes",
-        "//tools/bazel:test_headers",
         "@conda//:gtest_main",
         "@conda//:json",
     ],
 )
 
-cc_library(
+test_library(
     name = "keys",
     srcs = ["keys.cc"],
     hdrs = [
         "keys.h",
         "spy_backend.h",
     ],
-    copts = TEST_HEADERS,
     deps = [
         ":testing",
         "//engine",
-        "//tools/bazel:test_headers",
     ],
 )
 
-cc_library(
+library(
     name = "disk_faults",
     srcs = ["disk_faults.cc"],
     hdrs = ["disk_faults.h"],
     linkopts = ["-Wl,--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=renameat,--wrap=openat"],
+    precompiled = None,
     alwayslink = True,
 )
 
-cc_library(
+test_library(
     name = "signing",
     srcs = ["signing.cc"],
     hdrs = ["signing.h"],
-    copts = TEST_HEADERS,
     deps = [
         ":keys",
         "//client/signing",
-        "//tools/bazel:test_headers",
+        "//keys/formats",
     ],
 )
 
-cc_library(
+test_library(
     name = "daemon",
     srcs = ["daemon.cc"],
     hdrs = ["daemon.h"],
-    copts = TEST_HEADERS,
     deps = [
         ":signing",
+        "//client",
         "//client/fleet",
-        "//tools/bazel:test_headers",
     ],
 )

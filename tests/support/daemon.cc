@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "keys/file_io.h"
-#include "schemes/status_macros.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "client/client.h"
+#include "client/remote/client.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"

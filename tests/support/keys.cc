@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "kernels/cpu_backend.h"
-#include "schemes/status_macros.h"
+#include "base/status_macros.h"
+#include "kernels/cpu/backend.h"
 
 namespace keygrove {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "kernels/backend.h"
+#include "kernels/core/backend.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/cpu_hasher.h"
-#include "keys/key_file.h"
+#include "kernels/cpu/hasher.h"
+#include "keys/private/key_file.h"
 #include "schemes/signing.h"
 #include "tests/support/keys.h"
 

@@ -9,7 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "schemes/plain_hash.h"
+#include "schemes/core/plain_hash.h"
 
 namespace keygrove {
 namespace {

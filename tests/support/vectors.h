@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "schemes/bytes.h"
+#include "base/bytes.h"
 
 #define SKIP_WITHOUT_VECTORS() \
   if (!::keygrove::HaveVectors()) GTEST_SKIP() << "the folder of public test vectors is absent"

@@ -1,12 +1,27 @@
 """Rules and templates that connect Bazel to the conda toolchain."""
 
+load(":cc.bzl", "TEST_COPTS")
 load(":precompiled.bzl", "precompiled_header")
+load(":sanitizers.bzl", "sanitizer_copts")
 
 config_setting(
     name = "without_cuda",
     define_values = {"cuda": "off"},
     visibility = ["//visibility:public"],
 )
+
+[
+    config_setting(
+        name = name,
+        define_values = {"sanitizer": name},
+        visibility = ["//visibility:public"],
+    )
+    for name in [
+        "sanitize",
+        "sanitize_all",
+        "tsan",
+    ]
+]
 
 # Stands in for @platforms//:incompatible, whose package loads rules that Bazel would download.
 constraint_setting(name = "impossible")
@@ -49,25 +64,24 @@ RPC_HEADERS = BASE_HEADERS + [
     "nlohmann/json.hpp",
 ]
 
+# Where a target has other flags than these, GCC parses the header's text.
 precompiled_header(
     name = "base_headers",
+    copts = sanitizer_copts(),
     headers = BASE_HEADERS,
     visibility = ["//visibility:public"],
 )
 
 precompiled_header(
     name = "rpc_headers",
+    copts = sanitizer_copts(),
     headers = RPC_HEADERS,
     visibility = ["//visibility:public"],
 )
 
 precompiled_header(
     name = "test_headers",
-    # As .bazelrc has them for the tests.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = sanitizer_copts() + TEST_COPTS,
     headers = RPC_HEADERS + ["gmock/gmock.h"],
     visibility = ["//tests:__subpackages__"],
 )

@@ -9,11 +9,6 @@ _CcInfo = CcInfo
 
 _CPP_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
-# For targets that depend on the header of that name. If their flags differ, GCC parses its text.
-BASE_HEADERS = ["-include", "tools/bazel/base_headers.h"]
-RPC_HEADERS = ["-include", "tools/bazel/rpc_headers.h"]
-TEST_HEADERS = ["-include", "tools/bazel/test_headers.h"]
-
 def _precompiled_header(ctx):
     header = ctx.actions.declare_file(ctx.label.name + ".h")
     compiled = ctx.actions.declare_file(header.basename + ".gch")

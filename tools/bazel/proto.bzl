@@ -2,7 +2,7 @@
 
 load("@conda//:prefix.bzl", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load(":precompiled.bzl", "RPC_HEADERS")
+load(":sanitizers.bzl", "sanitizer_copts")
 
 def proto_cc_library(name, src, grpc = False, **kwargs):
     """Declares the library; its headers are included as "keygrove/v1/NAME.pb.h".
@@ -25,11 +25,8 @@ def proto_cc_library(name, src, grpc = False, **kwargs):
         name = name,
         srcs = srcs,
         hdrs = hdrs,
-        copts = RPC_HEADERS + ["-w"],
+        copts = sanitizer_copts("full") + ["-w"],
         includes = ["."],
-        deps = [
-            "//tools/bazel:rpc_headers",
-            "@conda//:grpc" if grpc else "@conda//:protobuf",
-        ],
+        deps = ["@conda//:grpc" if grpc else "@conda//:protobuf"],
         **kwargs
     )

@@ -1,0 +1,50 @@
+load("//tools/bazel:cc.bzl", "library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+APART = [
+    "cpu_limit.*",
+    "json_line.*",
+    "process.*",
+]
+
+library(
+    name = "base",
+    srcs = glob(
+        ["*.cc"],
+        exclude = APART,
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = APART,
+    ),
+    deps = [
+        "@conda//:abseil",
+        "@conda//:openssl",
+    ],
+)
+
+library(
+    name = "cpu_limit",
+    srcs = ["cpu_limit.cc"],
+    hdrs = ["cpu_limit.h"],
+    deps = [
+        "@conda//:abseil",
+        "@conda//:openmp",
+    ],
+)
+
+library(
+    name = "json_line",
+    srcs = ["json_line.cc"],
+    hdrs = ["json_line.h"],
+    deps = ["@conda//:json"],
+)
+
+# For programs only: it changes limits and signal handlers.
+library(
+    name = "process",
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    deps = [":base"],
+)

@@ -1,0 +1,17 @@
+load("//tools/bazel:cc.bzl", "library")
+
+package(default_visibility = ["//visibility:public"])
+
+library(
+    name = "remote",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    precompiled = "rpc",
+    deps = [
+        "//base:json_line",
+        "//keys/formats",
+        "//proto:key_service",
+        "//rpc",
+        "@conda//:openssl_tls",
+    ],
+)

@@ -1,0 +1,24 @@
+// The connection to a server: mutual TLS 1.3, or a Unix socket.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "rpc/identity_folder.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace keygrove {
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
+    std::string_view address, const std::optional<IdentityFolder>& identity);
+
+// gRPC reports a failed handshake as it does a server that is down. This makes one handshake of its
+// own, and returns Unauthenticated if a server is there and either side refuses the other.
+absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& identity);
+
+}  // namespace keygrove

@@ -1,0 +1,199 @@
+#include "client/remote/client.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "client/remote/channel.h"
+#include "client/remote/in_process.h"
+#include "keygrove/v1/key_service.grpc.pb.h"
+#include "rpc/grpc_status.h"
+
+namespace keygrove {
+namespace {
+
+using Stub = v1::KeyService::Stub;
+
+// A request that wipes its copy of the seeds.
+template <class Request>
+struct SpecRequest {
+  explicit SpecRequest(const v1::KeySpec& spec) { *message.mutable_spec() = spec; }
+  ~SpecRequest() { Wipe(*message.mutable_spec()->mutable_seeds()); }
+
+  Request message;
+};
+
+template <class Request>
+Request About(const std::string& operation) {
+  Request request;
+  request.set_operation_id(operation);
+  return request;
+}
+
+class GrpcClient final : public Client {
+ public:
+  GrpcClient(std::shared_ptr<void> host, const std::shared_ptr<grpc::Channel>& channel,
+             std::string address, std::optional<IdentityFolder> identity)
+      : host_(std::move(host)),
+        stub_(channel),
+        address_(std::move(address)),
+        identity_(std::move(identity)) {}
+
+  absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) override {
+    uint64_t next = 0;
+    KG_RETURN_IF_ERROR(
+        Stream(&Stub::Generate, SpecRequest<v1::GenerateRequest>(spec).message, next, receive));
+    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
+    return absl::InternalError("the server sent the wrong number of keys");
+  }
+
+  absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
+                                       const std::string& request_id) override {
+    SpecRequest<v1::SubmitRequest> request(spec);
+    request.message.set_request_id(request_id);
+    return Unary(&Stub::Submit, request.message);
+  }
+
+  absl::Status Fetch(const std::string& operation, uint64_t first,
+                     const Receiver& receive) override {
+    auto request = About<v1::FetchRequest>(operation);
+    request.set_first_index(first);
+    return Stream(&Stub::Fetch, request, first, receive);
+  }
+
+  absl::StatusOr<v1::Operation> Acknowledge(const std::string& operation, uint64_t count) override {
+    auto request = About<v1::AcknowledgeRequest>(operation);
+    request.set_count(count);
+    return Unary(&Stub::Acknowledge, request);
+  }
+
+  absl::StatusOr<v1::Operation> Cancel(const std::string& operation) override {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
+    v1::Operation response;
+    KG_RETURN_IF_ERROR(
+        Explain(stub_.Cancel(&context, About<v1::CancelRequest>(operation), &response)));
+    return response;
+  }
+
+  absl::StatusOr<v1::ListOperationsResponse> ListOperations(const std::string& page) override {
+    v1::ListOperationsRequest request;
+    request.set_page_token(page);
+    return Unary(&Stub::ListOperations, request);
+  }
+
+  absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) override {
+    return Unary(&Stub::Estimate, SpecRequest<v1::EstimateRequest>(spec).message);
+  }
+
+  absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() override {
+    return Unary(&Stub::ListParameterSets, v1::ListParameterSetsRequest());
+  }
+
+  absl::StatusOr<v1::ListDevicesResponse> ListDevices() override {
+    return Unary(&Stub::ListDevices, v1::ListDevicesRequest());
+  }
+
+  absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) override {
+    return Unary(&Stub::Benchmark, request);
+  }
+
+  void Interrupt() override {
+    const std::scoped_lock lock(mutex_);
+    interrupted_ = true;
+    for (grpc::ClientContext* context : calls_) context->TryCancel();
+  }
+
+  bool interrupted() const override { return interrupted_; }
+
+ private:
+  absl::Status Call(const std::function<absl::Status(grpc::ClientContext&)>& body) {
+    grpc::ClientContext context;
+    {
+      const std::scoped_lock lock(mutex_);
+      if (interrupted_) return absl::CancelledError("interrupted");
+      calls_.insert(&context);
+    }
+    const absl::Cleanup forget = [&] {
+      const std::scoped_lock lock(mutex_);
+      calls_.erase(&context);
+    };
+    return body(context);
+  }
+
+  template <class Request, class Response>
+  absl::StatusOr<Response> Unary(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                              Response*),
+                                 const Request& request) {
+    Response response;
+    KG_RETURN_IF_ERROR(Call([&](grpc::ClientContext& context) {
+      return Explain((stub_.*method)(&context, request, &response));
+    }));
+    return response;
+  }
+
+  template <class Request, class Response>
+  absl::Status Stream(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
+                          grpc::ClientContext*, const Request&),
+                      const Request& request, uint64_t& next, const Receiver& receive) {
+    return Call([&](grpc::ClientContext& context) {
+      const auto reader = (stub_.*method)(&context, request);
+      absl::Status status;
+      for (Response response; reader->Read(&response);) {
+        was_answered_ = true;
+        for (const v1::Key& key : response.keys()) {
+          if (key.index() != next++) status.Update(absl::InternalError("a key is out of sequence"));
+        }
+        if (status.ok()) status = receive(response.progress(), response.keys());
+        if (!status.ok()) context.TryCancel();
+      }
+      status.Update(Explain(reader->Finish()));
+      return status;
+    });
+  }
+
+  absl::Status Explain(const grpc::Status& outcome) {
+    absl::Status status = FromGrpc(outcome);
+    if (status.ok()) was_answered_ = true;
+    if (status.ok() || address_.empty()) return status;
+    if (absl::IsUnavailable(status) && !was_answered_ && identity_.has_value()) {
+      const absl::Status refusal = FindTlsRefusal(address_, *identity_);
+      if (!refusal.ok()) status = refusal;
+    }
+    return AboutFile(address_, status);
+  }
+
+  const std::shared_ptr<void> host_;
+  Stub stub_;
+  const std::string address_;
+  const std::optional<IdentityFolder> identity_;
+
+  std::mutex mutex_;
+  std::set<grpc::ClientContext*> calls_;
+  std::atomic<bool> interrupted_ = false;
+  std::atomic<bool> was_answered_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Client>> Client::Connect(
+    std::string_view address, const std::optional<IdentityFolder>& identity) {
+  KG_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(address, identity));
+  return std::make_unique<GrpcClient>(nullptr, channel, std::string(address),
+                                      IsSocketAddress(address) ? std::nullopt : identity);
+}
+
+std::unique_ptr<Client> MakeInProcessClient(std::shared_ptr<void> host,
+                                            const std::shared_ptr<grpc::Channel>& channel) {
+  return std::make_unique<GrpcClient>(std::move(host), channel, "", std::nullopt);
+}
+
+}  // namespace keygrove

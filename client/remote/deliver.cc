@@ -1,0 +1,210 @@
+#include "client/remote/deliver.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
+#include "client/remote/journal.h"
+#include "client/remote/unpacker.h"
+
+namespace keygrove {
+namespace {
+
+constexpr absl::Duration kRetryPause = absl::Milliseconds(100);
+
+absl::StatusOr<std::vector<KeyFiles>> UnpackAll(const Unpacker& unpacker, const KeyMessages& keys,
+                                                uint64_t first_number) {
+  std::vector<KeyFiles> all;
+  for (const v1::Key& key : keys) {
+    KG_ASSIGN_OR_RETURN(KeyFiles files, unpacker.Unpack(key));
+    files.number += first_number;
+    all.push_back(std::move(files));
+  }
+  return all;
+}
+
+uint64_t CountOf(const Delivery& delivery) { return std::max<uint64_t>(delivery.spec.count(), 1); }
+
+std::string DigestOf(const Delivery& delivery) {
+  std::string bytes = delivery.spec.SerializeAsString();
+  const std::string digest = Sha256Hex(AsBytes(bytes));
+  Wipe(bytes);
+  return digest + (delivery.passphrase != nullptr ? " with a passphrase" : "");
+}
+
+// Each batch is staged sealed, acknowledged, opened, and then renamed into place.
+class Run {
+ public:
+  Run(Client& client, const Delivery& delivery, const v1::KeySpec& spec, Journal& journal,
+      Unpacker unpacker)
+      : client_(client),
+        delivery_(delivery),
+        spec_(spec),
+        journal_(journal),
+        unpacker_(std::move(unpacker)) {}
+
+  absl::Status ToTheEnd() {
+    absl::Time last_contact = absl::Now();
+    for (bool was_in_contact = true; !done();) {
+      in_contact_ = false;
+      absl::Status status = Attempt();
+      if (in_contact_) last_contact = absl::Now();
+      if (status.ok()) continue;
+      if (client_.interrupted()) return Interrupted();
+      const bool may_pass = absl::IsUnavailable(status) || absl::IsCancelled(status);
+      // After any other error of a call that was under way, the next Submit tells what it meant.
+      if (is_over_ || is_local_fault_ || (!may_pass && !in_contact_) ||
+          absl::Now() > last_contact + delivery_.patience) {
+        return status;
+      }
+      if (std::exchange(was_in_contact, in_contact_) && !in_contact_) {
+        delivery_.notify(absl::StrCat(status.message(), "; trying again"));
+      }
+      absl::SleepFor(kRetryPause);
+    }
+    return absl::OkStatus();
+  }
+
+  // Whether the request can give no more keys, so that its journal has no further use.
+  bool is_over() const { return is_over_ || done(); }
+
+ private:
+  bool done() const { return journal_.opened() == CountOf(delivery_) && !journal_.has_batch(); }
+
+  absl::Status Attempt() {
+    // A batch that is open has been acknowledged, so its delivery needs no server.
+    if (journal_.has_batch() && journal_.batch_end() <= journal_.opened()) return Publish({});
+    const absl::StatusOr<v1::Operation> operation = client_.Submit(spec_, journal_.request_id());
+    if (!operation.ok()) {
+      const absl::Status& status = operation.status();
+      is_over_ = journal_.is_new() && !was_sent_ && !absl::IsUnavailable(status) &&
+                 !absl::IsCancelled(status);
+      was_sent_ = true;
+      return status;
+    }
+    was_sent_ = true;
+    operation_ = operation->id();
+    const v1::Progress& progress = operation->progress();
+    if (journal_.has_batch()) {
+      return Settle(progress, std::min(journal_.batch_end(), progress.keys_ready()));
+    }
+    if (progress.keys_acknowledged() > journal_.opened()) {
+      is_over_ = true;
+      return absl::FailedPreconditionError(
+          "another copy of this folder has taken some of the keys");
+    }
+    if (operation->error_code() != 0 && progress.keys_acknowledged() >= progress.keys_ready()) {
+      is_over_ = true;
+      return {static_cast<absl::StatusCode>(operation->error_code()), operation->error_message()};
+    }
+    return client_.Fetch(operation_, progress.keys_acknowledged(),
+                         [&](const v1::Progress& now, const KeyMessages& keys) {
+                           in_contact_ = true;
+                           return Receive(now, keys);
+                         });
+  }
+
+  absl::Status Receive(const v1::Progress& progress, const KeyMessages& keys) {
+    if (keys.empty()) return Local(delivery_.observe(progress, keys));
+    const uint64_t end = keys.rbegin()->index() + 1;
+    if (end > CountOf(delivery_))
+      return Local(absl::InternalError("the server sent too many keys"));
+    // A server that has lost its state starts again from the first key.
+    KeyMessages fresh;
+    for (const v1::Key& key : keys) {
+      if (key.index() >= journal_.opened()) *fresh.Add() = key;
+    }
+    if (fresh.empty()) return client_.Acknowledge(operation_, end).status();
+    KG_RETURN_IF_ERROR(Local(journal_.Stage(std::move(fresh))));
+    return Settle(progress, end);
+  }
+
+  absl::Status Settle(const v1::Progress& progress, uint64_t acknowledged) {
+    KG_RETURN_IF_ERROR(client_.Acknowledge(operation_, acknowledged).status());
+    const auto files = UnpackAll(unpacker_, journal_.batch(), delivery_.first_number);
+    KG_RETURN_IF_ERROR(Local(files.ok() ? journal_.Open(*files) : files.status()));
+    return Publish(progress);
+  }
+
+  absl::Status Publish(const v1::Progress& progress) {
+    KG_RETURN_IF_ERROR(Local(journal_.Publish()));
+    const absl::Status observed = delivery_.observe(progress, journal_.batch());
+    journal_.DropBatch();
+    return Local(observed);
+  }
+
+  absl::Status Interrupted() {
+    is_over_ =
+        delivery_.cancel_if_interrupted() && !operation_.empty() && client_.Cancel(operation_).ok();
+    return absl::CancelledError("interrupted");
+  }
+
+  // Marks an error that no retry of a call would mend.
+  absl::Status Local(absl::Status status) {
+    is_local_fault_ = is_local_fault_ || !status.ok();
+    return status;
+  }
+
+  Client& client_;
+  const Delivery& delivery_;
+  const v1::KeySpec& spec_;
+  Journal& journal_;
+  const Unpacker unpacker_;
+
+  std::string operation_;
+  bool was_sent_ = false;
+  bool in_contact_ = false;
+  bool is_over_ = false;
+  bool is_local_fault_ = false;
+};
+
+}  // namespace
+
+absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& stored) {
+  stored = 0;
+  v1::KeySpec spec = delivery.spec;
+  const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
+  KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
+  KG_ASSIGN_OR_RETURN(const Unpacker unpacker,
+                      Unpacker::Create(spec, std::move(own), delivery.passphrase));
+  KG_ASSIGN_OR_RETURN(const KeyFolder folder,
+                      KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
+  return client.Generate(
+      spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
+        KG_ASSIGN_OR_RETURN(const auto files, UnpackAll(unpacker, keys, delivery.first_number));
+        if (!files.empty()) KG_RETURN_IF_ERROR(folder.Store(files));
+        stored += files.size();
+        return delivery.observe(progress, keys);
+      });
+}
+
+absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& stored) {
+  stored = 0;
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Journal> journal,
+                      Journal::Begin(delivery.folder, delivery.first_number, CountOf(delivery),
+                                     DigestOf(delivery)));
+  if (!journal->is_new()) delivery.notify("going on with the request that an earlier run began");
+  absl::Status status;
+  bool is_over = true;
+  if (journal->opened() < CountOf(delivery) || journal->has_batch()) {
+    v1::KeySpec spec = delivery.spec;
+    const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
+    KG_ASSIGN_OR_RETURN(KeyPair own, journal->RecipientKey());
+    KG_ASSIGN_OR_RETURN(Unpacker unpacker,
+                        Unpacker::Create(spec, std::move(own), delivery.passphrase));
+    Run run(client, delivery, spec, *journal, std::move(unpacker));
+    status = run.ToTheEnd();
+    is_over = run.is_over();
+  }
+  stored = journal->published();
+  if (!is_over) {
+    return {status.code(), absl::StrCat(status.message(), "; run the same command again to go on")};
+  }
+  status.Update(journal->Close());
+  return status;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,152 @@
+#include "client/remote/journal.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "base/json_line.h"
+#include "base/status_macros.h"
+#include "rpc/size_limits.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint64_t kJournalVersion = 1;
+constexpr char kRequestFile[] = "request.json";
+constexpr char kRecipientFile[] = "recipient.pem";
+constexpr char kBatchFile[] = "batch";
+
+// As far as the file system lets a file be overwritten in place.
+void Shred(const std::filesystem::path& path) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+  const off_t size = file.valid() ? lseek(file.get(), 0, SEEK_END) : 0;
+  if (size > 0 && pwrite(file.get(), Bytes(size).data(), size, 0) > 0) fsync(file.get());
+  unlink(path.c_str());
+}
+
+}  // namespace
+
+Journal::Journal(Folder target, Folder own, std::string digest)
+    : target_(std::move(target)), own_(std::move(own)), digest_(std::move(digest)) {}
+
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::path& folder,
+                                                        uint64_t first_number, uint64_t count,
+                                                        const std::string& digest) {
+  KG_ASSIGN_OR_RETURN(Folder target, Folder::Create(folder));
+  KG_ASSIGN_OR_RETURN(Folder own,
+                      Folder::Create(folder / absl::StrCat(".keygrove-request-", first_number)));
+  KG_ASSIGN_OR_RETURN(const bool locked, own.TryLock());
+  if (!locked) return AboutFile(folder, absl::AlreadyExistsError("another run is filling it"));
+  std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), digest));
+  if (PathExists(journal->own_.path() / kRequestFile)) {
+    KG_RETURN_IF_ERROR(journal->Load());
+  } else if (absl::Status status = journal->Start(first_number, count); !status.ok()) {
+    journal->Close().IgnoreError();
+    return status;
+  }
+  return journal;
+}
+
+absl::Status Journal::Start(uint64_t first_number, uint64_t count) {
+  is_new_ = true;
+  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(target_.path(), first_number, count));
+  KG_RETURN_IF_ERROR(RemoveKeyFiles());
+  own_.Remove(kBatchFile);
+  own_.Remove(kRecipientFile);
+  KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
+  request_id_ = ToHex(random.Reveal());
+  KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Generate(KeyUse::kRecipient));
+  KG_RETURN_IF_ERROR(recipient.WritePrivate(own_.path() / kRecipientFile));
+  return Save(0);
+}
+
+absl::Status Journal::Load() {
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(own_.path() / kRequestFile, 4096));
+  TextFields fields = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+  request_id_ = fields["request_id"];
+  bool is_whole = fields["version"] == absl::StrCat(kJournalVersion) && !request_id_.empty() &&
+                  absl::SimpleAtoi(fields["opened"], &opened_);
+  if (PathExists(own_.path() / kBatchFile)) {
+    KG_ASSIGN_OR_RETURN(const SecretBytes batch,
+                        ReadFile(own_.path() / kBatchFile, kMaxResponseBytes));
+    is_whole = is_whole && batch_.ParseFromString(AsText(batch.Reveal()));
+  }
+  if (!is_whole) {
+    return AboutFile(own_.path(),
+                     absl::InvalidArgumentError("it is damaged, or from a newer release"));
+  }
+  if (fields["request"] == digest_) return absl::OkStatus();
+  return AboutFile(own_.path(), absl::FailedPreconditionError(
+                                    "it holds an unfinished request with other options; run that "
+                                    "command again, or delete this folder to give its keys up"));
+}
+
+absl::Status Journal::Save(uint64_t opened) {
+  const std::string text = ToJson({{"version", kJournalVersion},
+                                   {"request_id", request_id_},
+                                   {"request", digest_},
+                                   {"opened", opened}});
+  KG_RETURN_IF_ERROR(ReplaceFile(own_.path() / kRequestFile, AsBytes(text + "\n"), 0600));
+  opened_ = opened;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<KeyPair> Journal::RecipientKey() const {
+  return KeyPair::Read(own_.path() / kRecipientFile, KeyUse::kRecipient);
+}
+
+absl::Status Journal::Stage(KeyMessages keys) {
+  v1::FetchResponse batch;
+  *batch.mutable_keys() = std::move(keys);
+  KG_RETURN_IF_ERROR(
+      ReplaceFile(own_.path() / kBatchFile, AsBytes(batch.SerializeAsString()), 0600));
+  batch_ = std::move(batch);
+  return absl::OkStatus();
+}
+
+absl::Status Journal::RemoveKeyFiles() const {
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
+  for (const std::string& name : names) {
+    if (KeyNumberOf(name).has_value()) own_.Remove(name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Open(absl::Span<const KeyFiles> files) {
+  KG_RETURN_IF_ERROR(RemoveKeyFiles());  // Those of an attempt that a crash cut short.
+  KG_RETURN_IF_ERROR(WriteNewFiles(own_, FilesOf(files)));
+  return Save(batch_end());
+}
+
+absl::Status Journal::Publish() {
+  KG_ASSIGN_OR_RETURN(std::vector<std::string> names, own_.List());
+  std::ranges::stable_partition(
+      names, [](const std::string& name) { return !name.ends_with(kPublicSuffix); });
+  for (const std::string& name : names) {
+    if (KeyNumberOf(name).has_value()) KG_RETURN_IF_ERROR(own_.MoveOut(name, target_, name));
+  }
+  KG_RETURN_IF_ERROR(target_.Sync());
+  return own_.Sync();
+}
+
+void Journal::DropBatch() {
+  own_.Remove(kBatchFile);
+  batch_.Clear();
+}
+
+absl::Status Journal::Close() {
+  DropBatch();
+  KG_RETURN_IF_ERROR(own_.Sync());
+  Shred(own_.path() / kRecipientFile);
+  // Last, so that a run which is killed before now still knows that it has finished.
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
+  for (const std::string& name : names) {
+    if (name != kRequestFile) own_.Remove(name);
+  }
+  own_.Remove(kRequestFile);
+  rmdir(own_.path().c_str());
+  return absl::OkStatus();
+}
+
+}  // namespace keygrove

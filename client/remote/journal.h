@@ -1,0 +1,65 @@
+// What a delivery keeps on disk so that it can go on after a crash: a hidden folder beside the
+// keys.
+//
+// A key gets its final name only by a rename out of that folder, and only after the journal says
+// that its batch will never be opened again. So no crash can lead to a second copy.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/remote/client.h"
+#include "keys/private/key_folder.h"
+
+namespace keygrove {
+
+class Journal {
+ public:
+  // Takes up the unfinished request for these numbers, which must have the same `digest`. Otherwise
+  // checks that they are free, and durably makes a request id and a recipient key.
+  static absl::StatusOr<std::unique_ptr<Journal>> Begin(const std::filesystem::path& folder,
+                                                        uint64_t first_number, uint64_t count,
+                                                        const std::string& digest);
+
+  bool is_new() const { return is_new_; }
+  const std::string& request_id() const { return request_id_; }
+  absl::StatusOr<KeyPair> RecipientKey() const;
+
+  // Keys below this index are never opened again.
+  uint64_t opened() const { return opened_; }
+  uint64_t published() const { return has_batch() ? batch().begin()->index() : opened_; }
+
+  bool has_batch() const { return !batch_.keys().empty(); }
+  const KeyMessages& batch() const { return batch_.keys(); }
+  uint64_t batch_end() const { return batch().rbegin()->index() + 1; }
+
+  // A batch's steps, in order. Each is durable.
+  absl::Status Stage(KeyMessages keys);
+  absl::Status Open(absl::Span<const KeyFiles> files);
+  absl::Status Publish();
+  void DropBatch();
+
+  // Destroys the recipient key, then the rest.
+  absl::Status Close();
+
+ private:
+  Journal(Folder target, Folder own, std::string digest);
+
+  absl::Status Start(uint64_t first_number, uint64_t count);
+  absl::Status Load();
+  absl::Status Save(uint64_t opened);
+  absl::Status RemoveKeyFiles() const;
+
+  const Folder target_;
+  const Folder own_;
+  const std::string digest_;
+  bool is_new_ = false;
+  std::string request_id_;
+  uint64_t opened_ = 0;
+  v1::FetchResponse batch_;
+};
+
+}  // namespace keygrove

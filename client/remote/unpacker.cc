@@ -1,0 +1,92 @@
+#include "client/remote/unpacker.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "keys/formats/format.h"
+#include "keys/formats/profile.h"
+#include "keys/private/key_file.h"
+#include "keys/sealing/seal.h"
+#include "keys/sealing/sealed_file.h"
+
+namespace keygrove {
+namespace {
+
+absl::Status Wrong(const v1::Key& key, std::string_view what) {
+  return absl::InternalError(absl::StrCat("the server's key ", key.index(), " is refused: ", what));
+}
+
+}  // namespace
+
+bool NeedsOwnKey(const v1::KeySpec& spec) {
+  return spec.recipients().empty() || std::ranges::any_of(spec.recipients(), [](const auto& each) {
+           return each.public_key().empty();
+         });
+}
+
+absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPair> own,
+                                          const Passphrase* passphrase) {
+  Unpacker self;
+  KG_ASSIGN_OR_RETURN(self.params_, FindParameterSet(spec.params()));
+  KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
+  KG_ASSIGN_OR_RETURN(const FormatPlan plan, format->Plan(self.params_));
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(spec.profile()));
+  self.suffixes_ = SuffixesOf(plan, spec.sectors());
+  self.in_sectors_ = spec.sectors() > 0;
+  self.own_format_ = format == *FindFormat(kOwnFormat);
+  self.bare_ = profile.bare;
+  self.own_ = std::move(own);
+  self.passphrase_ = passphrase;
+  if (spec.recipients().empty()) spec.add_recipients();
+  for (v1::Recipient& recipient : *spec.mutable_recipients()) {
+    self.is_own_.push_back(recipient.public_key().empty());
+    if (!self.is_own_.back()) continue;
+    if (!self.own_.has_value()) return absl::InvalidArgumentError("the keys have no recipient");
+    recipient.set_public_key(AsText(self.own_->public_half().der()));
+    recipient.set_omit_trailer(true);
+  }
+  return self;
+}
+
+absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
+  const ByteView public_key = AsBytes(key.public_key());
+  const bool fits = std::ranges::any_of(ParsePublicKey(public_key), [&](const PublicKey& reading) {
+    return reading.top == params_.top() && reading.levels == params_.levels.size();
+  });
+  if (!fits || key.params() != params_.name) return Wrong(key, "it has other parameters");
+  if (!std::ranges::equal(key.envelopes(), suffixes_, {}, &v1::Envelope::suffix)) {
+    return Wrong(key, "it does not have the files that were asked for");
+  }
+  KeyFiles files = {key.index(), {}, ToBytes(bare_ ? WithoutHssCount(public_key) : public_key)};
+  for (size_t i = 0; i < suffixes_.size(); ++i) {
+    const v1::Envelope& envelope = key.envelopes(static_cast<int>(i));
+    if (envelope.protection() != v1::Envelope::PROTECTION_CMS) {
+      return Wrong(key, "its envelope is of an unknown kind; upgrade this client");
+    }
+    if (is_own_[(in_sectors_ ? i : key.index()) % is_own_.size()]) {
+      KG_ASSIGN_OR_RETURN(SecretBytes content, Open(key, envelope));
+      files.private_files.push_back({suffixes_[i], std::move(content)});
+    } else {
+      files.private_files.push_back(
+          {absl::StrCat(suffixes_[i], kSealedSuffix),
+           JoinSecret({AsBytes(envelope.content()), AsBytes(envelope.trailer())})});
+    }
+  }
+  return files;
+}
+
+absl::StatusOr<SecretBytes> Unpacker::Open(const v1::Key& key, const v1::Envelope& envelope) const {
+  absl::StatusOr<SecretBytes> content = Unseal(*own_, AsBytes(envelope.content()));
+  if (!content.ok()) return Wrong(key, content.status().message());
+  if (!own_format_) return content;
+  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(content->Reveal());
+  if (!stored.ok()) return Wrong(key, stored.status().message());
+  if (stored->key.params != params_ || AsText(PublicKeyOf(stored->key)) != key.public_key()) {
+    return Wrong(key, "its two halves differ");
+  }
+  if (passphrase_ != nullptr) return LockKeyFile(content->Reveal(), *passphrase_);
+  return content;
+}
+
+}  // namespace keygrove

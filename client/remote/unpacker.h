@@ -1,0 +1,45 @@
+// Turns a key as the server sent it into files: checks it, and opens what is sealed to this caller.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "keygrove/v1/key_service.pb.h"
+#include "keys/private/key_folder.h"
+#include "keys/private/passphrase.h"
+#include "keys/sealing/key_pair.h"
+#include "schemes/params.h"
+
+namespace keygrove {
+
+// Whether some of the spec's keys are for this caller: it has no recipient, or one with no key.
+bool NeedsOwnKey(const v1::KeySpec& spec);
+
+class Unpacker {
+ public:
+  // Puts `own` into `spec` wherever NeedsOwnKey found a gap. Keys that it opens get `passphrase`,
+  // which must outlive it, unless that is null.
+  static absl::StatusOr<Unpacker> Create(v1::KeySpec& spec, std::optional<KeyPair> own,
+                                         const Passphrase* passphrase = nullptr);
+
+  // An envelope for someone else becomes a .sealed file.
+  absl::StatusOr<KeyFiles> Unpack(const v1::Key& key) const;
+
+ private:
+  Unpacker() = default;
+
+  absl::StatusOr<SecretBytes> Open(const v1::Key& key, const v1::Envelope& envelope) const;
+
+  ParameterSet params_;
+  std::vector<std::string> suffixes_;
+  std::vector<bool> is_own_;  // For each recipient.
+  bool in_sectors_ = false;
+  bool own_format_ = false;
+  bool bare_ = false;
+  std::optional<KeyPair> own_;
+  const Passphrase* passphrase_ = nullptr;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,12 @@
+// The engine's one use of CUDA, which //engine:core leaves out.
+#include "engine/device_pool.h"
+#include "kernels/cpu/backend.h"
+#include "kernels/cuda/cards.h"
+
+namespace keygrove {
+
+DeviceSources DeviceSources::ThisMachine() {
+  return {&OfferCpuBackends, &OfferCudaCards, &OfferEmulatedCard};
+}
+
+}  // namespace keygrove

@@ -1,0 +1,18 @@
+load("//tools/bazel:cc.bzl", "library")
+
+package(default_visibility = ["//kernels:__subpackages__"])
+
+# For nvcc.
+filegroup(
+    name = "headers",
+    srcs = glob(["*.h"]),
+)
+
+library(
+    name = "algorithms",
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//kernels/core:tree_input",
+        "//kernels/hash",
+    ],
+)

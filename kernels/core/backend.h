@@ -1,0 +1,69 @@
+// The contract between the engine and whatever computes subtrees.
+//
+// A back end knows nothing of BDS, keys, files or callers: all that a key holds besides its seeds
+// is a choice of nodes, and a job names the ones that are wanted.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "kernels/core/tree_input.h"
+#include "schemes/core/tree.h"
+#include "schemes/scheme.h"
+
+namespace keygrove {
+
+void FillTreeInput(const TreeSpec& spec, TreeInput& input);
+
+struct SubtreeJob {
+  const TreeInput* tree = nullptr;
+  NodeId root;
+  std::vector<NodeId> wanted;  // Each within `root`.
+};
+
+struct SubtreeResult {
+  Node root;
+  std::vector<Node> wanted;  // In the job's order.
+};
+
+struct BatchShape {
+  uint32_t lanes = 0;       // Leaves computed at once; zero if the hash is not supported.
+  uint32_t max_leaves = 0;  // The most that one call takes.
+
+  // Whether it is faster on kKeysAbreast jobs in a row that name the same subtree of different
+  // keys.
+  bool likes_keys_abreast = false;
+};
+
+// Thread-safe.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) = 0;
+
+  // The jobs may come from different trees and differ in height. Returns a result for each, and
+  // keeps no secret. An error means that the device is no longer fit for use.
+  virtual absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
+                                                             absl::Span<const SubtreeJob> jobs) = 0;
+
+  // Times a bare loop of chained hashes for some milliseconds, and returns its compressions a
+  // second: for one thread of a CPU, or for a whole card. No single tree can be faster.
+  virtual absl::StatusOr<double> MeasureCeiling(const LeafParams& /*params*/) {
+    return absl::UnimplementedError("it has no way to measure its ceiling");
+  }
+};
+
+struct BackendOffer {
+  std::string name;
+  absl::StatusOr<std::unique_ptr<Backend>> backend;  // An error says why it cannot run here.
+  std::string description = "";                      // For a card: its model.
+  int streams = 1;                                   // For a card: the calls that it overlaps.
+  std::string outrun_by = "";  // One that is always faster, which saves measuring this one.
+};
+
+}  // namespace keygrove

@@ -1,0 +1,150 @@
+#include "kernels/cpu/backend.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+#include "kernels/cpu/driver.h"
+
+namespace keygrove {
+namespace {
+
+// A megabyte of nodes for each thread.
+constexpr uint32_t kMaxBatchLeaves = 1 << 14;
+
+// Whether the first jobs name one subtree at one address, in different keys.
+bool StartAbreast(absl::Span<const SubtreeJob> jobs) {
+  return jobs.size() >= kKeysAbreast &&
+         std::ranges::all_of(jobs.subspan(1, kKeysAbreast - 1), [&](const SubtreeJob& job) {
+           return job.root == jobs[0].root && job.tree != jobs[0].tree &&
+                  std::ranges::equal(job.tree->address, jobs[0].tree->address);
+         });
+}
+
+class LaneBackend final : public Backend {
+ public:
+  explicit LaneBackend(SelectKernel select) : select_(select) {}
+
+  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
+    const LaneKernel kernel = select_(params);
+    return BatchShape{static_cast<uint32_t>(kernel.lanes), kMaxBatchLeaves,
+                      kernel.leaves_abreast != nullptr};
+  }
+
+  // Goes level by level through all jobs together, so that small trees still fill the lanes.
+  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
+                                                     absl::Span<const SubtreeJob> jobs) override {
+    const LaneKernel kernel = select_(params);
+    if (kernel.lanes == 0) return absl::UnimplementedError("it has no kernel for this hash");
+    std::vector<SubtreeResult> results(jobs.size());
+    uint32_t top = 0;
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      results[i].wanted.resize(jobs[i].wanted.size());
+      top = std::max(top, jobs[i].root.level);
+    }
+    Rows rows = ComputeLeaves(kernel, params, jobs);
+    for (uint32_t level = 0; level <= top; ++level) {
+      if (level > 0) rows = ComputeParents(kernel, jobs, level, rows);
+      for (size_t i = 0; i < jobs.size(); ++i) PickNodes(jobs[i], level, rows[i], results[i]);
+    }
+    WipeKernelStack();
+    return results;
+  }
+
+  // The kernel's own chain loop, on chains so long that nothing else counts.
+  absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
+    const LaneKernel kernel = select_(params);
+    const int step_cost = RulesFor(params.scheme).CompressionsPerStep(params);
+    const int steps = 16384 / step_cost;
+    const TreeInput tree;
+    Node value;
+    const std::vector<ChainTask> tasks(kernel.lanes, {&tree, 0, 0, 0, steps, &value});
+    const auto start = std::chrono::steady_clock::now();
+    kernel.finish_chains(tasks.data());
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    return kernel.lanes * steps * step_cost / time.count();
+  }
+
+ private:
+  using Rows = std::vector<std::vector<Node>>;
+
+  static Rows ComputeLeaves(const LaneKernel& kernel, const LeafParams& params,
+                            absl::Span<const SubtreeJob> jobs) {
+    using Group = std::array<NodeTask, kKeysAbreast>;
+    const int quarter = kernel.lanes / kKeysAbreast;
+    LaneFiller<Group> abreast(quarter, [&](const Group* groups) {
+      std::array<NodeTask, kMaxLanes> tasks;
+      for (int at = 0; at < kernel.lanes; ++at) tasks[at] = groups[at % quarter][at / quarter];
+      kernel.leaves_abreast(params, tasks.data());
+    });
+    LaneFiller<NodeTask> alone(kernel.lanes,
+                               [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+    Rows rows(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) rows[i].resize(LeavesUnder(jobs[i].root));
+    for (size_t i = 0; i < jobs.size();) {
+      const bool grouped = kernel.leaves_abreast != nullptr && StartAbreast(jobs.subspan(i));
+      const size_t width = grouped ? kKeysAbreast : 1;
+      for (uint32_t at = 0; at < rows[i].size(); ++at) {
+        Group group;
+        for (size_t key = 0; key < width; ++key) {
+          group[key] = {jobs[i + key].tree, FirstLeafUnder(jobs[i].root) + at, nullptr,
+                        &rows[i + key][at]};
+        }
+        grouped ? abreast.Add(group) : alone.Add(group.front());
+      }
+      i += width;
+    }
+    abreast.Flush();
+    alone.Flush();
+    return rows;
+  }
+
+  static Rows ComputeParents(const LaneKernel& kernel, absl::Span<const SubtreeJob> jobs,
+                             uint32_t level, const Rows& below) {
+    LaneFiller<NodeTask> filler(kernel.lanes,
+                                [&](const NodeTask* tasks) { kernel.parents(level, tasks); });
+    Rows rows(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      if (jobs[i].root.level < level) continue;
+      rows[i].resize(LeavesUnder(jobs[i].root) >> level);
+      const uint32_t first = FirstLeafUnder(jobs[i].root) >> level;
+      for (uint32_t at = 0; at < rows[i].size(); ++at) {
+        filler.Add({jobs[i].tree, first + at, &below[i][size_t{2} * at], &rows[i][at]});
+      }
+    }
+    filler.Flush();
+    return rows;
+  }
+
+  static void PickNodes(const SubtreeJob& job, uint32_t level, const std::vector<Node>& row,
+                        SubtreeResult& result) {
+    if (level == job.root.level) result.root = row.front();
+    for (size_t i = 0; i < job.wanted.size(); ++i) {
+      if (job.wanted[i].level == level) {
+        result.wanted[i] = row[job.wanted[i].index - (FirstLeafUnder(job.root) >> level)];
+      }
+    }
+  }
+
+  SelectKernel select_;
+};
+
+}  // namespace
+
+std::vector<BackendOffer> OfferCpuBackends() {
+  std::vector<BackendOffer> backends;
+  for (const InstructionSet& set : InstructionSets()) {
+    if (set.supported) {
+      backends.push_back({.name = set.name,
+                          .backend = std::make_unique<LaneBackend>(set.select),
+                          .outrun_by = set.outrun_by});
+    } else {
+      backends.push_back(
+          {set.name, absl::UnavailableError(absl::StrCat("this CPU lacks ", set.needs))});
+    }
+  }
+  return backends;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,57 @@
+// What every caller of the CPU's lane kernels needs: finding them, filling them, wiping after them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/lanes/lane_kernel.h"
+
+namespace keygrove {
+
+using SelectKernel = LaneKernel (*)(const LeafParams&);
+
+struct InstructionSet {
+  std::string name;
+  std::string needs;
+  bool supported = false;
+  SelectKernel select = nullptr;
+  std::string outrun_by = "";  // As in BackendOffer.
+};
+
+// From the narrowest, "portable", to the widest.
+const std::vector<InstructionSet>& InstructionSets();
+
+// The kernels spill seeds and chain values to the stack. Call this from the frame that called them.
+void WipeKernelStack();
+
+// Collects tasks and hands them to `run` a full set of lanes at a time.
+template <class Task>
+class LaneFiller {
+ public:
+  LaneFiller(int lanes, std::function<void(const Task*)> run)
+      : lanes_(lanes), run_(std::move(run)) {}
+
+  void Add(const Task& task) {
+    tasks_[size_++] = task;
+    if (size_ == lanes_) Flush();
+  }
+
+  void Flush() {
+    if (size_ == 0) return;
+    std::fill(tasks_.begin() + size_, tasks_.end(), tasks_[size_ - 1]);
+    run_(tasks_.data());
+    size_ = 0;
+  }
+
+ private:
+  int lanes_;
+  std::function<void(const Task*)> run_;
+  std::array<Task, kMaxLanes> tasks_;
+  int size_ = 0;
+};
+
+}  // namespace keygrove

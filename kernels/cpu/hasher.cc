@@ -1,0 +1,169 @@
+#include "kernels/cpu/hasher.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "kernels/core/backend.h"
+
+namespace keygrove {
+namespace {
+
+// The lanes for one tree.
+class TreeLanes {
+ public:
+  TreeLanes(const LaneKernel& kernel, const TreeSpec& tree)
+      : kernel_(kernel), tree_(tree), params_(tree.params.leaf) {
+    FillTreeInput(tree, input_.value);
+  }
+
+  // Chains of like length share the lanes, so that few lanes idle.
+  void Start(absl::Span<const LeafIndex> leaves, const Digits& ends, absl::Span<Node> values) {
+    LaneFiller<ChainTask> filler(
+        kernel_.lanes, [&](const ChainTask* tasks) { kernel_.start_chains(params_, tasks); });
+    for (const uint32_t chain : InRisingOrder(ends) | std::views::reverse) {
+      for (size_t i = 0; i < leaves.size(); ++i) {
+        filler.Add(
+            {&input_.value, leaves[i], chain, 0, ends[chain], &values[i * ends.size() + chain]});
+      }
+    }
+    filler.Flush();
+    WipeKernelStack();
+  }
+
+  void Finish(LeafIndex leaf, const Digits& begins, absl::Span<Node> values) {
+    LaneFiller<ChainTask> filler(kernel_.lanes, kernel_.finish_chains);
+    const int end = LastDigit(params_);
+    for (const uint32_t chain : InRisingOrder(begins)) {
+      if (std::cmp_less(begins[chain], end)) {
+        filler.Add({&input_.value, leaf, chain, begins[chain], end, &values[chain]});
+      }
+    }
+    filler.Flush();
+  }
+
+  // Overwrites `ends`, which holds each leaf's chain ends in turn.
+  std::vector<Node> Compress(absl::Span<const LeafIndex> leaves, absl::Span<Node> ends) {
+    const size_t chains = params_.chains;
+    if (kernel_.l_tree_parents != nullptr) ReduceLTrees(leaves, ends);
+    std::vector<Node> nodes(leaves.size());
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      // LMS has one long hash here, which lanes cannot share.
+      nodes[i] = kernel_.l_tree_parents != nullptr
+                     ? ends[i * chains]
+                     : RulesFor(tree_.params)
+                           .LeafFromChainEnds(tree_, leaves[i], ends.subspan(i * chains, chains));
+    }
+    return nodes;
+  }
+
+ private:
+  // A counting sort of the chains' numbers.
+  std::vector<uint32_t> InRisingOrder(const Digits& digits) const {
+    std::vector<uint32_t> places(LastDigit(params_) + 2);
+    for (const uint8_t digit : digits) ++places[digit + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    std::vector<uint32_t> order(digits.size());
+    for (uint32_t chain = 0; chain < digits.size(); ++chain) order[places[digits[chain]]++] = chain;
+    return order;
+  }
+
+  // RFC 8391, algorithm 8, in place: a kernel reads all its lanes before it writes any.
+  void ReduceLTrees(absl::Span<const LeafIndex> leaves, absl::Span<Node> ends) {
+    uint32_t level = 0;
+    LaneFiller<NodeTask> filler(
+        kernel_.lanes, [&](const NodeTask* tasks) { kernel_.l_tree_parents(level, tasks); });
+    for (uint32_t width = params_.chains; width > 1; width = (width + 1) / 2) {
+      ++level;
+      for (size_t i = 0; i < leaves.size(); ++i) {
+        Node* row = &ends[i * params_.chains];
+        for (uint32_t at = 0; at < width / 2; ++at) {
+          filler.Add({&input_.value, at, &row[2 * at], &row[at], leaves[i]});
+        }
+      }
+      filler.Flush();
+      for (size_t i = 0; i < leaves.size() && width % 2 == 1; ++i) {
+        ends[i * params_.chains + width / 2] = ends[i * params_.chains + width - 1];
+      }
+    }
+  }
+
+  const LaneKernel kernel_;
+  const TreeSpec& tree_;
+  const LeafParams& params_;
+  Wiped<TreeInput> input_;
+};
+
+class LaneHasher final : public Hasher {
+ public:
+  explicit LaneHasher(SelectKernel select) : select_(select) {}
+
+  std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
+                               const Digits& digits) const override {
+    std::vector<Node> values(digits.size());
+    LanesFor(tree).Start({leaf}, digits, absl::MakeSpan(values));
+    return values;
+  }
+
+  Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                         std::vector<Node> values) const override {
+    TreeLanes lanes = LanesFor(tree);
+    lanes.Finish(leaf, digits, absl::MakeSpan(values));
+    return lanes.Compress({leaf}, absl::MakeSpan(values)).front();
+  }
+
+  std::vector<Node> Leaves(const TreeSpec& tree,
+                           absl::Span<const LeafIndex> leaves) const override {
+    if (leaves.empty()) return {};
+    const LeafParams& params = tree.params.leaf;
+    std::vector<Node> ends(leaves.size() * params.chains);
+    TreeLanes lanes = LanesFor(tree);
+    lanes.Start(leaves, Digits(params.chains, LastDigit(params)), absl::MakeSpan(ends));
+    return lanes.Compress(leaves, absl::MakeSpan(ends));
+  }
+
+  uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {
+    const LaneKernel kernel = KernelFor(params);
+    std::array<Node, kMaxLanes> digests;
+    std::pair<int, uint64_t> best = {INT_MAX, 0};
+    for (uint64_t first = 0; first < trials; first += kernel.lanes) {
+      kernel.trials(input.data(), input.size(), first, digests.data());
+      for (int lane = 0; lane < kernel.lanes && first + lane < trials; ++lane) {
+        best = std::min(best, {XmssVerifierSteps(digests[lane], params.n), first + lane});
+      }
+    }
+    return best.second;
+  }
+
+ private:
+  LaneKernel KernelFor(const LeafParams& params) const {
+    const LaneKernel kernel = select_(params);
+    return kernel.lanes > 0 ? kernel : PortableKernel(params);
+  }
+  TreeLanes LanesFor(const TreeSpec& tree) const { return {KernelFor(tree.params.leaf), tree}; }
+
+  SelectKernel select_;
+};
+
+LaneKernel WidestKernel(const LeafParams& params) {
+  for (const InstructionSet& set : InstructionSets() | std::views::reverse) {
+    const LaneKernel kernel = set.supported ? set.select(params) : LaneKernel();
+    if (kernel.lanes > 0) return kernel;
+  }
+  return {};
+}
+
+}  // namespace
+
+const Hasher& FastHasher() {
+  static const auto* const kHasher = new LaneHasher(&WidestKernel);
+  return *kHasher;
+}
+
+std::unique_ptr<Hasher> MakeLaneHasher(SelectKernel select) {
+  return std::make_unique<LaneHasher>(select);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,59 @@
+// The contract between the CPU back ends' common driver and the code for one instruction set.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/core/tree_input.h"
+#include "schemes/core/tree.h"
+
+namespace keygrove {
+
+inline constexpr int kMaxLanes = 16;
+
+// One lane's work. Several lanes may hold the same task.
+struct NodeTask {
+  const TreeInput* tree = nullptr;
+  uint32_t index = 0;
+  const Node* children = nullptr;  // Left, then right; unused for a leaf.
+  Node* result = nullptr;
+  LeafIndex leaf = 0;  // For a node of an L-tree.
+};
+
+// One lane's part of a Winternitz chain: the steps from `begin` up to `end`.
+struct ChainTask {
+  const TreeInput* tree = nullptr;
+  LeafIndex leaf = 0;
+  uint32_t chain = 0;
+  int begin = 0;
+  int end = 0;
+  Node* value = nullptr;
+};
+
+// Each function reads exactly `lanes` tasks, which for chains are sorted longest first, and leaves
+// secrets on the stack for its caller to wipe.
+struct LaneKernel {
+  int lanes = 0;  // Zero if the instruction set has no kernel for this hash.
+  void (*leaves)(const LeafParams& params, const NodeTask* tasks) = nullptr;
+  void (*parents)(uint32_t level, const NodeTask* tasks) = nullptr;
+
+  // Take each value from the chain's secret to `end`, and on from `begin` to the chain's end.
+  void (*start_chains)(const LeafParams& params, const ChainTask* tasks) = nullptr;
+  void (*finish_chains)(const ChainTask* tasks) = nullptr;
+
+  // Null but for XMSS. Lane i of `trials` hashes trial `first + i` into digests[i].
+  void (*l_tree_parents)(uint32_t level, const NodeTask* tasks) = nullptr;
+  void (*trials)(const uint8_t* input, uint32_t size, uint32_t first, Node* digests) = nullptr;
+
+  // Null unless it is faster than `leaves`. Each quarter of the tasks names the same leaves at the
+  // same addresses, in another key.
+  void (*leaves_abreast)(const LeafParams& params, const NodeTask* tasks) = nullptr;
+};
+
+// Call these only on a CPU that has the instruction set.
+LaneKernel PortableKernel(const LeafParams& params);
+LaneKernel Avx2Kernel(const LeafParams& params);
+LaneKernel ShaNiKernel(const LeafParams& params);
+LaneKernel Avx512ShaKernel(const LeafParams& params);
+LaneKernel Avx512Kernel(const LeafParams& params);
+
+}  // namespace keygrove

@@ -1,0 +1,38 @@
+"""Builds the lane kernels for one instruction set."""
+
+load("//tools/bazel:cc.bzl", "library")
+
+_TUNING = [
+    # The rounds are written in a good order. These passes would lengthen their critical path and
+    # the lives of their values.
+    "-fno-tree-reassoc",
+    "-fno-tree-ter",
+    "-fno-schedule-insns2",
+    # Keep whole messages and states in registers instead of copying them as blocks of memory.
+    "--param=sra-max-scalarization-size-Ospeed=8192",
+    "-mstringop-strategy=vector_loop",
+    # WipeKernelStack in kernels/cpu/driver.cc relies on this bound.
+    "-Wframe-larger-than=40960",
+]
+
+def lane_kernels(name, copts = [], instrumented = "full", **kwargs):
+    """Declares the library. Nothing in it may run before the CPU is known to support `copts`.
+
+    Args:
+      name: the library's name.
+      copts: the instruction set's flags.
+      instrumented: as sanitizer_copts takes it.
+      **kwargs: passed to the library.
+    """
+    library(
+        name = name,
+        copts = _TUNING + copts,
+        instrumented = instrumented,
+        precompiled = None,
+        visibility = ["//kernels/cpu:__pkg__"],
+        deps = [
+            "//kernels/algorithms",
+            "//kernels/lanes",
+        ],
+        **kwargs
+    )

@@ -1,0 +1,131 @@
+// Turns an algorithm from algorithms.h into a LaneKernel.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/hash/inline.h"
+#include "kernels/hash/lane_bytes.h"
+#include "kernels/lanes/lane_kernel.h"
+#include "schemes/core/tree.h"
+
+#define KG_WIPE_REGISTERS [[gnu::zero_call_used_regs("all")]]
+
+namespace keygrove {
+
+template <class Algorithm>
+class MakeLaneKernel {
+ public:
+  static LaneKernel Get() {
+    LaneKernel kernel = {Lanes::kLanes, &Leaves, &Parents, &StartChains, &FinishChains};
+    if constexpr (requires { &Algorithm::LTreeParent; }) {
+      kernel.l_tree_parents = &LTreeParents;
+      kernel.trials = &Trials;
+    }
+    if constexpr (kWalksAbreast) kernel.leaves_abreast = &LeavesAbreast;
+    return kernel;
+  }
+
+ private:
+  using Lanes = typename Algorithm::Lanes;
+  using Word = typename Lanes::Word;
+  using Value = typename Algorithm::Value;
+  static_assert(Lanes::kLanes <= kMaxLanes);
+  static constexpr bool kWalksAbreast = requires { requires Algorithm::kWalksAbreast; };
+
+  // Out of line, so that the chain loop exists once and has all the registers to itself.
+  KG_OUT_OF_LINE static Value Walk(const Algorithm& algorithm, const Word& leaf, const Word& chain,
+                                   const Value& value, int from, int to) {
+    return algorithm.Walk(leaf, chain, value, from, to);
+  }
+
+  KG_OUT_OF_LINE static Value WalkAbreast(const Algorithm& algorithm, const Word& leaf,
+                                          const Word& chain, const Value& value) {
+    return algorithm.WalkAbreast(leaf, chain, value);
+  }
+
+  static void Leaves(const LeafParams& params, const NodeTask* tasks) {
+    LeavesIn(params, tasks, /*abreast=*/false);
+  }
+  static void LeavesAbreast(const LeafParams& params, const NodeTask* tasks) {
+    LeavesIn(params, tasks, /*abreast=*/true);
+  }
+
+  KG_WIPE_REGISTERS KG_OUT_OF_LINE static void LeavesIn(const LeafParams& params,
+                                                        const NodeTask* tasks, bool abreast) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const auto index = [&](int lane) { return tasks[lane].index; };
+    const Word leaf = Gather<Lanes>(index);
+    const auto chain_end = [&](int number) {
+      const Word chain = Lanes::Splat(number);
+      const Value start = algorithm.ChainStart(params, leaf, chain);
+      if constexpr (kWalksAbreast) {
+        if (abreast) return WalkAbreast(algorithm, leaf, chain, start);
+      }
+      return Walk(algorithm, leaf, chain, start, Algorithm::kFirstStep, (1 << params.log_w) - 1);
+    };
+    StoreResults(algorithm.Leaf(params, index, chain_end), tasks);
+  }
+
+  KG_WIPE_REGISTERS static void Parents(uint32_t level, const NodeTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const auto index = [&](int lane) { return tasks[lane].index; };
+    StoreResults(algorithm.Parent(level, index, LoadChild(tasks, 0), LoadChild(tasks, 1)), tasks);
+  }
+
+  KG_WIPE_REGISTERS static void LTreeParents(uint32_t level, const NodeTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const Word leaf = Gather<Lanes>([&](int lane) { return tasks[lane].leaf; });
+    const Word index = Gather<Lanes>([&](int lane) { return tasks[lane].index; });
+    StoreResults(
+        algorithm.LTreeParent(leaf, level, index, LoadChild(tasks, 0), LoadChild(tasks, 1)), tasks);
+  }
+
+  // All lanes take the same step together, and each gives up its value at its own end.
+  KG_WIPE_REGISTERS static void StartChains(const LeafParams& params, const ChainTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const Word leaf = Gather<Lanes>([&](int lane) { return tasks[lane].leaf; });
+    const Word chain = Gather<Lanes>([&](int lane) { return tasks[lane].chain; });
+    Value value = algorithm.ChainStart(params, leaf, chain);
+    int step = Algorithm::kFirstStep;
+    for (int running = Lanes::kLanes; running > 0;) {
+      const int stop = tasks[running - 1].end;
+      value = Walk(algorithm, leaf, chain, value, step, stop);
+      step = stop;
+      const int last = running;
+      while (running > 0 && tasks[running - 1].end == stop) --running;
+      value.StoreLanes(running, last, [&](int lane) { return tasks[lane].value->bytes; });
+    }
+  }
+
+  // Likewise, but each lane joins at its own beginning.
+  static void FinishChains(const ChainTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const Word leaf = Gather<Lanes>([&](int lane) { return tasks[lane].leaf; });
+    const Word chain = Gather<Lanes>([&](int lane) { return tasks[lane].chain; });
+    const auto bytes = [&](int lane) { return tasks[lane].value->bytes; };
+    Value value;
+    for (int running = 0; running < Lanes::kLanes;) {
+      const int first = running;
+      const int step = tasks[first].begin;
+      while (running < Lanes::kLanes && tasks[running].begin == step) ++running;
+      value.LoadLanes(first, running, bytes);
+      value = Walk(algorithm, leaf, chain, value, step,
+                   running < Lanes::kLanes ? tasks[running].begin : tasks[0].end);
+    }
+    value.Store(bytes);
+  }
+
+  static void Trials(const uint8_t* input, uint32_t size, uint32_t first, Node* digests) {
+    Algorithm::TrialDigest(input, size, Gather<Lanes>([&](int lane) { return first + lane; }))
+        .Store([&](int lane) { return digests[lane].bytes; });
+  }
+
+  KG_INLINE static Value LoadChild(const NodeTask* tasks, int side) {
+    return Value::Load([&](int lane) { return tasks[lane].children[side].bytes; });
+  }
+  KG_INLINE static void StoreResults(const Value& value, const NodeTask* tasks) {
+    value.Store([&](int lane) { return tasks[lane].result->bytes; });
+  }
+};
+
+}  // namespace keygrove

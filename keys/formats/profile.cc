@@ -1,0 +1,60 @@
+#include "keys/formats/profile.h"
+
+#include <algorithm>
+#include <span>
+
+#include "absl/strings/str_cat.h"
+#include "keys/formats/format.h"
+#include "keys/formats/parts.h"
+#include "keys/private/key_file.h"
+
+namespace keygrove {
+namespace {
+
+constexpr std::string_view kCaliptraSet = "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4";
+
+absl::Status CheckCaliptra(const ParameterSet& params) {
+  if (params.name == kCaliptraSet) return absl::OkStatus();
+  return CannotHold("Caliptra", params, absl::StrCat("it takes only ", kCaliptraSet));
+}
+
+absl::Status CheckCnsa2(const ParameterSet& params) {
+  const LeafParams& leaf = params.top().leaf;
+  if (SchemeName(params) == "lms" && leaf.hash == HashFunction::kSha256 && leaf.n == 24) {
+    return absl::OkStatus();
+  }
+  return CannotHold("the cnsa2 profile", params, "it takes a single LMS_SHA256_M24 tree");
+}
+
+absl::Status CheckWolfBoot(const ParameterSet& params) {
+  return WolfBootFormat().Plan(params).status();
+}
+
+constexpr Profile kProfiles[] = {
+    {"caliptra", kCaliptraSet, kOwnFormat, /*bare=*/true, /*message_size=*/48, &CheckCaliptra},
+    {"cnsa2", "LMS_SHA256_M24_H20/LMOTS_SHA256_N24_W4", kOwnFormat, false, 0, &CheckCnsa2},
+    {"wolfboot", "", "wolfboot", false, 0, &CheckWolfBoot},
+    {"", "", kOwnFormat, false, 0, [](const ParameterSet&) { return absl::OkStatus(); }},
+};
+// Or a key with that profile could be written, but not read.
+static_assert(std::ranges::equal(std::span(kProfiles).first(std::size(kProfiles) - 1),
+                                 kProfileNames, {}, &Profile::name));
+
+}  // namespace
+
+std::vector<std::string> ProfileNames() {
+  std::vector<std::string> names;
+  for (const Profile& profile : kProfiles) {
+    if (!profile.name.empty()) names.emplace_back(profile.name);
+  }
+  return names;
+}
+
+absl::StatusOr<Profile> FindProfile(std::string_view name) {
+  for (const Profile& profile : kProfiles) {
+    if (profile.name == name) return profile;
+  }
+  return absl::InvalidArgumentError("there is no such profile");
+}
+
+}  // namespace keygrove

@@ -1,0 +1,184 @@
+#include "keys/private/key_file.h"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "keygrove/v1/key_file.pb.h"
+#include "keys/private/key_frame.h"
+#include "schemes/core/byte_reader.h"
+
+namespace keygrove {
+namespace {
+
+absl::Status Damaged(std::string_view what) {
+  return absl::InvalidArgumentError(absl::StrCat("the key file is damaged: ", what));
+}
+
+void EncodeNodes(const NodeMap& nodes, const TreeParams& tree, v1::Nodes& message) {
+  for (const auto& [id, node] : nodes) {
+    message.add_numbers((uint32_t{1} << (tree.height - id.level)) + id.index);
+    message.mutable_values()->append(AsText(ValueOf(node, tree.leaf.n)));
+  }
+}
+
+absl::StatusOr<NodeMap> DecodeNodes(const v1::Nodes& message, const TreeParams& tree, int k) {
+  // The retained nodes, and for each level a path node and a treehash stack.
+  if (message.numbers_size() > (1 << k) + (tree.height + 2) * tree.height) {
+    return Damaged("a tree's state has too many nodes");
+  }
+  NodeMap nodes;
+  ByteReader values(AsBytes(message.values()));
+  for (const uint32_t number : message.numbers()) {
+    const int depth = std::bit_width(number) - 1;
+    if (depth < 0 || depth > tree.height) return Damaged("a node lies outside its tree");
+    const NodeId id = {static_cast<uint32_t>(tree.height - depth), number - (1U << depth)};
+    nodes.emplace_hint(nodes.end(), id, values.TakeNode(tree.leaf.n));
+  }
+  if (!values.ended_exactly() || std::cmp_not_equal(nodes.size(), message.numbers_size())) {
+    return Damaged("a list of nodes has the wrong length");
+  }
+  return nodes;
+}
+
+absl::StatusOr<LevelState> DecodeLevel(const v1::Level& message, const TreeParams& tree,
+                                       LeafIndex leaf, bool is_bottom) {
+  LevelState state;
+  state.bds.k = static_cast<int>(message.bds_k());
+  if (!ValidateBdsK(state.bds.k, tree.height).ok()) return Damaged("its BDS K is out of range");
+  KG_ASSIGN_OR_RETURN(state.bds.nodes, DecodeNodes(message.current(), tree, state.bds.k));
+  KG_ASSIGN_OR_RETURN(state.following, DecodeNodes(message.following(), tree, state.bds.k));
+  const auto is_there = [&](NodeId id) { return state.bds.nodes.contains(id); };
+  if (!is_there(RootOf(tree)) || !std::ranges::all_of(PathIds(tree.height, leaf), is_there)) {
+    return Damaged("its tree state does not belong to its index");
+  }
+  ByteReader link(AsBytes(message.link()));
+  state.link = link.TakeNodes(is_bottom ? 0 : tree.leaf.chains, tree.leaf.n);
+  if (!link.ended_exactly()) return Damaged("a tree's signature has the wrong length");
+  return state;
+}
+
+absl::Status DecodeIndexes(const v1::KeyFileBody& body, StoredKey& stored) {
+  PrivateKey& key = stored.key;
+  SignatureIndex previous;
+  for (const auto& [bytes, index] : {std::pair(&body.first_index(), &key.range.first),
+                                     {&body.state_index(), &key.next_index},
+                                     {&body.next_index(), &stored.spent},
+                                     {&body.end_index(), &key.range.end}}) {
+    const absl::StatusOr<SignatureIndex> value = SignatureIndex::FromBigEndian(AsBytes(*bytes));
+    if (!value.ok() || *value < previous) return Damaged("an index is out of range");
+    previous = *index = *value;
+  }
+  if (key.range.first == key.range.end || key.range.end > SignatureCount(key.params) ||
+      stored.spent - key.next_index > kMaxReservation) {
+    return Damaged("an index is out of range");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DecodeSeeds(const v1::KeyFileBody& body, ByteView seeds, StoredKey& stored) {
+  if (body.has_locked_seeds()) {
+    const v1::LockedSeeds& locked = body.locked_seeds();
+    stored.locked_seeds = {locked.log2_cost(), locked.salt(), locked.nonce(), locked.ciphertext()};
+    return seeds.empty() ? absl::OkStatus() : Damaged("its seeds are both locked and open");
+  }
+  PrivateKey& key = stored.key;
+  const TreeParams& top = key.params.top();
+  if (seeds.size() != RulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
+  key.seeds = SecretBytes(seeds);
+  if (RulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
+    return Damaged("its seeds are not its public key's");
+  }
+  return absl::OkStatus();
+}
+
+SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
+                   const std::optional<LockedSeeds>& locked) {
+  v1::KeyFileBody body;
+  body.set_params(key.params.name);
+  body.set_public_key(AsText(PublicKeyOf(key)));
+  body.set_profile(key.profile);
+  body.set_first_index(AsText(key.range.first.ToBigEndian()));
+  body.set_end_index(AsText(key.range.end.ToBigEndian()));
+  body.set_next_index(AsText(spent.ToBigEndian()));
+  body.set_state_index(AsText(key.next_index.ToBigEndian()));
+  for (size_t level = 0; level < key.levels.size(); ++level) {
+    const TreeParams& tree = key.params.levels[level];
+    const LevelState& state = key.levels[level];
+    v1::Level& message = *body.add_levels();
+    message.set_bds_k(state.bds.k);
+    EncodeNodes(state.bds.nodes, tree, *message.mutable_current());
+    if (!state.following.empty()) EncodeNodes(state.following, tree, *message.mutable_following());
+    message.set_link(AsText(JoinNodes(state.link, tree.leaf.n)));
+  }
+  if (locked.has_value()) {
+    v1::LockedSeeds& message = *body.mutable_locked_seeds();
+    message.set_log2_cost(locked->log2_cost);
+    message.set_salt(locked->salt);
+    message.set_nonce(locked->nonce);
+    message.set_ciphertext(locked->ciphertext);
+  }
+  return WrapKeyFrame(
+      {locked.has_value() ? ByteView() : key.seeds.Reveal(), AsBytes(body.SerializeAsString())});
+}
+
+}  // namespace
+
+bool LooksLikeKeyFile(ByteView file) { return AsText(file).starts_with(kKeyFileMagic); }
+
+SecretBytes EncodeKeyFile(const StoredKey& stored) {
+  return Encode(stored.key, stored.spent, stored.locked_seeds);
+}
+
+SecretBytes EncodeKeyFile(const PrivateKey& key) {
+  return Encode(key, key.next_index, std::nullopt);
+}
+
+absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
+  KG_ASSIGN_OR_RETURN(const KeyFrame frame, UnwrapKeyFrame(file));
+  v1::KeyFileBody body;
+  if (!body.ParseFromString(AsText(frame.body))) return Damaged("its body does not parse");
+  StoredKey stored;
+  PrivateKey& key = stored.key;
+  KG_ASSIGN_OR_RETURN(key.params, FindParameterSet(body.params()));
+  KG_RETURN_IF_ERROR(DecodeIndexes(body, stored));
+  if (!body.profile().empty() && std::ranges::count(kProfileNames, body.profile()) == 0) {
+    return Damaged("its profile is unknown");
+  }
+  key.profile = body.profile();
+
+  const size_t levels = key.params.levels.size();
+  if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");
+  // An exhausted key keeps the state of its last signature.
+  const std::vector<LeafIndex> leaves =
+      LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
+  key.levels.resize(levels);
+  for (size_t level = 0; level < levels; ++level) {
+    KG_ASSIGN_OR_RETURN(key.levels[level], DecodeLevel(body.levels(level), key.params.levels[level],
+                                                       leaves[level], level + 1 == levels));
+  }
+
+  for (const PublicKey& reading : ParsePublicKey(AsBytes(body.public_key()))) {
+    if (reading.top == key.params.top() && reading.levels == levels &&
+        reading.root == key.RootOfLevel(0)) {
+      key.public_key = reading;
+      KG_RETURN_IF_ERROR(DecodeSeeds(body, frame.seeds, stored));
+      return stored;
+    }
+  }
+  return Damaged("its public key is not its top tree's");
+}
+
+absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase) {
+  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(file));
+  if (stored.locked_seeds.has_value()) {
+    return absl::InvalidArgumentError("the key already has a passphrase");
+  }
+  KG_ASSIGN_OR_RETURN(stored.locked_seeds,
+                      passphrase.Lock(stored.key.seeds, PublicKeyOf(stored.key)));
+  return EncodeKeyFile(stored);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,80 @@
+#include "keys/private/key_folder.h"
+
+#include <algorithm>
+#include <optional>
+#include <system_error>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/status_macros.h"
+
+namespace keygrove {
+
+namespace fs = std::filesystem;
+
+std::optional<uint64_t> KeyNumberOf(std::string_view file_name) {
+  const std::string_view stem = file_name.substr(0, file_name.find('.'));
+  uint64_t number = 0;
+  if (absl::SimpleAtoi(absl::StripPrefix(stem, "key-"), &number) && stem == KeyName(number)) {
+    return number;
+  }
+  return std::nullopt;
+}
+
+std::string KeyName(uint64_t number) {
+  return absl::StrCat("key-", absl::Dec(number, absl::kZeroPad6));
+}
+
+absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64_t count) {
+  std::error_code error;
+  fs::path clash;
+  uint64_t next_free = 0;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::optional<uint64_t> number = KeyNumberOf(entry->path().filename().native());
+    if (!number.has_value()) continue;
+    next_free = std::max(next_free, *number + 1);
+    if (*number >= first && *number - first < count && (clash.empty() || entry->path() < clash)) {
+      clash = entry->path();
+    }
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    errno = error.value();
+    return FileError("open the folder", path);
+  }
+  if (clash.empty()) return absl::OkStatus();
+  return absl::AlreadyExistsError(absl::StrCat(
+      Shown(clash),
+      " exists, and a key is never overwritten; choose another --out, or add to it with "
+      "--first-number ",
+      next_free));
+}
+
+absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first, uint64_t count) {
+  KG_RETURN_IF_ERROR(CheckIsFree(path, first, count));
+  KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
+  {
+    KG_ASSIGN_OR_RETURN(StagedFile probe,
+                        StagedFile::Create(folder, KeyName(first) + ".key", 0600));
+    KG_RETURN_IF_ERROR(probe.Write(AsBytes("is there room?")));
+  }
+  return KeyFolder(std::move(folder));
+}
+
+absl::Status KeyFolder::Store(absl::Span<const KeyFiles> keys) const {
+  return WriteNewFiles(folder_, FilesOf(keys));
+}
+
+std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys) {
+  std::vector<NewFile> files;
+  for (const KeyFiles& key : keys) {
+    for (const KeyFiles::Private& file : key.private_files) {
+      files.push_back({KeyName(key.number) + file.suffix, file.content.Reveal(), 0600});
+    }
+    files.push_back({KeyName(key.number) + std::string(kPublicSuffix), key.public_key, 0644});
+  }
+  return files;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,59 @@
+// The folder that `gen` fills: key-000000.key, key-000000.pub and so on.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/bytes.h"
+#include "base/file_io.h"
+
+namespace keygrove {
+
+inline constexpr std::string_view kPublicSuffix = ".pub";
+
+std::string KeyName(uint64_t number);
+std::optional<uint64_t> KeyNumberOf(std::string_view file_name);
+
+struct KeyFiles {
+  struct Private {
+    std::string suffix;  // ".key"
+    SecretBytes content;
+  };
+
+  uint64_t number = 0;
+  std::vector<Private> private_files;
+  Bytes public_key;
+};
+
+// Each public key comes last: if the machine stops in between, no one can burn a public key into a
+// device whose private key does not exist.
+std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys);
+
+class KeyFolder {
+ public:
+  // AlreadyExists if any file in `path` belongs to one of these keys. Changes nothing.
+  static absl::Status CheckIsFree(const std::filesystem::path& path, uint64_t first,
+                                  uint64_t count);
+
+  // Also makes sure that files can be created, before any work is spent.
+  static absl::StatusOr<KeyFolder> Create(const std::filesystem::path& path, uint64_t first,
+                                          uint64_t count);
+
+  const Folder& folder() const { return folder_; }
+
+  // All of the keys, durably, or none.
+  absl::Status Store(absl::Span<const KeyFiles> keys) const;
+
+ private:
+  explicit KeyFolder(Folder folder) : folder_(std::move(folder)) {}
+
+  Folder folder_;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,14 @@
+// The file of hex digits that --seed-file names.
+#pragma once
+
+#include <filesystem>
+
+#include "absl/status/statusor.h"
+#include "base/secret.h"
+
+namespace keygrove {
+
+// Takes either letter case, any white space and a byte-order mark. An error quotes no content.
+absl::StatusOr<SecretBytes> ReadSeedFile(const std::filesystem::path& path);
+
+}  // namespace keygrove

@@ -1,0 +1,145 @@
+#include "keys/public/public_key_file.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "keys/private/key_file.h"
+#include "keys/public/key_info.h"
+
+namespace keygrove {
+namespace {
+
+using Readings = std::vector<PublicKey>;
+
+constexpr size_t kMaxTextSize = 1 << 20;
+
+absl::Status Unrecognised() {
+  return Refused(
+      "this is no Keygrove private key, and no XMSS or LMS public key in raw, hex, DER or PEM "
+      "form");
+}
+
+absl::StatusOr<Readings> DecodeDer(ByteView der) {
+  if (const auto info = FromDer<X509_PUBKEY_free>(d2i_X509_PUBKEY, der)) return ReadKeyInfo(*info);
+  if (const auto certificate = FromDer<X509_free>(d2i_X509, der)) {
+    return ReadKeyInfo(*X509_get_X509_PUBKEY(certificate.get()));
+  }
+  return Unrecognised();
+}
+
+// The first block that holds such a key, as in a certificate chain.
+absl::StatusOr<Readings> DecodePem(std::string_view text) {
+  std::string unindented;
+  for (const std::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
+    const std::string_view content = absl::StripAsciiWhitespace(line);
+    if (!content.empty()) absl::StrAppend(&unindented, content, "\n");
+  }
+  const Bio reader = ReaderOf(AsBytes(unindented));
+  absl::StatusOr<Readings> readings = absl::InvalidArgumentError("its PEM block is damaged");
+  while (!readings.ok()) {
+    char* label = nullptr;
+    char* headers = nullptr;
+    uint8_t* der = nullptr;
+    long size = 0;  // NOLINT(google-runtime-int)
+    if (PEM_read_bio(reader.get(), &label, &headers, &der, &size) != 1) break;
+    readings = DecodeDer({der, static_cast<size_t>(size)});
+    OPENSSL_free(label);
+    OPENSSL_free(headers);
+    OPENSSL_clear_free(der, size);
+  }
+  Wipe(unindented);  // The file might be someone's private key.
+  ERR_clear_error();
+  return readings;
+}
+
+absl::StatusOr<Readings> DecodeBinary(ByteView bytes) {
+  Readings raw = ParsePublicKey(bytes);
+  return raw.empty() ? DecodeDer(bytes) : raw;
+}
+
+absl::StatusOr<Readings> DecodeText(std::string_view text) {
+  if (absl::StrContains(text, "-----BEGIN")) return DecodePem(text);
+  std::string digits = absl::StrReplaceAll(text, {{"0x", ""}, {"0X", ""}, {":", ""}, {",", ""}});
+  std::erase_if(digits, absl::ascii_isspace);
+  std::string bytes;
+  if (!absl::HexStringToBytes(digits, &bytes)) return Unrecognised();
+  return DecodeBinary(AsBytes(bytes));
+}
+
+absl::StatusOr<Readings> DecodeAnyForm(ByteView file) {
+  if (LooksLikeKeyFile(file)) {
+    KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
+    return Readings{stored.key.public_key};
+  }
+  if (file.size() > kMaxTextSize) return Unrecognised();
+  absl::StatusOr<Readings> binary = DecodeBinary(file);
+  if (binary.status() != Unrecognised()) return binary;
+  const absl::StatusOr<SecretBytes> text = ToUtf8(file);
+  return text.ok() ? DecodeText(AsText(text->Reveal())) : binary;
+}
+
+std::string AsCArray(const PublicKey& key, ByteView bytes) {
+  std::string text = absl::StrCat("/* ", SchemeName(key), " public key: ", ParamsName(key),
+                                  " */\nconst unsigned char public_key[", bytes.size(), "] = {");
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    absl::StrAppendFormat(&text, "%s0x%02x,", i % 12 == 0 ? "\n    " : " ", bytes[i]);
+  }
+  return text + "\n};\n";
+}
+
+}  // namespace
+
+absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view scheme) {
+  KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file));
+  const std::string_view found = SchemeName(readings.front());
+  std::erase_if(readings, [&](const PublicKey& key) {
+    return !scheme.empty() && SchemeName(key) != scheme &&
+           (scheme != "hss" || SchemeName(key) != "lms");
+  });
+  if (!readings.empty()) return readings;
+  return absl::InvalidArgumentError(
+      absl::StrCat("this is an ", found, " key, but --scheme says ", scheme));
+}
+
+absl::StatusOr<PublicKey> SoleReading(const Readings& readings) {
+  if (readings.size() == 1) return readings.front();
+  return absl::InvalidArgumentError(
+      absl::StrCat("these raw bytes could be ", ParamsName(readings.front()), " or ",
+                   ParamsName(readings.back()),
+                   "; add --scheme xmss or --scheme xmssmt, or name the private key instead"));
+}
+
+const std::vector<std::string>& PublicKeyForms() {
+  static const auto* const kForms =
+      new std::vector<std::string>{"raw", "bare", "hex", "der", "pem", "c"};
+  return *kForms;
+}
+
+absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form) {
+  Bytes raw = EncodePublicKey(key);
+  if (form == "raw") return raw;
+  if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));
+  if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw)));
+  if (form == "bare") {
+    if (SchemeName(key) == "lms") return ToBytes(WithoutHssCount(raw));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "only a single LMS tree has a bare form, and this is an ", SchemeName(key), " key"));
+  }
+  const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
+  KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get()));
+  Bytes der = ToDer(i2d_X509_PUBKEY, info.get());
+  if (form == "der") return der;
+  if (form == "pem") return ToBytes(AsBytes(ToPem("PUBLIC KEY", der)));
+  return absl::InvalidArgumentError("there is no such form of public key");
+}
+
+}  // namespace keygrove

@@ -1,0 +1,161 @@
+#include "keys/sealing/key_pair.h"
+
+#include <openssl/core_names.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+
+namespace keygrove {
+namespace {
+
+constexpr size_t kMaxFileSize = 64 << 10;
+
+using DigestContext = Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
+
+absl::Status CheckUse(const EVP_PKEY* key, KeyUse use) {
+  const char* name = EVP_PKEY_get0_type_name(key);
+  const std::string_view type = name == nullptr ? "unknown" : name;
+  if (use == KeyUse::kRecipient && type != "ML-KEM-768" && type != "ML-KEM-1024") {
+    return Refused(absl::StrCat("a recipient's key is ML-KEM-768 or ML-KEM-1024, but this is ",
+                                type, "; `keygrove recipient` makes one"));
+  }
+  if (use == KeyUse::kIssuer && !type.starts_with("ML-DSA-")) {
+    return Refused(absl::StrCat("an issuer's key is ML-DSA, but this is ", type,
+                                "; `keygrove issuer` makes one"));
+  }
+  return absl::OkStatus();
+}
+
+// What lies between PEM's two marker lines, even if a spreadsheet has joined the lines.
+std::string DecodeArmour(std::string_view text) {
+  constexpr std::string_view kBegin = "-----BEGIN PUBLIC KEY-----";
+  if (const size_t at = text.find(kBegin); at != std::string_view::npos) {
+    text.remove_prefix(at + kBegin.size());
+    text = text.substr(0, text.find("-----"));
+  }
+  std::string letters(text);
+  std::erase_if(letters, absl::ascii_isspace);
+  std::string der;
+  if (!absl::HexStringToBytes(letters, &der) && !absl::Base64Unescape(letters, &der)) der.clear();
+  return der;
+}
+
+std::array<OSSL_PARAM, 2> ContextParams(std::string_view context) {
+  return {OSSL_PARAM_construct_octet_string(OSSL_SIGNATURE_PARAM_CONTEXT_STRING,
+                                            const_cast<char*>(context.data()), context.size()),
+          OSSL_PARAM_construct_end()};
+}
+
+int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
+
+template <class Key>
+absl::StatusOr<Key> ReadKey(const std::filesystem::path& path, KeyUse use) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxFileSize));
+  absl::StatusOr<Key> key = Key::Parse(file.Reveal(), use);
+  return key.ok() ? key : AboutFile(path, key.status());
+}
+
+}  // namespace
+
+absl::StatusOr<PublicHalf> PublicHalf::Adopt(EvpKey key, KeyUse use) {
+  ERR_clear_error();
+  KG_RETURN_IF_ERROR(CheckUse(key.get(), use));
+  PublicHalf half;
+  half.der_ = ToDer(i2d_PUBKEY, key.get());
+  if (half.der_.empty()) return OpenSslError("encode a public key");
+  half.fingerprint_ = Sha256Hex(half.der_);
+  half.key_ = std::move(key);
+  return half;
+}
+
+absl::StatusOr<PublicHalf> PublicHalf::Parse(ByteView bytes, KeyUse use) {
+  EvpKey key = FromDer<EVP_PKEY_free>(d2i_PUBKEY, bytes);
+  if (key == nullptr) {
+    KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
+    if (absl::StrContains(AsText(text.Reveal()), "PRIVATE KEY-----")) {
+      return Refused("this is a private key, where its public half is needed");
+    }
+    key = FromDer<EVP_PKEY_free>(d2i_PUBKEY, AsBytes(DecodeArmour(AsText(text.Reveal()))));
+  }
+  if (key == nullptr) return Refused("this is not an ML-KEM or ML-DSA public key in PEM or DER");
+  return Adopt(std::move(key), use);
+}
+
+absl::StatusOr<PublicHalf> PublicHalf::Read(const std::filesystem::path& path, KeyUse use) {
+  return ReadKey<PublicHalf>(path, use);
+}
+
+bool PublicHalf::Verifies(std::string_view context, ByteView message, ByteView signature) const {
+  const DigestContext digest(EVP_MD_CTX_new());
+  const bool valid = digest != nullptr &&
+                     EVP_DigestVerifyInit_ex(digest.get(), nullptr, nullptr, nullptr, nullptr,
+                                             get(), ContextParams(context).data()) == 1 &&
+                     EVP_DigestVerify(digest.get(), signature.data(), signature.size(),
+                                      message.data(), message.size()) == 1;
+  ERR_clear_error();
+  return valid;
+}
+
+absl::StatusOr<KeyPair> KeyPair::Generate(KeyUse use) {
+  EvpKey key(use == KeyUse::kTls
+                 ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
+                 : EVP_PKEY_Q_keygen(nullptr, nullptr,
+                                     use == KeyUse::kRecipient ? "ML-KEM-768" : "ML-DSA-65"));
+  if (key == nullptr) return OpenSslError("generate a key pair");
+  KG_ASSIGN_OR_RETURN(PublicHalf half, PublicHalf::Adopt(std::move(key), use));
+  return KeyPair(std::move(half));
+}
+
+absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use) {
+  EvpKey key = FromDer<EVP_PKEY_free>(d2i_AutoPrivateKey, bytes);
+  if (key == nullptr) {
+    KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
+    key.reset(
+        PEM_read_bio_PrivateKey(ReaderOf(text.Reveal()).get(), nullptr, &NoPassword, nullptr));
+  }
+  if (key == nullptr) return Refused("this is not an unencrypted private key in PEM or DER");
+  KG_ASSIGN_OR_RETURN(PublicHalf half, PublicHalf::Adopt(std::move(key), use));
+  return KeyPair(std::move(half));
+}
+
+absl::StatusOr<KeyPair> KeyPair::Read(const std::filesystem::path& path, KeyUse use) {
+  return ReadKey<KeyPair>(path, use);
+}
+
+absl::StatusOr<Bytes> KeyPair::Sign(std::string_view context, ByteView message) const {
+  const DigestContext digest(EVP_MD_CTX_new());
+  Bytes signature(EVP_PKEY_get_size(get()));
+  size_t size = signature.size();
+  if (digest == nullptr ||
+      EVP_DigestSignInit_ex(digest.get(), nullptr, nullptr, nullptr, nullptr, get(),
+                            ContextParams(context).data()) != 1 ||
+      EVP_DigestSign(digest.get(), signature.data(), &size, message.data(), message.size()) != 1) {
+    return OpenSslError("sign");
+  }
+  signature.resize(size);
+  return signature;
+}
+
+absl::Status KeyPair::WritePrivate(const std::filesystem::path& path) const {
+  const Bio pem = SecretWriter();
+  if (PEM_write_bio_PrivateKey(pem.get(), get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
+    return OpenSslError("encode a private key");
+  }
+  return WriteNewFile(path, ContentOf(pem), 0600);
+}
+
+absl::Status KeyPair::WritePublic(const std::filesystem::path& path) const {
+  return WriteNewFile(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,88 @@
+#include "keys/sealing/sealed_file.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/sha256.h"
+#include "base/status_macros.h"
+#include "keygrove/v1/key_file.pb.h"
+#include "keys/sealing/seal.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint32_t kVersion = 1;
+constexpr std::string_view kContext = "keygrove sealed key 1";
+
+// Only the last part could hold a newline.
+std::string Statement(const Origin& origin, ByteView envelope) {
+  return absl::StrCat(ToHex(AsBytes(origin.recipient)), "\n", ToHex(origin.public_key), "\n",
+                      Sha256Hex(envelope), "\n", origin.suffix);
+}
+
+// Zero if the bytes do not start with a whole DER value.
+size_t SizeOfFirstValue(ByteView der) {
+  const uint8_t* content = der.data();
+  long size = 0;  // NOLINT(google-runtime-int)
+  int tag = 0;
+  int tag_class = 0;
+  if (der.empty() ||
+      ASN1_get_object(&content, &size, &tag, &tag_class, der.size()) != V_ASN1_CONSTRUCTED) {
+    return 0;
+  }
+  return content - der.data() + size;
+}
+
+absl::StatusOr<v1::SealedTrailer> ParseTrailer(ByteView bytes) {
+  const auto string = FromDer<ASN1_OCTET_STRING_free>(d2i_ASN1_OCTET_STRING, bytes);
+  v1::SealedTrailer trailer;
+  if (string == nullptr || !trailer.ParseFromArray(string->data, string->length)) {
+    return Refused("its trailer is damaged");
+  }
+  if (trailer.version() != kVersion) return Refused("it is from a newer release, or damaged");
+  return trailer;
+}
+
+}  // namespace
+
+absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
+                                  const std::optional<KeyPair>& issuer) {
+  v1::SealedTrailer trailer;
+  trailer.set_version(kVersion);
+  trailer.set_recipient(origin.recipient);
+  trailer.set_public_key(AsText(origin.public_key));
+  trailer.set_suffix(origin.suffix);
+  if (issuer.has_value()) {
+    KG_ASSIGN_OR_RETURN(const Bytes signature,
+                        issuer->Sign(kContext, AsBytes(Statement(origin, envelope))));
+    trailer.set_signature(AsText(signature));
+  }
+  return ToBytes(OctetString(AsBytes(trailer.SerializeAsString())).Reveal());
+}
+
+absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipient,
+                                          const std::optional<PublicHalf>& trusted) {
+  const ByteView envelope = file.first(SizeOfFirstValue(file));
+  if (envelope.empty()) return Refused("this is not a sealed key, or it is truncated");
+  OpenedFile opened;
+  std::string signature;
+  if (envelope.size() < file.size()) {
+    KG_ASSIGN_OR_RETURN(const v1::SealedTrailer trailer,
+                        ParseTrailer(file.subspan(envelope.size())));
+    opened.origin = {trailer.recipient(), ToBytes(AsBytes(trailer.public_key())), trailer.suffix()};
+    signature = trailer.signature();
+  }
+  if (trusted.has_value()) {
+    if (signature.empty()) return absl::DataLossError("no one has signed it");
+    if (!trusted->Verifies(kContext, AsBytes(Statement(*opened.origin, envelope)),
+                           AsBytes(signature))) {
+      return absl::DataLossError("the trusted key has not signed it, or it was changed since");
+    }
+  }
+  if (opened.origin.has_value() &&
+      opened.origin->recipient != recipient.public_half().fingerprint()) {
+    return Refused("it is sealed to another recipient");
+  }
+  KG_ASSIGN_OR_RETURN(opened.content, Unseal(recipient, envelope));
+  return opened;
+}
+
+}  // namespace keygrove

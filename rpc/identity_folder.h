@@ -1,0 +1,18 @@
+// The files of a caller's identity.
+#pragma once
+
+#include <filesystem>
+
+namespace keygrove {
+
+struct IdentityFolder {
+  std::filesystem::path path;
+
+  std::filesystem::path certificate() const { return path / "client.crt"; }
+  std::filesystem::path key() const { return path / "client.key"; }
+  // Whose server certificates count.
+  std::filesystem::path authority() const { return path / "ca.crt"; }
+  std::filesystem::path issuer() const { return path / "issuer.pub"; }
+};
+
+}  // namespace keygrove

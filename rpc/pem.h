@@ -1,0 +1,37 @@
+// Certificates and revocation lists in PEM files.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "keys/sealing/key_pair.h"
+
+namespace keygrove {
+
+using RevocationList = Owned<X509_CRL, X509_CRL_free>;
+
+inline constexpr size_t kMaxConfigFileSize = size_t{16} << 20;
+
+// At least one, and no damaged one.
+absl::StatusOr<std::vector<Certificate>> ParseCertificates(ByteView pem);
+absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem::path& path);
+
+// The same, but a missing file has none.
+absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path);
+
+std::string PemOf(absl::Span<const Certificate> certificates);
+absl::Time ExpiryOf(const X509* certificate);
+
+// A certificate chain that is valid now, and its private key.
+struct TlsIdentity {
+  static absl::StatusOr<TlsIdentity> Read(const std::filesystem::path& chain,
+                                          const std::filesystem::path& key);
+
+  std::vector<Certificate> chain;
+  KeyPair key;
+};
+
+}  // namespace keygrove

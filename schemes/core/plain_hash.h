@@ -1,0 +1,42 @@
+// OpenSSL's hashes, for the plain schemes. They share no code with the kernels.
+#pragma once
+
+#include <openssl/types.h>
+
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+
+#include "schemes/core/node.h"
+
+namespace keygrove {
+
+std::string_view NameOf(HashFunction function);
+
+// Compressions, or Keccak permutations, that hashing `size` bytes takes.
+int BlocksFor(HashFunction function, int size);
+
+// How many of them depend on the first `size` bytes alone.
+int WholeBlocksIn(HashFunction function, int size);
+
+// A hash cut to n bytes. Its state is wiped when it goes.
+class PlainHash {
+ public:
+  PlainHash(HashFunction function, int n);
+
+  // The hash of the parts joined. `result` may be one of them.
+  void Into(Node& result, std::initializer_list<ByteView> parts);
+  Node Of(std::initializer_list<ByteView> parts);
+
+  // The same, for parts that arrive one by one.
+  void Start();
+  void Add(ByteView part);
+  void Finish(Node& result);
+
+ private:
+  const EVP_MD* algorithm_;
+  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
+  int n_;
+};
+
+}  // namespace keygrove

@@ -1,0 +1,61 @@
+// Public keys and signatures as values, and what a scheme must say of their bytes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "schemes/core/parameter_set.h"
+#include "schemes/core/rules.h"
+
+namespace keygrove {
+
+struct PublicKey {
+  TreeParams top;
+  size_t levels = 1;
+  Bytes public_seed;
+  Node root;
+
+  bool operator==(const PublicKey&) const = default;
+};
+
+// One level's part of a signature.
+struct TreeSignature {
+  TreeSpec tree;
+  LeafIndex leaf = 0;
+  Node randomizer;
+  std::vector<Node> values;
+  std::vector<Node> path;
+  std::optional<Node> root;  // If the signature or the public key states it.
+};
+
+// The top level first.
+using Signature = std::vector<TreeSignature>;
+
+class WireRules {
+ public:
+  virtual ~WireRules() = default;
+
+  // "xmss", "xmssmt", "lms" or "hss".
+  virtual std::string_view SchemeName(size_t levels) const = 0;
+
+  virtual Bytes EncodePublicKey(const PublicKey& key) const = 0;
+  // Every way to read the bytes.
+  virtual std::vector<PublicKey> ParsePublicKey(ByteView bytes) const = 0;
+
+  virtual Bytes EncodeSignature(const Signature& signature) const = 0;
+  // DataLoss, with the cause, unless the bytes have exactly the form of one of `key`'s.
+  virtual absl::StatusOr<Signature> ParseSignature(const PublicKey& key, ByteView bytes) const = 0;
+
+  virtual size_t PublicKeySize(const ParameterSet& params) const = 0;
+  virtual size_t SignatureSize(const ParameterSet& params) const = 0;
+};
+
+// SHA-256 of a raw public key, in hex.
+std::string Fingerprint(ByteView public_key);
+
+SignatureIndex IndexOf(const Signature& signature);
+
+}  // namespace keygrove

@@ -1,0 +1,144 @@
+#include "schemes/lms/rules.h"
+
+#include "schemes/core/plain_hash.h"
+#include "schemes/lms/wire.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint8_t kPublicKeyDomain[] = {0x80, 0x80};
+constexpr uint8_t kMessageDomain[] = {0x81, 0x81};
+constexpr uint8_t kLeafDomain[] = {0x82, 0x82};
+constexpr uint8_t kInteriorDomain[] = {0x83, 0x83};
+
+// The RFC leaves these values open. Deriving them like chains with these numbers is what hash-sigs,
+// Bouncy Castle, wolfSSL and Botan do, so the same seeds give the same signatures.
+constexpr int kRandomizerNumber = 0xfffd;
+constexpr int kChildSeedNumber = 0xfffe;
+constexpr int kChildIdNumber = 0xffff;
+
+// Section 5.3: the root is node 1, and node r has the children 2r and 2r + 1.
+Bytes NodeNumber(const TreeParams& params, NodeId id) {
+  return BigEndian((uint64_t{1} << (params.height - id.level)) + id.index, 4);
+}
+
+// Appendix A. With a chain's number it gives that chain's secret.
+void Derive(PlainHash& hash, const TreeSpec& tree, LeafIndex leaf, int number, Node& result) {
+  constexpr uint8_t kSecretMark[] = {0xff};
+  hash.Into(result, {tree.public_seed, BigEndian(leaf, 4), BigEndian(number, 2), kSecretMark,
+                     tree.secret_seed.Reveal()});
+}
+
+// Algorithm 1, step 4.
+void Walk(PlainHash& hash, const TreeSpec& tree, LeafIndex leaf, int chain, int from, int to,
+          Node& value) {
+  const Bytes q = BigEndian(leaf, 4);
+  const Bytes i = BigEndian(chain, 2);
+  for (int step = from; step < to; ++step) {
+    const uint8_t j[] = {static_cast<uint8_t>(step)};
+    hash.Into(value, {tree.public_seed, q, i, j, ValueOf(value, tree.params.leaf.n)});
+  }
+}
+
+PlainHash HashOf(const TreeSpec& tree) { return {tree.params.leaf.hash, tree.params.leaf.n}; }
+
+class Lms final : public SchemeRules {
+ public:
+  size_t SeedSize(const TreeParams& params) const override { return kLmsIdSize + params.leaf.n; }
+  std::string_view SeedLayout() const override { return "I, then SEED"; }
+
+  TreeSpec TreeFromSeeds(const TreeParams& params, const SecretBytes& seeds) const override {
+    const ByteView id = seeds.Reveal().first(kLmsIdSize);
+    return {params, SecretBytes(seeds.Reveal().subspan(kLmsIdSize)), Bytes(id.begin(), id.end())};
+  }
+
+  TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
+                     const TreeParams& params) const override {
+    PlainHash hash = HashOf(parent);
+    Wiped<Node> seed;
+    Node id;
+    Derive(hash, parent, leaf, kChildSeedNumber, seed.value);
+    Derive(hash, parent, leaf, kChildIdNumber, id);
+    return {params, SecretBytes(ValueOf(seed.value, params.leaf.n)),
+            ToBytes(ValueOf(id, kLmsIdSize))};
+  }
+
+  // Algorithm 3.
+  std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
+                                const Digits& digits) const override {
+    PlainHash hash = HashOf(tree);
+    std::vector<Node> values(digits.size());
+    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
+      Derive(hash, tree, leaf, chain, values[chain]);
+      Walk(hash, tree, leaf, chain, 0, digits[chain], values[chain]);
+    }
+    return values;
+  }
+
+  // Algorithm 4b.
+  void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                    absl::Span<Node> values) const override {
+    PlainHash hash = HashOf(tree);
+    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
+      Walk(hash, tree, leaf, chain, digits[chain], LastDigit(tree.params.leaf), values[chain]);
+    }
+  }
+
+  // Algorithm 1, step 5, then section 5.3.
+  Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
+                         absl::Span<const Node> ends) const override {
+    const int n = tree.params.leaf.n;
+    PlainHash hash = HashOf(tree);
+    const Node key =
+        hash.Of({tree.public_seed, BigEndian(leaf, 4), kPublicKeyDomain, JoinNodes(ends, n)});
+    return hash.Of(
+        {tree.public_seed, NodeNumber(tree.params, {0, leaf}), kLeafDomain, ValueOf(key, n)});
+  }
+
+  Node Parent(const TreeSpec& tree, NodeId id, const Node& left, const Node& right) const override {
+    const LeafParams& params = tree.params.leaf;
+    return HashOf(tree).Of({tree.public_seed, NodeNumber(tree.params, id), kInteriorDomain,
+                            ValueOf(left, params.n), ValueOf(right, params.n)});
+  }
+
+  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& tree,
+                  LeafIndex leaf) const override {
+    PlainHash hash = HashOf(tree);
+    Node randomizer;
+    Derive(hash, tree, leaf, kRandomizerNumber, randomizer);
+    return randomizer;
+  }
+
+  // Algorithm 3, step 5.
+  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& tree, LeafIndex leaf,
+                      const Node& randomizer) const override {
+    return Join({tree.public_seed, BigEndian(leaf, 4), kMessageDomain,
+                 ValueOf(randomizer, tree.params.leaf.n)});
+  }
+
+  // Section 6.1: the message is the child's public key.
+  Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
+                  const TreeSpec& child, const Node& child_root) const override {
+    return HashOf(parent).Of({MessagePrefix({}, parent, leaf, randomizer),
+                              EncodeLmsPublicKey(child.params, child.public_seed, child_root)});
+  }
+
+  int CompressionsPerLeaf(const LeafParams& params) const override {
+    const auto blocks = [&](int size) { return BlocksFor(params.hash, kLmsIdSize + 6 + size); };
+    return (params.chains << params.log_w) * CompressionsPerStep(params) +
+           blocks(params.chains * params.n) + blocks(params.n) + blocks(2 * params.n);
+  }
+
+  int CompressionsPerStep(const LeafParams& params) const override {
+    return BlocksFor(params.hash, kLmsIdSize + 7 + params.n);
+  }
+};
+
+}  // namespace
+
+const SchemeRules& LmsRules() {
+  static const auto* const kRules = new Lms;
+  return *kRules;
+}
+
+}  // namespace keygrove
