@@ -33,14 +33,14 @@ Work Kernel(Backend& backend, const LeafParams& params, int subtrees) {
     TreeInput input;
     FillTreeInput(SelfTestTree(params), input);
     for (int i = 0; i < subtrees; ++i) OrDie(backend.Compute(params, {{&input, {8, 0}, {}}}));
-    return 256.0 * subtrees * RulesFor(params.scheme).CompressionsPerLeaf(params);
+    return 256.0 * subtrees * OtsRulesFor(params).CompressionsPerLeaf(params);
   };
 }
 
 Work Plain(const LeafParams& params) {
   return [params] {
     PlainSubtree(SelfTestTree(params), {6, 0});
-    return 64.0 * RulesFor(params.scheme).CompressionsPerLeaf(params);
+    return 64.0 * OtsRulesFor(params).CompressionsPerLeaf(params);
   };
 }
 

@@ -113,6 +113,7 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
     absl::StatusOr<Speed> speed;
     for (const LeafParams& leaf : layout.leaf_kinds() | std::views::reverse) {
       speed = device->Prepare(leaf);
+      if (!speed.ok()) break;
     }
     if (speed.ok()) {
       covered.insert(info.name);

@@ -5,7 +5,7 @@
 namespace keygrove {
 namespace {
 
-double CostOf(const LeafParams& leaf) { return RulesFor(leaf.scheme).CompressionsPerLeaf(leaf); }
+double CostOf(const LeafParams& leaf) { return OtsRulesFor(leaf).CompressionsPerLeaf(leaf); }
 
 template <class T>
 void SortAndDropRepeats(std::vector<T>& values) {

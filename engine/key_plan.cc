@@ -13,9 +13,10 @@ KeyPlan::KeyPlan(const Order& order, const KeyLayout& layout, SecretBytes seeds)
 absl::StatusOr<std::shared_ptr<const KeyPlan>> KeyPlan::Create(const Order& order,
                                                                const KeyLayout& layout) {
   const TreeParams& top = order.params.top();
-  KG_ASSIGN_OR_RETURN(SecretBytes seeds, order.seeds.has_value()
-                                             ? SecretBytes(order.seeds->Reveal())
-                                             : SecretBytes::Random(RulesFor(top).SeedSize(top)));
+  KG_ASSIGN_OR_RETURN(SecretBytes seeds,
+                      order.seeds.has_value()
+                          ? SecretBytes(order.seeds->Reveal())
+                          : SecretBytes::Random(TreeRulesFor(top).SeedSize(top)));
   std::shared_ptr<KeyPlan> plan(new KeyPlan(order, layout, std::move(seeds)));
   for (const KeyLayout::Tree& tree : layout.trees()) {
     KG_ASSIGN_OR_RETURN(SampleCheck check, SampleCheck::Draw(tree.params, tree.first_leaves));

@@ -38,13 +38,14 @@ absl::Status ValidateSectors(const Order& order) {
 }  // namespace
 
 absl::Status Validate(const Order& order) {
+  KG_RETURN_IF_ERROR(CheckLeafKinds(order.params));
   if (order.count == 0 || order.count > kMaxKeysPerOrder) {
     return absl::InvalidArgumentError(
         absl::StrCat("the count is ", order.count, "; ask for 1 to ", kMaxKeysPerOrder, " keys"));
   }
   if (order.threads < 0) return absl::InvalidArgumentError("the thread count is out of range");
   if (order.seeds.has_value()) {
-    const SchemeRules& rules = RulesFor(order.params.top());
+    const TreeRules& rules = TreeRulesFor(order.params.top());
     const size_t size = rules.SeedSize(order.params.top());
     if (order.seeds->size() != size) {
       return absl::InvalidArgumentError(absl::StrCat(order.params.name, " takes ", size,

@@ -48,7 +48,8 @@ void SampleCheck::AddWantedNodes(std::vector<NodeId>& wanted) const {
 
 absl::Status SampleCheck::Run(const TreeSpec& tree, const NodeMap& nodes) const {
   for (const LeafIndex leaf : leaves_) {
-    KG_RETURN_IF_ERROR(CheckPath(tree, nodes, leaf, RulesFor(tree.params).Leaf(tree, leaf)));
+    KG_RETURN_IF_ERROR(
+        CheckPath(tree, nodes, leaf, OtsRulesFor(tree.params.leaf).Leaf(tree, leaf)));
   }
   for (const LeafIndex leaf : first_leaves_) {
     KG_RETURN_IF_ERROR(CheckPath(tree, nodes, leaf, nodes.at({0, leaf})));

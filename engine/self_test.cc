@@ -70,9 +70,9 @@ bool IsKnownAnswer(const LeafParams& params, const Node& node) {
 
 TreeSpec SelfTestTree(const LeafParams& params) {
   const TreeParams tree = {params, /*height=*/20};
-  SecretBytes seeds(RulesFor(tree).SeedSize(tree));
+  SecretBytes seeds(TreeRulesFor(tree).SeedSize(tree));
   std::iota(seeds.RevealMutable().begin(), seeds.RevealMutable().end(), 1);
-  return RulesFor(tree).TreeFromSeeds(tree, seeds);
+  return TreeRulesFor(tree).TreeFromSeeds(tree, seeds);
 }
 
 absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves, int trees) {

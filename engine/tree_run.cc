@@ -68,7 +68,7 @@ uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
     const bool is_left = id.index % 2 == 0;
     id = ParentOf(id);
     node =
-        RulesFor(spec.params)
+        TreeRulesFor(spec.params)
             .Parent(spec, id, is_left ? node : sibling.mapped(), is_left ? sibling.mapped() : node);
     if (plan_->Wants(id)) nodes_[id] = node;
   }

@@ -43,7 +43,7 @@ void Absorb(const TreeSpec& tree, NodeMap& nodes, NodeId target, LeafIndex leaf,
   NodeId id = {0, leaf};
   for (; id != target && id.index % 2 == 1; id = ParentOf(id)) {
     if (keep(id)) nodes[id] = node;
-    node = RulesFor(tree.params).Parent(tree, ParentOf(id), nodes.at(SiblingOf(id)), node);
+    node = TreeRulesFor(tree.params).Parent(tree, ParentOf(id), nodes.at(SiblingOf(id)), node);
     nodes.erase(SiblingOf(id));
   }
   nodes[id] = node;

@@ -15,20 +15,21 @@ class Plain final : public Hasher {
  public:
   std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
                                const Digits& digits) const override {
-    return RulesFor(tree.params).StartChains(tree, leaf, digits);
+    return ChainRulesFor(tree.params.leaf).StartChains(tree, leaf, digits);
   }
 
   Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
                          std::vector<Node> values) const override {
-    RulesFor(tree.params).FinishChains(tree, leaf, digits, absl::MakeSpan(values));
-    return RulesFor(tree.params).LeafFromChainEnds(tree, leaf, values);
+    ChainRulesFor(tree.params.leaf).FinishChains(tree, leaf, digits, absl::MakeSpan(values));
+    return ChainRulesFor(tree.params.leaf).LeafFromChainEnds(tree, leaf, values);
   }
 
   std::vector<Node> Leaves(const TreeSpec& tree,
                            absl::Span<const LeafIndex> leaves) const override {
     std::vector<Node> nodes(leaves.size());
-    std::ranges::transform(leaves, nodes.begin(),
-                           [&](LeafIndex leaf) { return RulesFor(tree.params).Leaf(tree, leaf); });
+    std::ranges::transform(leaves, nodes.begin(), [&](LeafIndex leaf) {
+      return OtsRulesFor(tree.params.leaf).Leaf(tree, leaf);
+    });
     return nodes;
   }
 
@@ -45,9 +46,32 @@ class Plain final : public Hasher {
     }
     return best.second;
   }
+
+  std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                               const Node& digest) const override {
+    return OtsRulesFor(tree.params.leaf).SignDigest(tree, leaf, digest);
+  }
+
+  Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                   std::vector<Node> values) const override {
+    return OtsRulesFor(tree.params.leaf).ImpliedLeaf(tree, leaf, digest, std::move(values));
+  }
 };
 
 }  // namespace
+
+std::vector<Node> Hasher::SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                     const Node& digest) const {
+  const LeafParams& params = tree.params.leaf;
+  return SignDigits(tree, leaf, ChainRulesFor(params).DigitsToSign(params, digest));
+}
+
+Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                         std::vector<Node> values) const {
+  const LeafParams& params = tree.params.leaf;
+  return LeafFromSignature(tree, leaf, ChainRulesFor(params).DigitsToSign(params, digest),
+                           std::move(values));
+}
 
 const Hasher& PlainHasher() {
   static const auto* const kHasher = new Plain;

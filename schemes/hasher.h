@@ -27,6 +27,13 @@ class Hasher {
   // For XMSS. `input` is a message behind its prefix, and trial i has XmssTrialRandomizer(i) there.
   // Returns the first trial with the fewest XmssVerifierSteps.
   virtual uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const = 0;
+
+  // As in OtsRules. Signing and verifying call only these two, which by default cut the digest into
+  // digits for the methods above.
+  virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                       const Node& digest) const;
+  virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                           std::vector<Node> values) const;
 };
 
 const Hasher& PlainHasher();

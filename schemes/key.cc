@@ -4,7 +4,7 @@ namespace keygrove {
 
 std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& seeds,
                               absl::Span<const LeafIndex> leaves) {
-  const SchemeRules& rules = RulesFor(params.top());
+  const TreeRules& rules = TreeRulesFor(params.top());
   std::vector<TreeSpec> trees;
   trees.push_back(rules.TreeFromSeeds(params.top(), seeds));
   trees.back().layer = params.levels.size() - 1;

@@ -23,7 +23,7 @@ struct LevelState {
 
 struct PrivateKey {
   ParameterSet params;
-  SecretBytes seeds;  // As SchemeRules::SeedLayout describes them.
+  SecretBytes seeds;  // As TreeRules::SeedLayout describes them.
   PublicKey public_key;
   IndexRange range;           // What this key may use: all, or one sector.
   SignatureIndex next_index;  // `levels` is ready for it, unless it is range.end.

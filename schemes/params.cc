@@ -12,7 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
-#include "schemes/xmss/sets.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -62,8 +62,9 @@ absl::StatusOr<ParameterSet> FindInCatalogue(std::string_view name) {
 
 const std::vector<ParameterSet>& AllParameterSets() {
   static const auto* const kSets = [] {
-    auto* sets = new std::vector<ParameterSet>(XmssSets());
-    sets->insert(sets->end(), LmsSets().begin(), LmsSets().end());
+    auto* sets = new std::vector<ParameterSet>;
+    for (const SchemeRow& row : SchemeTable())
+      std::ranges::copy(*row.sets, std::back_inserter(*sets));
     return sets;
   }();
   return *kSets;
@@ -80,13 +81,14 @@ absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name) {
   for (const std::string_view part : parts) {
     KG_ASSIGN_OR_RETURN(const ParameterSet level, FindInCatalogue(part));
     const LeafParams& leaf = level.top().leaf;
-    if (leaf.scheme != Scheme::kLms) {
+    if (RowOf(leaf.scheme).joined_levels < parts.size()) {
       return absl::InvalidArgumentError(
           absl::StrCat("only LMS sets can be joined by commas, and ", level.name, " is none"));
     }
     absl::StrAppend(&hss.name, hss.levels.empty() ? "" : ",", level.name);
     hss.levels.push_back(level.top());
-    if (leaf.hash != hss.top().leaf.hash || leaf.n != hss.top().leaf.n) {
+    if (leaf.scheme != hss.top().leaf.scheme || leaf.hash != hss.top().leaf.hash ||
+        leaf.n != hss.top().leaf.n) {
       return absl::InvalidArgumentError(absl::StrCat(
           "all levels of an HSS key share one hash and n, but ", level.name, " has others"));
     }
@@ -100,9 +102,32 @@ std::vector<LeafParams> AllLeafParams() {
     LeafParams leaf = set.top().leaf;
     distinct.insert(leaf);
     leaf.derivation = Derivation::kLeafSeed;
-    if (leaf.scheme == Scheme::kXmss && leaf.n != 24) distinct.insert(leaf);
+    const auto has_leaf_seeds = RowOf(leaf.scheme).has_leaf_seeds;
+    if (has_leaf_seeds != nullptr && has_leaf_seeds(leaf)) distinct.insert(leaf);
   }
   return {distinct.begin(), distinct.end()};
+}
+
+absl::Status CheckLeafKind(const LeafParams& leaf) {
+  static const auto* const kKinds = new std::vector<LeafParams>(AllLeafParams());
+  if (std::ranges::binary_search(*kKinds, leaf)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("no parameter set has such leaves: scheme ", static_cast<int>(leaf.scheme),
+                   ", hash ", static_cast<int>(leaf.hash), ", n = ", leaf.n, ", ", leaf.chains,
+                   " chains of ", leaf.log_w, " bits"));
+}
+
+absl::Status CheckLeafKinds(const ParameterSet& params) {
+  if (params.levels.empty()) return absl::InvalidArgumentError("the parameter set has no tree");
+  for (const TreeParams& tree : params.levels) KG_RETURN_IF_ERROR(CheckLeafKind(tree.leaf));
+  return absl::OkStatus();
+}
+
+absl::Status CheckListed(const ParameterSet& params) {
+  KG_RETURN_IF_ERROR(CheckLeafKinds(params));
+  KG_ASSIGN_OR_RETURN(const ParameterSet listed, FindParameterSet(params.name));
+  if (listed == params) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("these are not the parameters of ", listed.name));
 }
 
 }  // namespace keygrove

@@ -11,7 +11,7 @@
 
 namespace keygrove {
 
-// The 21 sets of XMSS, the 56 of XMSS^MT, then the 80 pairs of LMS and LM-OTS.
+// Every scheme's sets, in the order of the scheme table.
 const std::vector<ParameterSet>& AllParameterSets();
 
 // Ignores letter case, and takes LMS names joined by commas for HSS. The error for an unknown name
@@ -20,5 +20,12 @@ absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name);
 
 // One entry for each distinct way to compute a leaf.
 std::vector<LeafParams> AllLeafParams();
+
+// InvalidArgument unless AllLeafParams has it. Trees of such leaves can be computed at any height.
+absl::Status CheckLeafKind(const LeafParams& leaf);
+absl::Status CheckLeafKinds(const ParameterSet& params);
+
+// InvalidArgument unless FindParameterSet gives exactly this, so that others can know it by name.
+absl::Status CheckListed(const ParameterSet& params);
 
 }  // namespace keygrove

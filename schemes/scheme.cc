@@ -1,16 +1,22 @@
 #include "schemes/scheme.h"
 
-#include "schemes/lms/rules.h"
-#include "schemes/xmss/rules.h"
+#include "absl/log/check.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 
-const SchemeRules& RulesFor(Scheme scheme) {
-  return scheme == Scheme::kLms ? LmsRules() : XmssRules();
+const TreeRules& TreeRulesFor(const TreeParams& tree) { return *RowOf(tree.leaf.scheme).tree; }
+
+const OtsRules& OtsRulesFor(const LeafParams& leaf) { return *RowOf(leaf.scheme).ots; }
+
+const ChainRules& ChainRulesFor(const LeafParams& leaf) {
+  const auto* rules = dynamic_cast<const ChainRules*>(&OtsRulesFor(leaf));
+  CHECK(rules != nullptr) << RowOf(leaf.scheme).title << " has no chains";
+  return *rules;
 }
 
 Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path) {
-  const SchemeRules& rules = RulesFor(tree.params);
+  const TreeRules& rules = TreeRulesFor(tree.params);
   NodeId id = {0, leaf};
   for (const Node& sibling : path) {
     node = id.index % 2 == 0 ? rules.Parent(tree, ParentOf(id), node, sibling)
@@ -21,14 +27,13 @@ Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Nod
 }
 
 Node PlainSubtree(const TreeSpec& tree, NodeId id, NodeMap* all) {
-  const SchemeRules& rules = RulesFor(tree.params);
   Node node;
   if (id.level == 0) {
-    node = rules.Leaf(tree, id.index);
+    node = OtsRulesFor(tree.params.leaf).Leaf(tree, id.index);
   } else {
     const Node left = PlainSubtree(tree, {id.level - 1, 2 * id.index}, all);
     const Node right = PlainSubtree(tree, {id.level - 1, 2 * id.index + 1}, all);
-    node = rules.Parent(tree, id, left, right);
+    node = TreeRulesFor(tree.params).Parent(tree, id, left, right);
   }
   if (all != nullptr) (*all)[id] = node;
   return node;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -54,11 +55,12 @@ absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& part
 absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeSignature& part,
                                    const MessageSource& message, uint32_t trials) {
   const LeafParams& params = part.tree.params.leaf;
-  if (params.scheme != Scheme::kXmss) {
+  if (!RowOf(params.scheme).has_trials) {
     return absl::InvalidArgumentError("fast verification is for XMSS and XMSS^MT keys only");
   }
   const auto prefix = [&] {
-    return RulesFor(params.scheme).MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+    return TreeRulesFor(part.tree.params)
+        .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
   };
   Bytes input = prefix();
   const size_t prefix_size = input.size();
@@ -92,7 +94,7 @@ Signature DraftSignature(const PrivateKey& key) {
   for (size_t level = 0; level < trees.size(); ++level) {
     const TreeParams& params = key.params.levels[level];
     const LevelState& state = key.levels[level];
-    const Node randomizer = RulesFor(params).Randomizer(key.seeds, trees[level], leaves[level]);
+    const Node randomizer = TreeRulesFor(params).Randomizer(key.seeds, trees[level], leaves[level]);
     parts.push_back({std::move(trees[level]), leaves[level], randomizer, state.link,
                      AuthenticationPath(state.bds.nodes, params.height, leaves[level]),
                      key.RootOfLevel(level)});
@@ -107,9 +109,9 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
     TreeSignature& part = parts[level];
     const TreeSignature& child = parts[level + 1];
     const Node digest =
-        RulesFor(part.tree.params)
+        TreeRulesFor(part.tree.params)
             .LinkDigest(part.tree, part.leaf, part.randomizer, child.tree, *child.root);
-    part.values = hasher.SignDigits(part.tree, part.leaf, DigitsOf(part.tree.params.leaf, digest));
+    part.values = hasher.SignDigest(part.tree, part.leaf, digest);
     if (!VerifyDigest(hasher, {&part, 1}, digest).ok()) return Faulty("a tree's signature");
     key.levels[level].link = part.values;
   }
@@ -118,18 +120,20 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
 
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
                            uint32_t trials) {
+  KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
   if (key.exhausted()) return NoSignaturesLeft(key.range);
   Signature parts = DraftSignature(key);
   TreeSignature& bottom = parts.back();
   const LeafParams& params = bottom.tree.params.leaf;
   const Node& root = key.public_key.root;
   const auto prefix = [&](const TreeSignature& part) {
-    return RulesFor(params.scheme).MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+    return TreeRulesFor(part.tree.params)
+        .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
   };
   KG_ASSIGN_OR_RETURN(const Node digest, trials > 1
                                              ? HashBestTrial(hasher, root, bottom, message, trials)
                                              : HashMessage(params, prefix(bottom), message));
-  bottom.values = hasher.SignDigits(bottom.tree, bottom.leaf, DigitsOf(params, digest));
+  bottom.values = hasher.SignDigest(bottom.tree, bottom.leaf, digest);
   const WireRules& wire = WireFor(key.params.top());
   Bytes signature = wire.EncodeSignature(parts);
 
@@ -143,6 +147,7 @@ absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageS
 }
 
 absl::Status Skip(const Hasher& hasher, PrivateKey& key) {
+  KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
   if (key.exhausted()) return NoSignaturesLeft(key.range);
   return MoveOn(hasher, key, DraftSignature(key), std::nullopt);
 }

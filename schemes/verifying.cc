@@ -25,10 +25,11 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
 
 absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
                                       ByteView signature, const MessageSource& message) {
+  KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
   KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));
   const TreeSignature& bottom = parts.back();
   const Bytes prefix =
-      RulesFor(key.top).MessagePrefix(key.root, bottom.tree, bottom.leaf, bottom.randomizer);
+      TreeRulesFor(key.top).MessagePrefix(key.root, bottom.tree, bottom.leaf, bottom.randomizer);
   KG_ASSIGN_OR_RETURN(const Node digest, HashMessage(bottom.tree.params.leaf, prefix, message));
   KG_RETURN_IF_ERROR(VerifyDigest(hasher, parts, digest).status());
   return IndexOf(parts);
@@ -40,8 +41,7 @@ absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSig
   Node bottom_leaf;
   for (size_t level = signature.size(); level-- > 0;) {
     const TreeSignature& part = signature[level];
-    const Node leaf = hasher.LeafFromSignature(
-        part.tree, part.leaf, DigitsOf(part.tree.params.leaf, digest), part.values);
+    const Node leaf = hasher.ImpliedLeaf(part.tree, part.leaf, digest, part.values);
     if (level + 1 == signature.size()) bottom_leaf = leaf;
     const Node root = Climb(part.tree, part.leaf, leaf, part.path);
     if ((level == 0 || part.root.has_value()) && part.root != root) {
@@ -49,7 +49,7 @@ absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSig
     }
     if (level > 0) {
       const TreeSignature& parent = signature[level - 1];
-      digest = RulesFor(part.tree.params)
+      digest = TreeRulesFor(part.tree.params)
                    .LinkDigest(parent.tree, parent.leaf, parent.randomizer, part.tree, root);
     }
   }

@@ -19,7 +19,7 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
                                  const MessageSource& message);
 
 // Returns the signature's index. DataLoss, with the cause, means that it is invalid; any other
-// error is the message's.
+// error is the message's, or says that the key is of no known kind.
 absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
                                       ByteView signature, const MessageSource& message);
 

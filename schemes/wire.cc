@@ -1,17 +1,24 @@
 #include "schemes/wire.h"
 
+#include "schemes/table.h"
+
 namespace keygrove {
 
+const WireRules& WireFor(const TreeParams& tree) { return *RowOf(tree.leaf.scheme).wire; }
+
 std::vector<PublicKey> ParsePublicKey(ByteView bytes) {
-  std::vector<PublicKey> readings = XmssWire().ParsePublicKey(bytes);
-  std::ranges::move(LmsWire().ParsePublicKey(bytes), std::back_inserter(readings));
+  std::vector<PublicKey> readings;
+  for (const SchemeRow& row : SchemeTable()) {
+    std::ranges::move(row.wire->ParsePublicKey(bytes), std::back_inserter(readings));
+  }
   return readings;
 }
 
 std::string ParamsName(const PublicKey& key) {
-  const size_t named_levels = key.top.leaf.scheme == Scheme::kLms ? 1 : key.levels;
   for (const ParameterSet& set : AllParameterSets()) {
-    if (set.top() == key.top && set.levels.size() == named_levels) return set.name;
+    if (set.top() != key.top) continue;
+    if (set.levels.size() == key.levels || RowOf(key.top.leaf.scheme).joined_levels > 1)
+      return set.name;
   }
   return "";
 }

@@ -16,10 +16,8 @@ namespace keygrove {
 // Above that of XMSSMT-SHA2_60/12_512, the largest.
 inline constexpr size_t kMaxSignatureSize = 128 << 10;
 
-inline const WireRules& WireFor(const TreeParams& tree) {
-  return tree.leaf.scheme == Scheme::kLms ? LmsWire() : XmssWire();
-}
-
+// Ends the program for an unknown scheme.
+const WireRules& WireFor(const TreeParams& tree);
 inline std::string_view SchemeName(const ParameterSet& params) {
   return WireFor(params.top()).SchemeName(params.levels.size());
 }

@@ -85,7 +85,7 @@ NodeMap BlankNodes(absl::Span<const NodeId> ids) {
 // indexes.
 GeneratedKey BlankKey(const Order& order) {
   const ParameterSet& params = order.params;
-  const SchemeRules& rules = RulesFor(params.top());
+  const TreeRules& rules = TreeRulesFor(params.top());
   GeneratedKey blank;
   PrivateKey& key = blank.sectors.emplace_back();
   key.params = params;

@@ -16,7 +16,12 @@ test_program(
         "schemes_test.cc",
         "signing_test.cc",
         "tree_run_test.cc",
+        "unknown_sets_test.cc",
     ],
+    local_defines = select({
+        "//tools/bazel:without_cuda": [],
+        "//conditions:default": ["KEYGROVE_HAS_CUDA"],
+    }),
     shard_count = 2,
     deps = ["//tests/support:signing"],
 )

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "schemes/lms/rules.h"
 #include "tests/support/signing.h"
 
 namespace {
@@ -174,8 +173,9 @@ NodeMap AllNodes(const TreeSpec& tree) {
   for (uint32_t level = 0; level <= RootOf(tree.params).level; ++level) {
     for (NodeId id = {level, 0}; IsWithin(id, RootOf(tree.params)); ++id.index) {
       all[id] = level == 0 ? LeafCounter::ValueOf(id.index)
-                           : LmsRules().Parent(tree, id, all[{level - 1, 2 * id.index}],
-                                               all[{level - 1, 2 * id.index + 1}]);
+                           : RulesFor(Scheme::kLms)
+                                 .Parent(tree, id, all[{level - 1, 2 * id.index}],
+                                         all[{level - 1, 2 * id.index + 1}]);
     }
   }
   return all;

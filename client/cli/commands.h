@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/flags/flags.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 
@@ -19,8 +20,7 @@ inline void AddJsonFlag(Command& command, bool& json) {
 }
 
 inline void AddSchemeFlag(Command& command, std::string& scheme) {
-  command.Add("--scheme", scheme, "Settles what a raw public key is")
-      .OneOf({"lms", "hss", "xmss", "xmssmt"});
+  command.Add("--scheme", scheme, "Settles what a raw public key is").OneOf(SchemeNames());
 }
 
 }  // namespace keygrove

@@ -16,6 +16,7 @@
 #include "keys/formats/profile.h"
 #include "keys/public/root_certificate.h"
 #include "schemes/signing.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -107,7 +108,7 @@ absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile
 // Times a few trials on a message of the same size.
 absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageFile>& files,
                             uint64_t trials) {
-  if (params.scheme != Scheme::kXmss) {
+  if (!RowOf(params.scheme).has_trials) {
     return absl::InvalidArgumentError("--fast-verify is for XMSS and XMSS^MT keys only");
   }
   uint64_t bytes = 0;

@@ -21,7 +21,7 @@ absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passp
   if (passphrase == nullptr) return stored;
   PrivateKey& key = stored.key;
   KG_ASSIGN_OR_RETURN(key.seeds, passphrase->Unlock(*stored.locked_seeds, PublicKeyOf(key)));
-  if (key.seeds.size() != RulesFor(key.params.top()).SeedSize(key.params.top())) {
+  if (key.seeds.size() != TreeRulesFor(key.params.top()).SeedSize(key.params.top())) {
     return absl::InvalidArgumentError("the key file is damaged: wrong seed length");
   }
   return stored;

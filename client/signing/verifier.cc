@@ -42,6 +42,7 @@ absl::StatusOr<SignatureIndex> Verifier::Verify(ByteView signature,
   std::string causes;
   const Bytes with_count = WithHssCount(0, signature);
   for (const PublicKey& key : readings_) {
+    KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
     const auto form_of = [&](ByteView bytes) {
       return WireFor(key.top).ParseSignature(key, bytes).status();
     };

@@ -2,6 +2,7 @@
 //
 // An algorithm (XmssLanes, LmsLanes) is built from `tree(lane)`, a TreeInput pointer, and has:
 //
+//   Computes(params)                             whether it is for exactly these, but for the hash
 //   ChainEnd(params, leaf word, chain)           the public end of one Winternitz chain
 //   ChainStart(params, leaf word, chain word)    its secret value before step kFirstStep
 //   Walk(leaf word, chain word, value, from, to) the value after the steps from `from` up to `to`
@@ -19,30 +20,33 @@
 
 namespace keygrove {
 
-// For a hash that serves both schemes with n = 24 or 32.
-template <template <class> class Make, class Hash>
-auto SelectAlgorithmForHash(const LeafParams& params) {
-  if (params.scheme == Scheme::kLms) {
-    return params.n == 24 ? Make<LmsLanes<Hash, 24>>::Get() : Make<LmsLanes<Hash, 32>>::Get();
-  }
-  return params.n == 24 ? Make<XmssLanes<Hash, 24>>::Get() : Make<XmssLanes<Hash, 32>>::Get();
+// Returns `Make<Algorithm>::Get()` for the algorithm that computes `params`, or else an empty
+// value. The algorithms must all be built on the hash that `params` names.
+template <template <class> class Make, class Algorithm, class... Others>
+auto SelectAmong(const LeafParams& params) -> decltype(Make<Algorithm>::Get()) {
+  if (Algorithm::Computes(params)) return Make<Algorithm>::Get();
+  if constexpr (sizeof...(Others) > 0) return SelectAmong<Make, Others...>(params);
+  return {};
 }
 
-// Returns `Make<Algorithm>::Get()`.
+// The same among all algorithms.
 template <template <class> class Make, class Lanes32, class Lanes64>
 auto SelectAlgorithm(const LeafParams& params) {
+  using Sha256 = Sha2<Lanes32>;
+  using Shake = Shake256<Lanes64>;
   switch (params.hash) {
     case HashFunction::kSha256:
-      return SelectAlgorithmForHash<Make, Sha2<Lanes32>>(params);
+      return SelectAmong<Make, LmsLanes<Sha256, 24>, LmsLanes<Sha256, 32>, XmssLanes<Sha256, 24>,
+                         XmssLanes<Sha256, 32>>(params);
     case HashFunction::kSha512:
-      return Make<XmssLanes<Sha2<Lanes64>, 64>>::Get();
+      return SelectAmong<Make, XmssLanes<Sha2<Lanes64>, 64>>(params);
     case HashFunction::kShake128:
-      return Make<XmssLanes<Shake128<Lanes64>, 32>>::Get();
+      return SelectAmong<Make, XmssLanes<Shake128<Lanes64>, 32>>(params);
     case HashFunction::kShake256:
-      break;
+      return SelectAmong<Make, LmsLanes<Shake, 24>, LmsLanes<Shake, 32>, XmssLanes<Shake, 24>,
+                         XmssLanes<Shake, 32>, XmssLanes<Shake, 64>>(params);
   }
-  return params.n == 64 ? Make<XmssLanes<Shake256<Lanes64>, 64>>::Get()
-                        : SelectAlgorithmForHash<Make, Shake256<Lanes64>>(params);
+  return decltype(Make<LmsLanes<Sha256, 32>>::Get()){};
 }
 
 }  // namespace keygrove

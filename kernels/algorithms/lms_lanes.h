@@ -19,6 +19,13 @@ class LmsLanes {
   using Word = typename Lanes::Word;
   using Value = LaneBytes<Hash, kN>;
 
+  static bool Computes(const LeafParams& params) {
+    return params.scheme == Scheme::kLms && params.n == kN &&
+           params.derivation == Derivation::kStandard &&
+           (HasWidth<1>(params) || HasWidth<2>(params) || HasWidth<4>(params) ||
+            HasWidth<8>(params));
+  }
+
   template <class TreeOfLane>
   KG_INLINE explicit LmsLanes(const TreeOfLane& tree)
       : id_(Id::Load([&](int lane) { return tree(lane)->public_seed; })),
@@ -86,6 +93,12 @@ class LmsLanes {
   static constexpr uint32_t kPublicKeyDomain = 0x8080;
   static constexpr uint32_t kLeafDomain = 0x8282;
   static constexpr uint32_t kInteriorDomain = 0x8383;
+
+  template <int kLogW>
+  static bool HasWidth(const LeafParams& params) {
+    constexpr int kChains = ChainCount(kN, kLogW);
+    return params.log_w == kLogW && params.chains == kChains;
+  }
 
   // Every hash starts with I || u32str(number) || u16str(domain).
   template <class Bytes>

@@ -21,6 +21,13 @@ class XmssLanes {
   using Word = typename Lanes::Word;
   using Value = LaneBytes<Hash, kN>;
 
+  static bool Computes(const LeafParams& params) {
+    return params.scheme == Scheme::kXmss && params.n == kN && params.log_w == 4 &&
+           params.chains == kChains &&
+           (params.derivation == Derivation::kStandard ||
+            (params.derivation == Derivation::kLeafSeed && kN != 24));
+  }
+
   template <class TreeOfLane>
   KG_INLINE explicit XmssLanes(const TreeOfLane& tree) {
     KG_ROLLED

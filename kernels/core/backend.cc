@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/log/check.h"
+
 namespace keygrove {
 
 void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
+  CHECK(spec.secret_seed.size() <= sizeof(input.secret_seed) &&
+        spec.public_seed.size() <= sizeof(input.public_seed));
   input = {};
   std::ranges::copy(spec.secret_seed.Reveal(), input.secret_seed);
   std::ranges::copy(spec.public_seed, input.public_seed);

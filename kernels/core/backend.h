@@ -30,8 +30,13 @@ struct SubtreeResult {
   std::vector<Node> wanted;  // In the job's order.
 };
 
+// What a back end answers when it is asked for leaves that it does not know.
+inline absl::Status NoKernel() {
+  return absl::UnimplementedError("it has no kernel for this kind of leaf");
+}
+
 struct BatchShape {
-  uint32_t lanes = 0;       // Leaves computed at once; zero if the hash is not supported.
+  uint32_t lanes = 0;       // Leaves computed at once; zero if it has no kernel for them.
   uint32_t max_leaves = 0;  // The most that one call takes.
 
   // Whether it is faster on kKeysAbreast jobs in a row that name the same subtree of different
@@ -47,7 +52,7 @@ class Backend {
   virtual absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) = 0;
 
   // The jobs may come from different trees and differ in height. Returns a result for each, and
-  // keeps no secret. An error means that the device is no longer fit for use.
+  // keeps no secret. Any error but NoKernel means that the device is no longer fit for use.
   virtual absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                              absl::Span<const SubtreeJob> jobs) = 0;
 

@@ -36,7 +36,7 @@ class LaneBackend final : public Backend {
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
     const LaneKernel kernel = select_(params);
-    if (kernel.lanes == 0) return absl::UnimplementedError("it has no kernel for this hash");
+    if (kernel.lanes == 0) return NoKernel();
     std::vector<SubtreeResult> results(jobs.size());
     uint32_t top = 0;
     for (size_t i = 0; i < jobs.size(); ++i) {
@@ -55,7 +55,8 @@ class LaneBackend final : public Backend {
   // The kernel's own chain loop, on chains so long that nothing else counts.
   absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
     const LaneKernel kernel = select_(params);
-    const int step_cost = RulesFor(params.scheme).CompressionsPerStep(params);
+    if (kernel.lanes == 0) return NoKernel();
+    const int step_cost = ChainRulesFor(params).CompressionsPerStep(params);
     const int steps = 16384 / step_cost;
     const TreeInput tree;
     Node value;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "kernels/core/backend.h"
 
 namespace keygrove {
@@ -53,8 +54,8 @@ class TreeLanes {
       // LMS has one long hash here, which lanes cannot share.
       nodes[i] = kernel_.l_tree_parents != nullptr
                      ? ends[i * chains]
-                     : RulesFor(tree_.params)
-                           .LeafFromChainEnds(tree_, leaves[i], ends.subspan(i * chains, chains));
+                     : ChainRulesFor(params_).LeafFromChainEnds(tree_, leaves[i],
+                                                                ends.subspan(i * chains, chains));
     }
     return nodes;
   }
@@ -126,6 +127,7 @@ class LaneHasher final : public Hasher {
 
   uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {
     const LaneKernel kernel = KernelFor(params);
+    CHECK(kernel.trials != nullptr) << NoKernel().message();
     std::array<Node, kMaxLanes> digests;
     std::pair<int, uint64_t> best = {INT_MAX, 0};
     for (uint64_t first = 0; first < trials; first += kernel.lanes) {
@@ -139,8 +141,10 @@ class LaneHasher final : public Hasher {
 
  private:
   LaneKernel KernelFor(const LeafParams& params) const {
-    const LaneKernel kernel = select_(params);
-    return kernel.lanes > 0 ? kernel : PortableKernel(params);
+    LaneKernel kernel = select_(params);
+    if (kernel.lanes == 0) kernel = PortableKernel(params);
+    CHECK_GT(kernel.lanes, 0) << NoKernel().message();
+    return kernel;
   }
   TreeLanes LanesFor(const TreeSpec& tree) const { return {KernelFor(tree.params.leaf), tree}; }
 

@@ -13,7 +13,8 @@ namespace keygrove {
 // than signing does.
 const Hasher& FastHasher();
 
-// Where `select` has no kernel for a hash, the portable one stands in.
+// Where `select` has no kernel for a hash, the portable one stands in. Leaves that no kernel knows
+// end the program; Sign and Verify refuse those first.
 std::unique_ptr<Hasher> MakeLaneHasher(SelectKernel select);
 
 }  // namespace keygrove

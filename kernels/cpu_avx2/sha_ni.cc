@@ -1,8 +1,7 @@
 // SHA-256 kernels on the SHA extensions, four hashes interleaved.
 #include "kernels/cpu_avx2/sha_ni.h"
 
-#include "kernels/algorithms/lms_lanes.h"
-#include "kernels/algorithms/xmss_lanes.h"
+#include "kernels/algorithms/algorithms.h"
 #include "kernels/lanes/lane_kernel.h"
 #include "kernels/lanes/make_lane_kernel.h"
 
@@ -12,18 +11,18 @@ namespace {
 struct Target;
 using Lanes = RowLanes<4, Target>;
 
-// Most hashes of an XMSS chain step do not wait for each other, so a lag only costs there.
-template <int kN>
-LaneKernel KernelFor(Scheme scheme) {
-  return scheme == Scheme::kLms ? MakeLaneKernel<LmsLanes<ShaNi<Lanes, 2>, kN>>::Get()
-                                : MakeLaneKernel<XmssLanes<ShaNi<Lanes, 0>, kN>>::Get();
-}
+// Each LMS hash needs the result of the one before it. Half of the lanes therefore run two rows
+// (eight rounds) behind, which keeps the SHA unit busy while the others prepare their next message.
+// Most hashes of an XMSS step are independent, so that delay would only slow XMSS, and it has none.
+using LmsHash = ShaNi<Lanes, 2>;
+using XmssHash = ShaNi<Lanes, 0>;
 
 }  // namespace
 
 LaneKernel ShaNiKernel(const LeafParams& params) {
   if (params.hash != HashFunction::kSha256) return {};
-  return params.n == 24 ? KernelFor<24>(params.scheme) : KernelFor<32>(params.scheme);
+  return SelectAmong<MakeLaneKernel, LmsLanes<LmsHash, 24>, LmsLanes<LmsHash, 32>,
+                     XmssLanes<XmssHash, 24>, XmssLanes<XmssHash, 32>>(params);
 }
 
 }  // namespace keygrove

@@ -2,7 +2,7 @@
 // the instruction caches, and measures slower than on AVX-512 alone.
 #include <cstdint>
 
-#include "kernels/algorithms/lms_lanes.h"
+#include "kernels/algorithms/algorithms.h"
 #include "kernels/cpu_avx512/lanes.h"
 #include "kernels/cpu_avx512/mixed_sha256.h"
 #include "kernels/lanes/lane_kernel.h"
@@ -17,9 +17,8 @@ using Hash = MixedSha256<Avx512Lanes<uint32_t, Target>>;
 }  // namespace
 
 LaneKernel Avx512ShaKernel(const LeafParams& params) {
-  if (params.hash != HashFunction::kSha256 || params.scheme != Scheme::kLms) return {};
-  return params.n == 24 ? MakeLaneKernel<LmsLanes<Hash, 24>>::Get()
-                        : MakeLaneKernel<LmsLanes<Hash, 32>>::Get();
+  if (params.hash != HashFunction::kSha256) return {};
+  return SelectAmong<MakeLaneKernel, LmsLanes<Hash, 24>, LmsLanes<Hash, 32>>(params);
 }
 
 }  // namespace keygrove

@@ -71,7 +71,7 @@ library(
     hdrs = ["driver.h"],
     deps = [
         ":emulated_kernels",
-        "//base",
+        "//kernels/core",
     ],
 )
 

@@ -110,7 +110,7 @@ KG_INLINE void RunThread(const LaunchArgs& args, GridPoint point) {
   if (id < args.threads) Body::Run(args, id);
 }
 
-// `Wrap<Body>::Get()` makes a body launchable.
+// `Wrap<Body>::Get()` makes a body launchable. Find gives null for what it has no kernel for.
 template <template <class> class Wrap>
 class KernelTable {
  public:
@@ -123,7 +123,7 @@ class KernelTable {
       case KernelKind::kParents:
         return Select<Parents>(params);
       case KernelKind::kCeiling:
-        return Select<Ceiling>(params);
+        return SelectCeiling(params.hash);
       case KernelKind::kPick:
         break;
     }
@@ -137,12 +137,24 @@ class KernelTable {
   using Leaves = Wrap<LeavesBody<Algorithm>>;
   template <class Algorithm>
   using Parents = Wrap<ParentsBody<Algorithm>>;
-  template <class Algorithm>
-  using Ceiling = Wrap<CeilingBody<typename Algorithm::Hash>>;
 
   template <template <class> class Make>
   static auto Select(const LeafParams& params) {
     return SelectAlgorithm<Make, ThreadLanes<uint32_t>, ThreadLanes<uint64_t>>(params);
+  }
+
+  static auto SelectCeiling(HashFunction hash) -> decltype(Wrap<PickBody>::Get()) {
+    switch (hash) {
+      case HashFunction::kSha256:
+        return Wrap<CeilingBody<Sha2<ThreadLanes<uint32_t>>>>::Get();
+      case HashFunction::kSha512:
+        return Wrap<CeilingBody<Sha2<ThreadLanes<uint64_t>>>>::Get();
+      case HashFunction::kShake128:
+        return Wrap<CeilingBody<Shake128<ThreadLanes<uint64_t>>>>::Get();
+      case HashFunction::kShake256:
+        return Wrap<CeilingBody<Shake256<ThreadLanes<uint64_t>>>>::Get();
+    }
+    return nullptr;
   }
 };
 

@@ -53,6 +53,7 @@ class CardBackend final : public Backend {
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
     KG_ASSIGN_OR_RETURN(const BatchShape shape, ShapeFor(params));
+    if (shape.lanes == 0) return NoKernel();
     std::unique_lock lock(mutex_);
     pipeline_returned_.wait(lock, [&] { return !idle_.empty(); });
     KG_RETURN_IF_ERROR(fault_);
@@ -72,6 +73,8 @@ class CardBackend final : public Backend {
 
   absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
     constexpr uint32_t kSteps = 4096;
+    KG_ASSIGN_OR_RETURN(const BatchShape shape, ShapeFor(params));
+    if (shape.lanes == 0) return NoKernel();
     KG_ASSIGN_OR_RETURN(const CeilingRun run, RunCeiling(*driver_, card_, params.hash, kSteps));
     return run.compressions_per_second;
   }

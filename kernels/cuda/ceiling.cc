@@ -9,7 +9,7 @@ namespace keygrove {
 absl::StatusOr<CeilingRun> RunCeiling(CardDriver& driver, int card, HashFunction hash,
                                       uint32_t steps) {
   LaunchArgs args;
-  args.params = {.hash = hash, .n = 32};
+  args.params = {.hash = hash};
   args.steps = steps;
   KG_ASSIGN_OR_RETURN(args.threads,
                       driver.ResidentThreads(card, KernelKind::kCeiling, args.params));

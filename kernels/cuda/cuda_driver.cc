@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "kernels/core/backend.h"
 #include "kernels/cuda/driver.h"
 #include "kernels/cuda/kernels.h"
 
@@ -62,6 +63,7 @@ class CudaStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
+    if (FindDeviceKernel(kind, args.params) == nullptr) return NoKernel();
     KG_RETURN_IF_ERROR(Select(card_));
     LaunchArgs copy = args;
     void* arguments[] = {&copy};
@@ -109,6 +111,7 @@ class CudaDriver final : public CardDriver {
 
   absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
                                            const LeafParams& params) override {
+    if (FindDeviceKernel(kind, params) == nullptr) return 0;
     KG_RETURN_IF_ERROR(Select(card));
     int processors = 0;
     int blocks = 0;

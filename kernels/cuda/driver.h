@@ -45,7 +45,7 @@ class CardDriver {
   virtual absl::StatusOr<int> CountCards() = 0;
   virtual absl::StatusOr<CardFacts> Describe(int card) = 0;
 
-  // How many of this kernel's threads the card runs at once.
+  // How many of this kernel's threads the card runs at once; zero if there is no such kernel.
   virtual absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
                                                    const LeafParams& params) = 0;
 

@@ -13,6 +13,7 @@
 
 #include "absl/log/check.h"
 #include "base/status_macros.h"
+#include "kernels/core/backend.h"
 #include "kernels/cuda/kernels.h"
 
 namespace keygrove {
@@ -38,9 +39,9 @@ class EmulatedDriver final : public Emulator {
   absl::StatusOr<CardFacts> Describe(int /*card*/) override {
     return CardFacts{"the CUDA kernels, run on the CPU for tests", options_.compute_capability};
   }
-  absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind /*kind*/,
-                                           const LeafParams& /*params*/) override {
-    return options_.resident_threads;
+  absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind kind,
+                                           const LeafParams& params) override {
+    return FindEmulatedKernel(kind, params) != nullptr ? options_.resident_threads : 0;
   }
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override;
 
@@ -119,6 +120,7 @@ class EmulatedStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
+    if (FindEmulatedKernel(kind, args.params) == nullptr) return NoKernel();
     if (args.threads == 0) return absl::InternalError("a launch has an empty grid");
     KG_RETURN_IF_ERROR(
         CheckArrays(args.trees, args.jobs, args.picks, args.chain_ends, args.in, args.out));

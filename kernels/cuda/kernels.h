@@ -1,4 +1,4 @@
-// Finds a kernel, compiled for the device or for the emulator.
+// Finds a kernel, compiled for the device or for the emulator. Null means that there is none.
 #pragma once
 
 #include <cstdint>

@@ -32,7 +32,7 @@ struct ChainTask {
 // Each function reads exactly `lanes` tasks, which for chains are sorted longest first, and leaves
 // secrets on the stack for its caller to wipe.
 struct LaneKernel {
-  int lanes = 0;  // Zero if the instruction set has no kernel for this hash.
+  int lanes = 0;  // Zero if the instruction set has no kernel for exactly these leaves.
   void (*leaves)(const LeafParams& params, const NodeTask* tasks) = nullptr;
   void (*parents)(uint32_t level, const NodeTask* tasks) = nullptr;
 

@@ -91,8 +91,18 @@ SecretBytes XmssKey(const PrivateKey& key) {
 
 class BouncyCastle final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
-    if (!IsLms(params) && params.top().leaf.n == 24) {
+  BouncyCastle() : KeyFormat("Bouncy Castle", {Scheme::kXmss, Scheme::kLms}) {}
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> extra_nodes) const override {
+    const SecretBytes bytes = IsLms(key.params) ? LmsKey(key, extra_nodes) : XmssKey(key);
+    return OneFile(Pkcs8(IdentifiersOf(key.public_key).value().identifier,
+                         OctetString(bytes.Reveal()).Reveal()));
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
+    if (IsXmss(params) && params.top().leaf.n == 24) {
       return CannotHold("Bouncy Castle", params,
                         "its 192-bit XMSS is not SP 800-208's, so no other verifier would agree");
     }
@@ -108,12 +118,6 @@ class BouncyCastle final : public KeyFormat {
       }
     }
     return plan;
-  }
-
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    const SecretBytes bytes = IsLms(key.params) ? LmsKey(key, extra_nodes) : XmssKey(key);
-    return OneFile(Pkcs8(IdentifierOf(key.public_key), OctetString(bytes.Reveal()).Reveal()));
   }
 };
 

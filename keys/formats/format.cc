@@ -5,20 +5,26 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/status_macros.h"
 #include "keys/formats/parts.h"
 #include "keys/private/key_file.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
 
 class Own final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& /*params*/) const override {
-    return FormatPlan();
-  }
+  Own() : KeyFormat("Keygrove's key file", {Scheme::kXmss, Scheme::kLms}) {}
+
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> /*extra_nodes*/) const override {
     return OneFile(EncodeKeyFile(key));
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& /*params*/) const override {
+    return FormatPlan();
   }
 };
 
@@ -36,6 +42,14 @@ std::vector<std::pair<std::string_view, const KeyFormat*>> Formats() {
 }
 
 }  // namespace
+
+absl::StatusOr<FormatPlan> KeyFormat::Plan(const ParameterSet& params) const {
+  KG_RETURN_IF_ERROR(CheckListed(params));
+  if (std::ranges::count(schemes_, params.top().leaf.scheme) > 0) return PlanFor(params);
+  const auto title = [](std::string* out, Scheme scheme) { out->append(RowOf(scheme).title); };
+  return CannotHold(tool_, params,
+                    absl::StrCat("it has ", absl::StrJoin(schemes_, ", ", title), " only"));
+}
 
 std::vector<std::string> FormatNames() {
   std::vector<std::string> names;

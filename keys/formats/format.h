@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -23,14 +24,24 @@ struct FormatPlan {
 
 class KeyFormat {
  public:
+  // A format names its schemes, so that a new scheme is refused until the format has learnt it.
+  KeyFormat(std::string_view tool, std::vector<Scheme> schemes)
+      : tool_(tool), schemes_(std::move(schemes)) {}
   virtual ~KeyFormat() = default;
 
   // InvalidArgument, with the reason, for a set that the tool cannot hold or gets wrong.
-  virtual absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const = 0;
+  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const;
 
   // The files of a new key that was made to the plan.
   virtual std::vector<SecretBytes> Encode(const PrivateKey& key,
                                           absl::Span<const NodeMap> extra_nodes) const = 0;
+
+ private:
+  // Gets only listed sets of the format's schemes.
+  virtual absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const = 0;
+
+  std::string_view tool_;
+  std::vector<Scheme> schemes_;
 };
 
 std::vector<std::string> FormatNames();

@@ -41,9 +41,19 @@ SecretBytes Aux(const PrivateKey& key, const NodeMap& nodes) {
 
 class HashSigs final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+  HashSigs() : KeyFormat("hash-sigs", {Scheme::kLms}) {}
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> extra_nodes) const override {
+    std::vector<SecretBytes> files = OneFile(HssCore(key));
+    files.push_back(Aux(key, extra_nodes.front()));
+    return files;
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
     const TreeParams& top = params.top();
-    if (!IsLms(params) || top.leaf.hash != HashFunction::kSha256 || top.leaf.n != kN) {
+    if (top.leaf.hash != HashFunction::kSha256 || top.leaf.n != kN) {
       return CannotHold("hash-sigs", params, "it has only LMS and HSS with SHA-256 and n = 32");
     }
     FormatPlan plan;
@@ -54,13 +64,6 @@ class HashSigs final : public KeyFormat {
       plan.caveat = "hash-sigs rebuilds a tree on each lower level whenever it loads the key";
     }
     return plan;
-  }
-
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    std::vector<SecretBytes> files = OneFile(HssCore(key));
-    files.push_back(Aux(key, extra_nodes.front()));
-    return files;
   }
 };
 

@@ -14,6 +14,7 @@ inline Bytes U8(uint64_t number) { return BigEndian(number, 1); }
 inline Bytes U32(uint64_t number) { return BigEndian(number, 4); }
 inline Bytes U64(uint64_t number) { return BigEndian(number, 8); }
 
+inline bool IsXmss(const ParameterSet& params) { return params.top().leaf.scheme == Scheme::kXmss; }
 inline bool IsLms(const ParameterSet& params) { return params.top().leaf.scheme == Scheme::kLms; }
 
 absl::Status CannotHold(std::string_view tool, const ParameterSet& params, std::string_view reason);

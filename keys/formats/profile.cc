@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 #include "keys/private/key_file.h"
@@ -14,11 +15,13 @@ namespace {
 constexpr std::string_view kCaliptraSet = "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4";
 
 absl::Status CheckCaliptra(const ParameterSet& params) {
+  KG_RETURN_IF_ERROR(CheckListed(params));
   if (params.name == kCaliptraSet) return absl::OkStatus();
   return CannotHold("Caliptra", params, absl::StrCat("it takes only ", kCaliptraSet));
 }
 
 absl::Status CheckCnsa2(const ParameterSet& params) {
+  KG_RETURN_IF_ERROR(CheckListed(params));
   const LeafParams& leaf = params.top().leaf;
   if (SchemeName(params) == "lms" && leaf.hash == HashFunction::kSha256 && leaf.n == 24) {
     return absl::OkStatus();
@@ -34,7 +37,7 @@ constexpr Profile kProfiles[] = {
     {"caliptra", kCaliptraSet, kOwnFormat, /*bare=*/true, /*message_size=*/48, &CheckCaliptra},
     {"cnsa2", "LMS_SHA256_M24_H20/LMOTS_SHA256_N24_W4", kOwnFormat, false, 0, &CheckCnsa2},
     {"wolfboot", "", "wolfboot", false, 0, &CheckWolfBoot},
-    {"", "", kOwnFormat, false, 0, [](const ParameterSet&) { return absl::OkStatus(); }},
+    {"", "", kOwnFormat, false, 0, &CheckListed},
 };
 // Or a key with that profile could be written, but not read.
 static_assert(std::ranges::equal(std::span(kProfiles).first(std::size(kProfiles) - 1),

@@ -21,7 +21,7 @@ struct Profile {
 
 std::vector<std::string> ProfileNames();
 
-// An empty name gives the profile that takes anything.
+// An empty name gives the profile that takes every listed set.
 absl::StatusOr<Profile> FindProfile(std::string_view name);
 
 }  // namespace keygrove

@@ -44,9 +44,19 @@ Bytes WolfSslXmssState(const PrivateKey& key, size_t level) {
 
 class WolfSsl final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
+  WolfSsl() : KeyFormat("wolfSSL", {Scheme::kXmss, Scheme::kLms}) {}
+
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
+    if (IsLms(key.params)) return OneFile(HssCore(key));
+    return OneFile(
+        JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &WolfSslXmssState), U32(0)}));
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
     FormatPlan plan;
-    if (!IsLms(params)) return plan;
+    if (IsXmss(params)) return plan;
     if (params.levels.size() > 1 && !HasHssSet(params)) {
       return CannotHold("wolfSSL", params,
                         "of HSS it has only some SHA-256 sets of 2 to 4 equal levels, which "
@@ -56,26 +66,12 @@ class WolfSsl final : public KeyFormat {
     plan.caveat = kRebuilds;
     return plan;
   }
-
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    if (IsLms(key.params)) return OneFile(HssCore(key));
-    return OneFile(
-        JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &WolfSslXmssState), U32(0)}));
-  }
 };
 
 // For a build with WOLFSSL_WC_LMS_SERIALIZE_STATE and the default cache sizes.
 class WolfSslLmsState final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
-    if (!IsLms(params) || params.levels.size() > 1) {
-      return CannotHold("wolfssl-lms-state", params, "it is for a single LMS tree only");
-    }
-    FormatPlan plan;
-    plan.extra_nodes = {CachedNodes(params.top())};
-    return plan;
-  }
+  WolfSslLmsState() : KeyFormat("wolfssl-lms-state", {Scheme::kLms}) {}
 
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> extra_nodes) const override {
@@ -88,6 +84,15 @@ class WolfSslLmsState final : public KeyFormat {
   }
 
  private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
+    if (params.levels.size() > 1) {
+      return CannotHold("wolfssl-lms-state", params, "it is for a single LMS tree only");
+    }
+    FormatPlan plan;
+    plan.extra_nodes = {CachedNodes(params.top())};
+    return plan;
+  }
+
   // T[1] to T[31], then the first 32 leaves.
   static std::vector<NodeId> CachedNodes(const TreeParams& tree) {
     std::vector<NodeId> ids = NodesAtDepths(tree.height, {0, 1, 2, 3, 4});
@@ -99,21 +104,24 @@ class WolfSslLmsState final : public KeyFormat {
 // wolfSSL's private key, then the raw public key.
 class WolfBoot final : public KeyFormat {
  public:
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
-    const LeafParams& leaf = params.top().leaf;
-    if (leaf.hash != HashFunction::kSha256 || leaf.n != 32) {
-      return CannotHold("wolfBoot", params, "it takes only SHA-256 sets with n = 32");
-    }
-    if (!IsLms(params) && params.HeightFrom(0) > 32) {
-      return CannotHold("wolfBoot", params, "it is built for XMSS heights up to 32");
-    }
-    return WolfSslFormat().Plan(params);
-  }
+  WolfBoot() : KeyFormat("wolfBoot", {Scheme::kXmss, Scheme::kLms}) {}
 
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> extra_nodes) const override {
     return OneFile(
         JoinSecret({WolfSslFormat().Encode(key, extra_nodes).front().Reveal(), PublicKeyOf(key)}));
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
+    const LeafParams& leaf = params.top().leaf;
+    if (leaf.hash != HashFunction::kSha256 || leaf.n != 32) {
+      return CannotHold("wolfBoot", params, "it takes only SHA-256 sets with n = 32");
+    }
+    if (IsXmss(params) && params.HeightFrom(0) > 32) {
+      return CannotHold("wolfBoot", params, "it is built for XMSS heights up to 32");
+    }
+    return WolfSslFormat().Plan(params);
   }
 };
 

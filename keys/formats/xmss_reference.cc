@@ -22,10 +22,16 @@ Bytes State(const PrivateKey& key, size_t level) {
 
 class XmssReference final : public KeyFormat {
  public:
-  explicit XmssReference(bool fast) : fast_(fast) {}
+  explicit XmssReference(bool fast) : KeyFormat("xmss-reference", {Scheme::kXmss}), fast_(fast) {}
 
-  absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const override {
-    if (IsLms(params)) return CannotHold("xmss-reference", params, "it has XMSS and XMSS^MT only");
+  std::vector<SecretBytes> Encode(const PrivateKey& key,
+                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
+    return OneFile(JoinSecret({PublicKeyOf(key), U32(key.params.top().tree_type),
+                               XmssCore(key).Reveal(), fast_ ? XmssStates(key, &State) : Bytes()}));
+  }
+
+ private:
+  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& /*params*/) const override {
     FormatPlan plan;
     plan.top_tree_only = !fast_;
     if (!fast_) {
@@ -36,13 +42,6 @@ class XmssReference final : public KeyFormat {
     return plan;
   }
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    return OneFile(JoinSecret({PublicKeyOf(key), U32(key.params.top().tree_type),
-                               XmssCore(key).Reveal(), fast_ ? XmssStates(key, &State) : Bytes()}));
-  }
-
- private:
   bool fast_;
 };
 

@@ -86,9 +86,9 @@ absl::Status DecodeSeeds(const v1::KeyFileBody& body, ByteView seeds, StoredKey&
   }
   PrivateKey& key = stored.key;
   const TreeParams& top = key.params.top();
-  if (seeds.size() != RulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
+  if (seeds.size() != TreeRulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
   key.seeds = SecretBytes(seeds);
-  if (RulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
+  if (TreeRulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
     return Damaged("its seeds are not its public key's");
   }
   return absl::OkStatus();

@@ -3,21 +3,23 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-struct Identifier {
-  const char* dotted;
-  std::string_view scheme;
-};
-
-// The current ones come first.
-constexpr Identifier kIdentifiers[] = {
-    {"1.2.840.113549.1.9.16.3.17", "lms"}, {"1.2.840.113549.1.9.16.3.17", "hss"},
-    {"1.3.6.1.5.5.7.6.34", "xmss"},        {"1.3.6.1.5.5.7.6.35", "xmssmt"},
-    {kOlderXmssIdentifier, "xmss"},        {"0.4.0.127.0.15.1.1.14.0", "xmssmt"},
-};
+// Of the schemes' aliases, since LMS and HSS share an identifier.
+std::vector<std::string_view> NamesWithIdentifier(std::string_view dotted) {
+  std::vector<std::string_view> names;
+  for (const SchemeRow& row : SchemeTable()) {
+    for (const SchemeAlias& alias : row.aliases) {
+      for (const char* known : {alias.identifier, alias.older_identifier}) {
+        if (known != nullptr && known == dotted) names.push_back(alias.name);
+      }
+    }
+  }
+  return names;
+}
 
 std::string TextOf(const ASN1_OBJECT* object, bool dotted) {
   std::array<char, 128> text = {};
@@ -27,13 +29,19 @@ std::string TextOf(const ASN1_OBJECT* object, bool dotted) {
 
 }  // namespace
 
-const char* IdentifierOf(const PublicKey& key) {
-  return std::ranges::find(kIdentifiers, SchemeName(key), &Identifier::scheme)->dotted;
+absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
+  KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
+  for (const SchemeAlias& alias : RowOf(key.top.leaf.scheme).aliases) {
+    if (alias.name == SchemeName(key) && alias.identifier != nullptr) return alias;
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat(SchemeName(key), " keys have no object identifier"));
 }
 
 absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info) {
+  KG_ASSIGN_OR_RETURN(const SchemeAlias alias, IdentifiersOf(key));
   const Bytes raw = EncodePublicKey(key);
-  ASN1_OBJECT* algorithm = OBJ_txt2obj(IdentifierOf(key), /*no_name=*/1);
+  ASN1_OBJECT* algorithm = OBJ_txt2obj(alias.identifier, /*no_name=*/1);
   auto* bits = static_cast<uint8_t*>(OPENSSL_memdup(raw.data(), raw.size()));
   if (info != nullptr && algorithm != nullptr && bits != nullptr &&
       X509_PUBKEY_set0_param(info, algorithm, V_ASN1_UNDEF, nullptr, bits, raw.size()) == 1) {
@@ -49,8 +57,9 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   const uint8_t* data = nullptr;
   int size = 0;
   X509_PUBKEY_get0_param(&algorithm, &data, &size, nullptr, &info);
-  const std::string dotted = TextOf(algorithm, /*dotted=*/true);
-  if (std::ranges::count(kIdentifiers, dotted, &Identifier::dotted) == 0) {
+  const std::vector<std::string_view> names =
+      NamesWithIdentifier(TextOf(algorithm, /*dotted=*/true));
+  if (names.empty()) {
     return Refused(absl::StrCat("its key is for ", TextOf(algorithm, /*dotted=*/false),
                                 ", not for XMSS or LMS"));
   }
@@ -59,9 +68,7 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   const auto inner = FromDer<ASN1_OCTET_STRING_free>(d2i_ASN1_OCTET_STRING, bytes);
   if (inner != nullptr) bytes = ByteView(inner->data, inner->length);
   for (const PublicKey& key : ParsePublicKey(bytes)) {
-    for (const Identifier& known : kIdentifiers) {
-      if (known.dotted == dotted && known.scheme == SchemeName(key)) return std::vector{key};
-    }
+    if (std::ranges::count(names, SchemeName(key)) > 0) return std::vector{key};
   }
   return Refused("its key's type codes or length do not fit its algorithm identifier");
 }

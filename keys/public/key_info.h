@@ -5,15 +5,13 @@
 
 #include "absl/status/statusor.h"
 #include "base/openssl.h"
+#include "schemes/table.h"
 #include "schemes/wire.h"
 
 namespace keygrove {
 
-// From before RFC 9802; Botan still uses it.
-inline constexpr char kOlderXmssIdentifier[] = "0.4.0.127.0.15.1.1.13.0";
-
-// RFC 9802's object identifier, in dotted form.
-const char* IdentifierOf(const PublicKey& key);
+// The name and the object identifiers of the key's scheme. InvalidArgument if it has no identifier.
+absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key);
 
 absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info);
 

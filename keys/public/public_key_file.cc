@@ -125,6 +125,7 @@ const std::vector<std::string>& PublicKeyForms() {
 }
 
 absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form) {
+  KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
   Bytes raw = EncodePublicKey(key);
   if (form == "raw") return raw;
   if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));

@@ -1,7 +1,5 @@
 #include "schemes/core/parameter_set.h"
 
-#include <bit>
-
 namespace keygrove {
 
 int ParameterSet::HeightFrom(size_t level) const {
@@ -23,13 +21,6 @@ SignatureIndex StartOfFollowingTree(const ParameterSet& params, size_t level,
                                     const SignatureIndex& index) {
   const int height = params.HeightFrom(level);
   return ((index >> height) + 1) << height;
-}
-
-// RFC 8391 section 3.1.1 and RFC 8554 appendix B: message digits, then checksum digits.
-LeafParams WinternitzLeaf(Scheme scheme, HashFunction hash, int n, int log_w) {
-  const int digits = 8 * n / log_w;
-  const int checksum_bits = std::bit_width(static_cast<unsigned>(digits * ((1 << log_w) - 1)));
-  return {scheme, hash, n, log_w, digits + (checksum_bits + log_w - 1) / log_w};
 }
 
 }  // namespace keygrove

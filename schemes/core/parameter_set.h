@@ -33,6 +33,8 @@ SignatureIndex StartOfFollowingTree(const ParameterSet& params, size_t level,
                                     const SignatureIndex& index);
 
 // A leaf of Winternitz chains, each of which signs `log_w` bits.
-LeafParams WinternitzLeaf(Scheme scheme, HashFunction hash, int n, int log_w);
+constexpr LeafParams WinternitzLeaf(Scheme scheme, HashFunction hash, int n, int log_w) {
+  return {scheme, hash, n, log_w, ChainCount(n, log_w)};
+}
 
 }  // namespace keygrove

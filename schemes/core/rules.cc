@@ -2,10 +2,25 @@
 
 namespace keygrove {
 
-Node SchemeRules::Leaf(const TreeSpec& tree, LeafIndex leaf) const {
+Digits ChainRules::DigitsToSign(const LeafParams& params, const Node& digest) const {
+  return DigitsOf(params, digest);
+}
+
+Node ChainRules::Leaf(const TreeSpec& tree, LeafIndex leaf) const {
   const LeafParams& params = tree.params.leaf;
   return LeafFromChainEnds(tree, leaf,
                            StartChains(tree, leaf, Digits(params.chains, LastDigit(params))));
+}
+
+std::vector<Node> ChainRules::SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                         const Node& digest) const {
+  return StartChains(tree, leaf, DigitsToSign(tree.params.leaf, digest));
+}
+
+Node ChainRules::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                             std::vector<Node> values) const {
+  FinishChains(tree, leaf, DigitsToSign(tree.params.leaf, digest), absl::MakeSpan(values));
+  return LeafFromChainEnds(tree, leaf, values);
 }
 
 Digits DigitsOf(const LeafParams& params, const Node& digest) {

@@ -31,9 +31,10 @@ using Digits = std::vector<uint8_t>;
 
 constexpr int LastDigit(const LeafParams& params) { return (1 << params.log_w) - 1; }
 
-class SchemeRules {
+// How a key's trees follow from its seeds, how their nodes join, and what a leaf is asked to sign.
+class TreeRules {
  public:
-  virtual ~SchemeRules() = default;
+  virtual ~TreeRules() = default;
 
   // A key's seeds, joined, are all its randomness.
   virtual size_t SeedSize(const TreeParams& params) const = 0;
@@ -44,14 +45,6 @@ class SchemeRules {
   virtual TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
                              const TreeParams& params) const = 0;
 
-  // Each chain from its secret to its digit, and each value on from its digit to the chain's end.
-  virtual std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
-                                        const Digits& digits) const = 0;
-  virtual void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                            absl::Span<Node> values) const = 0;
-
-  virtual Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
-                                 absl::Span<const Node> ends) const = 0;
   virtual Node Parent(const TreeSpec& tree, NodeId id, const Node& left,
                       const Node& right) const = 0;
 
@@ -65,13 +58,47 @@ class SchemeRules {
   // What `leaf` of `parent` signs to vouch for a child tree.
   virtual Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
                           const TreeSpec& child, const Node& child_root) const = 0;
+};
+
+// The one-time key at each leaf: the leaf's value, its signature, and the leaf that a signature
+// implies.
+class OtsRules {
+ public:
+  virtual ~OtsRules() = default;
+
+  virtual Node Leaf(const TreeSpec& tree, LeafIndex leaf) const = 0;
+  virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                       const Node& digest) const = 0;
+  // The leaf whose signature of `digest` the values would be.
+  virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                           std::vector<Node> values) const = 0;
 
   // Compressions or permutations for a leaf and its share of the nodes above, with each block that
   // is constant for a tree hashed only once. This is the unit of work.
   virtual int CompressionsPerLeaf(const LeafParams& params) const = 0;
+};
+
+// A one-time key that is made of Winternitz chains.
+class ChainRules : public OtsRules {
+ public:
+  // How far the signer walks each chain. The default is DigitsOf.
+  virtual Digits DigitsToSign(const LeafParams& params, const Node& digest) const;
+
+  // Each chain from its secret to its digit, and each value on from its digit to the chain's end.
+  virtual std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
+                                        const Digits& digits) const = 0;
+  virtual void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                            absl::Span<Node> values) const = 0;
+  virtual Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
+                                 absl::Span<const Node> ends) const = 0;
+
   virtual int CompressionsPerStep(const LeafParams& params) const = 0;
 
-  Node Leaf(const TreeSpec& tree, LeafIndex leaf) const;
+  Node Leaf(const TreeSpec& tree, LeafIndex leaf) const override;
+  std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                               const Node& digest) const override;
+  Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                   std::vector<Node> values) const override;
 };
 
 // A digest's digits, then those of their checksum: RFC 8391 algorithm 5, RFC 8554 section 4.4.

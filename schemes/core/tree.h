@@ -32,6 +32,14 @@ struct LeafParams {
   auto operator<=>(const LeafParams&) const = default;
 };
 
+// RFC 8391 section 3.1.1 and RFC 8554 appendix B: the digest's digits, then their checksum's.
+constexpr int ChainCount(int n, int log_w) {
+  const int digits = 8 * n / log_w;
+  int chains = digits;
+  for (int checksum = digits * ((1 << log_w) - 1); checksum > 0; checksum >>= log_w) ++chains;
+  return chains;
+}
+
 struct TreeParams {
   LeafParams leaf;
   int height = 0;

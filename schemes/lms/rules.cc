@@ -42,7 +42,7 @@ void Walk(PlainHash& hash, const TreeSpec& tree, LeafIndex leaf, int chain, int 
 
 PlainHash HashOf(const TreeSpec& tree) { return {tree.params.leaf.hash, tree.params.leaf.n}; }
 
-class Lms final : public SchemeRules {
+class LmsTree final : public TreeRules {
  public:
   size_t SeedSize(const TreeParams& params) const override { return kLmsIdSize + params.leaf.n; }
   std::string_view SeedLayout() const override { return "I, then SEED"; }
@@ -63,6 +63,37 @@ class Lms final : public SchemeRules {
             ToBytes(ValueOf(id, kLmsIdSize))};
   }
 
+  Node Parent(const TreeSpec& tree, NodeId id, const Node& left, const Node& right) const override {
+    const LeafParams& params = tree.params.leaf;
+    return HashOf(tree).Of({tree.public_seed, NodeNumber(tree.params, id), kInteriorDomain,
+                            ValueOf(left, params.n), ValueOf(right, params.n)});
+  }
+
+  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& tree,
+                  LeafIndex leaf) const override {
+    PlainHash hash = HashOf(tree);
+    Node randomizer;
+    Derive(hash, tree, leaf, kRandomizerNumber, randomizer);
+    return randomizer;
+  }
+
+  // Algorithm 3, step 5.
+  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& tree, LeafIndex leaf,
+                      const Node& randomizer) const override {
+    return Join({tree.public_seed, BigEndian(leaf, 4), kMessageDomain,
+                 ValueOf(randomizer, tree.params.leaf.n)});
+  }
+
+  // Section 6.1: the message is the child's public key.
+  Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
+                  const TreeSpec& child, const Node& child_root) const override {
+    return HashOf(parent).Of({MessagePrefix({}, parent, leaf, randomizer),
+                              EncodeLmsPublicKey(child.params, child.public_seed, child_root)});
+  }
+};
+
+class LmOts final : public ChainRules {
+ public:
   // Algorithm 3.
   std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
                                 const Digits& digits) const override {
@@ -95,34 +126,6 @@ class Lms final : public SchemeRules {
         {tree.public_seed, NodeNumber(tree.params, {0, leaf}), kLeafDomain, ValueOf(key, n)});
   }
 
-  Node Parent(const TreeSpec& tree, NodeId id, const Node& left, const Node& right) const override {
-    const LeafParams& params = tree.params.leaf;
-    return HashOf(tree).Of({tree.public_seed, NodeNumber(tree.params, id), kInteriorDomain,
-                            ValueOf(left, params.n), ValueOf(right, params.n)});
-  }
-
-  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& tree,
-                  LeafIndex leaf) const override {
-    PlainHash hash = HashOf(tree);
-    Node randomizer;
-    Derive(hash, tree, leaf, kRandomizerNumber, randomizer);
-    return randomizer;
-  }
-
-  // Algorithm 3, step 5.
-  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& tree, LeafIndex leaf,
-                      const Node& randomizer) const override {
-    return Join({tree.public_seed, BigEndian(leaf, 4), kMessageDomain,
-                 ValueOf(randomizer, tree.params.leaf.n)});
-  }
-
-  // Section 6.1: the message is the child's public key.
-  Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
-                  const TreeSpec& child, const Node& child_root) const override {
-    return HashOf(parent).Of({MessagePrefix({}, parent, leaf, randomizer),
-                              EncodeLmsPublicKey(child.params, child.public_seed, child_root)});
-  }
-
   int CompressionsPerLeaf(const LeafParams& params) const override {
     const auto blocks = [&](int size) { return BlocksFor(params.hash, kLmsIdSize + 6 + size); };
     return (params.chains << params.log_w) * CompressionsPerStep(params) +
@@ -136,8 +139,13 @@ class Lms final : public SchemeRules {
 
 }  // namespace
 
-const SchemeRules& LmsRules() {
-  static const auto* const kRules = new Lms;
+const TreeRules& LmsTreeRules() {
+  static const auto* const kRules = new LmsTree;
+  return *kRules;
+}
+
+const ChainRules& LmOtsRules() {
+  static const auto* const kRules = new LmOts;
   return *kRules;
 }
 

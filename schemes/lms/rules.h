@@ -7,6 +7,7 @@ namespace keygrove {
 
 inline constexpr int kLmsIdSize = 16;
 
-const SchemeRules& LmsRules();
+const TreeRules& LmsTreeRules();
+const ChainRules& LmOtsRules();
 
 }  // namespace keygrove

@@ -129,7 +129,7 @@ uint64_t IndexAt(const TreeSpec& tree, LeafIndex leaf) {
   return tree.tree << tree.params.height | leaf;
 }
 
-class Xmss final : public SchemeRules {
+class XmssTree final : public TreeRules {
  public:
   size_t SeedSize(const TreeParams& params) const override { return size_t{3} * params.leaf.n; }
   std::string_view SeedLayout() const override { return "SK_SEED, SK_PRF, then PUB_SEED"; }
@@ -145,32 +145,6 @@ class Xmss final : public SchemeRules {
                      const TreeParams& params) const override {
     return {params, SecretBytes(parent.secret_seed.Reveal()), parent.public_seed, parent.layer - 1,
             IndexAt(parent, leaf)};
-  }
-
-  // Algorithm 5.
-  std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
-                                const Digits& digits) const override {
-    TreeHashes hashes(tree);
-    std::vector<Node> values(digits.size());
-    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
-      hashes.DeriveSecret(leaf, chain, values[chain]);
-      hashes.Walk(leaf, chain, 0, digits[chain], values[chain]);
-    }
-    return values;
-  }
-
-  // Algorithm 6.
-  void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                    absl::Span<Node> values) const override {
-    TreeHashes hashes(tree);
-    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
-      hashes.Walk(leaf, chain, digits[chain], kChainSteps, values[chain]);
-    }
-  }
-
-  Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
-                         absl::Span<const Node> ends) const override {
-    return TreeHashes(tree).LTree(leaf, {ends.begin(), ends.end()});
   }
 
   // Algorithm 9.
@@ -198,6 +172,35 @@ class Xmss final : public SchemeRules {
                   const TreeSpec& /*child*/, const Node& child_root) const override {
     return child_root;
   }
+};
+
+class WotsPlus final : public ChainRules {
+ public:
+  // Algorithm 5.
+  std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
+                                const Digits& digits) const override {
+    TreeHashes hashes(tree);
+    std::vector<Node> values(digits.size());
+    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
+      hashes.DeriveSecret(leaf, chain, values[chain]);
+      hashes.Walk(leaf, chain, 0, digits[chain], values[chain]);
+    }
+    return values;
+  }
+
+  // Algorithm 6.
+  void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                    absl::Span<Node> values) const override {
+    TreeHashes hashes(tree);
+    for (int chain = 0; chain < tree.params.leaf.chains; ++chain) {
+      hashes.Walk(leaf, chain, digits[chain], kChainSteps, values[chain]);
+    }
+  }
+
+  Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
+                         absl::Span<const Node> ends) const override {
+    return TreeHashes(tree).LTree(leaf, {ends.begin(), ends.end()});
+  }
 
   int CompressionsPerLeaf(const LeafParams& params) const override {
     const int chain = PrfBlocks(params, params.n) + kChainSteps * CompressionsPerStep(params);
@@ -223,8 +226,13 @@ class Xmss final : public SchemeRules {
 
 }  // namespace
 
-const SchemeRules& XmssRules() {
-  static const auto* const kRules = new Xmss;
+const TreeRules& XmssTreeRules() {
+  static const auto* const kRules = new XmssTree;
+  return *kRules;
+}
+
+const ChainRules& WotsPlusRules() {
+  static const auto* const kRules = new WotsPlus;
   return *kRules;
 }
 

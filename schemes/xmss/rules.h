@@ -13,6 +13,7 @@ constexpr size_t XmssIndexSize(const TreeParams& tree, size_t levels) {
   return levels == 1 ? 4 : (levels * tree.height + 7) / 8;
 }
 
-const SchemeRules& XmssRules();
+const TreeRules& XmssTreeRules();
+const ChainRules& WotsPlusRules();
 
 }  // namespace keygrove

@@ -10,4 +10,7 @@ namespace keygrove {
 // The 21 sets of XMSS, then the 56 of XMSS^MT.
 const std::vector<ParameterSet>& XmssSets();
 
+// The 192-bit sets were defined together with PRF_keygen, and have no older derivation.
+inline bool XmssHasLeafSeeds(const LeafParams& params) { return params.n != 24; }
+
 }  // namespace keygrove

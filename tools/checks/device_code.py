@@ -21,6 +21,8 @@ KERNEL_NAME = re.compile(
     r"(?P<shape>Chains|Leaves)Body.*?(?P<scheme>Lms|Xmss)Lanes.*?"
     r"(?:Sha2.*?ThreadLanesI(?P<word>[jm])|Keccak.*?Li(?P<rate>136|168)).*?Li(?P<n>24|32|64)E"
 )
+# Kernels without a chain loop. Any other that KERNEL_NAME does not match is a fault.
+WITHOUT_CHAINS = re.compile(r"(Parents|Pick|Ceiling)Body")
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z0-9_]+)([^;]*);")
 HASHES = {"j": "SHA-256", "m": "SHA-512", "168": "SHAKE128", "136": "SHAKE256"}
 
@@ -92,6 +94,7 @@ def main() -> int:
         )
     }
     kernels: dict[Variant, dict[str, tuple[Kernel, int, int]]] = {}
+    faults = []
     for listing in dump(cuobjdump, obj, "-sass").split("Function : ")[1:]:
         name = listing.split()[0]
         if match := KERNEL_NAME.search(name):
@@ -101,8 +104,11 @@ def main() -> int:
                 Kernel(listing, variant),
                 *usage[name],
             )
+        elif not WITHOUT_CHAINS.search(name):
+            faults.append(f"this check does not know the kernel {name}")
 
-    faults = [] if len(kernels) == 11 else [f"found {len(kernels)} kinds of leaf, not 11"]
+    if len(kernels) != 11:
+        faults.append(f"found {len(kernels)} kinds of leaf, not 11")
     print("| scheme | hash | n | thread for each | ALU | IMAD | registers | stack bytes |")
     print("|---|---|---|---|---|---|---|---|")
     for variant, shapes in sorted(kernels.items()):

@@ -1,0 +1,53 @@
+#include "schemes/table.h"
+
+#include "absl/log/log.h"
+#include "schemes/lms/rules.h"
+#include "schemes/lms/sets.h"
+#include "schemes/lms/wire.h"
+#include "schemes/xmss/rules.h"
+#include "schemes/xmss/sets.h"
+#include "schemes/xmss/wire.h"
+
+namespace keygrove {
+
+// The identifiers are those of RFC 9802 and RFC 9708.
+absl::Span<const SchemeRow> SchemeTable() {
+  static const auto* const kTable = new std::vector<SchemeRow>{
+      {.scheme = Scheme::kXmss,
+       .title = "XMSS and XMSS^MT",
+       .aliases = {{"xmss", "1.3.6.1.5.5.7.6.34", "0.4.0.127.0.15.1.1.13.0"},
+                   {"xmssmt", "1.3.6.1.5.5.7.6.35", "0.4.0.127.0.15.1.1.14.0"}},
+       .sets = &XmssSets(),
+       .tree = &XmssTreeRules(),
+       .ots = &WotsPlusRules(),
+       .wire = &XmssWire(),
+       .has_leaf_seeds = &XmssHasLeafSeeds,
+       .has_trials = true},
+      {.scheme = Scheme::kLms,
+       .title = "LMS and HSS",
+       .aliases = {{"lms", "1.2.840.113549.1.9.16.3.17"}, {"hss", "1.2.840.113549.1.9.16.3.17"}},
+       .sets = &LmsSets(),
+       .tree = &LmsTreeRules(),
+       .ots = &LmOtsRules(),
+       .wire = &LmsWire(),
+       .joined_levels = kMaxHssLevels},
+  };
+  return *kTable;
+}
+
+const SchemeRow& RowOf(Scheme scheme) {
+  for (const SchemeRow& row : SchemeTable()) {
+    if (row.scheme == scheme) return row;
+  }
+  LOG(FATAL) << "scheme " << static_cast<int>(scheme) << " is not in the scheme table";
+}
+
+std::vector<std::string> SchemeNames() {
+  std::vector<std::string> names;
+  for (const SchemeRow& row : SchemeTable()) {
+    for (const SchemeAlias& alias : row.aliases) names.emplace_back(alias.name);
+  }
+  return names;
+}
+
+}  // namespace keygrove
