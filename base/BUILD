@@ -18,9 +18,12 @@ library(
         ["*.h"],
         exclude = APART,
     ),
+    # After #line, GCC takes a source for a header, whose classes must not hold file-local types.
+    copts = ["-Wno-subobject-linkage"],
     deps = [
         "@conda//:abseil",
         "@conda//:openssl",
+        "@conda//:rapidjson",
     ],
 )
 

@@ -15,6 +15,7 @@ test_program(
         "public_keys_test.cc",
         "schemes_test.cc",
         "signing_test.cc",
+        "text_test.cc",
         "tree_run_test.cc",
         "unknown_sets_test.cc",
     ],

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/file_io.h"
+#include "base/text.h"
 
 namespace keygrove {
 
@@ -29,16 +30,13 @@ class TextLines {
   void PutBack(std::deque<TextLine> lines);
 
  private:
-  TextLines(std::filesystem::path path, Descriptor file)
-      : path_(std::move(path)), file_(std::move(file)) {}
+  TextLines(std::filesystem::path path, Descriptor file);
 
   absl::Status ReadMore();
-  absl::StatusOr<std::string> DecodeWhatIsWhole();
 
   std::filesystem::path path_;
   Descriptor file_;
-  std::string undecoded_;
-  std::optional<std::string> byte_order_mark_;  // Empty for UTF-8.
+  TextDecoder decoder_;
   std::string partial_line_;
   bool after_return_ = false;
   bool at_end_ = false;

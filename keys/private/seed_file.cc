@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "base/text.h"
 
 namespace keygrove {
 namespace {
@@ -14,37 +15,24 @@ constexpr size_t kMaxSeedFileSize = 4096;
 // All ones if low <= c <= high, else zero. Digits are secret, so they steer no branch or address.
 int InRange(int c, int low, int high) { return ((low - 1 - c) & (c - high - 1)) >> 8; }
 
-// What editors put first, and the width and position of a character that follows from it.
-struct Encoding {
-  std::string_view mark;
-  size_t stride;
-  size_t offset;
-};
-constexpr Encoding kEncodings[] = {
-    {"\xef\xbb\xbf", 1, 0}, {"\xff\xfe", 2, 0}, {"\xfe\xff", 2, 1}, {"", 1, 0}};
-
 }  // namespace
 
 absl::StatusOr<SecretBytes> ReadSeedFile(const std::filesystem::path& path) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxSeedFileSize));
-  const Encoding& encoding = *std::ranges::find_if(kEncodings, [&](const Encoding& candidate) {
-    return AsText(file.Reveal()).starts_with(candidate.mark);
-  });
-  const ByteView text = file.Reveal().subspan(encoding.mark.size());
-
+  const absl::StatusOr<SecretBytes> decoded = ToUtf8(file.Reveal());
+  if (!decoded.ok()) return AboutFile(path, decoded.status());
+  const ByteView text = decoded->Reveal();
   SecretBytes seeds(text.size() / 2 + 1);
   size_t digits = 0;
-  for (size_t at = 0; at < text.size(); at += encoding.stride) {
-    const bool is_ascii =
-        encoding.stride == 1 || (at + 1 < text.size() && text[at + 1 - encoding.offset] == 0);
-    const int c = is_ascii ? text[at + encoding.offset] : 0xff;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const int c = text[at];
     if ((InRange(c, '\t', '\r') | InRange(c, ' ', ' ')) != 0) continue;
     const int lower = c | 0x20;
     const int is_number = InRange(c, '0', '9');
     const int is_letter = InRange(lower, 'a', 'f');
     if ((is_number | is_letter) == 0) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          Shown(path), ": character ", at / encoding.stride + 1, " is not a hex digit"));
+      return absl::InvalidArgumentError(
+          absl::StrCat(Shown(path), ": character ", at + 1, " is not a hex digit"));
     }
     const int value = (is_number & (c - '0')) | (is_letter & (lower - 'a' + 10));
     seeds.RevealMutable()[digits / 2] |= value << (digits % 2 == 0 ? 4 : 0);

@@ -8,7 +8,8 @@
 
 namespace keygrove {
 
-// Takes either letter case, any white space and a byte-order mark. An error quotes no content.
+// Takes either letter case, any white space and any encoding that ToUtf8 reads. An error quotes no
+// content.
 absl::StatusOr<SecretBytes> ReadSeedFile(const std::filesystem::path& path);
 
 }  // namespace keygrove

@@ -166,6 +166,8 @@ cc_library(name = "cli11")
 
 cc_library(name = "json")
 
+cc_library(name = "rapidjson")
+
 cc_library(
     name = "gtest",
     linkopts = [
