@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/self_test.h"
+#include "kernels/lanes/lane_kernel.h"
 #include "tests/support/keys.h"
 
 namespace keygrove {
@@ -59,6 +60,7 @@ TEST_P(CpuKernels, PassTheirSelfTest) {
   for (const LeafParams& params : Supported()) {
     EXPECT_OK(RunSelfTest(*backend_, params, Must(backend_->ShapeFor(params)).lanes))
         << Label(params);
+    EXPECT_OK(RunSelfTest(*backend_, params, kMaxLanes, kKeysAbreast)) << Label(params);
   }
 }
 
@@ -97,20 +99,26 @@ TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
   }
 }
 
-// Answers any job from the plain scheme, as if it were about the self-test's tree.
+// Answers from the plain scheme. It takes job i for one about the self-test's key `keys[i]`.
 class PlainBackend final : public Backend {
  public:
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override {
     return BatchShape{2, 2};
   }
+
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
-    TreeSpec tree = SelfTestTree(params);
-    tree.secret_seed.RevealMutable()[0] ^= seed_error;
-    const Node root = PlainSubtree(tree, jobs.front().root);
-    return std::vector<SubtreeResult>(jobs.size(), {root, {root}});
+    std::vector<SubtreeResult> results;
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      TreeSpec tree = SelfTestTree(params, keys.at(i));
+      tree.secret_seed.RevealMutable()[0] ^= seed_error;
+      const Node root = PlainSubtree(tree, jobs[i].root);
+      results.push_back({root, {root}});
+    }
+    return results;
   }
 
+  std::vector<int> keys = {0, 1, 2, 3};
   uint8_t seed_error = 0;
 };
 
@@ -118,9 +126,19 @@ TEST(SelfTest, HoldsThePlainSchemesAnswersAndNoOthers) {
   PlainBackend plain;
   for (const LeafParams& params : AllLeafParams()) {
     plain.seed_error = 0;
-    EXPECT_OK(RunSelfTest(plain, params, 2)) << Label(params);
+    EXPECT_OK(RunSelfTest(plain, params, 2 * kKeysAbreast, kKeysAbreast)) << Label(params);
     plain.seed_error = 1;
     EXPECT_TRUE(absl::IsDataLoss(RunSelfTest(plain, params, 2))) << Label(params);
+  }
+}
+
+TEST(SelfTest, CatchesKeysAbreastThatAreMixedUp) {
+  const LeafParams params = Set("XMSS-SHA2_10_256").top().leaf;
+  PlainBackend plain;
+  for (const std::vector<int>& keys :
+       {std::vector{0, 0, 0, 0}, {1, 0, 2, 3}, {0, 1, 3, 2}, {0, 1, 2, 2}}) {
+    plain.keys = keys;
+    EXPECT_TRUE(absl::IsDataLoss(RunSelfTest(plain, params, 2 * kKeysAbreast, kKeysAbreast)));
   }
 }
 
