@@ -88,6 +88,14 @@ TEST_F(Access, AnotherAuthoritysCertificateIsRefused) {
   EXPECT_FALSE(fs::exists(out_));
 }
 
+TEST_F(Access, AServerUnderAnotherNameIsNotTrustedAndOneThatIsDownIsNoRefusal) {
+  ASSERT_THAT(Stop(SIGTERM), Succeeds());
+  EXPECT_THAT(Keygrove(Remote({"devices"})), Exits(5, "refused"));
+  address_ = "127.0.0.2:0";
+  Start();
+  EXPECT_THAT(Keygrove(Remote({"devices"})), Exits(3, "does not trust the server"));
+}
+
 TEST_F(Access, AnExpiredCertificateIsRefusedByTheServerAndNamedByTheClient) {
   const Authority authority(Must(TlsIdentity::Read(config_ + "/ca.crt", config_ + "/ca.key")));
   const KeyPair key = Must(KeyPair::Read(alice_ + "/client.key", KeyUse::kTls));

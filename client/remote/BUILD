@@ -10,8 +10,8 @@ library(
     deps = [
         "//base:json_line",
         "//keys/formats",
+        "//proto:health",
         "//proto:key_service",
         "//rpc",
-        "@conda//:openssl_tls",
     ],
 )

@@ -2,17 +2,17 @@
 
 #include <grpcpp/grpcpp.h>
 #include <netdb.h>
-#include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/ssl.h>
-#include <sys/socket.h>
 
-#include <csignal>
+#include <array>
+#include <atomic>
+#include <chrono>
 
-#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/pem.h"
 #include "rpc/size_limits.h"
@@ -20,9 +20,31 @@
 namespace keygrove {
 namespace {
 
+namespace tls = grpc::experimental;
+
+enum class Handshake : uint8_t { kUnfinished, kWrongHost, kFinished };
+
+// gRPC's own check of the host's name, which it makes once the client's handshake is done.
+class WatchedVerifier final : public tls::ExternalCertificateVerifier {
+ public:
+  explicit WatchedVerifier(std::shared_ptr<std::atomic<Handshake>> seen) : seen_(std::move(seen)) {}
+
+  bool Verify(tls::TlsCustomVerificationCheckRequest* request,
+              std::function<void(grpc::Status)> callback, grpc::Status* outcome) override {
+    const bool is_done = inner_.Verify(request, std::move(callback), outcome);
+    if (is_done) *seen_ = outcome->ok() ? Handshake::kFinished : Handshake::kWrongHost;
+    return is_done;
+  }
+
+  void Cancel(tls::TlsCustomVerificationCheckRequest* request) override { inner_.Cancel(request); }
+
+ private:
+  tls::HostNameCertificateVerifier inner_;
+  std::shared_ptr<std::atomic<Handshake>> seen_;
+};
+
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsOf(
-    const IdentityFolder& folder) {
-  namespace tls = grpc::experimental;
+    const IdentityFolder& folder, const std::shared_ptr<std::atomic<Handshake>>& seen = nullptr) {
   KG_ASSIGN_OR_RETURN(const TlsIdentity own, TlsIdentity::Read(folder.certificate(), folder.key()));
   KG_ASSIGN_OR_RETURN(const auto authorities, ReadCertificates(folder.authority()));
   const Bio key = SecretWriter();
@@ -40,24 +62,48 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsOf(
   options.watch_root_certs();
   options.watch_identity_key_cert_pairs();
   options.set_min_tls_version(grpc_tls_version::TLS1_3);
+  if (seen != nullptr) {
+    options.set_certificate_verifier(
+        tls::ExternalCertificateVerifier::Create<WatchedVerifier>(seen));
+  }
   return tls::TlsCredentials(options);
 }
 
-Descriptor ConnectTo(const std::string& host, const std::string& port) {
+// One gRPC target for each of the host's addresses.
+std::vector<std::string> TargetsOf(const std::string& host, const std::string& port) {
   addrinfo hints = {};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) return Descriptor();
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return {};
   const Owned<addrinfo, freeaddrinfo> owner(found);
+  std::vector<std::string> targets;
   for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    Descriptor connection(socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval patience = {3, 0};
-    for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO}) {
-      setsockopt(connection.get(), SOL_SOCKET, option, &patience, sizeof(patience));
+    std::array<char, NI_MAXHOST> number = {};
+    if (getnameinfo(each->ai_addr, each->ai_addrlen, number.data(), number.size(), nullptr, 0,
+                    NI_NUMERICHOST) == 0) {
+      targets.push_back(each->ai_family == AF_INET6
+                            ? absl::StrCat("ipv6:[", number.data(), "]:", port)
+                            : absl::StrCat("ipv4:", number.data(), ":", port));
     }
-    if (connect(connection.get(), each->ai_addr, each->ai_addrlen) == 0) return connection;
   }
-  return Descriptor();
+  return targets;
+}
+
+// gRPC gives some causes only in words. tests/access_test.cc holds these against the real library.
+absl::Status RefusalIn(std::string_view error, Handshake handshake) {
+  const auto distrust = [](std::string_view why) {
+    return absl::UnauthenticatedError(
+        absl::StrCat("this identity does not trust the server: ", why));
+  };
+  if (const size_t at = error.find("certificate verify failed"); at != std::string_view::npos) {
+    return distrust(error.substr(at));
+  }
+  if (handshake == Handshake::kWrongHost) return distrust("hostname mismatch");
+  // In TLS 1.3 a server judges the client after the client's handshake is done, and then hangs up.
+  if (handshake == Handshake::kFinished && absl::StrContains(error, "failed to connect")) {
+    return absl::UnauthenticatedError("the server does not accept this identity's certificate");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -87,37 +133,22 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
 
 absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& identity) {
   KG_ASSIGN_OR_RETURN(const auto host_and_port, SplitHostAndPort(address));
-  const Descriptor connection = ConnectTo(host_and_port.first, host_and_port.second);
-  const Owned<SSL_CTX, SSL_CTX_free> context(SSL_CTX_new(TLS_client_method()));
-  if (!connection.valid() || context == nullptr) return absl::OkStatus();
-  SSL_CTX_load_verify_file(context.get(), identity.authority().c_str());
-  SSL_CTX_use_certificate_chain_file(context.get(), identity.certificate().c_str());
-  SSL_CTX_use_PrivateKey_file(context.get(), identity.key().c_str(), SSL_FILETYPE_PEM);
-  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-  constexpr std::string_view kProtocols = "\x02h2";
-  SSL_CTX_set_alpn_protos(context.get(), AsBytes(kProtocols).data(), kProtocols.size());
-  const Owned<SSL, SSL_free> tls(SSL_new(context.get()));
-  if (tls == nullptr) return absl::OkStatus();
-  SSL_set_fd(tls.get(), connection.get());
-  SSL_set1_host(tls.get(), host_and_port.first.c_str());
-
-  // OpenSSL writes to the socket in a way that raises SIGPIPE.
-  const auto previous = std::signal(SIGPIPE, SIG_IGN);
-  const absl::Cleanup restore = [&] {
-    std::signal(SIGPIPE, previous);
-    ERR_clear_error();
-  };
-  if (SSL_connect(tls.get()) != 1) {
-    const auto verdict = SSL_get_verify_result(tls.get());
-    if (verdict == X509_V_OK) return absl::OkStatus();
-    return absl::UnauthenticatedError(absl::StrCat("this identity does not trust the server: ",
-                                                   X509_verify_cert_error_string(verdict)));
+  const auto& [host, port] = host_and_port;
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetSslTargetNameOverride(host);
+  for (const std::string& target : TargetsOf(host, port)) {
+    const auto seen = std::make_shared<std::atomic<Handshake>>();
+    KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(identity, seen));
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
+    grpc::health::v1::Health::Stub stub(grpc::CreateCustomChannel(target, credentials, arguments));
+    grpc::health::v1::HealthCheckResponse response;
+    const grpc::Status outcome = stub.Check(&context, {}, &response);
+    if (outcome.ok()) break;
+    KG_RETURN_IF_ERROR(RefusalIn(outcome.error_message(), *seen));
   }
-  // In TLS 1.3 a refusal comes after the handshake, where a willing server would send its settings.
-  char byte = 0;
-  const int got = SSL_read(tls.get(), &byte, 1);
-  if (got > 0 || SSL_get_error(tls.get(), got) == SSL_ERROR_WANT_READ) return absl::OkStatus();
-  return absl::UnauthenticatedError("the server does not accept this identity's certificate");
+  return absl::OkStatus();
 }
 
 }  // namespace keygrove

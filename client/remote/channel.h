@@ -17,8 +17,9 @@ namespace keygrove {
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     std::string_view address, const std::optional<IdentityFolder>& identity);
 
-// gRPC reports a failed handshake as it does a server that is down. This makes one handshake of its
-// own, and returns Unauthenticated if a server is there and either side refuses the other.
+// gRPC gives a failed handshake the status of a server that is down, and names only the last
+// address that it tried. This has it try each address, and returns Unauthenticated if a server is
+// there and either side refuses the other.
 absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& identity);
 
 }  // namespace keygrove

@@ -92,12 +92,6 @@ cc_library(
 )
 
 cc_library(
-    name = "openssl_tls",
-    linkopts = ["-lssl"],
-    deps = [":openssl"],
-)
-
-cc_library(
     name = "sqlite",
     hdrs = ["sqlite/sqlite3.h"],
     includes = ["sqlite"],
