@@ -101,9 +101,12 @@ Flag Flag::Between(uint64_t low, uint64_t high) {
   return Flag(option_->transform(CLI::Validator(check, "")));
 }
 
-Command Command::AddCommand(const std::string& name, const std::string& help) {
+Command Command::AddCommand(const std::string& name, const std::string& help,
+                            const std::string& example) {
   app_->require_subcommand(0, 1);  // With a minimum, CLI11 would not name a mistyped command.
-  return {line_, app_->add_subcommand(name, help)};
+  CLI::App* command = app_->add_subcommand(name, help);
+  command->footer(absl::StrCat("Example:\n  ", line_.app_->get_name(), " ", example));
+  return {line_, command};
 }
 
 void Command::Switch(const std::string& names, bool& value, const std::string& help) {
@@ -149,16 +152,19 @@ CommandLine::CommandLine(const std::string& program, const std::string& help,
                          const std::string& version)
     : app_(std::make_unique<CLI::App>(help, program)) {
   app_->set_version_flag("--version", version);
+  app_->get_formatter()->enable_footer_formatting(false);  // It would break the examples' lines.
 }
 
 CommandLine::~CommandLine() = default;
 
-Command CommandLine::AddCommand(const std::string& name, const std::string& help) {
-  return Command(*this, app_.get()).AddCommand(name, help);
+Command CommandLine::AddCommand(const std::string& name, const std::string& help,
+                                const std::string& example) {
+  return Command(*this, app_.get()).AddCommand(name, help, example);
 }
 
 std::optional<absl::Status> CommandLine::Run(int argc, char** argv, int& exit_code) {
-  Command completions = AddCommand("completions", "Print a shell's completion script");
+  Command completions =
+      AddCommand("completions", "Print a shell's completion script", "completions bash");
   auto& shell = completions.Keep<std::string>();
   completions.Add("shell", shell, "").Required().OneOf({"bash", "zsh", "fish"});
   completions.Runs([&] {

@@ -38,7 +38,8 @@ class Command {
  public:
   Command(CommandLine& line, CLI::App* app) : line_(line), app_(app) {}
 
-  Command AddCommand(const std::string& name, const std::string& help);
+  // `example` is what follows the program's name in one call of it.
+  Command AddCommand(const std::string& name, const std::string& help, const std::string& example);
 
   template <class Options>
   Options& Keep();
@@ -63,7 +64,7 @@ class CommandLine {
   CommandLine(const std::string& program, const std::string& help, const std::string& version);
   ~CommandLine();
 
-  Command AddCommand(const std::string& name, const std::string& help);
+  Command AddCommand(const std::string& name, const std::string& help, const std::string& example);
 
   // Empty if the outcome has been printed already, with `exit_code` set: help, or bad usage.
   std::optional<absl::Status> Run(int argc, char** argv, int& exit_code);

@@ -146,7 +146,8 @@ absl::Status RunBench(const BenchOptions& options) {
 }  // namespace
 
 void AddBenchCommand(CommandLine& line) {
-  Command bench = line.AddCommand("bench", "Measure each back end, or compare machines");
+  Command bench = line.AddCommand("bench", "Measure each back end, or compare machines",
+                                  "bench --params XMSS-SHA2_10_256 --backend cpu");
   auto& options = bench.Keep<BenchOptions>();
   bench.Add("-p,--params", options.params, "Parameter sets (default: four common ones)");
   options.service.AddDevices(bench);

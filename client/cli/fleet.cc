@@ -158,7 +158,9 @@ absl::Status RunCheck(const FleetOptions& flags) {
 }  // namespace
 
 void AddFleetCommands(CommandLine& line) {
-  Command provision = line.AddCommand("provision", "Give each device on a list exactly one key");
+  Command provision =
+      line.AddCommand("provision", "Give each device on a list exactly one key",
+                      "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
   auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
   provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
@@ -180,14 +182,15 @@ void AddFleetCommands(CommandLine& line) {
   AddJsonFlag(provision, options.json);
   provision.Runs([&] { return RunProvision(options); });
 
-  Command part = line.AddCommand("provision-part", "Make one part of a planned job; for workers");
+  Command part = line.AddCommand("provision-part", "Make one part of a planned job; for workers",
+                                 "provision-part --job fleet/.work/JOB --part 0");
   part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
   part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
   options.service.AddAll(part);
   AddJsonFlag(part, options.json);
   part.Runs([&] { return RunPart(options); });
 
-  Command check = line.AddCommand("check", "Check a fleet's folder offline");
+  Command check = line.AddCommand("check", "Check a fleet's folder offline", "check fleet");
   check.Add("dir", options.folder, "").Required();
   check.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
   check.Switch("--public-only", options.public_only, "Look at no private file");

@@ -175,7 +175,7 @@ absl::Status RunGen(const GenOptions& options) {
 }  // namespace
 
 void AddGenCommand(CommandLine& line) {
-  Command gen = line.AddCommand("gen", "Generate keys");
+  Command gen = line.AddCommand("gen", "Generate keys", "gen --params XMSS-SHA2_10_256 --out keys");
   auto& options = gen.Keep<GenOptions>();
   gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
   gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");

@@ -110,9 +110,10 @@ ListingOptions& AddList(Command command, absl::Status (*run)(const ListingOption
 }  // namespace
 
 void AddListCommands(CommandLine& line) {
-  AddList(line.AddCommand("params", "List the parameter sets"), &RunParams);
-  AddList(line.AddCommand("devices", "List the back ends"), &RunDevices);
-  Command operations = line.AddCommand("operations", "List this caller's operations on a server");
+  AddList(line.AddCommand("params", "List the parameter sets", "params --json"), &RunParams);
+  AddList(line.AddCommand("devices", "List the back ends", "devices"), &RunDevices);
+  Command operations = line.AddCommand("operations", "List this caller's operations on a server",
+                                       "operations --server localhost:7443 --identity alice");
   operations.Add("--cancel", AddList(operations, &RunOperations).operation,
                  "Stop this one, and destroy its keys");
 }

@@ -76,14 +76,16 @@ absl::Status RunPub(const PublicKeyOptions& options) {
 
 void AddPublicKeyCommands(CommandLine& line) {
   Command inspect =
-      line.AddCommand("inspect", "DescribeKey a key or a certificate; prints no secret");
+      line.AddCommand("inspect", "DescribeKey a key or a certificate; prints no secret",
+                      "inspect keys/key-000000.key --json");
   auto& options = inspect.Keep<PublicKeyOptions>();
   inspect.Add("file", options.file, "").Required();
   AddSchemeFlag(inspect, options.scheme);
   AddJsonFlag(inspect, options.json);
   inspect.Runs([&] { return RunInspect(options); });
 
-  Command pub = line.AddCommand("pub", "Write a public key in another form");
+  Command pub = line.AddCommand("pub", "Write a public key in another form",
+                                "pub --in keys/key-000000.key --to pem --out public.pem");
   pub.Add("--in", options.file, "A public key, a certificate or a private key").Required();
   pub.Add("--to", options.form, "The form").Required().OneOf(PublicKeyForms());
   pub.Add("-o,--out", options.out, "The file (default: standard output)");

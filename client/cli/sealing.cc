@@ -88,12 +88,16 @@ void AddKeyPairCommand(Command command, KeyUse use) {
 
 void AddSealingCommands(CommandLine& line) {
   AddKeyPairCommand(
-      line.AddCommand("recipient", "Make an ML-KEM key pair that keys can be sealed to"),
+      line.AddCommand("recipient", "Make an ML-KEM key pair that keys can be sealed to",
+                      "recipient --out vault"),
       KeyUse::kRecipient);
   AddKeyPairCommand(
-      line.AddCommand("issuer", "Make an ML-DSA key pair that signs manifests and seals"),
+      line.AddCommand("issuer", "Make an ML-DSA key pair that signs manifests and seals",
+                      "issuer --out factory"),
       KeyUse::kIssuer);
-  Command unseal = line.AddCommand("unseal", "Open a sealed key");
+  Command unseal =
+      line.AddCommand("unseal", "Open a sealed key",
+                      "unseal --in sealed/key-000000.key.sealed --key vault.key --remove");
   auto& options = unseal.Keep<SealingOptions>();
   unseal.Add("--in", options.in, "The .sealed file").Required();
   unseal.Add("-k,--key", options.key, "The recipient's private key").Required();

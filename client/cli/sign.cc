@@ -237,7 +237,9 @@ absl::Status RunCert(const SignOptions& options) {
 }  // namespace
 
 void AddSignCommands(CommandLine& line) {
-  Command sign = line.AddCommand("sign", "Sign files");
+  Command sign = line.AddCommand(
+      "sign", "Sign files",
+      "sign --key keys/key-000000.key --state-dir marks --in firmware.bin --out firmware.sig");
   auto& options = sign.Keep<SignOptions>();
   AddKeyFlags(sign, options);
   options.messages.Add(sign, "--out");
@@ -248,12 +250,15 @@ void AddSignCommands(CommandLine& line) {
       .OneOf(ProfileNames());
   sign.Runs([&] { return RunSign(options); });
 
-  Command advance = line.AddCommand("advance", "Give up a key's indexes below a given one");
+  Command advance = line.AddCommand("advance", "Give up a key's indexes below a given one",
+                                    "advance --key keys/key-000000.key --state-dir marks --to 100");
   AddKeyFlags(advance, options);
   advance.Add("--to", options.to, "The next index to sign with (default: the high-water mark)");
   advance.Runs([&] { return RunAdvance(options); });
 
-  Command cert = line.AddCommand("cert", "Make a self-signed root certificate; spends one index");
+  Command cert = line.AddCommand(
+      "cert", "Make a self-signed root certificate; spends one index",
+      "cert --key keys/key-000000.key --state-dir marks --subject CN=Root --out root.pem");
   AddKeyFlags(cert, options);
   cert.Add("-o,--out", options.out, "In PEM, or in DER if it ends in .der").Required();
   cert.Add("--subject", options.subject, "Such as \"O=Example,CN=Firmware Root\"");

@@ -65,7 +65,9 @@ absl::Status RunVerify(const VerifyOptions& options) {
 }  // namespace
 
 void AddVerifyCommand(CommandLine& line) {
-  Command verify = line.AddCommand("verify", "Verify signatures");
+  Command verify =
+      line.AddCommand("verify", "Verify signatures",
+                      "verify --pub keys/key-000000.pub --in firmware.bin --sig firmware.sig");
   auto& options = verify.Keep<VerifyOptions>();
   verify.Add("--pub", options.public_key, "A public key in any form, or a certificate").Required();
   options.messages.Add(verify, "--sig");

@@ -63,21 +63,25 @@ absl::Status RunAuditVerify(const CheckOptions& options) {
 }  // namespace
 
 void AddCheckCommands(CommandLine& line) {
-  Command health = line.AddCommand("health", "Exit 0 if the server on this machine is ready");
+  Command health = line.AddCommand("health", "Exit 0 if the server on this machine is ready",
+                                   "health --config config");
   auto& options = health.Keep<CheckOptions>();
   AddFolders(health, options);
   health.Switch("--live", options.live, "Ask only whether it answers");
   health.Runs([&] { return RunHealth(options); });
 
-  Command verify = line.AddCommand("audit", "Work with the audit log")
-                       .AddCommand("verify", "Check the hash chain, and print its head");
+  Command verify =
+      line.AddCommand("audit", "Work with the audit log", "audit verify --config config")
+          .AddCommand("verify", "Check the hash chain, and print its head",
+                      "audit verify --config config");
   AddFolders(verify, options);
   verify.Add("--head", options.head, "A head that was printed earlier, which the log must hold");
   verify.Add("--after", options.after, "The head of the files that were archived");
   verify.Switch("--json", options.json, "Print one JSON object");
   verify.Runs([&] { return RunAuditVerify(options); });
 
-  Command check = line.AddCommand("check-policy", "Check a policy file before it is put in place");
+  Command check = line.AddCommand("check-policy", "Check a policy file before it is put in place",
+                                  "check-policy config/policy.toml");
   auto& file = check.Keep<std::string>();
   check.Add("file", file, "").Required();
   check.Runs([&] { return ReadPolicy(file).status(); });

@@ -50,7 +50,8 @@ absl::Status Serve(const ServeOptions& flags) {
 
 void AddServeCommand(CommandLine& line) {
   constexpr uint64_t kLarge = uint64_t{1} << 50;
-  Command serve = line.AddCommand("serve", "Run the server until SIGINT or SIGTERM");
+  Command serve = line.AddCommand("serve", "Run the server until SIGINT or SIGTERM",
+                                  "serve --config config --listen localhost:7443");
   auto& options = serve.Keep<ServeOptions>();
   Limits& limits = options.limits;
   serve.Add("--config", options.config, "The folder that `keygroved init` made").Required();

@@ -72,10 +72,14 @@ void AddRenew(Command renew) {
 }  // namespace
 
 void AddSetupCommands(CommandLine& line) {
-  AddInit(line.AddCommand("init", "Make a configuration: an authority, keys and a policy"));
-  AddAddCaller(line.AddCommand("add-caller", "Issue an identity that may generate keys"));
-  AddRevoke(line.AddCommand("revoke", "Revoke a caller's certificate"));
-  AddRenew(line.AddCommand("renew", "Issue a new certificate for the server"));
+  AddInit(line.AddCommand("init", "Make a configuration: an authority, keys and a policy",
+                          "init config"));
+  AddAddCaller(line.AddCommand("add-caller", "Issue an identity that may generate keys",
+                               "add-caller alice --config config --out alice"));
+  AddRevoke(line.AddCommand("revoke", "Revoke a caller's certificate",
+                            "revoke alice/client.crt --config config"));
+  AddRenew(line.AddCommand("renew", "Issue a new certificate for the server",
+                           "renew --config config --host keys.example.com"));
 }
 
 }  // namespace keygrove

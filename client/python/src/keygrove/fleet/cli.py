@@ -16,6 +16,10 @@ from keygrove.fleet import command, starter, trial, worker
 from keygrove.fleet.workflow import Job
 
 
+_LIST = "--devices devices.csv --params XMSS-SHA2_10_256 --recipient vault.pub --out fleet"
+_EXAMPLES = {"run": _LIST, "worker": "--server localhost:7443 --identity alice", "trial": _LIST}
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError("takes a whole number from 1")
@@ -30,8 +34,14 @@ def _parser() -> argparse.ArgumentParser:
         ("worker", "Make parts on a keygroved", "provision-part"),
         ("trial", "Provision a list with a Temporal and workers of its own", "provision"),
     ):
-        epilog = f"All other flags go to `keygrove {passed_to}`."
-        each = commands.add_parser(name, help=summary, epilog=epilog, allow_abbrev=False)
+        each = commands.add_parser(
+            name,
+            help=summary,
+            epilog=f"All other flags go to `keygrove {passed_to}`.\n\n"
+            f"Example:\n  keygrove-fleet {name} {_EXAMPLES[name]}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
         each.add_argument("--keygrove", default="keygrove", help="the program's path")
         each.add_argument("--queue", default="keygrove", help="Temporal's task queue")
         if name == "trial":
