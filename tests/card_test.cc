@@ -110,19 +110,29 @@ TEST_P(Card, RootAndBdsStateMatchTheCpuForEveryKindOfLeaf) {
   }
 }
 
-TEST_P(Card, AVectorOfEveryKindOfLeafMatches) {
-  SKIP_WITHOUT_VECTORS();
+void CheckCardVectors(const std::string& backend, int tallest) {
   Engine engine({});
   for (const ParameterSet& set : AllParameterSets()) {
     if (set.levels.size() > 1 ||
         set.top().height != (set.top().leaf.scheme == Scheme::kLms ? 5 : 10))
       continue;
-    // The sanitizers see XMSS's kernels on the smaller trees above.
-    if (kSanitized && set.top().height > 5) continue;
+    if (set.top().height > tallest) continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
-    const Keys keys = Must(GenerateAll(engine, SeededOrder(set, vector.seeds, GetParam())));
+    const Keys keys = Must(GenerateAll(engine, SeededOrder(set, vector.seeds, backend)));
     EXPECT_EQ(PublicKeyOf(keys[0]->key()), vector.public_key) << vector.source;
   }
+}
+
+// The emulator is slow, and has run XMSS's kernels on the smaller trees above.
+TEST_P(Card, AVectorOfEveryKindOfLeafMatches) {
+  SKIP_WITHOUT_VECTORS();
+  CheckCardVectors(GetParam(), IsReal() ? 10 : 5);
+}
+
+TEST(FullEmulator, AVectorOfEveryKindOfLeafMatches) {
+  SKIP_WITHOUT_VECTORS();
+  if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
+  CheckCardVectors("cuda-emulated", 10);
 }
 
 TEST_P(Card, ManyKeysShareALaunchAndSurviveFullVerification) {

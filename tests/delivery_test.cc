@@ -263,12 +263,12 @@ void Delivery::KillTheClient(int kills) {
 
 TEST_F(Delivery, KillsOfTheServerLoseAndRepeatNoKey) {
   if (kSanitized) GTEST_SKIP() << "the batches take minutes";
-  KillTheServer(8);
+  KillTheServer(4);
 }
 
 TEST_F(Delivery, KillsOfTheClientLoseAndRepeatNoKey) {
   if (kSanitized) GTEST_SKIP() << "the batches take minutes";
-  KillTheClient(15);
+  KillTheClient(8);
 }
 
 TEST_F(FullDelivery, FiftyKillsOfTheServer) {

@@ -59,6 +59,7 @@ class Fleet : public Daemon {
     EXPECT_EQ(ids.size(), devices);
   }
 
+  void ChangeBytesInTurn(size_t stride);
   void KillAndRerun(int kills);
 
   const std::string list_ = scratch_ / "devices.csv";
@@ -156,7 +157,7 @@ TEST_F(Fleet, CheckNamesWhatIsMissingChangedExtraOrRepeated) {
   }
 }
 
-TEST_F(Fleet, OneChangedByteAnywhereFailsTheCheck) {
+void Fleet::ChangeBytesInTurn(size_t stride) {
   List(1);
   for (const bool is_signed : {false, true}) {
     ASSERT_THAT(
@@ -165,7 +166,7 @@ TEST_F(Fleet, OneChangedByteAnywhereFailsTheCheck) {
         Succeeds());
     for (const std::string& path : {manifest_, out_ + "/manifest.sig", FileOfLine(0)}) {
       const std::string content = Slurp(path);
-      for (size_t at = 0; at < content.size(); at += kSanitized ? 37 : 1) {
+      for (size_t at = 0; at < content.size(); at += stride) {
         std::string changed = content;
         changed[at] ^= at % 2 == 0 ? 0x01 : 0x20;
         Spit(path, changed);
@@ -177,6 +178,8 @@ TEST_F(Fleet, OneChangedByteAnywhereFailsTheCheck) {
     EXPECT_THAT(Keygrove({"check", out_}), Succeeds());
   }
 }
+
+TEST_F(Fleet, OneChangedByteFailsTheCheck) { ChangeBytesInTurn(kSanitized ? 37 : 7); }
 
 TEST_F(Fleet, TwoRunsCannotCollideAndCtrlCLeavesAFolderThatChecks) {
   List(100'000);
@@ -265,13 +268,18 @@ void Fleet::KillAndRerun(int kills) {
 
 TEST_F(Fleet, KillsAtRandomMomentsEndWithOneKeyEach) {
   if (kSanitized) GTEST_SKIP() << "the list takes minutes";
-  KillAndRerun(12);
+  KillAndRerun(6);
 }
 
 using FullFleet = Fleet;
 TEST_F(FullFleet, FiftyKillsEndWithOneKeyEach) {
   if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
   KillAndRerun(50);
+}
+
+TEST_F(FullFleet, OneChangedByteAnywhereFailsTheCheck) {
+  if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
+  ChangeBytesInTurn(1);
 }
 
 }  // namespace

@@ -102,18 +102,29 @@ TEST(Bds, KMustFitTheTree) {
   EXPECT_THAT(ValidateBdsK(1, 20), IsError(kInvalidArgument, "takes 2 to 14"));
 }
 
-TEST(PlainScheme, MatchesAVectorOfEachKindOfLeaf) {
-  SKIP_WITHOUT_VECTORS();
+void CheckPlainVectors(uint64_t most_compressions) {
   for (const ParameterSet& set : AllParameterSets()) {
     const bool is_smallest = set.top().height == (set.top().leaf.scheme == Scheme::kLms ? 5 : 10);
     if (!is_smallest || set.levels.size() > 1) continue;
-    if (kSanitized && CompressionsPerTree(set.top()) > 300'000) continue;
+    if (CompressionsPerTree(set.top()) > most_compressions) continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
     const TreeSpec tree = RulesFor(set.top()).TreeFromSeeds(set.top(), SecretBytes(vector.seeds));
     const Node root = PlainSubtree(tree, RootOf(set.top()));
     EXPECT_EQ(EncodePublicKey({set.top(), 1, tree.public_seed, root}), vector.public_key)
         << vector.source;
   }
+}
+
+// All of LMS. XMSS's kernels pass the vectors, and are held against the plain scheme.
+TEST(PlainScheme, MatchesAVectorOfEachKindOfLeafWithASmallTree) {
+  SKIP_WITHOUT_VECTORS();
+  CheckPlainVectors(300'000);
+}
+
+TEST(FullPlainScheme, MatchesAVectorOfEachKindOfLeaf) {
+  SKIP_WITHOUT_VECTORS();
+  if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
+  CheckPlainVectors(UINT64_MAX);
 }
 
 }  // namespace

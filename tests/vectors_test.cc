@@ -7,18 +7,19 @@
 namespace keygrove {
 namespace {
 
-// Checks all vectors of each set whose height lies in [lowest, highest].
-void CheckVectors(const std::string& backend, int lowest, int highest) {
+// Checks up to `most` vectors of each set whose height lies in [lowest, highest] and that `takes`.
+void CheckVectors(const std::string& backend, int lowest, int highest, size_t most = SIZE_MAX,
+                  const std::function<bool(const ParameterSet&)>& takes = nullptr) {
   Engine engine({});
   int checked = 0;
   for (const ParameterSet& set : AllParameterSets()) {
     if (set.top().height < lowest || set.top().height > highest ||
-        !HasKernel(backend, set.top().leaf)) {
+        !HasKernel(backend, set.top().leaf) || (takes && !takes(set))) {
       continue;
     }
     const std::vector<KeyVector> vectors = KeyVectorsFor(set.name);
     EXPECT_TRUE(!vectors.empty() || set.levels.size() > 1) << set.name;
-    for (const KeyVector& vector : vectors) {
+    for (const KeyVector& vector : vectors | std::views::take(std::min(most, vectors.size()))) {
       Order order = SeededOrder(set, vector.seeds, backend);
       order.top_tree_only = set.top().height > 5;  // The others add only time.
       const Keys keys = Must(GenerateAll(engine, std::move(order)));
@@ -42,7 +43,23 @@ class OnEachCpuBackend : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(, OnEachCpuBackend, testing::ValuesIn(kCpuBackends),
                          [](const auto& info) { return Identifier(info.param); });
 
-TEST_P(OnEachCpuBackend, AllVectorsUpToHeight10Match) { CheckVectors(GetParam(), 5, 10); }
+TEST_P(OnEachCpuBackend, AllVectorsOfHeight5Match) { CheckVectors(GetParam(), 5, 5); }
+
+// Height 5 has covered LMS's costlier leaves.
+TEST_P(OnEachCpuBackend, AVectorOfHeight10MatchesForEachHash) {
+  CheckVectors(GetParam(), 10, 10, /*most=*/1, [](const ParameterSet& set) {
+    return set.levels.size() == 1 && (SchemeName(set) == "xmss" || set.top().leaf.log_w == 2);
+  });
+}
+
+using FullOnEachCpuBackend = OnEachCpuBackend;
+INSTANTIATE_TEST_SUITE_P(, FullOnEachCpuBackend, testing::ValuesIn(kCpuBackends),
+                         [](const auto& info) { return Identifier(info.param); });
+
+TEST_P(FullOnEachCpuBackend, AllVectorsOfHeight10Match) {
+  if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
+  CheckVectors(GetParam(), 10, 10);
+}
 
 TEST_P(OnEachCpuBackend, AVectorOfHeight15Matches) {
   const ParameterSet set = Set("LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4");
@@ -98,9 +115,9 @@ void CheckSignVectors(int tallest) {
   }
 }
 
-TEST(SignVectors, AllMatchWithWholeTreesUpToHeight10) {
+TEST(SignVectors, AllMatchWithWholeTreesOfHeight5) {
   SKIP_WITHOUT_VECTORS();
-  CheckSignVectors(10);
+  CheckSignVectors(5);
 }
 
 TEST(FullSignVectors, AllMatchWithWholeTreesUpToHeight16) {

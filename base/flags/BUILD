@@ -1,4 +1,5 @@
 load("//tools/bazel:cc.bzl", "library")
+load("//tools/bazel:sanitizers.bzl", "when_sanitized")
 
 package(default_visibility = ["//:uses_service"])
 
@@ -7,6 +8,8 @@ library(
     name = "flags",
     srcs = ["flags.cc"],
     hdrs = ["flags.h"],
+    # Optimising instrumented CLI11 takes most of a minute, for code that runs once.
+    copts = when_sanitized(["-O0"]),
     precompiled = None,
     deps = [
         "@conda//:abseil",

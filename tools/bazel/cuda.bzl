@@ -19,10 +19,12 @@ def cuda_object(name, src, hdrs):
             "-ccbin %s/bin/x86_64-conda-linux-gnu-g++" % PREFIX,
             "-std=c++20 -O2 -DNDEBUG -I. -Xcompiler -fPIC -Werror all-warnings",
             "--threads 0 --compress-mode size",
+            "-c $(location %s) -o $@ " % src,
+        ]) + select({
+            "//tools/bazel:sm_90_only": "-gencode arch=compute_80,code=sm_90",
             # One PTX serves all three, so the front end runs once.
-            "-gencode 'arch=compute_80,code=[sm_80,sm_89,sm_90,compute_80]'",
-            "-c $(location %s) -o $@" % src,
-        ]),
+            "//conditions:default": "-gencode 'arch=compute_80,code=[sm_80,sm_89,sm_90,compute_80]'",
+        }),
         message = "Compiling device code",
         target_compatible_with = select({
             "//tools/bazel:without_cuda": ["//tools/bazel:incompatible"],

@@ -38,6 +38,7 @@ size=$(stat -c %s keygrove.tar.gz)
 echo "the archive has $size bytes"
 ((size < 30 << 20))
 tar -xf keygrove.tar.gz
+"$(environment check)/bin/python" "$CHECKOUT/tools/checks/links.py" keygrove/share/keygrove
 
 export -f use_installation
 export CACHE CHECKOUT
