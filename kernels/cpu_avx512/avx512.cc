@@ -13,6 +13,8 @@ struct Target;
 
 }  // namespace
 
+// One 512-bit vector is hashed at a time. Two in step gain nothing on Zen 4 and are 5% slower on a
+// Xeon (family 6, model 85), and 256-bit vectors with AVX-512's instructions are no faster either.
 LaneKernel Avx512Kernel(const LeafParams& params) {
   return SelectAlgorithm<MakeLaneKernel, Avx512Lanes<uint32_t, Target>,
                          Avx512Lanes<uint64_t, Target>>(params);
