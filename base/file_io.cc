@@ -57,6 +57,13 @@ absl::Status AboutFile(const fs::path& path, const absl::Status& status) {
   return {status.code(), absl::StrCat(Shown(path), ": ", status.message())};
 }
 
+absl::StatusOr<bool> Exists(const fs::path& path) {
+  struct stat facts = {};
+  if (lstat(path.c_str(), &facts) == 0) return true;
+  if (errno == ENOENT) return false;
+  return FileError("examine", path);
+}
+
 bool PathExists(const fs::path& path) {
   struct stat facts = {};
   return lstat(path.c_str(), &facts) == 0;
@@ -116,7 +123,12 @@ absl::Status Folder::Sync() const {
   return fsync(fd()) == 0 ? absl::OkStatus() : FileError("sync the folder", path_);
 }
 
-void Folder::Remove(const std::string& name) const { unlinkat(fd(), name.c_str(), 0); }
+absl::Status Folder::Unlink(const std::string& name) const {
+  if (unlinkat(fd(), name.c_str(), 0) == 0 || errno == ENOENT) return absl::OkStatus();
+  return FileError("remove", path_ / name);
+}
+
+void Folder::Remove(const std::string& name) const { Unlink(name).IgnoreError(); }
 
 // On a file of its own, because NFS cannot lock a folder.
 absl::StatusOr<bool> Folder::TryLock() const {

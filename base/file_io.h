@@ -26,6 +26,10 @@ absl::Status FileError(std::string_view action, const std::filesystem::path& pat
 // The same status, with the path before its message.
 absl::Status AboutFile(const std::filesystem::path& path, const absl::Status& status);
 
+// True also for a symbolic link that leads nowhere. Only "no such file" is false: after any other
+// failure nothing is known, and that is an error.
+absl::StatusOr<bool> Exists(const std::filesystem::path& path);
+
 // Also for a symbolic link that leads nowhere.
 bool PathExists(const std::filesystem::path& path);
 
@@ -63,6 +67,10 @@ class Folder {
 
   // Makes new names durable.
   absl::Status Sync() const;
+
+  // Removes a file. One that is not there is no error.
+  absl::Status Unlink(const std::string& name) const;
+  // The same for cleaning up, where a file that stays does no harm.
   void Remove(const std::string& name) const;
 
   // Keeps other processes away for as long as this object lives. False if one holds it now.
