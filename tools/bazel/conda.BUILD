@@ -110,6 +110,11 @@ cc_library(
 cc_library(name = "toml")
 
 cc_library(
+    name = "utf8proc",
+    linkopts = ["-lutf8proc"],
+)
+
+cc_library(
     name = "openmp",
     linkopts = ["-fopenmp"],
 )
