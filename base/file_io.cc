@@ -17,19 +17,6 @@ namespace keygrove {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-absl::Status WriteFile(const fs::path& path, ByteView content, mode_t mode, bool replace) {
-  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path.parent_path()));
-  KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, path.filename(), mode));
-  KG_RETURN_IF_ERROR(file.Write(content));
-  KG_RETURN_IF_ERROR(file.Sync());
-  KG_RETURN_IF_ERROR(replace ? file.PublishOver() : file.Publish());
-  return folder.Sync();
-}
-
-}  // namespace
-
 std::string Shown(const fs::path& path) { return absl::Utf8SafeCHexEscape(path.native()); }
 
 absl::Status FileError(std::string_view action, const fs::path& path) {
@@ -110,8 +97,11 @@ absl::StatusOr<Folder> Folder::Create(const fs::path& path) {
   for (const fs::path& part : target) {
     prefix /= part;
     if (mkdir(prefix.c_str(), prefix == target ? 0700 : 0777) == 0) {
-      KG_ASSIGN_OR_RETURN(const Folder parent, Open(prefix.parent_path()));
-      KG_RETURN_IF_ERROR(parent.Sync());
+      const absl::StatusOr<Folder> parent = Open(prefix.parent_path());
+      if (absl::Status status = parent.ok() ? parent->Sync() : parent.status(); !status.ok()) {
+        rmdir(prefix.c_str());  // Or the next run would take it for durable.
+        return status;
+      }
     } else if (errno != EEXIST) {
       return FileError("create the folder", prefix);
     }
@@ -140,8 +130,19 @@ absl::StatusOr<bool> Folder::TryLock() const {
     return FileError("lock", path_ / kName);
   }
   // Its holder may have removed it since it was opened.
-  struct stat facts = {};
-  return fstat(lock_.get(), &facts) == 0 && facts.st_nlink > 0;
+  return Names(kName, lock_);
+}
+
+// NFS and FUSE keep a removed file under a hidden name while it is open, so its count of links
+// does not tell.
+absl::StatusOr<bool> Folder::Names(const std::string& name, const Descriptor& file) const {
+  struct stat held = {};
+  struct stat named = {};
+  if (fstatat(fd(), name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT)
+    return false;
+  if (named.st_mode == 0 || fstat(file.get(), &held) != 0)
+    return FileError("examine", path_ / name);
+  return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 absl::StatusOr<std::vector<std::string>> Folder::List() const {
@@ -164,129 +165,12 @@ absl::Status Folder::MoveOut(const std::string& name, const Folder& to,
   }
   // NFS has no such rename. A link and an unlink could leave the file twice, so look and rename.
   if (errno == EINVAL) {
+    KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(to.path() / to_name));
     errno = EEXIST;
-    if (!PathExists(to.path() / to_name) &&
-        renameat(fd(), name.c_str(), to.fd(), to_name.c_str()) == 0) {
+    if (!is_taken && renameat(fd(), name.c_str(), to.fd(), to_name.c_str()) == 0)
       return absl::OkStatus();
-    }
   }
   return FileError("create", to.path() / to_name);
-}
-
-absl::StatusOr<StagedFile> StagedFile::Create(const Folder& folder, std::string name, mode_t mode,
-                                              std::string hidden_name) {
-  StagedFile file(folder, std::move(name));
-  file.hidden_name_ = std::move(hidden_name);
-  static const bool kCanLinkUnnamed = access("/proc/self/fd", X_OK) == 0;
-  if (kCanLinkUnnamed) {
-    file.fd_ = Descriptor(openat(folder.fd(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
-    if (file.fd_.valid()) return file;
-    if (errno != EOPNOTSUPP && errno != EISDIR) return file.Error("create");
-  }
-  KG_RETURN_IF_ERROR(file.ChooseHiddenName());
-  file.fd_ = Descriptor(
-      openat(folder.fd(), file.hidden_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
-  if (!file.fd_.valid()) return file.Error("create");
-  file.has_hidden_name_ = true;
-  return file;
-}
-
-StagedFile::StagedFile(StagedFile&& other) noexcept
-    : folder_(other.folder_),
-      name_(std::move(other.name_)),
-      hidden_name_(std::move(other.hidden_name_)),
-      has_hidden_name_(std::exchange(other.has_hidden_name_, false)),
-      fd_(std::move(other.fd_)) {}
-
-StagedFile::~StagedFile() {
-  if (has_hidden_name_) folder_.Remove(hidden_name_);
-}
-
-absl::Status StagedFile::Error(std::string_view action) const {
-  return FileError(action, folder_.path() / name_);
-}
-
-absl::Status StagedFile::ChooseHiddenName() {
-  if (!hidden_name_.empty()) return absl::OkStatus();
-  KG_ASSIGN_OR_RETURN(const SecretBytes suffix, SecretBytes::Random(8));
-  hidden_name_ = absl::StrCat(".keygrove-partial-", ToHex(suffix.Reveal()));
-  return absl::OkStatus();
-}
-
-absl::Status StagedFile::LinkAs(const std::string& name) const {
-  const std::string self = absl::StrCat("/proc/self/fd/", fd_.get());
-  const int result = linkat(AT_FDCWD, self.c_str(), folder_.fd(), name.c_str(), AT_SYMLINK_FOLLOW);
-  return result == 0 ? absl::OkStatus() : Error("create");
-}
-
-absl::Status StagedFile::Write(ByteView content) {
-  KG_RETURN_IF_ERROR(WriteAll(fd_.get(), folder_.path() / name_, content));
-  sync_file_range(fd_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  return absl::OkStatus();
-}
-
-absl::Status StagedFile::Sync() { return fsync(fd_.get()) == 0 ? absl::OkStatus() : Error("sync"); }
-
-absl::Status StagedFile::Publish() {
-  if (!has_hidden_name_) return LinkAs(name_);
-  const int dir = folder_.fd();
-  if (renameat2(dir, hidden_name_.c_str(), dir, name_.c_str(), RENAME_NOREPLACE) != 0) {
-    // NFS has hard links, but no such rename.
-    if (errno != EINVAL || linkat(dir, hidden_name_.c_str(), dir, name_.c_str(), 0) != 0) {
-      return Error("create");
-    }
-    folder_.Remove(hidden_name_);
-  }
-  has_hidden_name_ = false;
-  return absl::OkStatus();
-}
-
-absl::Status StagedFile::PublishOver() {
-  // Only a rename replaces atomically, and it needs a name to start from.
-  if (!has_hidden_name_) {
-    KG_RETURN_IF_ERROR(ChooseHiddenName());
-    KG_RETURN_IF_ERROR(LinkAs(hidden_name_));
-    has_hidden_name_ = true;
-  }
-  if (renameat(folder_.fd(), hidden_name_.c_str(), folder_.fd(), name_.c_str()) != 0) {
-    return Error("replace");
-  }
-  has_hidden_name_ = false;
-  return absl::OkStatus();
-}
-
-absl::Status WriteNewFile(const fs::path& path, ByteView content, mode_t mode) {
-  return WriteFile(path, content, mode, /*replace=*/false);
-}
-
-absl::Status ReplaceFile(const fs::path& path, ByteView content, mode_t mode) {
-  return WriteFile(path, content, mode, /*replace=*/true);
-}
-
-absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files) {
-  // A staged file holds a descriptor, and a process may be allowed as few as 1,024.
-  constexpr size_t kFilesPerGroup = 256;
-  size_t published = 0;
-  const auto write_group = [&](absl::Span<const NewFile> group) -> absl::Status {
-    std::vector<StagedFile> staged;
-    for (const NewFile& each : group) {
-      KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, each.name, each.mode));
-      KG_RETURN_IF_ERROR(staged.emplace_back(std::move(file)).Write(each.content));
-    }
-    for (StagedFile& file : staged) KG_RETURN_IF_ERROR(file.Sync());
-    for (StagedFile& file : staged) {
-      KG_RETURN_IF_ERROR(file.Publish());
-      ++published;
-    }
-    return absl::OkStatus();
-  };
-  absl::Status status;
-  while (status.ok() && published < files.size()) {
-    status = write_group(files.subspan(published, kFilesPerGroup));
-  }
-  if (status.ok()) status = folder.Sync();
-  while (!status.ok() && published > 0) folder.Remove(files[--published].name);
-  return status;
 }
 
 absl::Status WriteAll(int fd, const fs::path& path, ByteView content) {

@@ -76,6 +76,9 @@ class Folder {
   // Keeps other processes away for as long as this object lives. False if one holds it now.
   absl::StatusOr<bool> TryLock() const;
 
+  // Whether `name` is that open file now.
+  absl::StatusOr<bool> Names(const std::string& name, const Descriptor& file) const;
+
   // The names in it, sorted.
   absl::StatusOr<std::vector<std::string>> List() const;
 
@@ -112,10 +115,13 @@ class StagedFile {
   // Gives the file its name, or fails with AlreadyExists.
   absl::Status Publish();
 
-  // The same in place of any file of that name.
+  // The same in place of any file of that name. After an error the name has the old file or this
+  // one; failing that, this one keeps its hidden name, which the error gives.
   absl::Status PublishOver();
 
  private:
+  friend absl::Status CheckCanWriteIn(const Folder& folder, const std::string& name);
+
   StagedFile(const Folder& folder, std::string name) : folder_(folder), name_(std::move(name)) {}
 
   absl::Status Error(std::string_view action) const;
@@ -128,6 +134,9 @@ class StagedFile {
   bool has_hidden_name_ = false;
   Descriptor fd_;
 };
+
+// Tries what writing `name` will take, and leaves nothing. It is for before any work is spent.
+absl::Status CheckCanWriteIn(const Folder& folder, const std::string& name);
 
 // Whole and durable, or AlreadyExists.
 absl::Status WriteNewFile(const std::filesystem::path& path, ByteView content, mode_t mode);
@@ -144,6 +153,9 @@ struct NewFile {
 // Each is whole and durable, with shared syncs, and gets its name in order. After an error none is
 // left; no file is ever replaced.
 absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files);
+
+// One such file.
+absl::Status WriteNewFileOrNone(const std::filesystem::path& path, ByteView content, mode_t mode);
 
 absl::Status WriteAll(int fd, const std::filesystem::path& path, ByteView content);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "absl/log/initialize.h"
@@ -68,7 +69,10 @@ int ExitCodeFor(absl::StatusCode code) {
 
 void PrepareProcess() {
   // gRPC's threads outlive main, and may still be inside OpenSSL when it would clean up.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  uint64_t openssl_options = OPENSSL_INIT_NO_ATEXIT;
+  // The default configuration's path is that of the machine which built the library.
+  if (std::getenv("OPENSSL_CONF") == nullptr) openssl_options |= OPENSSL_INIT_NO_LOAD_CONFIG;
+  OPENSSL_init_crypto(openssl_options, nullptr);
   // If a standard stream is closed, a key file could get its descriptor, and messages with it.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "base/sha256.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -17,18 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsNamed(const Descriptor& file, const Folder& folder, const std::string& name) {
-  struct stat held = {};
-  struct stat named = {};
-  return fstat(file.get(), &held) == 0 &&
-         fstatat(folder.fd(), name.c_str(), &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+// A new version has this name for an instant, so the next holder finds one that a crash has left.
+std::string SuccessorName(const std::string& name) {
+  return absl::StrCat(".keygrove-next-", Sha256Hex(AsBytes(name)).substr(0, 16));
 }
 
-// A new version has this name for an instant. It follows from the old version, so the next holder
-// finds one that a crash has left.
-std::string SuccessorName(const struct stat& facts) {
-  return absl::StrCat(".keygrove-next-", facts.st_ino);
+// For a file that is missing. Its successor is never put in place unasked: the file may have been
+// moved, and have gone on from there.
+absl::Status CheckHasNoSuccessor(const fs::path& path) {
+  const fs::path successor = path.parent_path() / SuccessorName(path.filename());
+  KG_ASSIGN_OR_RETURN(const bool is_there, Exists(successor));
+  if (!is_there) return absl::OkStatus();
+  return AboutFile(path, absl::FailedPreconditionError(absl::StrCat(
+                             "it is missing, but an interrupted update left its newest version as ",
+                             Shown(successor),
+                             "; unless it was moved on purpose, rename that file to this name")));
 }
 
 }  // namespace
@@ -36,11 +40,34 @@ std::string SuccessorName(const struct stat& facts) {
 StateFile::StateFile(Folder folder, std::string name, Descriptor file)
     : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {}
 
+absl::StatusOr<bool> StateFile::IsThere(const fs::path& path) {
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+  if (!exists) KG_RETURN_IF_ERROR(CheckHasNoSuccessor(path));
+  return exists;
+}
+
 absl::StatusOr<StateFile> StateFile::Open(const fs::path& path,
                                           const std::function<void()>& on_wait) {
+  return Lock(path, on_wait, O_RDWR);
+}
+
+// NFS locks only a file that is open for writing, but removing one needs no such right.
+absl::StatusOr<StateFile> StateFile::OpenToRemove(const fs::path& path,
+                                                  const std::function<void()>& on_wait) {
+  return Lock(path, on_wait, access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY);
+}
+
+absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path,
+                                          const std::function<void()>& on_wait, int mode) {
   // A lock belongs to one version. Whoever waited for it may find that a newer one has its name.
   for (bool has_waited = false;;) {
-    if (struct stat facts = {}; stat(path.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode)) {
+    struct stat facts = {};
+    if (stat(path.c_str(), &facts) != 0) {
+      absl::Status failure = FileError("read", path);
+      KG_RETURN_IF_ERROR(IsThere(path).status());
+      return failure;
+    }
+    if (!S_ISREG(facts.st_mode)) {
       return AboutFile(path, absl::InvalidArgumentError(
                                  "this is not a regular file, so its new state cannot be kept"));
     }
@@ -49,45 +76,53 @@ absl::StatusOr<StateFile> StateFile::Open(const fs::path& path,
     errno = error.value();
     if (error) return FileError("read", path);
     KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(real.parent_path()));
-    Descriptor file(open(real.c_str(), O_RDWR | O_CLOEXEC));
-    if (!file.valid()) return FileError("open for reading and writing", path);
+    Descriptor file(open(real.c_str(), mode | O_CLOEXEC));
+    if (!file.valid())
+      return FileError(mode == O_RDWR ? "open for reading and writing" : "read", path);
     if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno == EWOULDBLOCK && !std::exchange(has_waited, true) && on_wait) on_wait();
+      if (errno != EWOULDBLOCK) return FileError("lock", path);
+      if (!std::exchange(has_waited, true) && on_wait) on_wait();
       if (TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) return FileError("lock", path);
     }
-    if (!IsNamed(file, folder, real.filename())) continue;
+    KG_ASSIGN_OR_RETURN(const bool is_current, folder.Names(real.filename(), file));
+    if (!is_current) continue;
     StateFile state(std::move(folder), real.filename(), std::move(file));
-    KG_ASSIGN_OR_RETURN(const struct stat facts, state.CheckIsSoleName());
-    state.folder_.Remove(SuccessorName(facts));
+    KG_ASSIGN_OR_RETURN(facts, state.CheckIsSoleName());
+    state.folder_.Remove(SuccessorName(state.name_));
+    state.folder_.Remove(absl::StrCat(".keygrove-next-", facts.st_ino));  // As version 1 named it.
     return state;
   }
 }
 
 absl::StatusOr<struct stat> StateFile::CheckIsSoleName() const {
-  struct stat facts = {};
-  if (fstat(file_.get(), &facts) != 0) return FileError("examine", path());
-  if (!IsNamed(file_, folder_, name_)) {
+  KG_ASSIGN_OR_RETURN(const bool is_current, folder_.Names(name_, file_));
+  if (!is_current) {
     return AboutFile(path(),
                      absl::FailedPreconditionError("it was moved or replaced while in use"));
   }
+  // NFS and FUSE cache the count of links. This refreshes it, on kernels that have the call.
+  struct statx fresh = {};
+  statx(file_.get(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_NLINK, &fresh);
+  struct stat facts = {};
+  if (fstat(file_.get(), &facts) != 0) return FileError("examine", path());
   if (facts.st_nlink > 1) {
     return AboutFile(path(), absl::FailedPreconditionError(absl::StrCat(
                                  "it has ", facts.st_nlink,
-                                 " hard links, and the others would keep the old index; remove "
+                                 " hard links, and the others would keep an old copy; remove "
                                  "them, or use a symbolic link")));
   }
   return facts;
 }
 
 absl::StatusOr<SecretBytes> StateFile::Read(size_t max_size) const {
-  lseek(file_.get(), 0, SEEK_SET);
+  if (lseek(file_.get(), 0, SEEK_SET) != 0) return FileError("read", path());
   return ReadAll(file_, path(), max_size);
 }
 
 absl::Status StateFile::Replace(ByteView content) {
   KG_ASSIGN_OR_RETURN(struct stat facts, CheckIsSoleName());
   KG_ASSIGN_OR_RETURN(StagedFile next,
-                      StagedFile::Create(folder_, name_, 0600, SuccessorName(facts)));
+                      StagedFile::Create(folder_, name_, 0600, SuccessorName(name_)));
   // So that signing as root does not take the key from its owner.
   if (facts.st_uid != geteuid()) std::ignore = fchown(next.fd(), facts.st_uid, facts.st_gid);
   if (flock(next.fd(), LOCK_EX | LOCK_NB) != 0) return FileError("lock", path());
@@ -97,11 +132,17 @@ absl::Status StateFile::Replace(ByteView content) {
   const Descriptor old = std::exchange(file_, next.TakeDescriptor());
   KG_RETURN_IF_ERROR(folder_.Sync());
   // Linked or moved since the check above: that name now holds a copy with the old index.
-  if (fstat(old.get(), &facts) == 0 && facts.st_nlink > 0 &&
-      (ftruncate(old.get(), 0) != 0 || fsync(old.get()) != 0)) {
+  if (fstat(old.get(), &facts) != 0) return FileError("examine", path());
+  if (facts.st_nlink > 0 && (ftruncate(old.get(), 0) != 0 || fsync(old.get()) != 0)) {
     return FileError("empty an outdated link to", path());
   }
   return absl::OkStatus();
+}
+
+absl::Status StateFile::Remove() {
+  KG_RETURN_IF_ERROR(CheckIsSoleName().status());
+  KG_RETURN_IF_ERROR(folder_.Unlink(name_));
+  return folder_.Sync();
 }
 
 }  // namespace keygrove

@@ -1,4 +1,5 @@
-// A file whose content must never go back or exist twice: a signing key, or its high-water mark.
+// A file whose content must never go back or exist twice: a signing key, its high-water mark, or
+// a sealed key that is being opened.
 #pragma once
 
 #include <sys/stat.h>
@@ -20,15 +21,29 @@ class StateFile {
   static absl::StatusOr<StateFile> Open(const std::filesystem::path& path,
                                         const std::function<void()>& on_wait);
 
+  // The same for a file that will only be read and removed.
+  static absl::StatusOr<StateFile> OpenToRemove(const std::filesystem::path& path,
+                                                const std::function<void()>& on_wait);
+
+  // Like Exists, but a file that was lost in the middle of Replace is an error, and not absent.
+  static absl::StatusOr<bool> IsThere(const std::filesystem::path& path);
+
+  // With links resolved.
+  std::filesystem::path path() const { return folder_.path() / name_; }
+
   absl::StatusOr<SecretBytes> Read(size_t max_size) const;
 
   // Atomic and durable. After an error the file holds the old content or the new.
   absl::Status Replace(ByteView content);
 
+  // Durable. After an error the file may or may not be there.
+  absl::Status Remove();
+
  private:
   StateFile(Folder folder, std::string name, Descriptor file);
 
-  std::filesystem::path path() const { return folder_.path() / name_; }
+  static absl::StatusOr<StateFile> Lock(const std::filesystem::path& path,
+                                        const std::function<void()>& on_wait, int mode);
   absl::StatusOr<struct stat> CheckIsSoleName() const;
 
   Folder folder_;

@@ -34,7 +34,8 @@ absl::StatusOr<absl::Duration> TimeToOpen(ByteView content) {
 absl::StatusOr<absl::Duration> TimeToWrite(ByteView content, const fs::path& target) {
   std::error_code ignored;
   fs::path nearest = fs::absolute(target, ignored);
-  while (nearest.has_relative_path() && !PathExists(nearest)) nearest = nearest.parent_path();
+  while (nearest.has_relative_path() && !Exists(nearest).value_or(true))
+    nearest = nearest.parent_path();
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(nearest));
   std::vector<StagedFile> files;
   const absl::Time start = absl::Now();

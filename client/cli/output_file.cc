@@ -15,15 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status CheckMayReplace(const fs::path& path,
+absl::Status CheckMayReplace(const fs::path& path, size_t size,
                              const std::function<bool(ByteView)>& may_replace) {
-  const absl::StatusOr<SecretBytes> content = ReadFile(path, kMaxKeyFileSize);
-  if (content.ok() && LooksLikeKeyFile(content->Reveal())) {
-    return AboutFile(path,
-                     absl::AlreadyExistsError("it is a private key, and is never overwritten"));
-  }
-  if (content.ok() && (content->size() == 0 || (may_replace && may_replace(content->Reveal())))) {
-    return absl::OkStatus();
+  if (size <= kMaxKeyFileSize) {
+    KG_ASSIGN_OR_RETURN(const SecretBytes content, ReadFile(path, kMaxKeyFileSize));
+    if (LooksLikeKeyFile(content.Reveal())) {
+      return AboutFile(path,
+                       absl::AlreadyExistsError("it is a private key, and is never overwritten"));
+    }
+    if (content.size() == 0 || (may_replace && may_replace(content.Reveal())))
+      return absl::OkStatus();
   }
   return AboutFile(path,
                    absl::AlreadyExistsError(
@@ -42,7 +43,8 @@ absl::StatusOr<OutputFile> OutputFile::Check(const fs::path& path,
   struct stat facts = {};
   const bool exists = stat(path.c_str(), &facts) == 0;
   if (!exists && errno != ENOENT) return FileError("write", path);
-  if (!exists && PathExists(path)) {
+  KG_ASSIGN_OR_RETURN(const bool is_named, Exists(path));
+  if (!exists && is_named) {
     return AboutFile(path, absl::InvalidArgumentError("it is a symbolic link that leads nowhere"));
   }
   if (S_ISDIR(facts.st_mode) || !path.has_filename()) {
@@ -51,20 +53,19 @@ absl::StatusOr<OutputFile> OutputFile::Check(const fs::path& path,
   }
   if (exists && access(path.c_str(), W_OK) != 0) return FileError("write", path);
   if (S_ISCHR(facts.st_mode) || S_ISFIFO(facts.st_mode)) return OutputFile(path, Kind::kStream);
-  if (exists) KG_RETURN_IF_ERROR(CheckMayReplace(path, may_replace));
+  if (exists) KG_RETURN_IF_ERROR(CheckMayReplace(path, facts.st_size, may_replace));
 
   std::error_code error;
   const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
   errno = error.value();
   if (error) return FileError("write", path);
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(real.parent_path()));
-  KG_ASSIGN_OR_RETURN(StagedFile probe, StagedFile::Create(folder, real.filename(), 0644));
-  KG_RETURN_IF_ERROR(WriteAll(probe.fd(), path, AsBytes("is there room?")));
+  KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, real.filename()));
   return OutputFile(real, exists ? Kind::kReplaced : Kind::kNew);
 }
 
 absl::Status OutputFile::Write(ByteView content) const {
-  if (kind_ == Kind::kNew) return WriteNewFile(path_, content, 0644);
+  if (kind_ == Kind::kNew) return WriteNewFileOrNone(path_, content, 0644);
   if (kind_ == Kind::kReplaced) return ReplaceFile(path_, content, 0644);
   const Descriptor stream(path_ == "-" ? dup(STDOUT_FILENO)
                                        : open(path_.c_str(), O_WRONLY | O_CLOEXEC));

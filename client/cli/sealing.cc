@@ -28,10 +28,16 @@ absl::Status MakeKeyPair(const SealingOptions& options, KeyUse use) {
   const std::string stem(absl::StripSuffix(options.out, ".key"));
   const std::string private_file = stem + ".key";
   const std::string public_file = stem + ".pub";
-  if (PathExists(public_file)) return AboutFile(public_file, absl::AlreadyExistsError("it exists"));
+  for (const std::string& file : {private_file, public_file}) {
+    KG_ASSIGN_OR_RETURN(const bool exists, Exists(file));
+    if (exists) return AboutFile(file, absl::AlreadyExistsError("it exists"));
+  }
   KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Generate(use));
   KG_RETURN_IF_ERROR(pair.WritePrivate(private_file));
-  KG_RETURN_IF_ERROR(pair.WritePublic(public_file));
+  if (absl::Status written = pair.WritePublic(public_file); !written.ok()) {
+    unlink(private_file.c_str());  // Nothing was sealed to it or signed by it.
+    return written;
+  }
   PrintRecord({{"private_file", private_file},
                {"public_file", public_file},
                {"fingerprint", pair.public_half().fingerprint()}},

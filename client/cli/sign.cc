@@ -1,4 +1,5 @@
 // keygrove sign, advance and cert: the commands that spend a key's indexes.
+#include <cerrno>
 #include <iostream>
 #include <set>
 
@@ -90,8 +91,12 @@ absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile
   std::set<fs::path> taken;
   for (const MessageFile& file : files) {
     KG_RETURN_IF_ERROR(CheckReadable(file.message));
-    std::error_code ignored;
-    if (file.message != "-") taken.insert(fs::canonical(file.message, ignored));
+    if (file.message == "-") continue;
+    // A pipe's name leads nowhere, and no signature can replace it.
+    std::error_code error;
+    taken.insert(fs::canonical(file.message, error));
+    errno = error.value();
+    if (error && errno != ENOENT) return FileError("examine", file.message);
   }
   std::vector<OutputFile> outputs;
   for (const MessageFile& file : files) {

@@ -131,8 +131,8 @@ class Run {
 
   absl::Status Publish(const v1::Progress& progress) {
     KG_RETURN_IF_ERROR(Local(journal_.Publish()));
-    const absl::Status observed = delivery_.observe(progress, journal_.batch());
-    journal_.DropBatch();
+    absl::Status observed = delivery_.observe(progress, journal_.batch());
+    observed.Update(journal_.DropBatch());
     return Local(observed);
   }
 

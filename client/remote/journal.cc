@@ -39,7 +39,8 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::p
   KG_ASSIGN_OR_RETURN(const bool locked, own.TryLock());
   if (!locked) return AboutFile(folder, absl::AlreadyExistsError("another run is filling it"));
   std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), digest));
-  if (PathExists(journal->own_.path() / kRequestFile)) {
+  KG_ASSIGN_OR_RETURN(const bool has_begun, Exists(journal->own_.path() / kRequestFile));
+  if (has_begun) {
     KG_RETURN_IF_ERROR(journal->Load());
   } else if (absl::Status status = journal->Start(first_number, count); !status.ok()) {
     journal->Close().IgnoreError();
@@ -52,8 +53,8 @@ absl::Status Journal::Start(uint64_t first_number, uint64_t count) {
   is_new_ = true;
   KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(target_.path(), first_number, count));
   KG_RETURN_IF_ERROR(RemoveKeyFiles());
-  own_.Remove(kBatchFile);
-  own_.Remove(kRecipientFile);
+  KG_RETURN_IF_ERROR(own_.Unlink(kBatchFile));
+  KG_RETURN_IF_ERROR(own_.Unlink(kRecipientFile));
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
   request_id_ = ToHex(random.Reveal());
   KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Generate(KeyUse::kRecipient));
@@ -67,7 +68,8 @@ absl::Status Journal::Load() {
   request_id_ = fields["request_id"];
   bool is_whole = fields["version"] == absl::StrCat(kJournalVersion) && !request_id_.empty() &&
                   absl::SimpleAtoi(fields["opened"], &opened_);
-  if (PathExists(own_.path() / kBatchFile)) {
+  KG_ASSIGN_OR_RETURN(const bool has_staged, Exists(own_.path() / kBatchFile));
+  if (has_staged) {
     KG_ASSIGN_OR_RETURN(const SecretBytes batch,
                         ReadFile(own_.path() / kBatchFile, kMaxResponseBytes));
     is_whole = is_whole && batch_.ParseFromString(AsText(batch.Reveal()));
@@ -108,7 +110,7 @@ absl::Status Journal::Stage(KeyMessages keys) {
 absl::Status Journal::RemoveKeyFiles() const {
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
   for (const std::string& name : names) {
-    if (KeyNumberOf(name).has_value()) own_.Remove(name);
+    if (KeyNumberOf(name).has_value()) KG_RETURN_IF_ERROR(own_.Unlink(name));
   }
   return absl::OkStatus();
 }
@@ -130,21 +132,22 @@ absl::Status Journal::Publish() {
   return own_.Sync();
 }
 
-void Journal::DropBatch() {
-  own_.Remove(kBatchFile);
+absl::Status Journal::DropBatch() {
+  KG_RETURN_IF_ERROR(own_.Unlink(kBatchFile));
   batch_.Clear();
+  return absl::OkStatus();
 }
 
 absl::Status Journal::Close() {
-  DropBatch();
+  KG_RETURN_IF_ERROR(DropBatch());
   KG_RETURN_IF_ERROR(own_.Sync());
   Shred(own_.path() / kRecipientFile);
   // Last, so that a run which is killed before now still knows that it has finished.
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
   for (const std::string& name : names) {
-    if (name != kRequestFile) own_.Remove(name);
+    if (name != kRequestFile) KG_RETURN_IF_ERROR(own_.Unlink(name));
   }
-  own_.Remove(kRequestFile);
+  KG_RETURN_IF_ERROR(own_.Unlink(kRequestFile));
   rmdir(own_.path().c_str());
   return absl::OkStatus();
 }

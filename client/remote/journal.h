@@ -40,7 +40,7 @@ class Journal {
   absl::Status Stage(KeyMessages keys);
   absl::Status Open(absl::Span<const KeyFiles> files);
   absl::Status Publish();
-  void DropBatch();
+  absl::Status DropBatch();
 
   // Destroys the recipient key, then the rest.
   absl::Status Close();

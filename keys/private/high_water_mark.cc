@@ -32,7 +32,8 @@ absl::StatusOr<HighWaterMark> HighWaterMark::Open(const std::filesystem::path& f
                                                   const std::function<void()>& on_wait) {
   const std::filesystem::path path =
       folder / absl::StrCat(Fingerprint(PublicKeyOf(key)), "-", key.range.first, ".mark");
-  if (!PathExists(path)) {
+  KG_ASSIGN_OR_RETURN(const bool is_there, StateFile::IsThere(path));
+  if (!is_there) {
     KG_RETURN_IF_ERROR(Folder::Create(folder).status());
     const absl::Status created = WriteNewFile(path, AsBytes(EncodeMark(key.range.first)), 0600);
     if (!absl::IsAlreadyExists(created)) KG_RETURN_IF_ERROR(created);

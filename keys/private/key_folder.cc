@@ -54,11 +54,7 @@ absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64
 absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first, uint64_t count) {
   KG_RETURN_IF_ERROR(CheckIsFree(path, first, count));
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
-  {
-    KG_ASSIGN_OR_RETURN(StagedFile probe,
-                        StagedFile::Create(folder, KeyName(first) + ".key", 0600));
-    KG_RETURN_IF_ERROR(probe.Write(AsBytes("is there room?")));
-  }
+  KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, KeyName(first) + ".key"));
   return KeyFolder(std::move(folder));
 }
 

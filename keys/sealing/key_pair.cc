@@ -151,11 +151,11 @@ absl::Status KeyPair::WritePrivate(const std::filesystem::path& path) const {
   if (PEM_write_bio_PrivateKey(pem.get(), get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
     return OpenSslError("encode a private key");
   }
-  return WriteNewFile(path, ContentOf(pem), 0600);
+  return WriteNewFileOrNone(path, ContentOf(pem), 0600);
 }
 
 absl::Status KeyPair::WritePublic(const std::filesystem::path& path) const {
-  return WriteNewFile(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
+  return WriteNewFileOrNone(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
 }
 
 }  // namespace keygrove
