@@ -1,9 +1,11 @@
 // keygrove recipient, issuer and unseal
+#include <openssl/crypto.h>
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/file_io.h"
+#include "base/state_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
@@ -57,25 +59,69 @@ absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const SealingOpti
   return LockKeyFile(opened.content.Reveal(), passphrase);
 }
 
+// Whether `out` already has this key, as after a run that was cut short. A key in Keygrove's format
+// may have signed since.
+absl::StatusOr<bool> HoldsTheKey(const std::string& out, ByteView content) {
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(out));
+  if (!exists) return false;
+  KG_ASSIGN_OR_RETURN(const SecretBytes found, ReadFile(out, kMaxSealedFileSize));
+  if (found.size() == content.size() &&
+      CRYPTO_memcmp(found.Reveal().data(), content.data(), content.size()) == 0) {
+    return true;
+  }
+  const absl::StatusOr<StoredKey> theirs = DecodeKeyFile(found.Reveal());
+  const absl::StatusOr<StoredKey> ours = DecodeKeyFile(content);
+  return theirs.ok() && ours.ok() && theirs->key.public_key == ours->key.public_key &&
+         theirs->key.range == ours->key.range &&
+         theirs->locked_seeds.has_value() == ours->locked_seeds.has_value();
+}
+
+// Whatever fails, one of the two files is left, or the next run removes the sealed one.
+absl::Status ReplaceSealed(StateFile& sealed, const std::string& out, ByteView content) {
+  KG_ASSIGN_OR_RETURN(const bool was_open, HoldsTheKey(out, content));
+  if (was_open) {
+    KG_ASSIGN_OR_RETURN(const Folder folder,
+                        Folder::Open(std::filesystem::path(out).parent_path()));
+    KG_RETURN_IF_ERROR(folder.Sync());
+  } else {
+    KG_RETURN_IF_ERROR(WriteNewFileOrNone(out, content, 0600));
+  }
+  absl::Status removed = sealed.Remove();
+  if (!removed.ok() && !was_open && Exists(sealed.path()).value_or(false)) unlink(out.c_str());
+  return removed;
+}
+
 absl::Status RunUnseal(const SealingOptions& options) {
   const std::string out =
       options.out.empty() ? std::string(absl::StripSuffix(options.in, kSealedSuffix)) : options.out;
   if (out == options.in) return absl::InvalidArgumentError("name the opened key's file with --out");
+  if (out == "-") {
+    return absl::InvalidArgumentError("a private key is never printed; name a file with --out");
+  }
   KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Read(options.key, KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const auto trusted, ReadIfGiven<PublicHalf>(options.trust, KeyUse::kIssuer));
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.in, kMaxSealedFileSize));
+  std::optional<StateFile> held;
+  if (options.remove) {
+    KG_ASSIGN_OR_RETURN(
+        held, StateFile::OpenToRemove(options.in, [] { Note("waiting for another run"); }));
+  }
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, held.has_value()
+                                                  ? held->Read(kMaxSealedFileSize)
+                                                  : ReadFile(options.in, kMaxSealedFileSize));
   absl::StatusOr<OpenedFile> opened = OpenSealedFile(file.Reveal(), recipient, trusted);
   if (!opened.ok()) return AboutFile(options.in, opened.status());
   const absl::StatusOr<SecretBytes> content = ContentToStore(*opened, options);
   if (!content.ok()) return AboutFile(options.in, content.status());
-  KG_RETURN_IF_ERROR(WriteNewFile(out, content->Reveal(), 0600));
 
-  if (!trusted.has_value()) Warn("anyone can seal a key; give --trust to check who made this one");
-  if (!options.remove) {
+  if (held.has_value()) {
+    KG_RETURN_IF_ERROR(ReplaceSealed(*held, out, content->Reveal()));
+    std::error_code ignored;  // A link that leads nowhere is no copy.
+    if (std::filesystem::is_symlink(options.in, ignored)) unlink(options.in.c_str());
+  } else {
+    KG_RETURN_IF_ERROR(WriteNewFileOrNone(out, content->Reveal(), 0600));
     Warn(absl::StrCat(Shown(options.in), " is a second copy of the key: never open it again"));
-  } else if (unlink(options.in.c_str()) != 0) {
-    return FileError("remove", options.in);
   }
+  if (!trusted.has_value()) Warn("anyone can seal a key; give --trust to check who made this one");
   PrintRecord({{"file", out},
                {"public_key", opened->origin.has_value() ? ToHex(opened->origin->public_key) : ""},
                {"trusted", trusted.has_value()}},

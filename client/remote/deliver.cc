@@ -75,8 +75,11 @@ class Run {
   bool done() const { return journal_.opened() == CountOf(delivery_) && !journal_.has_batch(); }
 
   absl::Status Attempt() {
-    // A batch that is open has been acknowledged, so its delivery needs no server.
-    if (journal_.has_batch() && journal_.batch_end() <= journal_.opened()) return Publish({});
+    // A batch that is open has been acknowledged, so its delivery does not depend on the server.
+    if (journal_.has_batch() && journal_.batch_end() <= journal_.opened()) {
+      KG_RETURN_IF_ERROR(CheckIsNotBehind(AcknowledgedSoFar()));
+      return Publish({});
+    }
     const absl::StatusOr<v1::Operation> operation = client_.Submit(spec_, journal_.request_id());
     if (!operation.ok()) {
       const absl::Status& status = operation.status();
@@ -88,13 +91,9 @@ class Run {
     was_sent_ = true;
     operation_ = operation->id();
     const v1::Progress& progress = operation->progress();
+    KG_RETURN_IF_ERROR(CheckIsNotBehind(progress.keys_acknowledged()));
     if (journal_.has_batch()) {
       return Settle(progress, std::min(journal_.batch_end(), progress.keys_ready()));
-    }
-    if (progress.keys_acknowledged() > journal_.opened()) {
-      is_over_ = true;
-      return absl::FailedPreconditionError(
-          "another copy of this folder has taken some of the keys");
     }
     if (operation->error_code() != 0 && progress.keys_acknowledged() >= progress.keys_ready()) {
       is_over_ = true;
@@ -105,6 +104,29 @@ class Run {
                            in_contact_ = true;
                            return Receive(now, keys);
                          });
+  }
+
+  // A journal that was copied or restored knows of fewer acknowledgements than the server does.
+  absl::Status CheckIsNotBehind(uint64_t acknowledged) {
+    if (acknowledged <= (journal_.has_batch() ? journal_.batch_end() : journal_.opened()))
+      return absl::OkStatus();
+    is_over_ = true;
+    return absl::FailedPreconditionError("another copy of this folder has taken some of the keys");
+  }
+
+  // Zero where the server cannot tell. Submit would start a request that it has forgotten anew.
+  uint64_t AcknowledgedSoFar() {
+    std::string page;
+    do {
+      const absl::StatusOr<v1::ListOperationsResponse> list = client_.ListOperations(page);
+      if (!list.ok()) break;
+      for (const v1::Operation& operation : list->operations()) {
+        if (operation.request_id() == journal_.request_id())
+          return operation.progress().keys_acknowledged();
+      }
+      page = list->next_page_token();
+    } while (!page.empty());
+    return 0;
   }
 
   absl::Status Receive(const v1::Progress& progress, const KeyMessages& keys) {
@@ -172,6 +194,8 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
                       Unpacker::Create(spec, std::move(own), delivery.passphrase));
   KG_ASSIGN_OR_RETURN(const KeyFolder folder,
                       KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
+  KG_RETURN_IF_ERROR(
+      CheckNoJournalClaims(folder.folder(), delivery.first_number, CountOf(delivery)));
   return client.Generate(
       spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         KG_ASSIGN_OR_RETURN(const auto files, UnpackAll(unpacker, keys, delivery.first_number));

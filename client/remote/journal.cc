@@ -13,6 +13,7 @@ namespace keygrove {
 namespace {
 
 constexpr uint64_t kJournalVersion = 1;
+constexpr std::string_view kJournalPrefix = ".keygrove-request-";
 constexpr char kRequestFile[] = "request.json";
 constexpr char kRecipientFile[] = "recipient.pem";
 constexpr char kBatchFile[] = "batch";
@@ -25,33 +26,68 @@ void Shred(const std::filesystem::path& path) {
   unlink(path.c_str());
 }
 
+absl::StatusOr<TextFields> ReadRequest(const std::filesystem::path& journal) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(journal / kRequestFile, 4096));
+  return ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+}
+
 }  // namespace
 
-Journal::Journal(Folder target, Folder own, std::string digest)
-    : target_(std::move(target)), own_(std::move(own)), digest_(std::move(digest)) {}
+absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t count) {
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
+  for (const std::string& name : names) {
+    uint64_t start = 0;
+    if (!name.starts_with(kJournalPrefix) ||
+        !absl::SimpleAtoi(name.substr(kJournalPrefix.size()), &start) || start >= first + count) {
+      continue;
+    }
+    const std::filesystem::path journal = folder.path() / name;
+    absl::StatusOr<TextFields> fields = ReadRequest(journal);
+    if (!fields.ok()) {
+      // It has not begun, or has just ended.
+      if (Exists(journal / kRequestFile).value_or(true)) return fields.status();
+      continue;
+    }
+    // The first release stored no count. Publish stops such a journal at the first clash.
+    uint64_t claimed = 0;
+    if (!absl::SimpleAtoi((*fields)["count"], &claimed)) claimed = 1;
+    if (start + claimed > first) {
+      return AboutFile(journal,
+                       absl::AlreadyExistsError(
+                           "it holds an unfinished request for some of these key numbers; run that "
+                           "command again, or delete this folder to give its keys up"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+Journal::Journal(Folder target, Folder own, uint64_t count, std::string digest)
+    : target_(std::move(target)), own_(std::move(own)), count_(count), digest_(std::move(digest)) {}
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::path& folder,
                                                         uint64_t first_number, uint64_t count,
                                                         const std::string& digest) {
   KG_ASSIGN_OR_RETURN(Folder target, Folder::Create(folder));
+  KG_RETURN_IF_ERROR(ClaimNumbers(target, first_number, count));
   KG_ASSIGN_OR_RETURN(Folder own,
-                      Folder::Create(folder / absl::StrCat(".keygrove-request-", first_number)));
+                      Folder::Create(folder / absl::StrCat(kJournalPrefix, first_number)));
   KG_ASSIGN_OR_RETURN(const bool locked, own.TryLock());
   if (!locked) return AboutFile(folder, absl::AlreadyExistsError("another run is filling it"));
-  std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), digest));
+  std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), count, digest));
   KG_ASSIGN_OR_RETURN(const bool has_begun, Exists(journal->own_.path() / kRequestFile));
   if (has_begun) {
     KG_RETURN_IF_ERROR(journal->Load());
-  } else if (absl::Status status = journal->Start(first_number, count); !status.ok()) {
+  } else if (absl::Status status = journal->Start(first_number); !status.ok()) {
     journal->Close().IgnoreError();
     return status;
   }
   return journal;
 }
 
-absl::Status Journal::Start(uint64_t first_number, uint64_t count) {
+absl::Status Journal::Start(uint64_t first_number) {
   is_new_ = true;
-  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(target_.path(), first_number, count));
+  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(target_.path(), first_number, count_));
+  KG_RETURN_IF_ERROR(CheckNoJournalClaims(target_, first_number, count_));
   KG_RETURN_IF_ERROR(RemoveKeyFiles());
   KG_RETURN_IF_ERROR(own_.Unlink(kBatchFile));
   KG_RETURN_IF_ERROR(own_.Unlink(kRecipientFile));
@@ -63,8 +99,7 @@ absl::Status Journal::Start(uint64_t first_number, uint64_t count) {
 }
 
 absl::Status Journal::Load() {
-  KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(own_.path() / kRequestFile, 4096));
-  TextFields fields = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+  KG_ASSIGN_OR_RETURN(TextFields fields, ReadRequest(own_.path()));
   request_id_ = fields["request_id"];
   bool is_whole = fields["version"] == absl::StrCat(kJournalVersion) && !request_id_.empty() &&
                   absl::SimpleAtoi(fields["opened"], &opened_);
@@ -88,7 +123,8 @@ absl::Status Journal::Save(uint64_t opened) {
   const std::string text = ToJson({{"version", kJournalVersion},
                                    {"request_id", request_id_},
                                    {"request", digest_},
-                                   {"opened", opened}});
+                                   {"opened", opened},
+                                   {"count", count_}});
   KG_RETURN_IF_ERROR(ReplaceFile(own_.path() / kRequestFile, AsBytes(text + "\n"), 0600));
   opened_ = opened;
   return absl::OkStatus();
@@ -123,6 +159,15 @@ absl::Status Journal::Open(absl::Span<const KeyFiles> files) {
 
 absl::Status Journal::Publish() {
   KG_ASSIGN_OR_RETURN(std::vector<std::string> names, own_.List());
+  // Another machine's run may have taken a number, and its files may have other suffixes.
+  for (const std::string& name : names) {
+    if (!name.ends_with(kPublicSuffix)) continue;
+    KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(target_.path() / name));
+    if (is_taken) {
+      return AboutFile(target_.path() / name,
+                       absl::AlreadyExistsError("it is another key's; move that key away"));
+    }
+  }
   std::ranges::stable_partition(
       names, [](const std::string& name) { return !name.ends_with(kPublicSuffix); });
   for (const std::string& name : names) {

@@ -16,6 +16,9 @@
 
 namespace keygrove {
 
+// AlreadyExists if an unfinished request in `folder` is for one of these key numbers.
+absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t count);
+
 class Journal {
  public:
   // Takes up the unfinished request for these numbers, which must have the same `digest`. Otherwise
@@ -46,15 +49,16 @@ class Journal {
   absl::Status Close();
 
  private:
-  Journal(Folder target, Folder own, std::string digest);
+  Journal(Folder target, Folder own, uint64_t count, std::string digest);
 
-  absl::Status Start(uint64_t first_number, uint64_t count);
+  absl::Status Start(uint64_t first_number);
   absl::Status Load();
   absl::Status Save(uint64_t opened);
   absl::Status RemoveKeyFiles() const;
 
   const Folder target_;
   const Folder own_;
+  const uint64_t count_;
   const std::string digest_;
   bool is_new_ = false;
   std::string request_id_;

@@ -1,5 +1,7 @@
 #include "keys/private/key_folder.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <optional>
 #include <system_error>
@@ -24,6 +26,24 @@ std::optional<uint64_t> KeyNumberOf(std::string_view file_name) {
 
 std::string KeyName(uint64_t number) {
   return absl::StrCat("key-", absl::Dec(number, absl::kZeroPad6));
+}
+
+// Byte i of the folder stands for key i, so that no lock file is left behind. A folder takes only
+// shared locks; each claimant therefore takes its own first, and then looks for another's.
+absl::Status ClaimNumbers(const Folder& folder, uint64_t first, uint64_t count) {
+  constexpr uint64_t kHighest = uint64_t{1} << 61;
+  struct flock range = {};
+  range.l_type = F_RDLCK;
+  range.l_start = static_cast<off_t>(std::min(first, kHighest));
+  range.l_len = static_cast<off_t>(std::min(count, kHighest));
+  if (fcntl(folder.fd(), F_OFD_SETLK, &range) != 0) return FileError("lock", folder.path());
+  range.l_type = F_WRLCK;
+  if (fcntl(folder.fd(), F_OFD_GETLK, &range) != 0) return FileError("lock", folder.path());
+  if (range.l_type == F_UNLCK) return absl::OkStatus();
+  return AboutFile(folder.path(), absl::AlreadyExistsError(absl::StrCat(
+                                      "another run is filling it with ", KeyName(range.l_start),
+                                      " to ", KeyName(range.l_start + range.l_len - 1),
+                                      "; choose another --out or --first-number")));
 }
 
 absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64_t count) {
@@ -52,8 +72,9 @@ absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64
 }
 
 absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first, uint64_t count) {
-  KG_RETURN_IF_ERROR(CheckIsFree(path, first, count));
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
+  KG_RETURN_IF_ERROR(ClaimNumbers(folder, first, count));
+  KG_RETURN_IF_ERROR(CheckIsFree(path, first, count));
   KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, KeyName(first) + ".key"));
   return KeyFolder(std::move(folder));
 }

@@ -35,13 +35,17 @@ struct KeyFiles {
 // device whose private key does not exist.
 std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys);
 
+// Keeps this machine's other runs from these key numbers for as long as `folder` is open, or fails
+// with AlreadyExists.
+absl::Status ClaimNumbers(const Folder& folder, uint64_t first, uint64_t count);
+
 class KeyFolder {
  public:
   // AlreadyExists if any file in `path` belongs to one of these keys. Changes nothing.
   static absl::Status CheckIsFree(const std::filesystem::path& path, uint64_t first,
                                   uint64_t count);
 
-  // Also makes sure that files can be created, before any work is spent.
+  // Also claims the numbers, and makes sure that files can be created, before any work is spent.
   static absl::StatusOr<KeyFolder> Create(const std::filesystem::path& path, uint64_t first,
                                           uint64_t count);
 
