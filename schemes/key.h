@@ -29,6 +29,8 @@ struct PrivateKey {
   SignatureIndex next_index;  // `levels` is ready for it, unless it is range.end.
   std::vector<LevelState> levels;
   std::string profile = "";  // A label for the signer.
+  // Unless empty, the key is bound: it may sign only with the high-water mark that has this id.
+  std::string mark_id = "";
 
   bool exhausted() const { return next_index == range.end; }
   const Node& RootOfLevel(size_t level) const {

@@ -69,8 +69,8 @@ TEST(KeyFile, EveryChangedByteAndEveryTruncationIsRefused) {
 
 TEST(KeyFile, ANewerVersionIsNamedAsSuch) {
   std::string file = NewKeyFile(kSmallSet);
-  file[11] = 2;
-  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 2"));
+  file[11] = 3;
+  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 3"));
 }
 
 TEST(KeyFile, Version1FixturesOpenWhole) {

@@ -40,6 +40,7 @@ struct GenOptions {
   std::optional<std::string> issuer;
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
+  std::optional<std::string> state_dir;
   bool dry_run = false;
   bool json = false;
 };
@@ -78,6 +79,7 @@ absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec
         "a passphrase is for keys in the keygrove format that are opened here; for a sealed key, "
         "give it to `keygrove unseal`");
   }
+  if (options.state_dir.has_value()) KG_RETURN_IF_ERROR(CheckCanBeBound(spec));
   if (options.issuer.has_value() && options.service.server.has_value()) {
     return absl::InvalidArgumentError("a server signs with its own issuer key; leave out --issuer");
   }
@@ -114,6 +116,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
   std::string backend;
   delivery.folder = options.out;
   delivery.first_number = options.first_number;
+  delivery.state_folder = options.state_dir;
   delivery.patience = absl::Seconds(options.wait_seconds);
   delivery.notify = &Note;
   delivery.cancel_if_interrupted = [] { return StopSignal() == SIGINT; };
@@ -175,7 +178,8 @@ absl::Status RunGen(const GenOptions& options) {
 }  // namespace
 
 void AddGenCommand(CommandLine& line) {
-  Command gen = line.AddCommand("gen", "Generate keys", "gen --params XMSS-SHA2_10_256 --out keys");
+  Command gen = line.AddCommand("gen", "Generate keys",
+                                "gen --params XMSS-SHA2_10_256 --out keys --state-dir marks");
   auto& options = gen.Keep<GenOptions>();
   gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
   gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");
@@ -194,6 +198,8 @@ void AddGenCommand(CommandLine& line) {
   gen.Add("--issuer", options.issuer, "Without --server: the private key that signs sealed keys");
   gen.Add("--passphrase-file", options.passphrase_file,
           "Keep the keys under this file's first line");
+  gen.Add("--state-dir", options.state_dir,
+          "Keep each key's high-water mark here, and bind the key to it");
   gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
   gen.Switch("--dry-run", options.dry_run, "Print the time and sizes, and write nothing");
   options.service.AddAll(gen);

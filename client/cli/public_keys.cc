@@ -47,7 +47,8 @@ absl::StatusOr<Record> DescribeFile(ByteView file, std::string_view scheme) {
                                {"end_index", key.range.end.ToDecimal()},
                                {"bds_k", static_cast<uint64_t>(key.levels.back().bds.k)},
                                {"passphrase", stored.locked_seeds.has_value()},
-                               {"profile", key.profile}});
+                               {"profile", key.profile},
+                               {"bound", !key.mark_id.empty()}});
   return record;
 }
 

@@ -39,6 +39,8 @@ struct SignOptions {
   std::string profile;
 
   std::optional<std::string> to;
+  bool bind = false;
+  bool replace_lost_mark = false;
 
   std::string out;
   std::optional<std::string> subject;
@@ -48,7 +50,7 @@ struct SignOptions {
 void AddKeyFlags(Command& command, SignOptions& options) {
   command.Add("-k,--key", options.key, "The private key").Required();
   command.Add("--state-dir", options.state_dir,
-              "Keep a high-water mark here; refuse an older copy");
+              "The folder of the key's high-water mark, which refuses an older copy");
   command.Add("--passphrase-file", options.passphrase_file, "Its first line unlocks the key");
   AddJsonFlag(command, options.json);
 }
@@ -63,8 +65,16 @@ absl::StatusOr<std::unique_ptr<Signer>> OpenSigner(const SignOptions& options,
   signer_options.state_folder = options.state_dir;
   signer_options.on_wait = [] { Note("waiting for another signer"); };
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(options.key, signer_options));
-  if (signer->mark().has_value() && signer->mark()->is_new()) {
-    Note(absl::StrCat(Shown(*options.state_dir), " had no mark for this key, and now has one"));
+  if (!signer->mark().has_value() || !signer->mark()->is_new()) return signer;
+  const std::string news =
+      absl::StrCat(Shown(*options.state_dir), " had no mark for this key, and now has one");
+  if (signer->next_index() == signer->range().first || options.replace_lost_mark) {
+    Note(news);
+  } else {
+    Warn(absl::StrCat(news,
+                      ", although the key has already signed. If its mark is in another folder, "
+                      "this one cannot stop an older copy. "
+                      "`keygrove advance --bind` makes the key refuse any folder but its own"));
   }
   return signer;
 }
@@ -197,20 +207,31 @@ absl::Status RunAdvance(const SignOptions& options) {
   if (!options.to.has_value() && !options.state_dir.has_value()) {
     return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
   }
+  const bool binds = options.bind || options.replace_lost_mark;
+  if (binds && !options.state_dir.has_value()) {
+    return absl::InvalidArgumentError("binding a key needs --state-dir");
+  }
+  if (options.replace_lost_mark && !options.to.has_value()) {
+    return absl::InvalidArgumentError(
+        "--replace-lost-mark needs --to, with an index that no copy of the key can have reached");
+  }
   KG_ASSIGN_OR_RETURN(SignatureIndex target, SignatureIndex::FromDecimal(options.to.value_or("0")));
-  SignerOptions on_cards;
-  on_cards.devices = &DeviceSources::ThisMachine;
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, on_cards));
+  SignerOptions signer_options;
+  signer_options.devices = &DeviceSources::ThisMachine;
+  signer_options.mark_is_lost = options.replace_lost_mark;
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, signer_options));
   if (!options.to.has_value()) {
     // A lost folder must not pass for a key that has never signed.
-    if (signer->mark()->is_new()) {
+    if (signer->mark()->is_new() && !binds) {
       return absl::FailedPreconditionError("there is no mark to go to; say where with --to");
     }
     target = std::max(signer->next_index(), signer->mark()->value());
   }
   KG_RETURN_IF_ERROR(signer->Advance(target));
+  if (binds) KG_RETURN_IF_ERROR(signer->Bind());
   PrintRecord({{"next_index", signer->next_index().ToDecimal()},
-               {"remaining", signer->remaining().ToDecimal()}},
+               {"remaining", signer->remaining().ToDecimal()},
+               {"bound", signer->bound()}},
               options.json);
   return absl::OkStatus();
 }
@@ -259,6 +280,9 @@ void AddSignCommands(CommandLine& line) {
                                     "advance --key keys/key-000000.key --state-dir marks --to 100");
   AddKeyFlags(advance, options);
   advance.Add("--to", options.to, "The next index to sign with (default: the high-water mark)");
+  advance.Switch("--bind", options.bind, "From now on, sign only with the mark in --state-dir");
+  advance.Switch("--replace-lost-mark", options.replace_lost_mark,
+                 "Bind a key whose mark is lost to a new one; needs --to");
   advance.Runs([&] { return RunAdvance(options); });
 
   Command cert = line.AddCommand(

@@ -32,7 +32,17 @@ std::string DigestOf(const Delivery& delivery) {
   std::string bytes = delivery.spec.SerializeAsString();
   const std::string digest = Sha256Hex(AsBytes(bytes));
   Wipe(bytes);
-  return digest + (delivery.passphrase != nullptr ? " with a passphrase" : "");
+  return digest + (delivery.passphrase != nullptr ? " with a passphrase" : "") +
+         (delivery.state_folder.has_value() ? " with a mark" : "");
+}
+
+absl::StatusOr<Unpacker> UnpackerFor(const Delivery& delivery, v1::KeySpec& spec, KeyPair own) {
+  if (delivery.state_folder.has_value()) KG_RETURN_IF_ERROR(CheckCanBeBound(spec));
+  KG_ASSIGN_OR_RETURN(Unpacker unpacker,
+                      Unpacker::Create(spec, std::move(own), delivery.passphrase));
+  if (delivery.state_folder.has_value())
+    KG_RETURN_IF_ERROR(unpacker.BindTo(*delivery.state_folder));
+  return unpacker;
 }
 
 // Each batch is staged sealed, acknowledged, opened, and then renamed into place.
@@ -190,8 +200,7 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
   v1::KeySpec spec = delivery.spec;
   const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
-  KG_ASSIGN_OR_RETURN(const Unpacker unpacker,
-                      Unpacker::Create(spec, std::move(own), delivery.passphrase));
+  KG_ASSIGN_OR_RETURN(const Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
   KG_ASSIGN_OR_RETURN(const KeyFolder folder,
                       KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
   KG_RETURN_IF_ERROR(
@@ -217,8 +226,7 @@ absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& sto
     v1::KeySpec spec = delivery.spec;
     const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
     KG_ASSIGN_OR_RETURN(KeyPair own, journal->RecipientKey());
-    KG_ASSIGN_OR_RETURN(Unpacker unpacker,
-                        Unpacker::Create(spec, std::move(own), delivery.passphrase));
+    KG_ASSIGN_OR_RETURN(Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
     Run run(client, delivery, spec, *journal, std::move(unpacker));
     status = run.ToTheEnd();
     is_over = run.is_over();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -33,6 +34,9 @@ struct Delivery {
   std::function<void(std::string_view)> notify = [](std::string_view) {};
   // After Client::Interrupt: whether to cancel the operation, or leave it for a later run.
   std::function<bool()> cancel_if_interrupted = [] { return false; };
+
+  // Keys that are opened here get a high-water mark in this folder, and are bound to it.
+  std::optional<std::filesystem::path> state_folder;
 };
 
 // Both set `stored` to how many of the request's keys the folder has got.

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "keys/formats/format.h"
 #include "keys/formats/profile.h"
+#include "keys/private/high_water_mark.h"
 #include "keys/private/key_file.h"
 #include "keys/sealing/seal.h"
 #include "keys/sealing/sealed_file.h"
@@ -23,6 +24,14 @@ bool NeedsOwnKey(const v1::KeySpec& spec) {
   return spec.recipients().empty() || std::ranges::any_of(spec.recipients(), [](const auto& each) {
            return each.public_key().empty();
          });
+}
+
+absl::Status CheckCanBeBound(const v1::KeySpec& spec) {
+  KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
+  if (format == *FindFormat(kOwnFormat) && NeedsOwnKey(spec)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "--state-dir is for keys in the keygrove format that are opened here; bind a sealed key "
+      "after opening it, with `keygrove advance --bind`");
 }
 
 absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPair> own,
@@ -47,6 +56,12 @@ absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPa
     recipient.set_omit_trailer(true);
   }
   return self;
+}
+
+absl::Status Unpacker::BindTo(const std::filesystem::path& state_folder) {
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(state_folder));
+  state_folder_ = state_folder;
+  return CheckCanWriteIn(folder, "mark");
 }
 
 absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
@@ -80,10 +95,16 @@ absl::StatusOr<SecretBytes> Unpacker::Open(const v1::Key& key, const v1::Envelop
   absl::StatusOr<SecretBytes> content = Unseal(*own_, AsBytes(envelope.content()));
   if (!content.ok()) return Wrong(key, content.status().message());
   if (!own_format_) return content;
-  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(content->Reveal());
+  absl::StatusOr<StoredKey> stored = DecodeKeyFile(content->Reveal());
   if (!stored.ok()) return Wrong(key, stored.status().message());
   if (stored->key.params != params_ || AsText(PublicKeyOf(stored->key)) != key.public_key()) {
     return Wrong(key, "its two halves differ");
+  }
+  if (state_folder_.has_value()) {
+    KG_ASSIGN_OR_RETURN(HighWaterMark mark,
+                        HighWaterMark::Open(*state_folder_, stored->key, nullptr));
+    KG_ASSIGN_OR_RETURN(stored->key.mark_id, mark.Bind(stored->spent));
+    content = EncodeKeyFile(*stored);
   }
   if (passphrase_ != nullptr) return LockKeyFile(content->Reveal(), *passphrase_);
   return content;

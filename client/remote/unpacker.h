@@ -17,12 +17,18 @@ namespace keygrove {
 // Whether some of the spec's keys are for this caller: it has no recipient, or one with no key.
 bool NeedsOwnKey(const v1::KeySpec& spec);
 
+// InvalidArgument unless some of the spec's keys are opened here, in Keygrove's own format.
+absl::Status CheckCanBeBound(const v1::KeySpec& spec);
+
 class Unpacker {
  public:
   // Puts `own` into `spec` wherever NeedsOwnKey found a gap. Keys that it opens get `passphrase`,
   // which must outlive it, unless that is null.
   static absl::StatusOr<Unpacker> Create(v1::KeySpec& spec, std::optional<KeyPair> own,
                                          const Passphrase* passphrase = nullptr);
+
+  // From now on each key that it opens first gets a durable mark there, and is bound to it.
+  absl::Status BindTo(const std::filesystem::path& state_folder);
 
   // An envelope for someone else becomes a .sealed file.
   absl::StatusOr<KeyFiles> Unpack(const v1::Key& key) const;
@@ -40,6 +46,7 @@ class Unpacker {
   bool bare_ = false;
   std::optional<KeyPair> own_;
   const Passphrase* passphrase_ = nullptr;
+  std::optional<std::filesystem::path> state_folder_;
 };
 
 }  // namespace keygrove

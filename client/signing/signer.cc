@@ -43,10 +43,21 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path
   absl::StatusOr<StoredKey> stored = DecodeAndUnlock(content.Reveal(), options.passphrase);
   if (!stored.ok()) return AboutFile(path, stored.status());
   std::unique_ptr<Signer> signer(new Signer(path, options, std::move(file), *std::move(stored)));
-  if (options.state_folder.has_value()) {
-    KG_ASSIGN_OR_RETURN(signer->mark_, HighWaterMark::Open(*options.state_folder,
-                                                           signer->stored_.key, options.on_wait));
+  if (!options.state_folder.has_value()) {
+    if (!signer->bound()) return signer;
+    return AboutFile(
+        path,
+        absl::FailedPreconditionError(
+            "the key is bound to its high-water mark; name that mark's folder with --state-dir"));
   }
+  // The file keeps its old binding until Bind has made the new mark.
+  PrivateKey& key = signer->stored_.key;
+  const std::string mark_id = key.mark_id;
+  signer->awaits_new_mark_ = options.mark_is_lost && signer->bound();
+  if (signer->awaits_new_mark_) key.mark_id.clear();
+  KG_ASSIGN_OR_RETURN(signer->mark_,
+                      HighWaterMark::Open(*options.state_folder, key, options.on_wait));
+  key.mark_id = mark_id;
   return signer;
 }
 
@@ -56,6 +67,9 @@ Signer::~Signer() {
 
 absl::Status Signer::CheckMaySign() const {
   KG_RETURN_IF_ERROR(failure_);
+  if (awaits_new_mark_) {
+    return AboutFile(path_, absl::FailedPreconditionError("the key has not been given a new mark"));
+  }
   if (mark_.has_value() && mark_->value() > stored_.spent) {
     return AboutFile(path_,
                      absl::FailedPreconditionError(absl::StrCat(
@@ -96,6 +110,17 @@ absl::Status Signer::Advance(const SignatureIndex& index) {
   KG_RETURN_IF_ERROR(CatchUp(index));
   usable_from_ = index;
   return Store(std::max(index, stored_.spent));
+}
+
+// The mark goes first: a crash in between then leaves the key as it was.
+absl::Status Signer::Bind() {
+  KG_RETURN_IF_ERROR(failure_);
+  if (!mark_.has_value()) return absl::InvalidArgumentError("binding a key needs --state-dir");
+  absl::StatusOr<std::string> id = mark_->Bind(stored_.spent);
+  KG_RETURN_IF_ERROR(StopIfFailed(id.status()));
+  stored_.key.mark_id = *std::move(id);
+  awaits_new_mark_ = false;
+  return Store(stored_.spent);
 }
 
 absl::Status Signer::CatchUp(const SignatureIndex& index) {

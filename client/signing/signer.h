@@ -19,7 +19,8 @@ namespace keygrove {
 struct DeviceSources;
 
 struct SignerOptions {
-  // Keeps a high-water mark here, and signs with no copy of the key that is behind it.
+  // Keeps a high-water mark here, and signs with no copy of the key that is behind it. A bound
+  // key opens only with the folder that has its own mark.
   std::optional<std::filesystem::path> state_folder;
   const Passphrase* passphrase = nullptr;  // Used only by Open.
   // Called before Open waits for another signer.
@@ -28,6 +29,9 @@ struct SignerOptions {
   // Where a long Advance computes its trees. Null means the CPU alone; &DeviceSources::ThisMachine,
   // from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
+  // Opens a bound key without its mark, for Advance and Bind to give it a new one in
+  // `state_folder`. Until then it signs nothing.
+  bool mark_is_lost = false;
 };
 
 struct SignedMessage {
@@ -50,6 +54,7 @@ class Signer {
   const IndexRange& range() const { return stored_.key.range; }
   SignatureIndex next_index() const { return usable_from_; }
   SignatureIndex remaining() const { return range().end - usable_from_; }
+  bool bound() const { return !stored_.key.mark_id.empty(); }
   const std::optional<HighWaterMark>& mark() const { return mark_; }
 
   // Why Sign would refuse any message: the key is exhausted or behind its mark.
@@ -65,6 +70,10 @@ class Signer {
 
   // Gives up all indexes below `index`. A long way recomputes trees, as generating them did.
   absl::Status Advance(const SignatureIndex& index);
+
+  // Binds the key to its mark in `state_folder`. From then on it, and every later copy of it, signs
+  // only there.
+  absl::Status Bind();
 
  private:
   Signer(std::filesystem::path path, SignerOptions options, StateFile file, StoredKey stored);
@@ -82,6 +91,7 @@ class Signer {
   std::optional<HighWaterMark> mark_;
   SignatureIndex usable_from_;  // Ahead of the key after an earlier signer's reservation.
   bool state_is_stored_ = true;
+  bool awaits_new_mark_ = false;
   absl::Status failure_;
 };
 

@@ -100,6 +100,7 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
   body.set_params(key.params.name);
   body.set_public_key(AsText(PublicKeyOf(key)));
   body.set_profile(key.profile);
+  body.set_mark_id(key.mark_id);
   body.set_first_index(AsText(key.range.first.ToBigEndian()));
   body.set_end_index(AsText(key.range.end.ToBigEndian()));
   body.set_next_index(AsText(spent.ToBigEndian()));
@@ -120,8 +121,9 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
     message.set_nonce(locked->nonce);
     message.set_ciphertext(locked->ciphertext);
   }
-  return WrapKeyFrame(
-      {locked.has_value() ? ByteView() : key.seeds.Reveal(), AsBytes(body.SerializeAsString())});
+  return WrapKeyFrame({locked.has_value() ? ByteView() : key.seeds.Reveal(),
+                       AsBytes(body.SerializeAsString()),
+                       key.mark_id.empty() ? kUnboundKeyVersion : kBoundKeyVersion});
 }
 
 }  // namespace
@@ -148,6 +150,9 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
     return Damaged("its profile is unknown");
   }
   key.profile = body.profile();
+  key.mark_id = body.mark_id();
+  if (key.mark_id.empty() != (frame.version == kUnboundKeyVersion))
+    return Damaged("its binding does not fit its version");
 
   const size_t levels = key.params.levels.size();
   if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");

@@ -10,7 +10,6 @@
 namespace keygrove {
 namespace {
 
-constexpr uint32_t kVersion = 1;
 constexpr size_t kHeaderSize = kKeyFileMagic.size() + 12;
 constexpr int kChecksumSize = 32;
 
@@ -26,7 +25,7 @@ SecretBytes WrapKeyFrame(const KeyFrame& frame) {
   uint8_t* end = file.RevealMutable().data();
   const auto put = [&](ByteView part) { end = std::ranges::copy(part, end).out; };
   put(AsBytes(kKeyFileMagic));
-  put(BigEndian(kVersion, 4));
+  put(BigEndian(frame.version, 4));
   put(BigEndian(frame.seeds.size(), 4));
   put(BigEndian(frame.body.size(), 4));
   put(frame.seeds);
@@ -44,10 +43,10 @@ absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
   const auto field = [&](size_t i) {
     return ReadBigEndian(file.subspan(kKeyFileMagic.size() + 4 * i, 4));
   };
-  if (field(0) > kVersion) {
-    return absl::InvalidArgumentError(absl::StrCat("the key file has format version ", field(0),
-                                                   ", but this Keygrove reads up to ", kVersion,
-                                                   "; it is from a newer release, or damaged"));
+  if (field(0) > kBoundKeyVersion) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the key file has format version ", field(0), ", but this Keygrove reads up to ",
+        kBoundKeyVersion, "; it is from a newer release, or damaged"));
   }
   const uint64_t content_size = kHeaderSize + field(1) + field(2);
   if (file.size() != content_size + kChecksumSize) {
@@ -61,7 +60,7 @@ absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
     return absl::InvalidArgumentError("the key file is damaged: its checksum does not match");
   }
   return KeyFrame{file.subspan(kHeaderSize, field(1)),
-                  file.subspan(kHeaderSize + field(1), field(2))};
+                  file.subspan(kHeaderSize + field(1), field(2)), static_cast<uint32_t>(field(0))};
 }
 
 }  // namespace keygrove

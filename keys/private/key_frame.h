@@ -12,9 +12,14 @@ namespace keygrove {
 
 inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 
+// A bound key has version 2, so that a release which would ignore the binding refuses it.
+inline constexpr uint32_t kUnboundKeyVersion = 1;
+inline constexpr uint32_t kBoundKeyVersion = 2;
+
 struct KeyFrame {
   ByteView seeds;
   ByteView body;
+  uint32_t version = kUnboundKeyVersion;
 };
 
 SecretBytes WrapKeyFrame(const KeyFrame& frame);
