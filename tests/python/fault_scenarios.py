@@ -1,0 +1,304 @@
+"""What test_failing_calls.py runs under a fault, and what must hold afterwards.
+
+A scenario prepares a folder once. `attempt` gets a copy of it and the verdict that fails one call.
+It runs the command, checks what that left, runs it again without a fault, and checks the result.
+"""
+
+import json
+import subprocess
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+from conftest import SMALL, json_lines, run
+from own_server import serving
+from supervised import Supervised, supervise
+
+import keygrove
+from keygrove.fleet.trial import free_port
+
+KEY = "keys/key-000000.key"
+
+
+def outcome(folder, *words):
+    return subprocess.run(list(map(str, words)), cwd=folder, capture_output=True, text=True)
+
+
+def under_fault(folder, verdict, *words):
+    done = supervise(words, folder, verdict)
+    assert done.returncode in (0, 2, 5), done
+    assert done.returncode == 0 or done.stderr, done
+    return done
+
+
+def inspect(path):
+    return json.loads(run("keygrove", "inspect", path, "--json"))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def private_copies(folder):
+    """How often each open private key lies anywhere under `folder`, hidden files included."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return Counter(
+        inspect(f)["public_key"] for f in files if f.read_bytes().startswith(b"KEYGROVE")
+    )
+
+
+def check_pairs(folder, count):
+    names = sorted(path.name for path in (folder / "keys").glob("key-*"))
+    assert names == [f"key-{n:06}.{kind}" for n in range(count) for kind in ("key", "pub")]
+    public_keys = [path.read_bytes().hex() for path in sorted(folder.glob("keys/*.pub"))]
+    for number, public_key in enumerate(public_keys):
+        assert inspect(folder / f"keys/key-{number:06}.key")["public_key"] == public_key
+    assert private_copies(folder) == Counter(public_keys)
+    return public_keys
+
+
+def check_reported_keys_stayed(done, public_keys):
+    assert {line["public_key"] for line in json_lines(done.stdout)} <= set(public_keys)
+
+
+def signed_index(folder, key, signature):
+    words = ["--in", "message", "--json"]
+    run(
+        "keygrove",
+        "sign",
+        "-k",
+        key,
+        "--state-dir",
+        "marks",
+        "--out",
+        signature,
+        *words,
+        cwd=folder,
+    )
+    return index_of(folder, signature)
+
+
+def index_of(folder, signature):
+    words = ["verify", "--pub", KEY, "--in", "message", "--sig", signature, "--json"]
+    return int(json.loads(run("keygrove", *words, cwd=folder))["index"])
+
+
+class Scenario:
+    @contextmanager
+    def prepared(self, folder):
+        self.prepare(folder)
+        yield
+
+    def prepare(self, folder):
+        (folder / "message").write_text("firmware")
+
+
+class Gen(Scenario):
+    words = ("keygrove", "gen", "-p", SMALL, "-o", "keys", "--state-dir", "marks", "--json")
+
+    def attempt(self, folder, verdict):
+        done = under_fault(folder, verdict, *self.words, "--count", 2)
+        stored = len(done.stdout.splitlines())
+        assert (stored == 2) == (done.returncode == 0)
+        if stored < 2:
+            run(*self.words, "--first-number", stored, "--count", 2 - stored, cwd=folder)
+        check_reported_keys_stayed(done, check_pairs(folder, 2))
+        assert signed_index(folder, KEY, "signature") == 0
+
+
+class GenOnServer(Scenario):
+    @contextmanager
+    def prepared(self, folder):
+        self.config, address = folder.parent / "config", f"127.0.0.1:{free_port()}"
+        run("keygroved", "init", self.config)
+        run("keygroved", "add-caller", "alice", "--config", self.config, "--out", folder / "alice")
+        self.words = ["keygrove", "gen", "-p", SMALL, "-o", "keys", "-n", 2, "--json"]
+        self.words += ["--server", address, "--identity", "alice"]
+        with serving(self.config, address):
+            yield
+
+    def attempt(self, folder, verdict):
+        done = under_fault(folder, verdict, *self.words)
+        if done.returncode != 0:
+            run(*self.words, cwd=folder)
+        check_reported_keys_stayed(done, check_pairs(folder, 2))
+        assert not list(folder.glob("keys/.keygrove-request-*/recipient.pem"))
+
+
+class Sign(Scenario):
+    words = ("sign", "--in", "message", "--out", "first")
+    bind = ("--state-dir", "marks")
+
+    def prepare(self, folder):
+        super().prepare(folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", *self.bind, cwd=folder)
+        assert signed_index(folder, KEY, "zeroth") == 0
+
+    def attempt(self, folder, verdict):
+        old_copy = (folder / KEY).read_bytes()
+        words = ["keygrove", *self.words, "--key", KEY, "--state-dir", "marks"]
+        done = under_fault(folder, verdict, *words)
+        assert (folder / "first").exists() == (done.returncode == 0 and "first" in words), done
+        used = [index_of(folder, "first")] if (folder / "first").exists() else []
+        if done.returncode != 0:
+            run(*words, cwd=folder)
+            used = [index_of(folder, "first")] if "first" in words else []
+        assert list(private_copies(folder).values()) == [1]
+
+        # Before the key signs again, so that only the command under test has raised the mark.
+        (folder / "old").write_bytes(old_copy)
+        refused = outcome(
+            folder, "keygrove", "sign", "-k", "old", "--state-dir", "marks", "message"
+        )
+        assert (refused.returncode, "older copy" in refused.stderr) == (2, True), refused
+        assert signed_index(folder, KEY, "second") > max([0, *used])
+        assert inspect(folder / KEY)["bound"]
+
+
+class AdvanceAndBind(Sign):
+    words = ("advance", "--to", 7, "--bind")
+    bind = ()
+
+
+class Unseal(Scenario):
+    def prepare(self, folder):
+        run("keygrove", "recipient", "--out", "vault", cwd=folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--recipient", "vault.pub", cwd=folder)
+
+    def attempt(self, folder, verdict):
+        words = ["keygrove", "unseal", "--in", f"{KEY}.sealed", "--key", "vault.key", "--remove"]
+        done = under_fault(folder, verdict, *words)
+        is_sealed = (folder / f"{KEY}.sealed").exists()
+        assert is_sealed != (folder / KEY).exists()
+        if is_sealed:
+            assert done.returncode != 0
+            run(*words, cwd=folder)
+        check_pairs(folder, 1)
+
+
+class Provision(Scenario):
+    words = ("keygrove", "provision", "--devices", "list", "-p", SMALL, "-o", "fleet")
+    words += ("--issuer", "factory.key", "--part-size", 2, "--json")
+    first_list, devices = "", ("A", "B", "C")
+
+    def prepare(self, folder):
+        run("keygrove", "issuer", "--out", "factory", cwd=folder)
+        if self.first_list:
+            (folder / "list").write_text(self.first_list)
+            run(*self.words, cwd=folder)
+        (folder / "list").write_text("\n".join(["device_id", *self.devices]))
+
+    def attempt(self, folder, verdict):
+        manifest = folder / "fleet/manifest.jsonl"
+        before = manifest.read_text() if manifest.exists() else ""
+        done = under_fault(folder, verdict, *self.words)
+        between = manifest.read_text() if manifest.exists() else ""
+        if done.returncode != 0:
+            run(*self.words, cwd=folder)
+        assert between.startswith(before) and manifest.read_text().startswith(between)
+        run("keygrove", "check", "fleet", "--trust", "factory.pub", cwd=folder)
+        lines = json_lines(manifest.read_text())
+        assert sorted(line["device_id"] for line in lines) == list(self.devices)
+        assert private_copies(folder) == Counter(line["public_key"] for line in lines)
+
+
+class ProvisionMore(Provision):
+    first_list, devices = "device_id\nA\n", ("A", "B")
+
+
+class ServerScenario(Scenario):
+    """A server with a revoked caller, bob, and two finished keys that wait for alice."""
+
+    def prepare(self, folder):
+        self.address = f"127.0.0.1:{free_port()}"
+        run("keygroved", "init", "config", cwd=folder)
+        for name in ("alice", "bob", "carol"):
+            run("keygroved", "add-caller", name, "--config", "config", "--out", name, cwd=folder)
+        run("keygroved", "revoke", "bob/client.crt", "--config", "config", cwd=folder)
+        run("keygrove", "recipient", "--out", "vault", cwd=folder)
+        with serving(folder / "config", self.address), self.alice(folder) as client:
+            spec = keygrove.KeySpec(SMALL, [folder / "vault.pub"], count=2)
+            self.operation = client.submit(spec, "waiting").id
+            self.waiting = [key.public_key for key in client.fetch(self.operation)]
+
+    def alice(self, folder):
+        return keygrove.Client(self.address, folder / "alice")
+
+    def call_as(self, folder, caller, *words):
+        return outcome(folder, "keygrove", *words, "--server", self.address, "--identity", caller)
+
+    def is_ready(self, folder):
+        return outcome(folder, "keygroved", "health", "--config", "config").returncode == 0
+
+    @contextmanager
+    def server(self, folder, verdict):
+        """Says whether it has started. If so, it must become ready by itself and end cleanly."""
+        words = ["keygroved", "serve", "--config", "config", "--listen", self.address]
+        server = Supervised([*words, "--drain-seconds", 0], folder, verdict)
+        try:
+            eventually(lambda: server.process.poll() is not None or self.is_ready(folder))
+            has_started = server.process.poll() is None
+            yield has_started
+        finally:
+            server.process.terminate()
+            done = server.finish()
+            print(done.stderr)
+        assert done.returncode in ((0,) if has_started else (2, 5)), done
+
+    def check_serves_rightly(self, folder):
+        eventually(lambda: self.is_ready(folder))
+        assert self.call_as(folder, "bob", "params").returncode == 3
+        with self.alice(folder) as client:
+            assert [key.public_key for key in client.fetch(self.operation)] == self.waiting
+        run("keygroved", "audit", "verify", "--config", "config", cwd=folder)
+
+
+class ServerStart(ServerScenario):
+    def attempt(self, folder, verdict):
+        with self.server(folder, verdict) as has_started:
+            verdict.disarm()
+            if has_started:
+                self.check_serves_rightly(folder)
+        if not has_started:
+            with serving(folder / "config", self.address):
+                self.check_serves_rightly(folder)
+
+
+class ServerReload(ServerScenario):
+    def attempt(self, folder, verdict):
+        verdict.disarm()
+        with self.server(folder, verdict):
+            verdict.arm()
+            run("keygroved", "revoke", "carol/client.crt", "--config", "config", cwd=folder)
+            eventually(lambda: self.call_as(folder, "carol", "params").returncode == 3)
+            verdict.disarm()
+            self.check_serves_rightly(folder)
+            assert self.call_as(folder, "carol", "params").returncode == 3
+
+
+class ServerSubmit(ServerScenario):
+    """The whole life of an operation: Submit, Fetch and Acknowledge."""
+
+    def attempt(self, folder, verdict):
+        verdict.disarm()
+        gen = ["gen", "-p", SMALL, "-o", "keys"]
+        with self.server(folder, verdict):
+            verdict.arm()
+            done = self.call_as(folder, "alice", *gen)
+            verdict.disarm()
+            self.check_serves_rightly(folder)
+            if done.returncode != 0:
+                again = self.call_as(folder, "alice", *gen)
+                assert again.returncode == 0, (done, again)
+            listed = json_lines(self.call_as(folder, "alice", "operations", "--json").stdout)
+        check_pairs(folder, 1)
+        audit = "".join(path.read_text() for path in folder.glob("config/state/audit/*"))
+        assert len(listed) >= 2 and all(operation["id"] in audit for operation in listed)
+        assert inspect(folder / KEY)["fingerprint"] in audit
+
+
+SCENARIOS = [Gen, GenOnServer, Sign, AdvanceAndBind, Unseal, Provision, ProvisionMore]
+SCENARIOS += [ServerStart, ServerReload, ServerSubmit]

@@ -1,0 +1,79 @@
+"""Fails each file-system call of each command in turn, and checks that nothing is lost or repeated.
+
+A point is one call with one error. Every run tries a seeded sample of each scenario's points, and
+tools/test --full tries them all.
+"""
+
+import errno
+import os
+import random
+import shutil
+
+import pytest
+from fault_scenarios import SCENARIOS
+
+SAMPLE = 4
+
+
+class OneFault:
+    """Fails the call with this number, counted while it is armed."""
+
+    def __init__(self, number=None, error=None):
+        self.number, self.error = number, error
+        self.calls = []
+        self.is_armed = True
+
+    def arm(self):
+        self.is_armed = True
+
+    def disarm(self):
+        self.is_armed = False
+
+    def __call__(self, call):
+        if not self.is_armed:
+            return None
+        self.calls.append(call)
+        return self.error if len(self.calls) - 1 == self.number else None
+
+
+def errors_of(call):
+    """Only a call that makes a descriptor can run out of them."""
+    return [errno.EIO, errno.EACCES, errno.ENOSPC, *[errno.EMFILE] * call.name.startswith("open")]
+
+
+def try_points(scenario, tmp_path, choose):
+    template, folder = tmp_path / "template", tmp_path / "attempt"
+    template.mkdir()
+
+    def attempt(fault):
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(template, folder, ignore=shutil.ignore_patterns("*.sock"))
+        scenario.attempt(folder, fault)
+
+    failures, struck = [], 0
+    with scenario.prepared(template):
+        attempt(clean := OneFault())
+        points = [(n, error) for n, call in enumerate(clean.calls) for error in errors_of(call)]
+        for number, error in choose(points):
+            fault = OneFault(number, error)
+            try:
+                attempt(fault)
+            except Exception as failure:
+                call = fault.calls[number:][:1]
+                failures.append(f"{errno.errorcode[error]} in call {number} {call}: {failure!r}")
+            # The count of calls varies a little with the timing of threads.
+            struck += len(fault.calls) > number
+    print(f"{type(scenario).__name__}: {struck} of {len(points)} points were struck")
+    assert struck > 0
+    assert not failures, "\n\n".join(failures)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_sample_of_failed_calls_loses_and_repeats_nothing(scenario, tmp_path):
+    try_points(scenario(), tmp_path, lambda points: random.Random(13).sample(points, SAMPLE))
+
+
+@pytest.mark.skipif("KEYGROVE_FULL" not in os.environ, reason="only under tools/test --full")
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_full_no_failed_call_loses_or_repeats_anything(scenario, tmp_path):
+    try_points(scenario(), tmp_path, lambda points: points)
