@@ -104,6 +104,7 @@ test_program(
         "delivery_test.cc",
         "device_list_test.cc",
         "fleet_test.cc",
+        "lost_rows_test.cc",
         "operating_test.cc",
         "service_test.cc",
     ],

@@ -12,5 +12,7 @@ library(
     deps = [
         "//client/remote",
         "//proto:fleet",
+        "@conda//:rapidjson",
+        "@conda//:utf8proc",
     ],
 )

@@ -4,65 +4,37 @@
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
-#include "base/text.h"
+#include "client/fleet/device_id.h"
 #include "client/fleet/list_reader.h"
 #include "client/fleet/manifest.h"
+#include "client/fleet/unicode.h"
 #include "keys/formats/format.h"
 #include "rpc/size_limits.h"
 
 namespace keygrove {
 namespace {
 
-constexpr size_t kLongestId = 256;
+// Each has a part in memory, and HSS has more names than a list has rows.
+constexpr size_t kMostSets = 10'000;
 // No path is this long, and every key is longer.
 constexpr size_t kShortestInlineKey = 1000;
 // What a crash may cost a worker: about a minute of two cores.
 constexpr uint64_t kCompressionsPerPart = 10'000'000'000;
 
-// 1.23E+11, 1,23E+11 or 1e+15, but not the hex digits 12E4.
-bool IsScientific(std::string_view id) {
-  const size_t at = absl::AsciiStrToUpper(id).find("E+");
-  const auto is_number = [](std::string_view text) {
-    return !text.empty() && absl::ascii_isdigit(text[0]) &&
-           text.find_first_not_of("0123456789.,") == std::string_view::npos;
-  };
-  return at != std::string::npos && is_number(id.substr(0, at)) && is_number(id.substr(at + 2));
-}
-
-absl::Status CheckId(const std::string& id) {
-  const auto wrong = [&](std::string_view what) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("device_id \"", Shown(id.substr(0, kLongestId)), "\" ", what));
-  };
-  if (id.empty()) return absl::InvalidArgumentError("device_id is empty");
-  if (id.size() > kLongestId) return wrong("is longer than 256 bytes");
-  if (!IsUtf8(id)) {
-    return absl::InvalidArgumentError(
-        "device_id is in some other encoding than UTF-8 or UTF-16; save the list as \"CSV UTF-8\"");
-  }
-  if (std::ranges::any_of(id, absl::ascii_iscntrl)) return wrong("holds a control character");
-  if (IsScientific(id)) {
-    return wrong("looks like a number that a spreadsheet has rounded; format the column as text");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status SpoolError() { return FileError("use", "a temporary file"); }
-
 class PartMaker {
  public:
-  PartMaker(const ListOptions& options, FILE* spool) : options_(options), spool_(spool) {}
+  PartMaker(const ListOptions& options, Spool& spool) : options_(options), spool_(spool) {}
 
   uint64_t size() const { return lines_.size(); }
 
   // InvalidArgument means that the row is at fault.
   absl::Status Add(const ListRow& row) {
     KG_RETURN_IF_ERROR(CheckId(row.device_id));
-    const auto [earlier, is_new] = lines_.try_emplace(ShortDigest(row.device_id), row.line);
+    const auto [earlier, is_new] =
+        lines_.try_emplace(ShortDigest(Composed(row.device_id)), row.line);
     if (!is_new) {
       return absl::InvalidArgumentError(absl::StrCat("device_id \"", Shown(row.device_id),
                                                      "\" is already on line ", earlier->second));
@@ -84,7 +56,7 @@ class PartMaker {
 
   absl::Status Finish() {
     for (auto& [name, group] : groups_) KG_RETURN_IF_ERROR(Flush(group.part));
-    return fflush(spool_) == 0 ? absl::OkStatus() : SpoolError();
+    return absl::OkStatus();
   }
 
  private:
@@ -97,6 +69,9 @@ class PartMaker {
     if (name.empty())
       return absl::InvalidArgumentError("it names no params, and --params is not given");
     if (const auto known = groups_.find(name); known != groups_.end()) return &known->second;
+    if (groups_.size() == kMostSets) {
+      return absl::InvalidArgumentError("a list names up to 10,000 different params");
+    }
     KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
     KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(options_.format));
     KG_ASSIGN_OR_RETURN(const FormatPlan plan, format->Plan(params));
@@ -122,6 +97,7 @@ class PartMaker {
           row.recipient.size() >= kShortestInlineKey || row.recipient.starts_with("-----")
               ? PublicHalf::Parse(AsBytes(row.recipient), KeyUse::kRecipient)
               : PublicHalf::Read(options_.path.parent_path() / row.recipient, KeyUse::kRecipient);
+      if (absl::IsUnavailable(key.status())) return key.status();
       if (!key.ok()) {
         return absl::InvalidArgumentError(absl::StrCat("its recipient: ", key.status().message()));
       }
@@ -143,18 +119,14 @@ class PartMaker {
   absl::Status Flush(v1::FleetPart& part) {
     if (part.devices().empty()) return absl::OkStatus();
     const std::string bytes = part.SerializeAsString();
-    const uint64_t size = bytes.size();
     part.clear_devices();
     part.clear_recipients();
-    if (fwrite(&size, sizeof(size), 1, spool_) == 1 && fwrite(bytes.data(), size, 1, spool_) == 1) {
-      return absl::OkStatus();
-    }
-    return SpoolError();
+    return spool_.Add(bytes);
   }
 
   const ListOptions& options_;
-  FILE* spool_;
-  absl::flat_hash_map<Digest128, uint32_t> lines_;
+  Spool& spool_;
+  absl::flat_hash_map<Digest128, uint64_t> lines_;
   std::map<std::string, Group> groups_;
   std::optional<std::pair<uint64_t, bool>> first_;
   std::string last_recipient_cell_;
@@ -165,38 +137,30 @@ class PartMaker {
 
 absl::StatusOr<DeviceList> DeviceList::Read(const ListOptions& options) {
   if (!options.params.empty()) KG_RETURN_IF_ERROR(FindParameterSet(options.params).status());
-  Spool spool(tmpfile(), &fclose);
-  if (spool == nullptr) return SpoolError();
-  PartMaker maker(options, spool.get());
+  KG_ASSIGN_OR_RETURN(Spool spool, Spool::Create());
+  PartMaker maker(options, spool);
   ListProblems problems(options.path);
-  KG_RETURN_IF_ERROR(ReadList(options.path, problems, [&](const ListRow& row) {
-    if (maker.size() == kMaxDevices) {
-      return AboutFile(options.path,
-                       absl::InvalidArgumentError("a list holds up to 10,000,000 devices"));
-    }
+  const auto take = [&](const ListRow& row) {
     absl::Status status = maker.Add(row);
     if (!absl::IsInvalidArgument(status)) return status;
     problems.Add(row.line, status.message());
     return absl::OkStatus();
-  }));
+  };
+  KG_ASSIGN_OR_RETURN(const uint64_t title_end,
+                      ReadList(options.path, options.limits, problems, take));
   KG_RETURN_IF_ERROR(problems.status());
   if (maker.size() == 0)
     return AboutFile(options.path, absl::InvalidArgumentError("it lists no device"));
   KG_RETURN_IF_ERROR(maker.Finish());
-  return DeviceList(std::move(spool), maker.size());
+  return DeviceList(std::move(spool), maker.size(), title_end);
 }
 
 absl::Status DeviceList::ForEachPart(const std::function<absl::Status(v1::FleetPart&)>& use) const {
-  if (fseek(spool_.get(), 0, SEEK_SET) != 0) return SpoolError();
-  for (uint64_t size = 0; fread(&size, sizeof(size), 1, spool_.get()) == 1;) {
-    std::string bytes(size, 0);
+  return spool_.ForEach([&](const std::string& record) {
     v1::FleetPart part;
-    if (fread(bytes.data(), size, 1, spool_.get()) != 1 || !part.ParseFromString(bytes)) {
-      return SpoolError();
-    }
-    KG_RETURN_IF_ERROR(use(part));
-  }
-  return ferror(spool_.get()) == 0 ? absl::OkStatus() : SpoolError();
+    if (!part.ParseFromString(record)) return absl::InternalError("a temporary file has changed");
+    return use(part);
+  });
 }
 
 }  // namespace keygrove

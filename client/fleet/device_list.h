@@ -2,20 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/fleet/spool.h"
+#include "client/fleet/text_lines.h"
 #include "keygrove/v1/fleet.pb.h"
 #include "keys/sealing/key_pair.h"
 
 namespace keygrove {
 
-inline constexpr uint64_t kMaxDevices = 10'000'000;
 inline constexpr uint32_t kFleetPartVersion = 1;
 
 struct ListOptions {
@@ -24,6 +23,7 @@ struct ListOptions {
   std::optional<PublicHalf> recipient;  // Likewise.
   std::string format;
   uint64_t part_size = 0;  // Zero chooses by the cost of a key.
+  ListLimits limits = {};
 };
 
 // The parts wait in an unnamed file, so that a million recipients need no memory.
@@ -32,14 +32,17 @@ class DeviceList {
   static absl::StatusOr<DeviceList> Read(const ListOptions& options);
 
   uint64_t size() const { return size_; }
+  // The line of the header, if a title was passed over above it; otherwise zero.
+  uint64_t title_end() const { return title_end_; }
   absl::Status ForEachPart(const std::function<absl::Status(v1::FleetPart&)>& use) const;
 
  private:
-  using Spool = std::unique_ptr<FILE, int (*)(FILE*)>;
-  DeviceList(Spool spool, uint64_t size) : spool_(std::move(spool)), size_(size) {}
+  DeviceList(Spool spool, uint64_t size, uint64_t title_end)
+      : spool_(std::move(spool)), size_(size), title_end_(title_end) {}
 
   Spool spool_;
   uint64_t size_;
+  uint64_t title_end_;
 };
 
 }  // namespace keygrove

@@ -22,6 +22,14 @@ class Ledger {
   // DataLoss unless the entry is its device's first, or supersedes its last.
   absl::Status Add(const ManifestEntry& entry);
 
+  // Whether Add would take it.
+  bool IsNext(const ManifestEntry& entry) const;
+
+  // The id as the manifest has it. Unicode has several spellings of a letter such as "é", and a
+  // device keeps the one under which it got its first key. The other methods take that spelling.
+  std::string StoredId(const std::string& device_id) const;
+
+  uint64_t keys() const { return keys_; }
   uint64_t devices() const { return devices_.size(); }
   uint32_t KeysOf(const std::string& device_id) const;
   const std::string& PublicKeyOfWatched(const std::string& device_id) const;
@@ -37,10 +45,15 @@ class Ledger {
     uint32_t keys = 0;
   };
 
+  static bool Follows(const ManifestEntry& entry, const Last& last);
   Last Find(const std::string& device_id) const;
 
   absl::flat_hash_map<Digest128, Last> devices_;
-  std::map<std::string, std::string> watched_;
+  // The ids that are not in composed form, by that form.
+  absl::flat_hash_map<Digest128, std::string> uncomposed_;
+  std::set<std::string> watched_;  // In composed form.
+  std::map<std::string, std::string> watched_keys_;
+  uint64_t keys_ = 0;
 };
 
 }  // namespace keygrove

@@ -7,7 +7,7 @@
 #include "base/status_macros.h"
 #include "client/fleet/attempt.h"
 #include "client/fleet/fleet_folder.h"
-#include "client/fleet/list_reader.h"
+#include "client/fleet/list_row.h"
 #include "rpc/durations.h"
 
 namespace keygrove {
@@ -34,6 +34,10 @@ class Provisioner {
 
   absl::Status Run() {
     summary_.listed = list_.size();
+    if (list_.title_end() > 0) {
+      options_.notify(absl::StrCat(Shown(options_.list.path), ": what is above the header on line ",
+                                   list_.title_end(), " is taken for a title, and gets no key"));
+    }
     // A request that the server refuses should leave no folder behind.
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
     if (options_.mode == Mode::kDryRun) {
@@ -66,7 +70,8 @@ class Provisioner {
 
   // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
   absl::Status Compare(const Ledger& ledger) {
-    for (const std::string& id : options_.replace) {
+    for (const std::string& given : options_.replace) {
+      const std::string id = ledger.StoredId(given);
       if (ledger.KeysOf(id) == 0) {
         return absl::InvalidArgumentError(
             absl::StrCat("device \"", Shown(id), "\" has no key to replace"));
@@ -81,7 +86,7 @@ class Provisioner {
       }
     }
     ListProblems problems(options_.list.path);
-    KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
+    KG_RETURN_IF_ERROR(ForEachPart(ledger, [&](v1::FleetPart& part) {
       for (const v1::FleetDevice& device : part.devices()) {
         if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
           problems.Add(device.line(), absl::StrCat("device \"", Shown(device.id()),
@@ -102,6 +107,17 @@ class Provisioner {
     return problems.status();
   }
 
+  // With each id as the manifest spells it.
+  absl::Status ForEachPart(const Ledger& ledger,
+                           const std::function<absl::Status(v1::FleetPart&)>& use) const {
+    return list_.ForEachPart([&](v1::FleetPart& part) {
+      for (v1::FleetDevice& device : *part.mutable_devices()) {
+        device.set_id(ledger.StoredId(device.id()));
+      }
+      return use(part);
+    });
+  }
+
   bool Needs(const Ledger& ledger, const v1::FleetDevice& device) const {
     return ledger.KeysOf(device.id()) == 0 || replacing_.contains(device.id());
   }
@@ -119,7 +135,7 @@ class Provisioner {
 
   absl::Status Work() {
     KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
-    return list_.ForEachPart([&](v1::FleetPart& part) {
+    return ForEachPart(folder_->ledger(), [&](v1::FleetPart& part) {
       KeepNeeded(folder_->ledger(), part);
       if (part.devices().empty()) return absl::OkStatus();
       if (options_.mode == Mode::kMake) return Make(part);

@@ -15,9 +15,10 @@ constexpr size_t kChunk = 64 << 10;
 constexpr size_t kLongestLine = 1 << 20;
 }  // namespace
 
-TextLines::TextLines(std::filesystem::path path, Descriptor file)
+TextLines::TextLines(std::filesystem::path path, Descriptor file, const ListLimits& limits)
     : path_(std::move(path)),
       file_(std::move(file)),
+      limits_(limits),
       decoder_(
           [path = path_, fd = file_.get()](absl::Span<uint8_t> buffer) -> absl::StatusOr<size_t> {
             const ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
@@ -25,10 +26,11 @@ TextLines::TextLines(std::filesystem::path path, Descriptor file)
             return got;
           }) {}
 
-absl::StatusOr<TextLines> TextLines::Open(const std::filesystem::path& path) {
+absl::StatusOr<TextLines> TextLines::Open(const std::filesystem::path& path,
+                                          const ListLimits& limits) {
   Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return FileError("read", path);
-  return TextLines(path, std::move(file));
+  return TextLines(path, std::move(file), limits);
 }
 
 absl::StatusOr<std::optional<TextLine>> TextLines::Next() {
@@ -36,7 +38,22 @@ absl::StatusOr<std::optional<TextLine>> TextLines::Next() {
   if (ready_.empty()) return std::nullopt;
   TextLine line = std::move(ready_.front());
   ready_.pop_front();
+  if (line.number - last_device_line_ > limits_.lines_between_devices) {
+    return Refusal(line.number,
+                   absl::StrCat("a list may go on for up to ", limits_.lines_between_devices,
+                                " lines without a device"));
+  }
   return line;
+}
+
+absl::Status TextLines::CountDevice(uint64_t line) {
+  last_device_line_ = line;
+  if (++devices_ <= limits_.devices) return absl::OkStatus();
+  return Refusal(line, absl::StrCat("a list holds up to ", limits_.devices, " devices"));
+}
+
+absl::Status TextLines::Refusal(uint64_t line, std::string_view why) const {
+  return absl::InvalidArgumentError(absl::StrCat(Shown(path_), " line ", line, ": ", why));
 }
 
 void TextLines::PutBack(std::deque<TextLine> lines) {
@@ -64,8 +81,11 @@ absl::Status TextLines::ReadMore() {
     }
   }
   if (partial_line_.size() > kLongestLine) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(Shown(path_), " line ", lines_read_ + 1, ": it is longer than 1 MiB"));
+    return Refusal(lines_read_ + 1, "it is longer than 1 MiB");
+  }
+  bytes_read_ += text.size();
+  if (bytes_read_ > limits_.bytes) {
+    return Refusal(lines_read_ + 1, absl::StrCat("a list holds up to ", limits_.bytes, " bytes"));
   }
   if (at_end_ && !partial_line_.empty()) ready_.push_back({++lines_read_, partial_line_});
   return absl::OkStatus();

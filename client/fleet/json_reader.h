@@ -1,0 +1,17 @@
+// Reads the rows of a list in JSON Lines.
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "client/fleet/list_row.h"
+#include "client/fleet/text_lines.h"
+
+namespace keygrove {
+
+// Whether a list with this first line is meant as JSON.
+bool StartsJson(std::string_view line);
+
+absl::Status ReadJsonRows(TextLines& lines, ListProblems& problems, const TakeRow& take);
+
+}  // namespace keygrove
