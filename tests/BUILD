@@ -103,6 +103,8 @@ test_program(
         "access_test.cc",
         "delivery_test.cc",
         "device_list_test.cc",
+        "fleet_commands.h",
+        "fleet_provenance_test.cc",
         "fleet_test.cc",
         "lost_rows_test.cc",
         "operating_test.cc",

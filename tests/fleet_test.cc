@@ -1,12 +1,14 @@
 // `keygrove provision`, `provision-part` and `check`, as real processes.
+#include <sys/resource.h>
+
 #include <csignal>
 #include <list>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/file_io.h"
 #include "client/fleet/check.h"
-#include "keys/sealing/sealed_file.h"
-#include "tests/support/daemon.h"
+#include "tests/fleet_commands.h"
 
 namespace keygrove {
 namespace {
@@ -14,57 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-class Fleet : public Daemon {
+class Fleet : public FleetCommands {
  protected:
-  Fleet() {
-    CHECK_EQ(Keygrove({"issuer", "--out", scratch_ / "issuer"}).exit_code, 0);
-    CHECK_OK(recipient_.WritePublic(scratch_ / "recipient.pub"));
-  }
-
-  void List(int devices) const {
-    std::string text = "device_id\n";
-    for (int i = 0; i < devices; ++i) absl::StrAppend(&text, "D", i, "\n");
-    Spit(list_, text);
-  }
-  Words Command(const Words& more = {}) const {
-    return Words{"provision", "--devices", list_,    "--params", kSmallSet,
-                 "--out",     out_,        "--json", "--issuer", scratch_ / "issuer.key"} +
-           more;
-  }
-  Fields Provision(const Words& more = {}) const {
-    const Outcome outcome = Keygrove(Command(more));
-    CHECK_EQ(outcome.exit_code, 0) << outcome.err;
-    return ReadJsonLines(outcome.out).at(0);
-  }
-  Outcome Check(const Words& more = {}) const {
-    return Keygrove(Words{"check", out_, "--trust", scratch_ / "issuer.pub"} + more);
-  }
-  std::vector<Fields> Manifest() const { return ReadJsonLines(Slurp(manifest_)); }
-  std::string FileOfLine(size_t line) const {
-    return out_ + "/" + Manifest().at(line).at("key_file");
-  }
-
-  void ExpectOneKeyEach(size_t devices) const {
-    EXPECT_THAT(Check(), Succeeds());
-    std::set<std::string> ids;
-    for (const Fields& line : Manifest()) {
-      ASSERT_TRUE(ids.insert(line.at("device_id")).second);
-      std::string file = Slurp(out_ + "/" + line.at("key_file"));
-      if (!line.at("recipient").empty()) {
-        file =
-            AsText(Must(OpenSealedFile(AsBytes(file), recipient_, std::nullopt)).content.Reveal());
-      }
-      ASSERT_EQ(ToHex(PublicKeyOf(Must(DecodeKeyFile(AsBytes(file))).key)), line.at("public_key"));
-    }
-    EXPECT_EQ(ids.size(), devices);
-  }
-
   void ChangeBytesInTurn(size_t stride);
   void KillAndRerun(int kills);
-
-  const std::string list_ = scratch_ / "devices.csv";
-  const std::string manifest_ = out_ + "/manifest.jsonl";
-  const Words sealed_ = {"--recipient", scratch_ / "recipient.pub"};
+  void RunAllCommandsWith(rlim_t descriptors, int devices);
 };
 
 TEST_F(Fleet, ARerunMakesOnlyWhatIsNewEvenIfFilesHaveMovedOn) {
@@ -160,6 +116,7 @@ TEST_F(Fleet, CheckNamesWhatIsMissingChangedExtraOrRepeated) {
 void Fleet::ChangeBytesInTurn(size_t stride) {
   List(1);
   for (const bool is_signed : {false, true}) {
+    fs::remove_all(out_);
     ASSERT_THAT(
         Keygrove(is_signed ? Command()
                            : Words{"provision", "--devices", list_, "-p", kSmallSet, "-o", out_}),
@@ -229,19 +186,110 @@ TEST_F(Fleet, OfSeveralAttemptsAtAPartExactlyOneCountsAndALateOneNever) {
   ExpectOneKeyEach(30);
 }
 
-TEST_F(Fleet, TheVersion1FolderChecksAndItsUnfinishedJobIsTakenIn) {
-  fs::copy("tests/fixtures/v1-fleet", out_, fs::copy_options::recursive);
-  EXPECT_THAT(Keygrove({"check", out_, "--trust", "tests/fixtures/issuer.pub"}), Succeeds());
-  fs::create_directory(out_ + "/.work");
-  fs::copy("tests/fixtures/v1-job", out_ + "/.work/job", fs::copy_options::recursive);
-  EXPECT_THAT(Keygrove({"provision-part", "--job", out_ + "/.work/job", "--part", "1"}),
-              Succeeds());
+TEST_F(Fleet, ARunThatFindsTheFolderHeldWritesNothing) {
+  List(2);
+  Provision(sealed_ + Words{"--plan"});
+  const std::map<std::string, std::string> before = Files();
+  const Folder held = Must(Folder::Open(out_));
+  ASSERT_TRUE(Must(held.TryLock()));
+  for (const Words& more : {Words{}, Words{"--plan"}}) {
+    EXPECT_THAT(Keygrove(Command(sealed_ + more)), Exits(2, "another run"));
+  }
+  EXPECT_TRUE(Files() == before);
+}
+
+TEST_F(Fleet, AnotherUnicodeSpellingInALaterRunIsTheSameDevice) {
+  const Words spellings = {"caf\u00e9\u0323", "cafe\u0301\u0323", "cafe\u0323\u0301",
+                           "caf\u1eb9\u0301"};
+  for (const std::string& first : {spellings.front(), spellings.back()}) {
+    fs::remove_all(out_);
+    Spit(list_, first);
+    Provision();
+    for (const std::string& later : spellings) {
+      Spit(list_, later);
+      EXPECT_EQ(Provision().at("had_a_key"), "1");
+    }
+    EXPECT_EQ(Provision({"--replace", spellings[1]}).at("replaced"), "1");
+    EXPECT_THAT(
+        Manifest(),
+        testing::AllOf(testing::SizeIs(2),
+                       testing::Each(testing::Contains(testing::Pair("device_id", first)))));
+    EXPECT_THAT(Check(), Succeeds());
+  }
+}
+
+TEST_F(Fleet, AStoredFleetWithTwoSpellingsKeepsBothDevices) {
+  fs::copy("tests/fixtures/v1-fleet-spellings", out_, fs::copy_options::recursive);
+  const std::string before = Slurp(manifest_);
+  const Words provision = {"provision", "--devices",   list_,
+                           "-p",        kSmallSet,     "-o",
+                           out_,        "--recipient", "tests/fixtures/recipient.pub"};
+  Spit(list_, "cafe\u0301-1\n");
+  EXPECT_THAT(Keygrove(provision), Succeeds());
+  EXPECT_EQ(Slurp(manifest_), before);
+  EXPECT_THAT(Keygrove(provision + Words{"--replace", "cafe\u0301-1"}), Succeeds());
+  EXPECT_EQ(Manifest().at(2).at("supersedes"), Manifest().at(1).at("public_key"));
+  EXPECT_THAT(Keygrove({"check", out_}).out, HasSubstr("2 devices with 3 keys"));
+}
+
+TEST_F(Fleet, TheListWaitsInTmpdirAndAFailureNamesIt) {
+  Spit(list_, "Batch 7\ndevice_id\nD0\n");
+  const std::string folder = scratch_ / "temporary";
+  const Words command = Words{"env", "TMPDIR=" + folder, kKeygrove} + Command();
+  EXPECT_THAT(Child(command).Wait(),
+              testing::AllOf(Exits(5, "temporary file in " + folder), Exits(5, "set TMPDIR")));
+  EXPECT_FALSE(fs::exists(out_));
+  fs::create_directory(folder);
+  EXPECT_THAT(Child(command).Wait(), Exits(0, "above the header on line 2 is taken for a title"));
+  EXPECT_THAT(NamesIn(folder), testing::IsEmpty());
+}
+
+void Fleet::RunAllCommandsWith(rlim_t descriptors, int devices) {
+  const auto limited = [&](const Words& words) {
+    return Keygrove(words, [&] {
+      const rlimit limit = {descriptors, descriptors};
+      setrlimit(RLIMIT_NOFILE, &limit);
+    });
+  };
+  List(devices);
+  const Fields plan = Provision(sealed_ + Words{"--plan"});
+  for (int part = 0; part < std::stoi(plan.at("parts")); ++part) {
+    ASSERT_THAT(limited({"provision-part", "--job", plan.at("job"), "--part", absl::StrCat(part)}),
+                Succeeds());
+  }
+  List(kSanitized ? devices + 10 : 2 * devices);
+  const Outcome outcome = limited(Command(sealed_));
+  ASSERT_THAT(outcome, Succeeds());
+  EXPECT_EQ(ReadJsonLines(outcome.out).at(0).at("had_a_key"), absl::StrCat(devices));
+  EXPECT_THAT(limited({"check", out_}), Succeeds());
+}
+
+// One part has more keys than there are descriptors, and they go to more shelves than that too.
+TEST_F(Fleet, AllCommandsWorkWithFewDescriptors) { RunAllCommandsWith(112, 180); }
+
+TEST_F(Fleet, AKeyThatCannotBeReadIsNotTakenForAbsent) {
   List(3);
-  EXPECT_THAT(
-      Keygrove({"provision", "--devices", list_, "-p", kSmallSet, "-o", out_, "--json", "--issuer",
-                "tests/fixtures/issuer.key", "--recipient", "tests/fixtures/recipient.pub"})
-          .out,
-      HasSubstr(R"("had_a_key":3)"));
+  const std::string job = Provision(sealed_ + Words{"--plan"}).at("job");
+  ASSERT_THAT(Keygrove({"provision-part", "--job", job, "--part", "0"}), Succeeds());
+  const std::string entries = Slurp(job + "/done-0/entries.jsonl");
+  const fs::path name = fs::path(ReadJsonLines(entries).at(1).at("key_file")).filename();
+  fs::rename(fs::path(job) / "done-0" / name, scratch_ / "key");
+  // Opening a link to itself fails even for root.
+  fs::create_symlink(name, fs::path(job) / "done-0" / name);
+  EXPECT_THAT(Keygrove(Command(sealed_)), Exits(2, "cannot read"));
+  const fs::path closed = fs::directory_iterator(out_ + "/.work")->path();
+  fs::rename(scratch_ / "key", closed / "done-0" / name);
+  EXPECT_EQ(Provision(sealed_).at("made"), "0");
+  EXPECT_EQ(Slurp(manifest_), entries);
+  ExpectOneKeyEach(3);
+
+  for (const std::string& path : {FileOfLine(0), out_ + "/manifest.sig", manifest_}) {
+    fs::remove(path);
+    fs::create_symlink(fs::path(path).filename(), path);
+    const Outcome outcome = Check();
+    EXPECT_THAT(outcome, Exits(2, "cannot examine " + path));
+    EXPECT_EQ(outcome.out, "");
+  }
 }
 
 // The list grows, so that every kill strikes a run with work to do.
@@ -275,6 +323,11 @@ using FullFleet = Fleet;
 TEST_F(FullFleet, FiftyKillsEndWithOneKeyEach) {
   if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
   KillAndRerun(50);
+}
+
+TEST_F(FullFleet, AllCommandsWorkWith256Descriptors) {
+  if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
+  RunAllCommandsWith(256, 1500);
 }
 
 TEST_F(FullFleet, OneChangedByteAnywhereFailsTheCheck) {

@@ -1,4 +1,5 @@
 // keygrove provision, provision-part and check
+#include <cerrno>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -29,6 +30,9 @@ struct FleetOptions {
   std::optional<std::string> recipient;
   std::optional<std::string> issuer;
   std::optional<std::string> trust;
+  std::optional<std::string> worker_key;
+  std::string adopt;
+  std::vector<std::string> trusted_workers;
   std::vector<std::string> replace;
   std::vector<std::string> supersedes;
   uint64_t part_size = 0;
@@ -39,6 +43,20 @@ struct FleetOptions {
   bool json = false;
 };
 
+absl::StatusOr<FleetTrust> TrustOf(const FleetOptions& flags) {
+  if (!flags.issuer.has_value() && (!flags.adopt.empty() || !flags.trusted_workers.empty())) {
+    return absl::InvalidArgumentError("--adopt and --trust-worker need --issuer");
+  }
+  FleetTrust trust;
+  KG_ASSIGN_OR_RETURN(trust.issuer, ReadIfGiven<KeyPair>(flags.issuer, KeyUse::kIssuer));
+  for (const std::string& path : flags.trusted_workers) {
+    KG_ASSIGN_OR_RETURN(PublicHalf worker, PublicHalf::Read(path, KeyUse::kIssuer));
+    trust.workers.push_back(std::move(worker));
+  }
+  trust.adopt = flags.adopt;
+  return trust;
+}
+
 absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   ProvisionOptions options;
   if (flags.plan) options.mode = Mode::kPlan;
@@ -46,8 +64,15 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
   KG_ASSIGN_OR_RETURN(options.list.recipient,
                       ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
-  KG_ASSIGN_OR_RETURN(options.issuer, ReadIfGiven<KeyPair>(flags.issuer, KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(options.trust, TrustOf(flags));
   options.folder = flags.folder;
+  if (options.mode == Mode::kPlan) {
+    // Workers are given the job's path, and have other working folders.
+    std::error_code error;
+    options.folder = std::filesystem::absolute(flags.folder, error);
+    errno = error.value();
+    if (error) return FileError("find", flags.folder);
+  }
   flags.service.Fill(options.base);
   options.replace.insert(flags.replace.begin(), flags.replace.end());
   for (const std::string& key : flags.supersedes)
@@ -62,12 +87,7 @@ void PrintSummary(Mode mode, const ProvisionSummary& summary, absl::Duration tim
                    {mode == Mode::kMake ? "made" : "to_make", summary.needed},
                    {"replaced", summary.replaced}};
   if (mode == Mode::kPlan) {
-    std::error_code ignored;
-    record.insert(
-        record.end(),
-        {{"job",
-          summary.job.empty() ? "" : std::filesystem::absolute(summary.job, ignored).string()},
-         {"parts", summary.parts}});
+    record.insert(record.end(), {{"job", summary.job.string()}, {"parts", summary.parts}});
   } else if (json) {
     record.insert(record.end(),
                   {{"seconds", absl::ToDoubleSeconds(time)}, {"key_bytes", summary.key_bytes}});
@@ -84,7 +104,7 @@ absl::Status RunProvision(const FleetOptions& flags) {
   std::unique_ptr<Client> client;
   std::optional<OnStopSignal> stop;
   if (options.mode != Mode::kPlan) {
-    KG_ASSIGN_OR_RETURN(client, flags.service.Connect(options.issuer));
+    KG_ASSIGN_OR_RETURN(client, flags.service.Connect(options.trust.issuer));
   }
   ProgressBar bar;
   const absl::Time start = absl::Now();
@@ -112,11 +132,13 @@ absl::Status RunProvision(const FleetOptions& flags) {
 }
 
 absl::Status RunPart(const FleetOptions& flags) {
+  KG_ASSIGN_OR_RETURN(const auto key, ReadIfGiven<KeyPair>(flags.worker_key, KeyUse::kIssuer));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
   const OnStopSignal stop([&] { client->Interrupt(); });
   v1::KeySpec base;
   flags.service.Fill(base);
-  KG_ASSIGN_OR_RETURN(const bool committed, ProvisionPart(*client, flags.folder, flags.part, base));
+  KG_ASSIGN_OR_RETURN(const bool committed,
+                      ProvisionPart(*client, flags.folder, flags.part, base, key));
   PrintRecord({{"part", flags.part}, {"committed", committed}}, flags.json);
   return absl::OkStatus();
 }
@@ -168,6 +190,10 @@ void AddFleetCommands(CommandLine& line) {
   provision.Add("--recipient", options.recipient,
                 "Seal to this public key, for rows that name none");
   provision.Add("--issuer", options.issuer, "The private key that signs the manifest");
+  provision.Add("--trust-worker", options.trusted_workers,
+                "Take in only the parts that such a public key has signed for");
+  provision.Add("--adopt", options.adopt,
+                "Sign lines of unproven origin; the refusal gives this digest of them");
   provision.Add("--format", options.format, "The tool that will sign (default: keygrove)")
       .OneOf(FormatNames());
   provision.Add("--replace", options.replace, "A device whose first key is to be superseded");
@@ -186,6 +212,8 @@ void AddFleetCommands(CommandLine& line) {
                                  "provision-part --job fleet/.work/JOB --part 0");
   part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
   part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
+  part.Add("--worker-key", options.worker_key,
+           "Sign for the part with this private key, from `keygrove issuer`");
   options.service.AddAll(part);
   AddJsonFlag(part, options.json);
   part.Runs([&] { return RunPart(options); });

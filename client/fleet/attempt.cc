@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
+#include "client/fleet/job.h"
 #include "client/remote/unpacker.h"
 
 namespace keygrove {
@@ -60,10 +61,6 @@ absl::Status MakeDeviceKeys(
       });
 }
 
-fs::path CommittedPath(const fs::path& job, uint64_t number) {
-  return job / absl::StrCat(kCommittedPrefix, number);
-}
-
 // Makes no missing parent: a job that has been closed must stay closed.
 absl::StatusOr<std::unique_ptr<Attempt>> Attempt::Begin(const fs::path& job) {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
@@ -91,8 +88,16 @@ absl::Status Attempt::Add(absl::Span<const DeviceKey> keys) {
 }
 
 // A committed folder is never empty, and no file system renames a folder over such a one.
-absl::StatusOr<fs::path> Attempt::Commit(uint64_t number) {
-  KG_RETURN_IF_ERROR(WriteNewFiles(folder_, {{kEntriesFile, AsBytes(entries_)}}));
+absl::StatusOr<fs::path> Attempt::Commit(uint64_t number, const std::optional<KeyPair>& signer,
+                                         Voucher voucher) {
+  std::vector<NewFile> files = {{kEntriesFile, AsBytes(entries_)}};
+  std::string signature;
+  if (signer.has_value()) {
+    voucher.sha256 = Sha256Hex(AsBytes(entries_));
+    KG_ASSIGN_OR_RETURN(signature, voucher.Sign(*signer));
+    files.push_back({absl::StrCat(kEntriesFile, kVoucherSuffix), AsBytes(signature)});
+  }
+  KG_RETURN_IF_ERROR(WriteNewFiles(folder_, files));
   const fs::path job = folder_.path().parent_path();
   fs::path target = CommittedPath(job, number);
   if (rename(folder_.path().c_str(), target.c_str()) != 0) {

@@ -7,18 +7,17 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "base/file_io.h"
 #include "client/fleet/manifest.h"
+#include "client/fleet/voucher.h"
 #include "client/remote/client.h"
 #include "keygrove/v1/fleet.pb.h"
 
 namespace keygrove {
-
-inline constexpr std::string_view kCommittedPrefix = "done-";
-inline constexpr char kEntriesFile[] = "entries.jsonl";
 
 struct DeviceKey {
   ManifestEntry entry;
@@ -46,7 +45,10 @@ class Attempt {
   absl::Status Add(absl::Span<const DeviceKey> keys);
 
   // Where the keys now are. AlreadyExists if another attempt at part `number` was first.
-  absl::StatusOr<std::filesystem::path> Commit(uint64_t number);
+  // A `signer` signs `voucher`, into which this puts the entries' digest.
+  absl::StatusOr<std::filesystem::path> Commit(uint64_t number,
+                                               const std::optional<KeyPair>& signer,
+                                               Voucher voucher);
 
  private:
   explicit Attempt(Folder folder) : folder_(std::move(folder)) {}
@@ -54,7 +56,5 @@ class Attempt {
   Folder folder_;
   std::string entries_;
 };
-
-std::filesystem::path CommittedPath(const std::filesystem::path& job, uint64_t number);
 
 }  // namespace keygrove

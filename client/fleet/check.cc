@@ -1,11 +1,16 @@
 #include "client/fleet/check.h"
 
+#include <sys/stat.h>
+
+#include <cerrno>
+
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "base/line_file.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
-#include "client/fleet/fleet_folder.h"
+#include "client/fleet/job.h"
 #include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
@@ -19,21 +24,25 @@ class Checker {
 
   absl::StatusOr<CheckSummary> Run() {
     KG_RETURN_IF_ERROR(Folder::Open(options_.folder).status());
-    if (!IsFile(kManifestFile)) {
+    KG_ASSIGN_OR_RETURN(const std::optional<uint64_t> size, SizeOfFile(kManifestFile));
+    if (!size.has_value()) {
       Report("missing", kManifestFile, "there is no such file");
       return summary_;
     }
-    CheckSeal();
+    KG_RETURN_IF_ERROR(CheckSeal(*size));
     uint64_t number = 0;
+    absl::Status failure;
     const absl::StatusOr<LineFileEnd> end =
         ForEachLine(options_.folder / kManifestFile, [&](std::string_view line) {
-          CheckLine(++number, line);
-          return absl::OkStatus();
+          // ForEachLine would blame the manifest's line for a key file that cannot be read.
+          failure = CheckLine(++number, line);
+          return failure;
         });
+    KG_RETURN_IF_ERROR(failure);
     if (absl::IsDataLoss(end.status())) Report("changed", kManifestFile, end.status().message());
     if (!absl::IsDataLoss(end.status())) KG_RETURN_IF_ERROR(end.status());
     summary_.devices = ledger_.devices();
-    if (!options_.public_only) KG_RETURN_IF_ERROR(FindExtraFiles());
+    if (!options_.public_only) KG_RETURN_IF_ERROR(FindExtraFiles(""));
     return summary_;
   }
 
@@ -43,26 +52,51 @@ class Checker {
     options_.on_problem(kind, file, detail);
   }
 
-  bool IsFile(const fs::path& name) const {
-    std::error_code ignored;
-    return fs::is_regular_file(options_.folder / name, ignored);
+  // Nothing if no regular file has that name.
+  absl::StatusOr<std::optional<uint64_t>> SizeOfFile(const fs::path& name) const {
+    const fs::path path = options_.folder / name;
+    struct stat facts = {};
+    if (stat(path.c_str(), &facts) != 0) {
+      if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+      return FileError("examine", path);
+    }
+    if (!S_ISREG(facts.st_mode)) return std::nullopt;
+    return facts.st_size;
   }
 
-  void CheckSeal() {
-    if (!IsFile(kManifestSealFile)) {
-      Report("missing", kManifestSealFile, "it was removed, or no run has finished yet");
-      return;
+  absl::StatusOr<bool> StartsAsSealed(const ManifestSeal& seal) const {
+    ManifestDigest digest;
+    const absl::Status status =
+        ForEachLine(options_.folder / kManifestFile, [&](std::string_view line) {
+          if (digest.bytes() < seal.bytes) digest.AddLine(line);
+          return absl::OkStatus();
+        }).status();
+    if (!absl::IsDataLoss(status)) KG_RETURN_IF_ERROR(status);
+    return seal.Covers(digest);
+  }
+
+  absl::Status CheckSeal(uint64_t manifest_size) {
+    KG_ASSIGN_OR_RETURN(const std::optional<uint64_t> size, SizeOfFile(kManifestSealFile));
+    absl::StatusOr<std::optional<ManifestSeal>> read = std::nullopt;
+    if (size > kLargestSeal) {
+      read = absl::DataLossError("it is larger than any seal");
+    } else if (size.has_value()) {
+      read = ManifestSeal::Read(options_.folder);
     }
-    const auto read = ManifestSeal::Read(options_.folder);
-    if (!read.ok()) {
+    if (absl::IsDataLoss(read.status())) {
       Report("changed", kManifestSealFile, read.status().message());
-      return;
+      return absl::OkStatus();
+    }
+    KG_RETURN_IF_ERROR(read.status());
+    if (!read->has_value()) {
+      Report("missing", kManifestSealFile, "it was removed, or no run has finished yet");
+      return absl::OkStatus();
     }
     const ManifestSeal& seal = **read;
-    std::error_code ignored;
-    if (!seal.Check(options_.folder).ok()) {
+    KG_ASSIGN_OR_RETURN(const bool starts_as_sealed, StartsAsSealed(seal));
+    if (!starts_as_sealed) {
       Report("changed", kManifestFile, "it is not what manifest.sig vouches for");
-    } else if (fs::file_size(options_.folder / kManifestFile, ignored) != seal.bytes) {
+    } else if (manifest_size != seal.bytes) {
       Report("changed", kManifestFile, "it has grown since it was sealed; a run may be unfinished");
     }
     if (seal.issuer.has_value()) summary_.issuer = seal.issuer->fingerprint();
@@ -70,16 +104,17 @@ class Checker {
       Report("untrusted", kManifestSealFile,
              summary_.issuer.empty() ? "no one has signed it" : "another key has signed it");
     }
+    return absl::OkStatus();
   }
 
-  void CheckLine(uint64_t number, std::string_view line) {
+  absl::Status CheckLine(uint64_t number, std::string_view line) {
     const auto report = [&](std::string_view kind, std::string_view detail) {
       Report(kind, kManifestFile, absl::StrCat("line ", number, ": ", detail));
     };
     const absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
     if (!entry.ok()) {
       report("changed", entry.status().message());
-      return;
+      return absl::OkStatus();
     }
     ++summary_.keys;
     if (const absl::Status added = ledger_.Add(*entry); !added.ok())
@@ -89,43 +124,49 @@ class Checker {
       report("repeated", absl::StrCat("its public key ", entry->public_key, " is also on line ",
                                       earlier->second));
     }
-    if (!options_.public_only) CheckKeyFile(*entry);
+    return options_.public_only ? absl::OkStatus() : CheckKeyFile(*entry);
   }
 
-  void CheckKeyFile(const ManifestEntry& entry) {
+  absl::Status CheckKeyFile(const ManifestEntry& entry) {
     const fs::path name = entry.KeyFile();
     const std::string owner = absl::StrCat("the key of device \"", Shown(entry.device_id), "\"");
     files_.insert(ShortDigest(name.native()));
-    if (!IsFile(name)) {
+    KG_ASSIGN_OR_RETURN(const std::optional<uint64_t> size, SizeOfFile(name));
+    if (!size.has_value()) {
       Report("missing", name, owner);
-      return;
-    }
-    const absl::StatusOr<SecretBytes> file = ReadFile(options_.folder / name, kMaxSealedFileSize);
-    if (!file.ok()) {
-      Report("changed", name, file.status().message());
-    } else if (Sha256Hex(file->Reveal()) != entry.key_sha256) {
+    } else if (*size > kMaxSealedFileSize) {
       Report("changed", name, owner);
+    } else {
+      KG_ASSIGN_OR_RETURN(const SecretBytes file,
+                          ReadFile(options_.folder / name, kMaxSealedFileSize));
+      if (Sha256Hex(file.Reveal()) != entry.key_sha256) Report("changed", name, owner);
     }
+    return absl::OkStatus();
   }
 
-  absl::Status FindExtraFiles() {
-    std::error_code error;
-    for (fs::recursive_directory_iterator entry(options_.folder, error), end;
-         !error && entry != end; entry.increment(error)) {
-      std::error_code ignored;
-      const fs::path name = entry->path().lexically_relative(options_.folder);
+  // Within one of the fleet's folders, which is given from the top.
+  absl::Status FindExtraFiles(const fs::path& inner) {
+    KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(options_.folder / inner));
+    KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
+    for (const std::string& each : names) {
+      const fs::path name = inner / each;
+      if (name == kManifestFile || name == kManifestSealFile) continue;
       if (name == kWorkFolder) {
         Report("extra", name, "a run is unfinished; run `keygrove provision` again");
-        entry.disable_recursion_pending();
-      } else if ((!entry->is_directory(ignored) || entry->is_symlink(ignored)) &&
-                 name != kManifestFile && name != kManifestSealFile &&
-                 (name != ".lock" || entry->file_size(ignored) != 0) &&
+        continue;
+      }
+      struct stat facts = {};
+      if (lstat((folder.path() / each).c_str(), &facts) != 0) {
+        return FileError("examine", folder.path() / each);
+      }
+      if (S_ISDIR(facts.st_mode)) {
+        KG_RETURN_IF_ERROR(FindExtraFiles(name));
+      } else if ((name != ".lock" || facts.st_size != 0) &&
                  !files_.contains(ShortDigest(name.native()))) {
         Report("extra", name, "the manifest does not list it");
       }
     }
-    errno = error.value();
-    return error ? FileError("list", options_.folder) : absl::OkStatus();
+    return absl::OkStatus();
   }
 
   const CheckOptions& options_;

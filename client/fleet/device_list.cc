@@ -8,6 +8,7 @@
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "client/fleet/device_id.h"
+#include "client/fleet/job.h"
 #include "client/fleet/list_reader.h"
 #include "client/fleet/manifest.h"
 #include "client/fleet/unicode.h"

@@ -15,8 +15,6 @@
 
 namespace keygrove {
 
-inline constexpr uint32_t kFleetPartVersion = 1;
-
 struct ListOptions {
   std::filesystem::path path;
   std::string params;                   // For rows that name none.

@@ -1,86 +1,59 @@
 #include "client/fleet/fleet_folder.h"
 
-#include <unistd.h>
+#include <cerrno>
 
-#include <cstdio>
-#include <map>
-
-#include "absl/strings/str_cat.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
-#include "client/fleet/attempt.h"
-#include "keys/sealing/sealed_file.h"
+#include "client/fleet/voucher.h"
 
 namespace keygrove {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kClosedPrefix = "closed-";
-
-absl::Status CheckSeal(const fs::path& folder, const std::optional<KeyPair>& issuer) {
-  KG_ASSIGN_OR_RETURN(const std::optional<ManifestSeal> seal, ManifestSeal::Read(folder));
-  if (!seal.has_value()) return absl::OkStatus();
-  if (seal->issuer.has_value() &&
-      (!issuer.has_value() || issuer->public_half().der() != seal->issuer->der())) {
-    return AboutFile(folder,
-                     absl::FailedPreconditionError(absl::StrCat(
-                         "its manifest is signed; give the same --issuer, whose fingerprint is ",
-                         seal->issuer->fingerprint())));
-  }
-  return seal->Check(folder);
-}
-
-absl::StatusOr<std::vector<std::string>> NamesIn(const fs::path& path) {
-  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path));
-  return folder.List();
-}
-
-// A worker that has lost its job may still be writing there for a moment.
+// A worker that has lost its job may still be adding or removing files there for a moment.
 absl::Status RemoveTree(const fs::path& path) {
   std::error_code error;
-  for (int tries = 0; tries < 10 && PathExists(path); ++tries) fs::remove_all(path, error);
-  errno = error.value();
-  return PathExists(path) ? FileError("remove", path) : absl::OkStatus();
+  for (int tries = 0; tries < 10; ++tries) {
+    fs::remove_all(path, error);
+    if (error && error.value() != ENOTEMPTY && error.value() != ENOENT) break;
+    KG_ASSIGN_OR_RETURN(const bool is_left, Exists(path));
+    if (!is_left) return absl::OkStatus();
+  }
+  errno = error ? error.value() : ENOTEMPTY;
+  return FileError("remove", path);
+}
+
+absl::Status SyncFolderAt(const fs::path& path) {
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path));
+  return folder.Sync();
 }
 
 }  // namespace
 
-absl::StatusOr<uint64_t> ReadLedger(const fs::path& folder, const std::optional<KeyPair>& issuer,
-                                    Ledger& ledger) {
-  if (!PathExists(folder / kManifestFile)) {
-    if (!PathExists(folder / kManifestSealFile) && !PathExists(folder / kKeysFolder)) return 0;
-    return AboutFile(folder / kManifestFile, absl::FailedPreconditionError(
-                                                 "it is missing, and without it devices would get "
-                                                 "second keys; put it back"));
-  }
-  LineFileEnd end;
-  const absl::Status status = [&]() -> absl::Status {
-    KG_RETURN_IF_ERROR(CheckSeal(folder, issuer));
-    KG_ASSIGN_OR_RETURN(end, ForEachLine(folder / kManifestFile, [&](std::string_view line) {
-                          const absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
-                          return entry.ok() ? ledger.Add(*entry) : entry.status();
-                        }));
-    return absl::OkStatus();
-  }();
-  // Here it is a damaged input, not the verdict of a check.
-  if (absl::IsDataLoss(status)) return absl::InvalidArgumentError(status.message());
-  KG_RETURN_IF_ERROR(status);
-  return end.whole_bytes;
-}
-
-FleetFolder::FleetFolder(Folder folder, std::optional<KeyPair> issuer,
-                         const std::set<std::string>& watched)
-    : folder_(std::move(folder)), issuer_(std::move(issuer)), ledger_(watched) {}
+FleetFolder::FleetFolder(Folder folder, Ledger ledger, ManifestState state, Provenance provenance,
+                         LineAppender manifest)
+    : folder_(std::move(folder)),
+      ledger_(std::move(ledger)),
+      state_(std::move(state)),
+      provenance_(std::move(provenance)),
+      manifest_(std::move(manifest)) {}
 
 absl::StatusOr<std::unique_ptr<FleetFolder>> FleetFolder::Open(
-    const fs::path& path, std::optional<KeyPair> issuer, const std::set<std::string>& watched) {
+    const fs::path& path, FleetTrust trust, const std::set<std::string>& watched) {
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
   KG_ASSIGN_OR_RETURN(const bool locked, folder.TryLock());
   if (!locked) return AboutFile(path, absl::AlreadyExistsError("another run is provisioning it"));
-  std::unique_ptr<FleetFolder> self(new FleetFolder(std::move(folder), std::move(issuer), watched));
-  KG_ASSIGN_OR_RETURN(const uint64_t size, ReadLedger(path, self->issuer_, self->ledger_));
-  KG_ASSIGN_OR_RETURN(self->manifest_, LineAppender::Open(path / kManifestFile, size, 0644));
+  KG_RETURN_IF_ERROR(ManifestSeal::Recover(folder));
+  Ledger ledger(watched);
+  KG_ASSIGN_OR_RETURN(ManifestState state, ManifestState::Read(path, trust.issuer, ledger));
+  KG_ASSIGN_OR_RETURN(Provenance provenance,
+                      Provenance::Establish(path, std::move(trust), ledger, state));
+  KG_ASSIGN_OR_RETURN(LineAppender manifest,
+                      LineAppender::Open(path / kManifestFile, state.digest.bytes(), 0644));
+  std::unique_ptr<FleetFolder> self(new FleetFolder(std::move(folder), std::move(ledger),
+                                                    std::move(state), std::move(provenance),
+                                                    std::move(manifest)));
   KG_RETURN_IF_ERROR(self->CloseJobs());
   return self;
 }
@@ -92,82 +65,104 @@ absl::StatusOr<fs::path> FleetFolder::StartJob() const {
   return job.path();
 }
 
-absl::Status FleetFolder::CloseJobs() {
-  const fs::path work = folder_.path() / kWorkFolder;
-  if (!PathExists(work)) return absl::OkStatus();
-  KG_ASSIGN_OR_RETURN(const std::vector<std::string> jobs, NamesIn(work));
-  for (const std::string& job : jobs) KG_RETURN_IF_ERROR(CloseJob(work / job));
-  rmdir(work.c_str());
-  return folder_.Sync();
+absl::Status FleetFolder::Plan(const fs::path& job, uint64_t number,
+                               const v1::FleetPart& part) const {
+  const std::string name = PlanPath(job, number).filename();
+  const std::string bytes = part.SerializeAsString();
+  std::vector<NewFile> files;
+  std::string signature;
+  if (provenance_.issuer().has_value()) {
+    const Voucher voucher = {Voucher::Claim::kPlanned, JobName(job), state_.signed_statement,
+                             Sha256Hex(AsBytes(bytes))};
+    KG_ASSIGN_OR_RETURN(signature, voucher.Sign(*provenance_.issuer()));
+    files.push_back({name + kVoucherSuffix, AsBytes(signature)});
+  }
+  files.push_back({name, AsBytes(bytes)});
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(job));
+  return WriteNewFiles(folder, files);
 }
 
-// Workers commit by the job's path, so renaming it shuts them out.
-absl::Status FleetFolder::CloseJob(fs::path job) {
-  if (!job.filename().native().starts_with(kClosedPrefix)) {
-    const fs::path closed =
-        job.parent_path() / absl::StrCat(kClosedPrefix, job.filename().native());
-    if (rename(job.c_str(), closed.c_str()) != 0) return FileError("close", job);
-    job = closed;
-  }
-  KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesIn(job));
-  for (const std::string& name : names) {
-    if (name.starts_with(kCommittedPrefix)) KG_RETURN_IF_ERROR(Absorb(job / name));
-  }
-  return RemoveTree(job);
-}
-
-absl::Status FleetFolder::Absorb(const fs::path& committed) {
-  std::vector<ManifestEntry> entries;
-  if (PathExists(committed / kEntriesFile)) {
-    KG_RETURN_IF_ERROR(
-        ForEachLine(committed / kEntriesFile, [&](std::string_view line) -> absl::Status {
-          KG_ASSIGN_OR_RETURN(entries.emplace_back(), ManifestEntry::Parse(line));
-          return absl::OkStatus();
-        }).status());
-  }
-  KG_RETURN_IF_ERROR(Enter(committed, entries));
-
-  KG_ASSIGN_OR_RETURN(const Folder source, Folder::Open(committed));
-  std::map<fs::path, Folder> shelves;
-  for (const ManifestEntry& entry : entries) {
-    const fs::path target = folder_.path() / entry.KeyFile();
-    if (!ledger_.HasSameKey(entry) || !PathExists(committed / target.filename())) continue;
-    if (!shelves.contains(target.parent_path())) {
-      absl::StatusOr<Folder> shelf = Folder::Open(target.parent_path());
-      if (!shelf.ok()) shelf = Folder::Create(target.parent_path());
-      KG_RETURN_IF_ERROR(shelf.status());
-      shelves.emplace(target.parent_path(), *std::move(shelf));
-    }
-    KG_RETURN_IF_ERROR(
-        source.MoveOut(target.filename(), shelves.at(target.parent_path()), target.filename()));
-  }
-  for (const auto& [path, shelf] : shelves) KG_RETURN_IF_ERROR(shelf.Sync());
+absl::Status FleetFolder::Take(Attempt& attempt, const fs::path& job, uint64_t number) {
+  const Voucher voucher = {Voucher::Claim::kMadeByIssuer, JobName(job), state_.signed_statement,
+                           ""};
+  KG_ASSIGN_OR_RETURN(const fs::path committed,
+                      attempt.Commit(number, provenance_.issuer(), voucher));
+  KG_RETURN_IF_ERROR(Absorb({committed}));
   return RemoveTree(committed);
 }
 
-// An entry that the manifest has already is left over from a crash. One whose file is gone was
-// never entered, so its device simply gets another key.
-absl::Status FleetFolder::Enter(const fs::path& committed,
-                                const std::vector<ManifestEntry>& entries) {
-  std::vector<const ManifestEntry*> fresh;
+absl::Status FleetFolder::CloseJobs() {
+  const fs::path work = folder_.path() / kWorkFolder;
+  KG_RETURN_IF_ERROR(ShutJobs(work));
+  KG_ASSIGN_OR_RETURN(const std::vector<fs::path> commits, ListCommits(work));
+  KG_RETURN_IF_ERROR(Absorb(commits));
+  KG_RETURN_IF_ERROR(RemoveTree(work));
+  return folder_.Sync();
+}
+
+// All are entered before the seal moves on, since their vouchers name the seal that they follow.
+absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
+  for (const fs::path& path : commits) {
+    KG_ASSIGN_OR_RETURN(const CommittedKeys commit, CommittedKeys::Read(path));
+    KG_RETURN_IF_ERROR(Enter(commit));
+  }
+  KG_RETURN_IF_ERROR(Seal());
+  std::set<fs::path> shelves;
+  for (const fs::path& path : commits) {
+    KG_ASSIGN_OR_RETURN(const CommittedKeys commit, CommittedKeys::Read(path));
+    KG_RETURN_IF_ERROR(Shelve(commit, shelves));
+  }
+  if (shelves.empty()) return absl::OkStatus();
+  for (const fs::path& shelf : shelves) KG_RETURN_IF_ERROR(SyncFolderAt(shelf));
+  return SyncFolderAt(folder_.path() / kKeysFolder);
+}
+
+absl::Status FleetFolder::Enter(const CommittedKeys& commit) {
+  KG_ASSIGN_OR_RETURN(const std::vector<ManifestEntry> fresh, commit.FreshEntries(ledger_));
+  if (fresh.empty()) return absl::OkStatus();
+  KG_RETURN_IF_ERROR(provenance_.Check(commit, state_.signed_statement));
   std::string lines;
-  for (const ManifestEntry& entry : entries) {
-    if (entry.generation != ledger_.KeysOf(entry.device_id)) continue;
-    const absl::StatusOr<SecretBytes> file =
-        ReadFile(committed / entry.KeyFile().filename(), kMaxSealedFileSize);
-    if (!file.ok() || Sha256Hex(file->Reveal()) != entry.key_sha256) continue;
-    if (const fs::path target = folder_.path() / entry.KeyFile(); PathExists(target)) {
+  for (const ManifestEntry& entry : fresh) {
+    const fs::path target = folder_.path() / entry.KeyFile();
+    KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(target));
+    if (is_taken) {
       return AboutFile(target, absl::AlreadyExistsError(
                                    "it exists, but the manifest lacks it; is that an older copy?"));
     }
-    fresh.push_back(&entry);
     lines += entry.ToLine();
   }
-  KG_RETURN_IF_ERROR(manifest_->Append(lines));
-  for (const ManifestEntry* entry : fresh) KG_RETURN_IF_ERROR(ledger_.Add(*entry));
+  KG_RETURN_IF_ERROR(manifest_.Append(lines));
+  state_.digest.Add(lines);
+  for (const ManifestEntry& entry : fresh) KG_RETURN_IF_ERROR(ledger_.Add(entry));
   return absl::OkStatus();
 }
 
-absl::Status FleetFolder::Seal() const { return ManifestSeal::Write(folder_.path(), issuer_); }
+absl::Status FleetFolder::Seal() {
+  // Adding nothing still syncs the lines of a run that was killed before it could.
+  KG_RETURN_IF_ERROR(manifest_.Append(""));
+  const ManifestSeal seal = state_.digest.Seal();
+  KG_RETURN_IF_ERROR(seal.Write(folder_, provenance_.issuer()));
+  state_.signed_statement = seal.Statement();
+  return absl::OkStatus();
+}
+
+// Opens one shelf at a time: there are 256, and a process may be allowed no more descriptors.
+absl::Status FleetFolder::Shelve(const CommittedKeys& commit, std::set<fs::path>& shelves) const {
+  KG_ASSIGN_OR_RETURN(const Folder source, Folder::Open(commit.path));
+  for (const ManifestEntry& entry : commit.entries) {
+    if (!ledger_.HasSameKey(entry)) continue;
+    const fs::path target = folder_.path() / entry.KeyFile();
+    // A key that an earlier run has moved may not be durable yet, so its shelf is synced too.
+    if (shelves.insert(target.parent_path()).second) {
+      KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(target.parent_path()));
+      if (!has_shelf) KG_RETURN_IF_ERROR(Folder::Create(target.parent_path()).status());
+    }
+    KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(commit.path / target.filename()));
+    if (!is_waiting) continue;
+    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(target.parent_path()));
+    KG_RETURN_IF_ERROR(source.MoveOut(target.filename(), shelf, target.filename()));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace keygrove

@@ -1,7 +1,8 @@
 // The folder that `provision` fills, while one run holds it.
 //
-// A key becomes its device's when its line is durable in the manifest. Its file reaches its place
-// after that, by a rename, so it can neither be lost nor appear twice.
+// A key becomes its device's when its line is durable in the manifest. The manifest is sealed next,
+// and only then does the key's file reach its place, by a rename, and its commit go. So a key can
+// neither be lost nor appear twice, and a line past the seal always has its commit to vouch for it.
 #pragma once
 
 #include <filesystem>
@@ -12,23 +13,17 @@
 
 #include "absl/status/statusor.h"
 #include "base/line_file.h"
-#include "client/fleet/ledger.h"
+#include "client/fleet/attempt.h"
+#include "client/fleet/provenance.h"
 
 namespace keygrove {
 
-inline constexpr char kWorkFolder[] = ".work";
-
-// Reads the manifest, if there is one, and checks it against its seal. Changes nothing. Returns the
-// size of its whole lines.
-absl::StatusOr<uint64_t> ReadLedger(const std::filesystem::path& folder,
-                                    const std::optional<KeyPair>& issuer, Ledger& ledger);
-
 class FleetFolder {
  public:
-  // Creates and locks it. Closes any earlier job, whose workers can then commit no more, and takes
-  // in what they had committed.
+  // Creates and locks it. Closes any earlier job, whose workers can then commit no more, takes in
+  // what they had committed, and seals the manifest.
   static absl::StatusOr<std::unique_ptr<FleetFolder>> Open(const std::filesystem::path& path,
-                                                           std::optional<KeyPair> issuer,
+                                                           FleetTrust trust,
                                                            const std::set<std::string>& watched);
 
   const Ledger& ledger() const { return ledger_; }
@@ -36,23 +31,29 @@ class FleetFolder {
   // A new folder for attempts.
   absl::StatusOr<std::filesystem::path> StartJob() const;
 
-  // Enters a committed attempt's keys, moves them into place, and removes its folder.
-  absl::Status Absorb(const std::filesystem::path& committed);
+  // Leaves a part for workers.
+  absl::Status Plan(const std::filesystem::path& job, uint64_t number,
+                    const v1::FleetPart& part) const;
+
+  // Commits this run's own attempt, and takes its keys in.
+  absl::Status Take(Attempt& attempt, const std::filesystem::path& job, uint64_t number);
 
   absl::Status CloseJobs();
-  absl::Status Seal() const;
 
  private:
-  FleetFolder(Folder folder, std::optional<KeyPair> issuer, const std::set<std::string>& watched);
+  FleetFolder(Folder folder, Ledger ledger, ManifestState state, Provenance provenance,
+              LineAppender manifest);
 
-  absl::Status Enter(const std::filesystem::path& committed,
-                     const std::vector<ManifestEntry>& entries);
-  absl::Status CloseJob(std::filesystem::path job);
+  absl::Status Absorb(const std::vector<std::filesystem::path>& commits);
+  absl::Status Enter(const CommittedKeys& commit);
+  absl::Status Seal();
+  absl::Status Shelve(const CommittedKeys& commit, std::set<std::filesystem::path>& shelves) const;
 
   Folder folder_;
-  std::optional<KeyPair> issuer_;
   Ledger ledger_;
-  std::optional<LineAppender> manifest_;
+  ManifestState state_;
+  Provenance provenance_;
+  LineAppender manifest_;
 };
 
 }  // namespace keygrove

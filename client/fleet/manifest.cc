@@ -4,7 +4,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/json_line.h"
-#include "base/line_file.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "keys/sealing/sealed_file.h"
@@ -13,11 +12,11 @@
 namespace keygrove {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr uint64_t kVersion = 1;
 constexpr std::string_view kContext = "keygrove manifest 1";
 constexpr size_t kReadableIdSize = 40;
+// A seal is written under this fixed name, so that the next run finds what a crash leaves.
+constexpr char kNextSealFile[] = ".manifest.sig.next";
 
 absl::Status CheckVersion(TextFields& fields) {
   uint64_t version = 0;
@@ -25,30 +24,6 @@ absl::Status CheckVersion(TextFields& fields) {
     return absl::DataLossError("it is from a newer release, or was changed");
   }
   return absl::OkStatus();
-}
-
-// Of the whole lines within the first `most` bytes.
-absl::StatusOr<ManifestSeal> Summarize(const fs::path& folder, uint64_t most) {
-  PlainHash hash(HashFunction::kSha256, 32);
-  hash.Start();
-  ManifestSeal seal;
-  bool is_past = false;
-  KG_RETURN_IF_ERROR(ForEachLine(folder / kManifestFile, [&](std::string_view line) {
-                       is_past = is_past || seal.bytes + line.size() >= most;
-                       if (is_past) return absl::OkStatus();
-                       hash.Add(AsBytes(line));
-                       hash.Add(AsBytes("\n"));
-                       seal.bytes += line.size() + 1;
-                       return absl::OkStatus();
-                     }).status());
-  Node digest;
-  hash.Finish(digest);
-  seal.sha256 = ToHex(ValueOf(digest, 32));
-  return seal;
-}
-
-std::string Statement(const ManifestSeal& seal) {
-  return absl::StrCat(seal.bytes, " ", seal.sha256);
 }
 
 std::string SealText(const ManifestSeal& seal, ByteView signature) {
@@ -75,7 +50,7 @@ absl::StatusOr<ManifestSeal> ParseSeal(std::string_view text) {
   }
   const bool is_valid =
       seal.issuer.has_value()
-          ? seal.issuer->Verifies(kContext, AsBytes(Statement(seal)), AsBytes(signature))
+          ? seal.issuer->Verifies(kContext, AsBytes(seal.Statement()), AsBytes(signature))
           : signature.empty();
   if (!is_valid) return absl::DataLossError("its signature is invalid");
   return seal;
@@ -90,13 +65,13 @@ Digest128 ShortDigest(std::string_view text) {
 
 // The digest tells apart ids that differ only in case or punctuation, and spreads them over
 // folders.
-fs::path ManifestEntry::KeyFile() const {
+std::filesystem::path ManifestEntry::KeyFile() const {
   std::string readable = device_id.substr(0, kReadableIdSize);
   std::ranges::replace_if(
       readable, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '_');
   if (readable.starts_with('-')) readable[0] = '_';
   const std::string digest = Sha256Hex(AsBytes(device_id));
-  return fs::path(kKeysFolder) / digest.substr(0, 2) /
+  return std::filesystem::path(kKeysFolder) / digest.substr(0, 2) /
          absl::StrCat(readable, "-", digest.substr(0, 24),
                       generation > 0 ? absl::StrCat(".r", generation) : "", ".key",
                       recipient.empty() ? "" : kSealedSuffix);
@@ -124,40 +99,70 @@ absl::StatusOr<ManifestEntry> ManifestEntry::Parse(std::string_view line) {
   return absl::DataLossError("it was changed");
 }
 
-absl::StatusOr<std::optional<ManifestSeal>> ManifestSeal::Read(const fs::path& folder) {
-  const fs::path path = folder / kManifestSealFile;
-  if (!PathExists(path)) return std::nullopt;
-  KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(path, 1 << 20));
+absl::StatusOr<std::optional<ManifestSeal>> ManifestSeal::Read(
+    const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kManifestSealFile;
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+  if (!exists) return std::nullopt;
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(path, kLargestSeal));
   absl::StatusOr<ManifestSeal> seal = ParseSeal(AsText(text.Reveal()));
   if (!seal.ok()) return AboutFile(path, seal.status());
   return *std::move(seal);
 }
 
-absl::Status ManifestSeal::Write(const fs::path& folder, const std::optional<KeyPair>& issuer) {
-  KG_ASSIGN_OR_RETURN(ManifestSeal seal, Summarize(folder, UINT64_MAX));
+absl::Status ManifestSeal::Recover(const Folder& folder) {
+  KG_ASSIGN_OR_RETURN(const bool has_seal, Exists(folder.path() / kManifestSealFile));
+  KG_ASSIGN_OR_RETURN(const bool has_next, Exists(folder.path() / kNextSealFile));
+  if (has_seal || !has_next) return absl::OkStatus();
+  KG_ASSIGN_OR_RETURN(const SecretBytes text,
+                      ReadFile(folder.path() / kNextSealFile, kLargestSeal));
+  // A crash may have cut a fleet's first seal short.
+  if (!ParseSeal(AsText(text.Reveal())).ok()) return absl::OkStatus();
+  return folder.MoveOut(kNextSealFile, folder, kManifestSealFile);
+}
+
+absl::Status ManifestSeal::Write(const Folder& folder, const std::optional<KeyPair>& signer) const {
+  ManifestSeal seal = {bytes, sha256, std::nullopt};
   Bytes signature;
-  if (issuer.has_value()) {
-    seal.issuer = issuer->public_half();
-    KG_ASSIGN_OR_RETURN(signature, issuer->Sign(kContext, AsBytes(Statement(seal))));
+  if (signer.has_value()) {
+    seal.issuer = signer->public_half();
+    KG_ASSIGN_OR_RETURN(signature, signer->Sign(kContext, AsBytes(Statement())));
   }
-  // Under a fixed hidden name, so that the next run removes what a crash leaves.
-  constexpr char kHiddenName[] = ".manifest.sig.next";
-  KG_ASSIGN_OR_RETURN(const Folder opened, Folder::Open(folder));
-  opened.Remove(kHiddenName);
+  KG_RETURN_IF_ERROR(Recover(folder));
+  KG_RETURN_IF_ERROR(folder.Unlink(kNextSealFile));
   KG_ASSIGN_OR_RETURN(StagedFile file,
-                      StagedFile::Create(opened, kManifestSealFile, 0644, kHiddenName));
+                      StagedFile::Create(folder, kManifestSealFile, 0644, kNextSealFile));
   KG_RETURN_IF_ERROR(file.Write(AsBytes(SealText(seal, signature))));
   KG_RETURN_IF_ERROR(file.Sync());
   KG_RETURN_IF_ERROR(file.PublishOver());
-  return opened.Sync();
+  return folder.Sync();
 }
 
-absl::Status ManifestSeal::Check(const fs::path& folder) const {
-  KG_ASSIGN_OR_RETURN(const ManifestSeal found, Summarize(folder, bytes));
-  if (found.bytes == bytes && found.sha256 == sha256) return absl::OkStatus();
-  return AboutFile(
-      folder / kManifestFile,
-      absl::DataLossError("it was changed or cut short since manifest.sig was written"));
+std::string ManifestSeal::Statement() const { return absl::StrCat(bytes, " ", sha256); }
+
+bool ManifestSeal::Covers(const ManifestDigest& digest) const {
+  return digest.bytes() == bytes && digest.Seal().sha256 == sha256;
+}
+
+ManifestDigest::ManifestDigest() : hash_(EVP_MD_CTX_new()) {
+  CHECK(hash_ != nullptr && EVP_DigestInit_ex(hash_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void ManifestDigest::Add(std::string_view lines) {
+  CHECK_EQ(EVP_DigestUpdate(hash_.get(), lines.data(), lines.size()), 1);
+  bytes_ += lines.size();
+}
+
+void ManifestDigest::AddLine(std::string_view line) {
+  Add(line);
+  Add("\n");
+}
+
+ManifestSeal ManifestDigest::Seal() const {
+  const Owned<EVP_MD_CTX, EVP_MD_CTX_free> copy(EVP_MD_CTX_dup(hash_.get()));
+  Bytes digest(32);
+  CHECK(copy != nullptr && EVP_DigestFinal_ex(copy.get(), digest.data(), nullptr) == 1);
+  return {bytes_, ToHex(digest), std::nullopt};
 }
 
 }  // namespace keygrove

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "base/file_io.h"
 #include "keys/sealing/key_pair.h"
 
 namespace keygrove {
@@ -17,6 +18,7 @@ namespace keygrove {
 inline constexpr char kManifestFile[] = "manifest.jsonl";
 inline constexpr char kManifestSealFile[] = "manifest.sig";
 inline constexpr char kKeysFolder[] = "keys";
+inline constexpr size_t kLargestSeal = 1 << 20;
 
 // The start of a text's SHA-256, to stand for it in memory.
 using Digest128 = std::pair<uint64_t, uint64_t>;
@@ -41,6 +43,8 @@ struct ManifestEntry {
   static absl::StatusOr<ManifestEntry> Parse(std::string_view line);
 };
 
+class ManifestDigest;
+
 // Covers the manifest's first `bytes`: all of it, unless a run is adding to it.
 struct ManifestSeal {
   uint64_t bytes = 0;
@@ -50,12 +54,34 @@ struct ManifestSeal {
   // Nothing if there is no such file. DataLoss if it is damaged or its signature is wrong.
   static absl::StatusOr<std::optional<ManifestSeal>> Read(const std::filesystem::path& folder);
 
-  // Seals the whole manifest as it is now.
-  static absl::Status Write(const std::filesystem::path& folder,
-                            const std::optional<KeyPair>& issuer);
+  // Finishes a Write that failed after the old seal was gone, as a rename on FUSE can.
+  static absl::Status Recover(const Folder& folder);
 
-  // DataLoss unless the manifest starts with what was sealed.
-  absl::Status Check(const std::filesystem::path& folder) const;
+  absl::Status Write(const Folder& folder, const std::optional<KeyPair>& signer) const;
+
+  // What the issuer signs.
+  std::string Statement() const;
+
+  // Whether it is the seal of exactly these lines.
+  bool Covers(const ManifestDigest& digest) const;
+};
+
+// Of the start of a manifest, which can go on growing.
+class ManifestDigest {
+ public:
+  ManifestDigest();
+
+  void Add(std::string_view lines);
+  // It comes without its newline.
+  void AddLine(std::string_view line);
+
+  uint64_t bytes() const { return bytes_; }
+  // With no issuer.
+  ManifestSeal Seal() const;
+
+ private:
+  Owned<EVP_MD_CTX, EVP_MD_CTX_free> hash_;
+  uint64_t bytes_ = 0;
 };
 
 }  // namespace keygrove

@@ -1,5 +1,6 @@
 #include "client/fleet/provision.h"
 
+#include <cerrno>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -18,8 +19,6 @@ using Mode = ProvisionOptions::Mode;
 
 // The most finished work that a crash costs a single machine.
 constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
-
-std::string PlanName(uint64_t number) { return absl::StrCat("part-", number); }
 
 struct KeyCost {
   absl::Duration time;
@@ -40,21 +39,33 @@ class Provisioner {
     }
     // A request that the server refuses should leave no folder behind.
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
-    if (options_.mode == Mode::kDryRun) {
-      Ledger ledger(options_.replace);
-      KG_RETURN_IF_ERROR(ReadLedger(options_.folder, options_.issuer, ledger).status());
-      return Compare(ledger);
-    }
+    if (options_.mode == Mode::kDryRun) return DryRun();
     KG_ASSIGN_OR_RETURN(folder_,
-                        FleetFolder::Open(options_.folder, options_.issuer, options_.replace));
-    absl::Status status = Compare(folder_->ledger());
-    if (status.ok() && summary_.needed > 0) status = Work();
+                        FleetFolder::Open(options_.folder, options_.trust, options_.replace));
+    KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
+    if (summary_.needed == 0) return absl::OkStatus();
+    keys_before_ = folder_->ledger().keys();
+    absl::Status status = Work();
     if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
-    status.Update(folder_->Seal());
+    summary_.made = folder_->ledger().keys() - keys_before_;
     return status;
   }
 
  private:
+  absl::Status DryRun() {
+    Ledger ledger(options_.replace);
+    KG_ASSIGN_OR_RETURN(ManifestState manifest,
+                        ManifestState::Read(options_.folder, options_.trust.issuer, ledger));
+    // It takes no lock, so a run in progress can make a sound folder look otherwise for a moment.
+    const absl::Status provenance =
+        Provenance::Establish(options_.folder, options_.trust, ledger, manifest).status();
+    if (!provenance.ok()) {
+      options_.notify(absl::StrCat("unless a run is in progress, a real one would stop here: ",
+                                   provenance.message()));
+    }
+    return Compare(ledger);
+  }
+
   absl::Status Survey(const v1::FleetPart& part) {
     if (options_.mode == Mode::kPlan && part.recipients().empty()) {
       return absl::InvalidArgumentError("keys that workers make stay sealed, so give --recipient");
@@ -135,12 +146,16 @@ class Provisioner {
 
   absl::Status Work() {
     KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
+    if (options_.mode == Mode::kPlan && options_.trust.issuer.has_value() &&
+        options_.trust.workers.empty()) {
+      options_.notify(
+          "without --trust-worker, whoever can write the job's folder counts as a worker");
+    }
     return ForEachPart(folder_->ledger(), [&](v1::FleetPart& part) {
       KeepNeeded(folder_->ledger(), part);
       if (part.devices().empty()) return absl::OkStatus();
       if (options_.mode == Mode::kMake) return Make(part);
-      return WriteNewFile(summary_.job / PlanName(summary_.parts++),
-                          AsBytes(part.SerializeAsString()), 0600);
+      return folder_->Plan(summary_.job, summary_.parts++, part);
     });
   }
 
@@ -171,9 +186,11 @@ class Provisioner {
     if (uncommitted_ == 0) return absl::OkStatus();
     const std::unique_ptr<Attempt> attempt = std::move(attempt_);
     const uint64_t count = std::exchange(uncommitted_, 0);
-    KG_ASSIGN_OR_RETURN(const fs::path committed, attempt->Commit(summary_.parts++));
-    KG_RETURN_IF_ERROR(folder_->Absorb(committed));
+    KG_RETURN_IF_ERROR(folder_->Take(*attempt, summary_.job, summary_.parts++));
     summary_.made += count;
+    if (folder_->ledger().keys() != keys_before_ + summary_.made) {
+      return AboutFile(summary_.job, absl::UnavailableError("a new key there is gone or damaged"));
+    }
     last_commit_ = absl::Now();
     return absl::OkStatus();
   }
@@ -187,32 +204,25 @@ class Provisioner {
   std::map<std::string, std::string> replacing_;  // Each device's present public key.
   std::unique_ptr<FleetFolder> folder_;
   std::unique_ptr<Attempt> attempt_;
+  uint64_t keys_before_ = 0;
   uint64_t uncommitted_ = 0;
   absl::Time last_commit_ = absl::Now();
   absl::Duration time_done_;
 };
 
-absl::StatusOr<v1::FleetPart> ReadPlan(const fs::path& path) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes bytes, ReadFile(path, size_t{4} << 20));
-  v1::FleetPart part;
-  const auto is_addressed = [&](const v1::FleetDevice& device) {
-    return std::cmp_less(device.recipient(), part.recipients_size());
-  };
-  if (part.ParseFromString(AsText(bytes.Reveal())) && part.version() == kFleetPartVersion &&
-      !part.devices().empty() && std::ranges::all_of(part.devices(), is_addressed)) {
-    return part;
-  }
-  return AboutFile(path, absl::InvalidArgumentError("it is damaged, or from a newer release"));
-}
-
 absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
-                           const v1::KeySpec& base) {
-  KG_ASSIGN_OR_RETURN(const v1::FleetPart part, ReadPlan(job / PlanName(number)));
+                           const v1::KeySpec& base, const std::optional<KeyPair>& worker_key) {
+  std::error_code error;
+  const Voucher voucher = {Voucher::Claim::kMadeByWorker, JobName(fs::canonical(job, error)), "",
+                           ""};
+  errno = error.value();
+  if (error) return FileError("examine", job);
+  KG_ASSIGN_OR_RETURN(const PlannedPart plan, PlannedPart::Read(PlanPath(job, number)));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Attempt> attempt, Attempt::Begin(job));
   KG_RETURN_IF_ERROR(MakeDeviceKeys(
-      client, part, base,
+      client, plan.part, base,
       [&](const v1::Progress&, absl::Span<const DeviceKey> keys) { return attempt->Add(keys); }));
-  return attempt->Commit(number).status();
+  return attempt->Commit(number, worker_key, voucher).status();
 }
 
 }  // namespace
@@ -223,12 +233,18 @@ absl::Status Provision(Client* client, const ProvisionOptions& options, Provisio
 }
 
 absl::StatusOr<bool> ProvisionPart(Client& client, const fs::path& job, uint64_t number,
-                                   const v1::KeySpec& base) {
-  if (PathExists(CommittedPath(job, number))) return false;
-  absl::Status status = MakeAndCommit(client, job, number, base);
+                                   const v1::KeySpec& base,
+                                   const std::optional<KeyPair>& worker_key) {
+  KG_ASSIGN_OR_RETURN(const bool was_committed, Exists(CommittedPath(job, number)));
+  if (was_committed) return false;
+  absl::Status status = MakeAndCommit(client, job, number, base, worker_key);
   if (status.ok()) return true;
-  if (absl::IsAlreadyExists(status) && PathExists(CommittedPath(job, number))) return false;
-  if (PathExists(job)) return status;
+  if (absl::IsAlreadyExists(status)) {
+    KG_ASSIGN_OR_RETURN(const bool is_committed, Exists(CommittedPath(job, number)));
+    if (is_committed) return false;
+  }
+  KG_ASSIGN_OR_RETURN(const bool is_open, Exists(job));
+  if (is_open) return status;
   return AboutFile(
       job, absl::FailedPreconditionError(
                "a later run has closed this job, or this machine does not share its storage"));

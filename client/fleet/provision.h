@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "client/fleet/device_list.h"
+#include "client/fleet/provenance.h"
 #include "client/remote/client.h"
 
 namespace keygrove {
@@ -25,7 +26,7 @@ struct ProvisionOptions {
   Mode mode = Mode::kMake;
   ListOptions list;
   std::filesystem::path folder;
-  std::optional<KeyPair> issuer;
+  FleetTrust trust;
   v1::KeySpec base;  // The back end, threads and verification.
 
   // Devices that get a new key, if they still have their first, or one in `supersedes` (in hex). So
@@ -53,8 +54,9 @@ struct ProvisionSummary {
 absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary);
 
 // Makes and commits one part's keys. False if another attempt has committed that part.
-// FailedPrecondition if the job has been closed.
+// FailedPrecondition if the job has been closed. A `worker_key` signs for the keys.
 absl::StatusOr<bool> ProvisionPart(Client& client, const std::filesystem::path& job,
-                                   uint64_t number, const v1::KeySpec& base);
+                                   uint64_t number, const v1::KeySpec& base,
+                                   const std::optional<KeyPair>& worker_key = std::nullopt);
 
 }  // namespace keygrove

@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from conftest import SMALL, json_lines, run
 from temporalio.client import Client
+from temporalio.testing import ActivityEnvironment
 
-from keygrove.fleet import starter, trial
-from keygrove.fleet.workflow import Job
+from keygrove.fleet import starter, trial, worker
+from keygrove.fleet.command import CommandError
+from keygrove.fleet.workflow import Job, Part
 
 
 def write_list(tmp_path, recipient, devices):
@@ -95,6 +98,24 @@ def test_a_killed_worker_and_server_leave_exactly_one_key_a_device(tmp_path, rec
     recorded = b"".join(event.SerializeToString() for history in runs for event in history.events)
     assert all(len(history.events) < 20 * 15 for history in runs)
     assert b"board-" not in recorded and manifest[0]["public_key"].encode() not in recorded
+
+
+def test_a_worker_signs_for_its_parts_and_fails_at_once_without_its_key(tmp_path, recipient):
+    run("keygrove", "issuer", "--out", tmp_path / "worker")
+    provision = ["keygrove", "provision", "--json", "--out", tmp_path / "out"]
+    provision += [*write_list(tmp_path, recipient, 2), "--trust-worker", tmp_path / "worker.pub"]
+    [plan] = json_lines(run(*provision, "--plan"))
+
+    async def scenario():
+        with pytest.raises(CommandError, match=r"missing\.key"):
+            await worker.PartMaker("keygrove", [], str(tmp_path / "missing.key")).check()
+        maker = worker.PartMaker("keygrove", [], str(tmp_path / "worker.key"))
+        await maker.check()
+        return await ActivityEnvironment().run(maker.make_part, Part(plan["job"], 0))
+
+    assert asyncio.run(scenario())
+    assert json_lines(run(*provision))[0]["had_a_key"] == 2
+    check_one_key_each(tmp_path, 2)
 
 
 def test_one_command_runs_a_trial_and_names_a_bad_list(tmp_path, recipient):

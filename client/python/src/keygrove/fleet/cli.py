@@ -15,7 +15,6 @@ from temporalio.service import TLSConfig
 from keygrove.fleet import command, starter, trial, worker
 from keygrove.fleet.workflow import Job
 
-
 _LIST = "--devices devices.csv --params XMSS-SHA2_10_256 --recipient vault.pub --out fleet"
 _EXAMPLES = {"run": _LIST, "worker": "--server localhost:7443 --identity alice", "trial": _LIST}
 
@@ -52,7 +51,9 @@ def _parser() -> argparse.ArgumentParser:
             each.add_argument(
                 "--temporal-identity", metavar="DIR", help="has ca.crt, client.crt and client.key"
             )
-        if name != "worker":
+        if name == "worker":
+            each.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
+        else:
             each.add_argument("-o", "--out", required=True, help="the same path on all workers")
             each.add_argument("--parallel", type=_positive, default=Job.parallel)
             each.add_argument("--heartbeat-seconds", type=_positive, default=Job.heartbeat_seconds)
@@ -92,7 +93,8 @@ async def _run(options: argparse.Namespace, flags: list[str]) -> None:
     if "--dry-run" in flags:
         raise command.CommandError(command.USAGE_EXIT_CODE, "use `keygrove provision --dry-run`")
     if options.command == "worker":
-        await worker.serve(await _connect(options), options.queue, options.keygrove, flags)
+        client = await _connect(options)
+        await worker.serve(client, options.queue, options.keygrove, flags, options.worker_key)
     elif options.command == "run":
         await _provision(await _connect(options), options, flags)
     else:

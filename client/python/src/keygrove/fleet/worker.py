@@ -17,15 +17,19 @@ PARTS_AT_ONCE = 2
 
 
 class PartMaker:
-    def __init__(self, keygrove: str, flags: Sequence[str]) -> None:
+    def __init__(self, keygrove: str, flags: Sequence[str], worker_key: str | None = None) -> None:
         self._keygrove = keygrove
         self._flags = flags
+        self._worker_key = worker_key
 
     async def check(self) -> None:
         """A worker with wrong flags must fail by itself, not fail every job that it touches."""
         smallest = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W1"
+        rehearsal = [self._keygrove, "gen", "--dry-run", "-p", smallest]
         try:
-            await command.run([self._keygrove, "gen", "--dry-run", "-p", smallest, *self._flags])
+            if self._worker_key is not None:
+                await command.run([*rehearsal, f"--issuer={self._worker_key}"])
+            await command.run([*rehearsal, *self._flags])
         except command.CommandError as error:
             if error.exit_code == command.USAGE_EXIT_CODE:
                 raise
@@ -33,6 +37,8 @@ class PartMaker:
     @activity.defn(name=ACTIVITY)
     async def make_part(self, part: Part) -> bool:
         words = ["provision-part", f"--job={part.job}", f"--part={part.number}", *self._flags]
+        if self._worker_key is not None:
+            words.append(f"--worker-key={self._worker_key}")
         running = asyncio.create_task(command.run_json([self._keygrove, *words]))
         patience = activity.info().heartbeat_timeout or timedelta(seconds=30)
         try:
@@ -47,9 +53,11 @@ class PartMaker:
             running.cancel()
 
 
-async def serve(client: Client, queue: str, keygrove: str, flags: Sequence[str]) -> None:
+async def serve(
+    client: Client, queue: str, keygrove: str, flags: Sequence[str], worker_key: str | None = None
+) -> None:
     """Runs until it is cancelled. `flags` go to `keygrove provision-part`."""
-    maker = PartMaker(keygrove, flags)
+    maker = PartMaker(keygrove, flags, worker_key)
     await maker.check()
     await Worker(
         client,
