@@ -1,6 +1,7 @@
 """Times Keygrove and its peers in turn on one core. bench/peers builds them and calls this.
 
 Usage: peers.py KEYGROVE_PEER PEERS_FOLDER [PARAMS...]
+KEYGROVE_BASELINE may name the keygrove_peer of another commit, to compare with.
 """
 
 import os
@@ -18,7 +19,14 @@ SETS = (
     "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
 )
 # The closest rivals take several turns, between ours.
-TURNS = {"keygrove": 5, "wolfssl": 5, "wolfssl-tuned": 5, "botan": 1, "bouncycastle": 1}
+TURNS = {
+    "keygrove": 5,
+    "baseline": 5,
+    "wolfssl": 5,
+    "wolfssl-tuned": 5,
+    "botan": 1,
+    "bouncycastle": 1,
+}
 
 Times = tuple[float, ...]
 
@@ -42,13 +50,20 @@ def compare(programs: dict[str, Path], params: str) -> None:
     for name, (key, sign, verify) in medians.items():
         print(f"  {name:40}{key * 1e3:10.1f}{sign * 1e3:10.3f}{verify * 1e3:12.3f}")
     ours = medians.pop("keygrove")
-    key, sign, verify = (min(peer[i] for peer in medians.values()) / ours[i] for i in range(3))
-    print(f"  {'the fastest peer takes':40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
+    rivals = {"the baseline takes": [medians.pop("baseline")]} if "baseline" in medians else {}
+    if medians:
+        rivals["the fastest peer takes"] = list(medians.values())
+    for title, times in rivals.items():
+        key, sign, verify = (min(each[i] for each in times) / ours[i] for i in range(3))
+        print(f"  {title:40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
 
 
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     programs = {name: Path(sys.argv[2], name) for name in TURNS} | {"keygrove": Path(sys.argv[1])}
+    del programs["baseline"]
+    if baseline := os.environ.get("KEYGROVE_BASELINE"):
+        programs["baseline"] = Path(baseline).resolve(strict=True)
     for name in [name for name, program in programs.items() if not program.exists()]:
         print(f"{name} is left out: building it needs cargo or mvn")
         del programs[name]
