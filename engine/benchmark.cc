@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -40,13 +41,18 @@ absl::StatusOr<double> CeilingOf(const Route& route, const LeafParams& params) {
   std::vector<std::future<absl::StatusOr<double>>> loops;
   for (const Station* station : route.Members(route.makers)) {
     for (int i = 0; i < (station->device->info().is_cpu ? station->workers : 1); ++i) {
-      loops.push_back(std::async(std::launch::async, [=]() -> absl::StatusOr<double> {
+      const auto measure = [=]() -> absl::StatusOr<double> {
         std::vector<double> rates(3);
         for (double& rate : rates) {
           KG_ASSIGN_OR_RETURN(rate, station->device->backend().MeasureCeiling(params));
         }
         return std::ranges::max(rates);
-      }));
+      };
+      try {
+        loops.push_back(std::async(std::launch::async, measure));
+      } catch (const std::system_error&) {
+        return absl::ResourceExhaustedError("no thread can be started for the benchmark");
+      }
     }
   }
   double total = 0;

@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <new>
+#include <system_error>
 #include <utility>
 
 #include "base/cpu_limit.h"
@@ -62,7 +64,11 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
   for (const Station& station : state->route().stations) {
     Device* card = station.device;
     while (!card->info().is_cpu && std::cmp_less(workers_.count(card), card->info().workers)) {
-      workers_.emplace(card, [this, card] { Work(card); });
+      try {
+        workers_.emplace(card, [this, card] { Work(card); });
+      } catch (const std::system_error&) {
+        return absl::ResourceExhaustedError("no thread can be started for a card");
+      }
     }
   }
   orders_.push_front(state);
@@ -100,6 +106,8 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
 }
 
 void Engine::Work(Device* card) {
+  // Made now, because there will be no memory for it when it is needed.
+  const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     orders_.remove_if([](const auto& order) { return order->ended(); });
@@ -108,7 +116,14 @@ void Engine::Work(Device* card) {
     for (size_t turns = orders_.size(); turns > 0 && !worked; --turns) {
       const std::shared_ptr<OrderState> order = orders_.front();
       orders_.splice(orders_.end(), orders_, orders_.begin());
-      worked = WorkOnce(*order, card, lock);
+      try {
+        worked = WorkOnce(*order, card, lock);
+      } catch (const std::bad_alloc&) {
+        if (!lock.owns_lock()) lock.lock();
+        order->End(no_memory);
+        order->keys_changed().notify_all();
+        worked = true;
+      }
       batches_out = batches_out || order->has_batches_out();
     }
     if (worked) {

@@ -38,6 +38,7 @@ struct Order {
   int threads = 0;  // The most CPU threads to use; zero for all.
   Verification verification = Verification::kSample;
   absl::Time deadline = absl::InfiniteFuture();
+  uint64_t max_window = UINT64_MAX;  // The most keys that may be unreleased, to save memory.
 };
 
 absl::Status Validate(const Order& order);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "engine/race.h"
+#include "engine/window.h"
 
 namespace keygrove {
 namespace {
@@ -18,27 +19,13 @@ using Seconds = std::chrono::duration<double>;
 bool IsCard(const Station& station) { return !station.device->info().is_cpu; }
 bool IsDistrusted(const Station& station) { return station.device->distrusted(); }
 
-// Enough keys to keep every worker busy while the caller stores the last ones, within a bound on
-// the memory that their nodes take.
-uint64_t WindowFor(const KeyLayout& layout, const Route& route) {
-  constexpr uint64_t kFewestKeys = 256;
-  constexpr uint64_t kMostKeys = 16384;
-  constexpr uint64_t kMostNodes = 1 << 19;
-  uint64_t leaves = 0;
-  for (const Station* station : route.Members(route.makers)) {
-    leaves += 4 * station->BatchLeaves() * station->workers;
-  }
-  return std::min(std::clamp(leaves / layout.leaves(), kFewestKeys, kMostKeys),
-                  kMostNodes / layout.nodes() + 1);
-}
-
 }  // namespace
 
 OrderState::OrderState(Order order, KeyLayout layout, Route route)
     : order_(std::move(order)),
       layout_(std::move(layout)),
       route_(std::move(route)),
-      window_(WindowFor(layout_, route_)),
+      window_(WindowFor(order_, layout_, route_)),
       healthy_(route_.Healthy(~StationSet{0})) {}
 
 StationSet OrderState::StationsOf(const Device* card) const {

@@ -46,6 +46,8 @@ class OrderState {
   // deadline.
   void Review();
   void Cancel();
+  // Keys that are ready stay.
+  void End(const absl::Status& reason);
 
   Progress progress() const;
   std::vector<std::shared_ptr<const GeneratedKey>> ReadyKeys(uint64_t first, size_t most) const;
@@ -54,7 +56,6 @@ class OrderState {
  private:
   using Queue = std::list<std::shared_ptr<Pass>>;
 
-  void End(const absl::Status& reason);
   StationSet StationsOf(const Device* card) const;
   bool IsRaced(const Batch& batch) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);

@@ -49,6 +49,25 @@ TEST(Engine, EveryKGivesTheSequentialState) {
   }
 }
 
+TEST(Engine, AnOrderCanNarrowItsWindow) {
+  Engine engine({.threads = 2});
+  Order order = OrderFor(Set(kSmallSet), "cpu", 100);
+  order.max_window = 3;
+  const auto generation = Must(engine.Start(std::move(order)));
+  EXPECT_EQ(generation->Await(2, absl::Minutes(1)).keys_ready, 3);
+  EXPECT_EQ(generation->Await(3, absl::Milliseconds(100)).keys_ready, 3);
+}
+
+TEST(Engine, AnOrderThatFindsNoMemoryFailsAlone) {
+  std::atomic<bool> has_memory = false;
+  Engine engine(SpiedOn(2, [&](auto, auto&) {
+    if (!has_memory) throw std::bad_alloc();
+  }));
+  EXPECT_THAT(GenerateAll(engine, OrderFor(Set(kSmallSet))), IsError(kResourceExhausted, "memory"));
+  has_memory = true;
+  EXPECT_OK(GenerateAll(engine, OrderFor(Set(kSmallSet))).status());
+}
+
 TEST(Engine, ABatchLargerThanItsWindowArrivesInOrderWithFreshSeeds) {
   Engine engine({.threads = 3});
   const Keys keys =
