@@ -82,6 +82,42 @@ TEST_F(Audit, ATornLastRecordIsCutOffAndRecorded) {
   EXPECT_THAT(Slurp(first_), testing::HasSubstr(R"("event":"torn_record_removed","bytes":17)"));
 }
 
+TEST_F(Audit, AFileThatDoesNotContinueTheChainIsRefusedByName) {
+  const AuditHead head = Write(3);
+  AuditHead foreign = {head.number, std::string(64, 'f')};
+  for (const auto& [number, content] : {std::pair<uint64_t, std::string>(2, Slurp(first_)),
+                                        {4, Slurp(first_)},
+                                        {9999, Slurp(first_)},
+                                        {9999, ""},
+                                        {4, ChainRecord({}, foreign)}}) {
+    const std::string stray = folder_ / AuditFileName(number);
+    Spit(stray, content);
+    EXPECT_THAT(AuditLog::Open(folder_.path(), 1 << 20), IsError(kInvalidArgument, stray));
+    EXPECT_EQ(Slurp(stray), content);
+    std::filesystem::remove(stray);
+  }
+  Spit(folder_ / AuditFileName(4), "");  // As a crash leaves the next file.
+  EXPECT_EQ(Must(Verify(Write(1))).records, 4);
+}
+
+TEST_F(Audit, AFileUnderAnotherNameIsIgnoredUnlessItIsAhead) {
+  Write(2);
+  const std::string early = Slurp(first_);
+  Spit(folder_ / "audit-backup.jsonl", early);
+  EXPECT_EQ(Must(Verify(Write(1))).records, 3);
+  Spit(folder_ / "audit-backup.jsonl", Slurp(first_));
+  Spit(first_, early);
+  EXPECT_THAT(AuditLog::Open(folder_.path(), 1 << 20), IsError(kInvalidArgument, "audit-backup"));
+}
+
+TEST_F(Audit, AStrayFileWithTheNextFilesNameIsNotOverwritten) {
+  const auto log = Must(AuditLog::Open(folder_.path(), 1));
+  ASSERT_OK(log->Append("allowed", {}));
+  Spit(folder_ / AuditFileName(2), "mine");
+  EXPECT_THAT(log->Append("allowed", {}), IsError(kUnavailable, "audit log"));
+  EXPECT_EQ(Slurp(folder_ / AuditFileName(2)), "mine");
+}
+
 TEST_F(Audit, AFailedWriteOrSyncLeavesNoRecordAndTheLogGoesOn) {
   const auto log = Must(AuditLog::Open(folder_.path(), 1 << 20));
   for (const int step : {0, 1}) {

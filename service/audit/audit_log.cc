@@ -1,9 +1,12 @@
 #include "service/audit/audit_log.h"
 
-#include <ranges>
+#include <sys/stat.h>
 
-#include "absl/strings/str_cat.h"
+#include <cerrno>
+#include <new>
+
 #include "base/status_macros.h"
+#include "service/audit/audit_end.h"
 #include "service/log.h"
 
 namespace keygrove {
@@ -18,31 +21,11 @@ AuditLog::AuditLog(std::filesystem::path folder, uint64_t file_bytes, LineAppend
 absl::StatusOr<std::unique_ptr<AuditLog>> AuditLog::Open(const std::filesystem::path& folder,
                                                          uint64_t file_bytes) {
   KG_RETURN_IF_ERROR(Folder::Create(folder).status());
-  KG_ASSIGN_OR_RETURN(const std::vector<std::filesystem::path> files, AuditFiles(folder));
-  AuditHead head;
-  LineFileEnd newest;
-  for (const std::filesystem::path& file : files | std::views::reverse) {
-    std::string last;
-    KG_ASSIGN_OR_RETURN(const LineFileEnd end, ForEachLine(file, [&](std::string_view line) {
-                          last = line;
-                          return absl::OkStatus();
-                        }));
-    if (file == files.back()) newest = end;
-    if (end.whole_bytes == 0) continue;
-    const absl::StatusOr<AuditLink> link = ParseAuditLine(last);
-    if (!link.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          Shown(file), ": its last line cannot be continued: ", link.status().message()));
-    }
-    head = link->own;
-    break;
-  }
-  KG_ASSIGN_OR_RETURN(LineAppender file,
-                      LineAppender::Open(files.empty() ? folder / AuditFileName(1) : files.back(),
-                                         newest.whole_bytes, 0600));
-  std::unique_ptr<AuditLog> log(new AuditLog(folder, file_bytes, std::move(file), head));
-  if (newest.torn_bytes > 0) {
-    KG_RETURN_IF_ERROR(log->Append("torn_record_removed", {{"bytes", newest.torn_bytes}}));
+  KG_ASSIGN_OR_RETURN(const AuditEnd end, FindAuditEnd(folder));
+  KG_ASSIGN_OR_RETURN(LineAppender file, LineAppender::Open(end.file, end.bytes.whole_bytes, 0600));
+  std::unique_ptr<AuditLog> log(new AuditLog(folder, file_bytes, std::move(file), end.head));
+  if (end.bytes.torn_bytes > 0) {
+    KG_RETURN_IF_ERROR(log->Append("torn_record_removed", {{"bytes", end.bytes.torn_bytes}}));
   }
   return log;
 }
@@ -72,13 +55,32 @@ absl::Status AuditLog::Append(std::string_view event, const Record& details) {
 }
 
 absl::Status AuditLog::Write(const std::vector<Record>& records, AuditHead& head) {
-  if (file_.size() >= file_bytes_) {
-    KG_ASSIGN_OR_RETURN(file_,
-                        LineAppender::Open(folder_ / AuditFileName(head.number + 1), 0, 0600));
+  // An exception would leave the callers who wait for this write waiting for ever.
+  try {
+    if (file_.size() >= file_bytes_) KG_RETURN_IF_ERROR(StartNextFile(head.number + 1));
+    std::string lines;
+    for (const Record& record : records) lines += ChainRecord(record, head);
+    return file_.Append(lines);
+  } catch (const std::bad_alloc&) {
+    return {absl::StatusCode::kResourceExhausted, ""};
   }
-  std::string lines;
-  for (const Record& record : records) lines += ChainRecord(record, head);
-  return file_.Append(lines);
+}
+
+absl::Status AuditLog::StartNextFile(uint64_t first_number) {
+  const std::filesystem::path path = folder_ / AuditFileName(first_number);
+  if (struct stat facts = {}; lstat(path.c_str(), &facts) != 0) {
+    if (errno != ENOENT) return FileError("examine", path);
+  } else if (facts.st_size > 0) {
+    return AboutFile(path, absl::UnavailableError("it is no part of the log; move it away"));
+  }
+  absl::StatusOr<LineAppender> next = LineAppender::Open(path, 0, 0600);
+  if (next.ok()) {
+    file_ = *std::move(next);
+    return absl::OkStatus();
+  }
+  // With no descriptor to spare, the present file can still grow. Not so once the next one exists,
+  // since its name says where it starts.
+  return Exists(path).value_or(true) ? next.status() : absl::OkStatus();
 }
 
 AuditHead AuditLog::head() {

@@ -20,7 +20,7 @@ namespace keygrove {
 class AuditLog {
  public:
   // Cuts off a torn last record, and records that. A file that has reached `file_bytes` is closed,
-  // and the chain goes on in the next.
+  // and the chain goes on in the next. Refuses a newest file that does not continue the chain.
   static absl::StatusOr<std::unique_ptr<AuditLog>> Open(const std::filesystem::path& folder,
                                                         uint64_t file_bytes);
 
@@ -40,6 +40,7 @@ class AuditLog {
   AuditLog(std::filesystem::path folder, uint64_t file_bytes, LineAppender file, AuditHead head);
 
   absl::Status Write(const std::vector<Record>& records, AuditHead& head);
+  absl::Status StartNextFile(uint64_t first_number);
 
   const std::filesystem::path folder_;
   const uint64_t file_bytes_;

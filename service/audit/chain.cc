@@ -4,6 +4,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/line_file.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
@@ -57,12 +58,19 @@ std::string AuditFileName(uint64_t first_number) {
   return absl::StrCat("audit-", absl::Dec(first_number, absl::kZeroPad16), ".jsonl");
 }
 
+bool IsAuditFileName(std::string_view name) {
+  uint64_t number = 0;
+  return absl::SimpleAtoi(absl::StripSuffix(absl::StripPrefix(name, "audit-"), ".jsonl"),
+                          &number) &&
+         name == AuditFileName(number);
+}
+
 absl::StatusOr<std::vector<std::filesystem::path>> AuditFiles(const std::filesystem::path& folder) {
   KG_ASSIGN_OR_RETURN(const Folder opened, Folder::Open(folder));
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, opened.List());
   std::vector<std::filesystem::path> files;
   for (const std::string& name : names) {
-    if (name.starts_with("audit-") && name.ends_with(".jsonl")) files.push_back(folder / name);
+    if (IsAuditFileName(name)) files.push_back(folder / name);
   }
   return files;
 }

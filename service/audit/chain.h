@@ -34,8 +34,9 @@ struct AuditLink {
 // DataLoss unless the line's hash is right.
 absl::StatusOr<AuditLink> ParseAuditLine(std::string_view line);
 
-// A file is named for its first record's number.
+// A file is named for its first record's number. A file with any other name is no part of the log.
 std::string AuditFileName(uint64_t first_number);
+bool IsAuditFileName(std::string_view name);
 absl::StatusOr<std::vector<std::filesystem::path>> AuditFiles(const std::filesystem::path& folder);
 
 struct AuditReport {
