@@ -6,6 +6,8 @@ metadata:
 spec:
   # Replicas share no database, so a caller names one: keygrove-cpu-0.keygrove-cpu.
   clusterIP: None
+  # A replica that is out of room is not ready, yet its callers must reach it to free some.
+  publishNotReadyAddresses: true
   selector:
     app: keygrove-cpu
   ports:
@@ -51,6 +53,8 @@ spec:
           ports:
             - name: grpc
               containerPort: 7443
+          env:
+            - { name: TMPDIR, value: /tmp }
           resources:
             limits:
               cpu: "8"
@@ -78,6 +82,7 @@ spec:
             - { name: config, mountPath: /etc/keygrove, readOnly: true }
             - { name: state, mountPath: /var/lib/keygrove }
             - { name: socket, mountPath: /run/keygrove }
+            - { name: server-tmp, mountPath: /tmp }
         - name: worker
           image: keygrove:cpu
           command:
@@ -85,6 +90,8 @@ spec:
             - worker
             - --temporal=temporal-frontend:7233
             - --server=unix:/run/keygrove/socket
+          env:
+            - { name: TMPDIR, value: /tmp }
           resources:
             limits:
               cpu: "1"
@@ -93,6 +100,7 @@ spec:
           volumeMounts:
             - { name: socket, mountPath: /run/keygrove }
             - { name: fleet, mountPath: /fleet }
+            - { name: worker-tmp, mountPath: /tmp }
       volumes:
         - name: config
           secret:
@@ -101,6 +109,13 @@ spec:
         - name: socket
           emptyDir:
             medium: Memory
+        # The root file system is read-only, so temporary files need a place of their own.
+        - name: server-tmp
+          emptyDir:
+            sizeLimit: 64Mi
+        - name: worker-tmp
+          emptyDir:
+            sizeLimit: 2Gi
         - name: fleet
           persistentVolumeClaim:
             claimName: keygrove-fleet

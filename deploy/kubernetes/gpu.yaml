@@ -6,6 +6,8 @@ metadata:
 spec:
   # Replicas share no database, so a caller names one: keygrove-gpu-0.keygrove-gpu.
   clusterIP: None
+  # A replica that is out of room is not ready, yet its callers must reach it to free some.
+  publishNotReadyAddresses: true
   selector:
     app: keygrove-gpu
   ports:
@@ -52,6 +54,8 @@ spec:
           ports:
             - name: grpc
               containerPort: 7443
+          env:
+            - { name: TMPDIR, value: /tmp }
           resources:
             limits:
               cpu: "8"
@@ -80,6 +84,7 @@ spec:
             - { name: config, mountPath: /etc/keygrove, readOnly: true }
             - { name: state, mountPath: /var/lib/keygrove }
             - { name: socket, mountPath: /run/keygrove }
+            - { name: server-tmp, mountPath: /tmp }
         - name: worker
           image: keygrove:gpu
           command:
@@ -87,6 +92,8 @@ spec:
             - worker
             - --temporal=temporal-frontend:7233
             - --server=unix:/run/keygrove/socket
+          env:
+            - { name: TMPDIR, value: /tmp }
           resources:
             limits:
               cpu: "1"
@@ -95,6 +102,7 @@ spec:
           volumeMounts:
             - { name: socket, mountPath: /run/keygrove }
             - { name: fleet, mountPath: /fleet }
+            - { name: worker-tmp, mountPath: /tmp }
       volumes:
         - name: config
           secret:
@@ -103,6 +111,13 @@ spec:
         - name: socket
           emptyDir:
             medium: Memory
+        # The root file system is read-only, so temporary files need a place of their own.
+        - name: server-tmp
+          emptyDir:
+            sizeLimit: 64Mi
+        - name: worker-tmp
+          emptyDir:
+            sizeLimit: 2Gi
         - name: fleet
           persistentVolumeClaim:
             claimName: keygrove-fleet
