@@ -36,10 +36,15 @@ absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem:
   return all;
 }
 
+absl::StatusOr<std::vector<RevocationList>> ParseRevocationLists(ByteView pem) {
+  return ParseAll<RevocationList>(pem, &PEM_read_bio_X509_CRL, "revocation list");
+}
+
 absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path) {
-  if (!PathExists(path)) return std::vector<RevocationList>();
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+  if (!exists) return std::vector<RevocationList>();
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxConfigFileSize));
-  auto all = ParseAll<RevocationList>(file.Reveal(), &PEM_read_bio_X509_CRL, "revocation list");
+  auto all = ParseRevocationLists(file.Reveal());
   if (!all.ok()) return AboutFile(path, all.status());
   return all;
 }
@@ -50,6 +55,14 @@ std::string PemOf(absl::Span<const Certificate> certificates) {
     pem += ToPem("CERTIFICATE", ToDer(i2d_X509, each.get()));
   }
   return pem;
+}
+
+absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key) {
+  const Bio pem = SecretWriter();
+  if (PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
+    return OpenSslError("encode a private key");
+  }
+  return SecretBytes(ContentOf(pem));
 }
 
 absl::Time ExpiryOf(const X509* certificate) {

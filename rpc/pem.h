@@ -20,9 +20,11 @@ absl::StatusOr<std::vector<Certificate>> ParseCertificates(ByteView pem);
 absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem::path& path);
 
 // The same, but a missing file has none.
+absl::StatusOr<std::vector<RevocationList>> ParseRevocationLists(ByteView pem);
 absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path);
 
 std::string PemOf(absl::Span<const Certificate> certificates);
+absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key);
 absl::Time ExpiryOf(const X509* certificate);
 
 // A certificate chain that is valid now, and its private key.

@@ -4,6 +4,7 @@ package(default_visibility = ["//:uses_service"])
 
 # What does not speak gRPC, and so can run under ThreadSanitizer.
 CORE = [
+    "access/claim.*",
     "access/policy.*",
     "audit/*",
     "job.*",
@@ -11,6 +12,7 @@ CORE = [
     "log.*",
     "messages.*",
     "operations/*",
+    "room/*",
 ]
 
 library(

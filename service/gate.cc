@@ -3,12 +3,15 @@
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/server_context.h>
 
+#include <new>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "service/access/identity.h"
 #include "service/log.h"
+#include "service/room/spare.h"
 
 namespace keygrove {
 namespace {
@@ -21,9 +24,13 @@ std::string AuthProperty(const grpc::ServerContext& context, const std::string& 
 }  // namespace
 
 Call::Call(Gate& gate, grpc::ServerContext& context, std::string_view method)
-    : gate_(gate), context_(context), method_(method) {}
+    : gate_(gate), context_(context), claim_{"", "", std::string(method), {}} {}
 
-bool Call::cancelled() const { return context_.IsCancelled(); }
+bool Call::cancelled() const {
+  if (context_.IsCancelled()) return true;
+  const std::scoped_lock lock(gate_.mutex_);
+  return !lost_right_.ok();
+}
 
 void Call::Note(std::string name, Field value) {
   notes_.emplace_back(std::move(name), std::move(value));
@@ -33,16 +40,18 @@ absl::Status Call::Identify() {
   if (gate_.access_ == nullptr) return absl::OkStatus();
   Note("peer", context_.peer());
   if (context_.peer().starts_with("unix:")) {
-    caller_ = kLocalCaller;
+    claim_.caller = kLocalCaller;
     return absl::OkStatus();
   }
-  absl::StatusOr<std::vector<Certificate>> chain =
-      ParseCertificates(AsBytes(AuthProperty(context_, GRPC_X509_PEM_CERT_PROPERTY_NAME) +
-                                AuthProperty(context_, GRPC_X509_PEM_CERT_CHAIN_PROPERTY_NAME)));
-  if (!chain.ok()) return absl::UnauthenticatedError("the caller showed no certificate");
-  chain_ = *std::move(chain);
-  Note("serial", SerialOf(chain_.front().get()));
-  KG_ASSIGN_OR_RETURN(caller_, CallerNameOf(chain_.front().get()));
+  const std::string own = AuthProperty(context_, GRPC_X509_PEM_CERT_PROPERTY_NAME);
+  const absl::StatusOr<std::vector<Certificate>> parsed = ParseCertificates(AsBytes(own));
+  if (!parsed.ok()) return absl::UnauthenticatedError("the caller showed no certificate");
+  X509* certificate = parsed->front().get();
+  const std::string sent = AuthProperty(context_, GRPC_X509_PEM_CERT_CHAIN_PROPERTY_NAME);
+  claim_.chain =
+      own + (sent.empty() ? gate_.access_->listener().intermediates().Above(certificate) : sent);
+  Note("serial", SerialOf(certificate));
+  KG_ASSIGN_OR_RETURN(claim_.caller, CallerNameOf(certificate));
   return absl::OkStatus();
 }
 
@@ -51,25 +60,21 @@ absl::Status Call::Authorize() {
     grant_ = Grant::Everything();
     return absl::OkStatus();
   }
-  const AccessRules rules = gate_.access_->Current();
-  if (caller_ != kLocalCaller) {
-    KG_RETURN_IF_ERROR(CheckClientChain(chain_, *rules.authorities, *rules.revocations));
-  }
-  const auto entry = rules.policy->callers.find(caller_);
-  if (entry == rules.policy->callers.end()) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("the policy has no caller \"", Shown(caller_), "\""));
-  }
-  grant_ = entry->second;
-  if (grant_.AllowsMethod(method_)) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      absl::StrCat("the policy does not let \"", Shown(caller_), "\" call ", method_));
+  Judge judge(gate_.access_->Current());
+  KG_ASSIGN_OR_RETURN(grant_, judge.GrantFor(claim_));
+  return frees_room() ? absl::OkStatus() : judge.rules().certainty;
+}
+
+absl::Status Call::PermitKeys(KeysAsked keys) {
+  KG_RETURN_IF_ERROR(CheckKeys(grant_, keys));
+  const std::scoped_lock lock(gate_.mutex_);
+  claim_.keys = std::move(keys);
+  return absl::OkStatus();
 }
 
 absl::Status Call::PermitParams(const ParameterSet& params) {
   Note("params", params.name);
-  if (grant_.AllowsParams(params.name)) return absl::OkStatus();
-  return absl::PermissionDeniedError(absl::StrCat("the policy does not allow ", params.name));
+  return PermitKeys({params.name, /*count=*/0, /*seeds_supplied=*/false, {}});
 }
 
 absl::Status Call::Permit(const Job& job) {
@@ -79,28 +84,17 @@ absl::Status Call::Permit(const Job& job) {
   Note("sectors", uint64_t{order.sectors});
   Note("seeds_supplied", order.seeds.has_value());
   Note("recipients", recipients);
-  KG_RETURN_IF_ERROR(PermitParams(order.params));
-  if (order.count > grant_.max_batch) {
-    return absl::PermissionDeniedError(absl::StrCat("the policy allows batches of up to ",
-                                                    grant_.max_batch, " keys, not ", order.count));
-  }
-  if (order.seeds.has_value() && !grant_.supply_seeds) {
-    return absl::PermissionDeniedError("the policy does not allow supplying seeds");
-  }
-  for (const std::string& recipient : recipients) {
-    if (!grant_.AllowsRecipient(recipient)) {
-      return absl::PermissionDeniedError(absl::StrCat("the policy does not allow the recipient ",
-                                                      recipient, "; give an allowed --recipient"));
-    }
-  }
-  return absl::OkStatus();
+  Note("params", order.params.name);
+  return PermitKeys({order.params.name, order.count, order.seeds.has_value(), recipients});
 }
 
 absl::Status Call::Audit(std::string_view event, const Record& details) const {
   if (gate_.audit_ == nullptr) return absl::OkStatus();
-  Record record = {{"caller", caller_}, {"method", std::string(method_)}};
+  Record record = {{"caller", claim_.caller}, {"method", claim_.method}};
   record.insert(record.end(), details.begin(), details.end());
-  return gate_.audit_->Append(event, record);
+  return gate_.disk_.WithReserve(
+      allowed_ && frees_room() ? DiskRoom::Purpose::kFreeing : DiskRoom::Purpose::kOrdinary,
+      [&] { return gate_.audit_->Append(event, record); });
 }
 
 absl::Status Call::Allow() {
@@ -134,7 +128,16 @@ absl::Status Gate::Serve(grpc::ServerContext& context, std::string_view method,
                          const std::function<absl::Status(Call&)>& handler) {
   const absl::Time start = absl::Now();
   Call call(*this, context, method);
-  const absl::Status status = Admit(call, handler);
+  absl::Status status;
+  try {
+    status = Admit(call, handler);
+  } catch (const std::bad_alloc&) {
+    status = OutOfMemory();
+  }
+  if (!status.ok() && !call.lost_right_.ok()) {
+    status = call.lost_right_;
+    call.allowed_ = false;
+  }
   if (!call.allowed_) {
     call.Note("code", absl::StatusCodeToString(status.code()));
     call.Note("reason", std::string(status.message()));
@@ -142,7 +145,7 @@ absl::Status Gate::Serve(grpc::ServerContext& context, std::string_view method,
   }
   if (!status.ok() && !absl::IsCancelled(status)) {
     LogError(call.allowed_ ? "call_failed" : "call_refused", status,
-             {{"caller", call.caller_}, {"method", std::string(method)}});
+             {{"caller", call.caller()}, {"method", std::string(method)}});
   }
   metrics_.CountCall(method, status.code(), absl::Now() - start);
   return status;
@@ -151,27 +154,46 @@ absl::Status Gate::Serve(grpc::ServerContext& context, std::string_view method,
 absl::Status Gate::Admit(Call& call, const std::function<absl::Status(Call&)>& handler) {
   KG_RETURN_IF_ERROR(call.Identify());
   KG_RETURN_IF_ERROR(call.Authorize());
-  {
-    const std::scoped_lock lock(mutex_);
-    if (calls_ >= limits_.calls || calls_by_caller_[call.caller_] >= limits_.calls_per_caller) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the server takes ", limits_.calls, " calls at once, and ",
-                       limits_.calls_per_caller, " from one caller; try again later"));
-    }
-    ++calls_;
-    ++calls_by_caller_[call.caller_];
+  std::unique_lock lock(mutex_);
+  uint64_t& callers_calls = calls_by_caller_[call.caller()];
+  if (calls_.size() >= limits_.calls || callers_calls >= limits_.calls_per_caller) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the server takes ", limits_.calls, " calls at once, and ",
+                     limits_.calls_per_caller, " from one caller; try again later"));
   }
+  const auto entry = calls_.emplace(++calls_ever_, &call).first;
+  ++callers_calls;
+  lock.unlock();
   const absl::Cleanup leave = [&] {
-    const std::scoped_lock lock(mutex_);
-    --calls_;
-    --calls_by_caller_[call.caller_];
+    lock.lock();
+    calls_.erase(entry);
+    --callers_calls;
   };
   return handler(call);
 }
 
+void Gate::Review(Judge& judge) {
+  std::map<uint64_t, Claim> claims;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [number, call] : calls_) {
+      if (call->lost_right_.ok()) {
+        claims.emplace(number, call->claim_);
+      } else {
+        call->context_.TryCancel();
+      }
+    }
+  }
+  for (const auto& [number, claim] : claims) {
+    const absl::Status verdict = judge.GrantFor(claim).status();
+    const std::scoped_lock lock(mutex_);
+    if (IsLostRight(verdict) && calls_.contains(number)) calls_.at(number)->lost_right_ = verdict;
+  }
+}
+
 uint64_t Gate::calls_in_progress() {
   const std::scoped_lock lock(mutex_);
-  return calls_;
+  return calls_.size();
 }
 
 }  // namespace keygrove

@@ -12,10 +12,12 @@
 #include "absl/status/status.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "service/access/access_files.h"
+#include "service/access/judge.h"
 #include "service/audit/audit_log.h"
 #include "service/job.h"
 #include "service/limits.h"
 #include "service/metrics.h"
+#include "service/room/disk_room.h"
 
 namespace grpc {
 class ServerContext;
@@ -28,18 +30,23 @@ class Gate;
 // One call by a known caller who has the right to its method.
 class Call {
  public:
-  const std::string& caller() const { return caller_; }
+  const std::string& caller() const { return claim_.caller; }
+  const Claim& claim() const { return claim_; }
   const Grant& grant() const { return grant_; }
+  // Also once the caller has lost a right that the call rests on.
   bool cancelled() const;
 
   // Adds to what the call's audit record will say.
   void Note(std::string name, Field value);
 
-  // PermissionDenied unless the policy allows these keys. Notes them either way.
+  // PermissionDenied unless the policy allows these keys. Notes them either way. The call then
+  // lasts only while the policy allows them.
   absl::Status Permit(const Job& job);
   absl::Status PermitParams(const ParameterSet& params);
+  absl::Status PermitKeys(KeysAsked keys);
 
-  // Records that the call is allowed. A handler that returns without this is recorded as refused.
+  // Records that the call is allowed, and must succeed before a handler does anything. A handler
+  // that returns without this is recorded as refused.
   absl::Status Allow();
 
   // Must succeed before keys are sent: the caller still has the right, and the record is durable.
@@ -54,11 +61,14 @@ class Call {
   absl::Status Authorize();
   absl::Status Audit(std::string_view event, const Record& details) const;
 
+  // Whether its only effect is that keys are destroyed.
+  bool frees_room() const { return claim_.method == "Acknowledge" || claim_.method == "Cancel"; }
+
   Gate& gate_;
   grpc::ServerContext& context_;
-  const std::string_view method_;
-  std::vector<Certificate> chain_;
-  std::string caller_;
+  // The gate's lock guards these two, but the call's own thread may read the claim without it.
+  Claim claim_;
+  absl::Status lost_right_;
   Grant grant_;
   Record notes_;
   bool allowed_ = false;
@@ -68,11 +78,15 @@ class Call {
 class Gate {
  public:
   // An embedded server has no listener, and neither `access` nor `audit`.
-  Gate(AccessFiles* access, AuditLog* audit, Metrics& metrics, const Limits& limits)
-      : access_(access), audit_(audit), metrics_(metrics), limits_(limits) {}
+  Gate(AccessFiles* access, AuditLog* audit, DiskRoom& disk, Metrics& metrics, const Limits& limits)
+      : access_(access), audit_(audit), disk_(disk), metrics_(metrics), limits_(limits) {}
 
   absl::Status Serve(grpc::ServerContext& context, std::string_view method,
                      const std::function<absl::Status(Call&)>& handler);
+
+  // Ends the calls whose callers have lost a right. A handler has until the next review to say why.
+  // One that is stuck, because its caller does not read, is then cut off.
+  void Review(Judge& judge);
 
   uint64_t calls_in_progress();
 
@@ -83,11 +97,13 @@ class Gate {
 
   AccessFiles* const access_;
   AuditLog* const audit_;
+  DiskRoom& disk_;
   Metrics& metrics_;
   const Limits limits_;
 
   std::mutex mutex_;
-  uint64_t calls_ = 0;
+  uint64_t calls_ever_ = 0;
+  std::map<uint64_t, Call*> calls_;
   std::map<std::string, uint64_t> calls_by_caller_;
 };
 

@@ -28,13 +28,20 @@ absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
   namespace health = grpc::health::v1;
   absl::Status absent = AboutFile(state.path, absl::UnavailableError("no server runs there"));
   const absl::StatusOr<Folder> folder = Folder::Open(state.path);
-  if (!folder.ok()) return absent;
+  if (!folder.ok()) {
+    return Exists(state.path).value_or(true) ? absl::UnavailableError(folder.status().message())
+                                             : absent;
+  }
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
   health::HealthCheckResponse response;
   health::Health::Stub stub(
       grpc::CreateChannel(AddressIn(*folder), grpc::InsecureChannelCredentials()));
-  if (!stub.Check(&context, {}, &response).ok()) return absent;
+  const grpc::Status outcome = stub.Check(&context, {}, &response);
+  if (outcome.error_code() == grpc::UNAVAILABLE) return absent;
+  if (!outcome.ok()) {
+    return absl::UnavailableError("the server is not ready, and does not answer; see its log");
+  }
   if (!must_be_ready || response.status() == health::HealthCheckResponse::SERVING) {
     return absl::OkStatus();
   }

@@ -71,11 +71,9 @@ class KeyService final : public v1::KeyService::Service {
       KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, request->spec()));
       KG_ASSIGN_OR_RETURN(const std::string id, NewOperationId());
       call.Note("operation", id);
-      return operations_.RunTransient(call.caller(), call.grant(), std::move(job.order),
-                                      [&](Generation& work) -> absl::Status {
-                                        KG_RETURN_IF_ERROR(call.Allow());
-                                        return StreamFreshKeys(call, id, work, job.packer, *writer);
-                                      });
+      return operations_.RunTransient(
+          call.caller(), call.grant(), job, [&] { return call.Allow(); },
+          [&](Generation& work) { return StreamFreshKeys(call, id, work, job.packer, *writer); });
     });
   }
 
@@ -89,12 +87,15 @@ class KeyService final : public v1::KeyService::Service {
         return absl::InvalidArgumentError("a request id is up to 128 printable ASCII characters");
       }
       call.Note("request_id", request->request_id());
+      const auto allow = [&](const std::string& id) {
+        call.Note("operation", id);
+        return call.Allow();
+      };
       KG_ASSIGN_OR_RETURN(
           const OperationRecord record,
-          operations_.Submit(call.caller(), call.grant(), *request, digest, std::move(job)));
-      call.Note("operation", record.id);
+          operations_.Submit(call.claim(), call.grant(), *request, digest, std::move(job), allow));
       *response = operations_.Describe(record);
-      return call.Allow();
+      return absl::OkStatus();
     });
   }
 
@@ -102,6 +103,7 @@ class KeyService final : public v1::KeyService::Service {
                      ServerWriter<v1::Operation>* writer) override {
     return Serve(context, "Watch", [&](Call& call) -> absl::Status {
       KG_ASSIGN_OR_RETURN(OperationRecord record, FindOwn(call, request->operation_id()));
+      KG_RETURN_IF_ERROR(operations_.admission().AdmitLongCall());
       KG_RETURN_IF_ERROR(call.Allow());
       while (!call.cancelled() && writer->Write(operations_.Describe(record))) {
         if (!record.running()) return absl::OkStatus();
@@ -122,8 +124,12 @@ class KeyService final : public v1::KeyService::Service {
         return absl::InvalidArgumentError(absl::StrCat(
             "first_index is ", first, ", but there are only ", record.keys_total, " keys"));
       }
+      KG_ASSIGN_OR_RETURN(Claim claim, operations_.store().ClaimOf(record));
+      KG_RETURN_IF_ERROR(call.PermitKeys(std::move(claim.keys)));
+      KG_ASSIGN_OR_RETURN(const Admission::Lease memory,
+                          operations_.admission().AdmitFetch(record));
       KG_RETURN_IF_ERROR(call.Allow());
-      return StreamStoredKeys(call, record, first, *writer);
+      return StreamStoredKeys(call, record, first, memory->keys, *writer);
     });
   }
 
@@ -161,13 +167,14 @@ class KeyService final : public v1::KeyService::Service {
         KG_ASSIGN_OR_RETURN(const OperationRecord last, FindOwn(call, request->page_token()));
         before = last.serial;
       }
+      KG_RETURN_IF_ERROR(call.Allow());
       KG_ASSIGN_OR_RETURN(const auto records,
                           operations_.store().List(call.caller(), before, kOperationsPerPage));
       for (const OperationRecord& record : records) {
         *response->add_operations() = operations_.Describe(record);
       }
       if (records.size() == kOperationsPerPage) response->set_next_page_token(records.back().id);
-      return call.Allow();
+      return absl::OkStatus();
     });
   }
 
@@ -176,32 +183,36 @@ class KeyService final : public v1::KeyService::Service {
     return Serve(context, "Estimate", [&](Call& call) -> absl::Status {
       KG_ASSIGN_OR_RETURN(const Job job, Job::Take(request->spec()));
       KG_RETURN_IF_ERROR(call.Permit(job));
+      KG_RETURN_IF_ERROR(call.Allow());
+      const std::unique_lock turn = operations_.admission().TakeTurnToMeasure(job.order);
       KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order));
       const absl::Duration sealing = job.packer.TimeToPack(job.order, operations_.issuer());
       estimate.duration = WithSerialWork(estimate.duration, estimate.threads, sealing);
       *response = ToMessage(job, estimate);
-      return call.Allow();
+      return absl::OkStatus();
     });
   }
 
   grpc::Status ListParameterSets(ServerContext* context,
                                  const v1::ListParameterSetsRequest* /*request*/,
                                  v1::ListParameterSetsResponse* response) override {
-    return Serve(context, "ListParameterSets", [&](Call& call) {
+    return Serve(context, "ListParameterSets", [&](Call& call) -> absl::Status {
+      KG_RETURN_IF_ERROR(call.Allow());
       for (const ParameterSet& set : AllParameterSets()) {
         *response->add_parameter_sets() = ToMessage(set);
       }
-      return call.Allow();
+      return absl::OkStatus();
     });
   }
 
   grpc::Status ListDevices(ServerContext* context, const v1::ListDevicesRequest* /*request*/,
                            v1::ListDevicesResponse* response) override {
-    return Serve(context, "ListDevices", [&](Call& call) {
+    return Serve(context, "ListDevices", [&](Call& call) -> absl::Status {
+      KG_RETURN_IF_ERROR(call.Allow());
       for (const Device* device : engine_.TestedDevices()) {
         *response->add_devices() = ToMessage(*device);
       }
-      return call.Allow();
+      return absl::OkStatus();
     });
   }
 
@@ -214,6 +225,7 @@ class KeyService final : public v1::KeyService::Service {
       if (!request->backend().empty()) test.backend = request->backend();
       test.threads = static_cast<int>(std::min<uint32_t>(request->threads(), kMaxThreads));
       test.cancelled = [&] { return call.cancelled(); };
+      KG_RETURN_IF_ERROR(operations_.admission().AdmitLongCall());
       KG_RETURN_IF_ERROR(call.Allow());
       KG_ASSIGN_OR_RETURN(const BenchmarkResult result, RunBenchmark(engine_, test));
       *response = ToMessage(result);
@@ -263,10 +275,8 @@ class KeyService final : public v1::KeyService::Service {
     return CallEnded();
   }
 
-  absl::Status StreamStoredKeys(Call& call, OperationRecord record, uint64_t next,
+  absl::Status StreamStoredKeys(Call& call, OperationRecord record, uint64_t next, uint64_t most,
                                 ServerWriter<v1::FetchResponse>& writer) {
-    const uint64_t most =
-        std::clamp<uint64_t>(kBytesPerMessage / record.key_bytes, 1, kKeysPerMessage);
     while (!call.cancelled()) {
       operations_.Await(record.id, next, Waiter(waiting_).interval());
       v1::FetchResponse response;

@@ -18,6 +18,8 @@ struct ConfigFolder {
   // Only for issuing and revoking. The server never reads it.
   std::filesystem::path authority_key() const { return path / "ca.key"; }
   std::filesystem::path revocations() const { return path / "crl.pem"; }
+  // All that `keygroved revoke` has revoked, in case the lists are lost.
+  std::filesystem::path revoked() const { return path / "revoked.txt"; }
   // Signs the keys that stay sealed.
   std::filesystem::path issuer_key() const { return path / "issuer.key"; }
   std::filesystem::path issuer() const { return path / "issuer.pub"; }
@@ -30,6 +32,10 @@ struct StateFolder {
   std::filesystem::path database() const { return path / "operations.db"; }
   std::filesystem::path audit() const { return path / "audit"; }
   std::filesystem::path metrics() const { return path / "metrics.prom"; }
+  // All that the server has seen revoked.
+  std::filesystem::path revoked() const { return path / "revoked.txt"; }
+  // Holds room for cancelling and acknowledging on a full disk.
+  std::filesystem::path reserve() const { return path / "reserve"; }
 };
 
 }  // namespace keygrove

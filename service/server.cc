@@ -7,21 +7,44 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <climits>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/cpu_limit.h"
 #include "base/process.h"
 #include "base/status_macros.h"
 #include "rpc/address.h"
 #include "service/health_socket.h"
+#include "service/housekeeper.h"
 #include "service/key_service.h"
 #include "service/log.h"
+#include "service/room/spare.h"
 
 namespace keygrove {
 namespace {
 
-constexpr std::chrono::seconds kHousekeepingInterval(1);
+// gRPC and OpenMP end the process if they cannot start their first threads.
+absl::Status CheckThreadsToStart(const ServerOptions& options) {
+  constexpr int kOwnAndListeners = 9;
+  const int event_engine = std::clamp<int>(std::thread::hardware_concurrency(), 4, 16);
+  const int workers = options.engine.threads > 0 ? options.engine.threads : UsableCpuCount();
+  const int needed = kOwnAndListeners + event_engine + workers;
+  if (CheckSpareThreads(needed).ok()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(
+      "cannot start ", needed, " threads; raise the limit on processes, or lower --threads"));
+}
+
+// Connections must leave descriptors for the state's files, for reloads and for health checks.
+absl::Status LimitConnections(grpc::ServerBuilder& builder, uint64_t listeners) {
+  KG_ASSIGN_OR_RETURN(const uint64_t spare, SpareDescriptors());
+  const uint64_t each = (spare - std::min(spare, kReservedDescriptors)) / listeners;
+  builder.AddChannelArgument(GRPC_ARG_MAX_ALLOWED_INCOMING_CONNECTIONS,
+                             static_cast<int>(std::clamp<uint64_t>(each, 1, INT_MAX - 1)));
+  return absl::OkStatus();
+}
 
 EngineOptions WithFaultsCounted(EngineOptions options, Metrics& metrics) {
   options.fault_log = [&metrics, log = options.fault_log](const Device& device,
@@ -33,15 +56,11 @@ EngineOptions WithFaultsCounted(EngineOptions options, Metrics& metrics) {
   return options;
 }
 
-void SetServing(grpc::Server& server, bool serving) {
-  for (const char* service : {"", "keygrove.v1.KeyService"}) {
-    server.GetHealthCheckService()->SetServingStatus(service, serving);
-  }
-}
-
 void SetTransportLimits(grpc::ServerBuilder& builder, const Limits& limits) {
   constexpr int kMinute = 60'000;
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  // gRPC refuses a call that finds no idle thread if it cannot start one, so it should keep some.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 4);
   // Or a second server could share the port, and take some of the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, static_cast<int>(2 * limits.calls));
@@ -56,12 +75,17 @@ void SetTransportLimits(grpc::ServerBuilder& builder, const Limits& limits) {
 Server::Server(ServerOptions options)
     : options_(std::move(options)),
       metrics_(std::make_unique<Metrics>()),
-      engine_(WithFaultsCounted(options_.engine, *metrics_)) {}
+      engine_(WithFaultsCounted(options_.engine, *metrics_)),
+      disk_(std::make_unique<DiskRoom>(options_.state.has_value() ? options_.state->reserve()
+                                                                  : std::filesystem::path())) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Embed(EngineOptions engine,
                                                       std::optional<KeyPair> issuer) {
   ServerOptions options;
   options.engine = std::move(engine);
+  // Its only caller is the process itself, so there is no one to leave room for.
+  options.limits.memory_bytes = options.limits.stored_bytes;
+  options.limits.spare_threads = options.limits.spare_bytes = 0;
   std::unique_ptr<Server> server(new Server(std::move(options)));
   KG_RETURN_IF_ERROR(server->StartService("", std::move(issuer)));
   KG_RETURN_IF_ERROR(server->Listen());
@@ -75,36 +99,53 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });
   if (!options.state.has_value()) options.state = {options.config.default_state()};
+  KG_ASSIGN_OR_RETURN(KeyPair issuer, KeyPair::Read(options.config.issuer_key(), KeyUse::kIssuer));
+  KG_RETURN_IF_ERROR(CheckThreadsToStart(options));
   std::unique_ptr<Server> server(new Server(std::move(options)));
   Server& self = *server;
   KG_RETURN_IF_ERROR(self.OpenState());
-  KG_ASSIGN_OR_RETURN(KeyPair issuer,
-                      KeyPair::Read(self.options_.config.issuer_key(), KeyUse::kIssuer));
+  KG_RETURN_IF_ERROR(self.LoadAccess());
+  KG_RETURN_IF_ERROR(self.Audit("started", {{"release", std::string(kVersion)}}));
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
   if (self.options_.require_gpu) self.engine_.TestedDevices();
-  KG_RETURN_IF_ERROR(self.audit_->Append("started", {{"release", std::string(kVersion)}}));
   KG_RETURN_IF_ERROR(self.Listen());
   KG_ASSIGN_OR_RETURN(self.health_socket_, StartHealthSocket(*self.state_));
-  self.KeepHouse();
-  self.housekeeper_ = std::jthread([&self](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any sleeper;
-    std::unique_lock lock(mutex);
-    while (!sleeper.wait_for(lock, stop, kHousekeepingInterval,
-                             [&] { return stop.stop_requested(); })) {
-      self.KeepHouse();
-    }
-  });
+  // It resumes the operations, which so get only the threads that the listeners have left.
+  KG_ASSIGN_OR_RETURN(self.housekeeper_,
+                      Housekeeper::Start({*self.access_,
+                                          *self.audit_,
+                                          *self.disk_,
+                                          self.engine_,
+                                          *self.gate_,
+                                          *self.metrics_,
+                                          *self.operations_,
+                                          {self.server_.get(), self.health_socket_.get()},
+                                          self.options_.state->metrics(),
+                                          self.options_.require_gpu}));
   return server;
 }
 
 absl::Status Server::OpenState() {
-  const auto log_reload = [this](std::string_view part, const absl::Status& outcome) {
+  KG_ASSIGN_OR_RETURN(state_, Folder::Create(options_.state->path));
+  KG_ASSIGN_OR_RETURN(const bool locked, state_->TryLock());
+  if (!locked)
+    return AboutFile(state_->path(), absl::UnavailableError("another server is using it"));
+  return disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(audit_,
+                        AuditLog::Open(options_.state->audit(), options_.limits.audit_file_bytes));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Server::LoadAccess() {
+  const auto record = [this](std::string_view part) {
+    return Audit("reloaded", {{"part", std::string(part)}});
+  };
+  const auto report = [this](std::string_view part, const absl::Status& outcome) {
     const Record details = {{"part", std::string(part)}};
     metrics_->SetReloadOutcome(part, outcome.ok());
     if (outcome.ok()) {
       LogInfo("reloaded", details);
-      audit_->Append("reloaded", details).IgnoreError();  // Every call is then refused.
     } else {
       LogError(
           "reload_failed",
@@ -112,23 +153,28 @@ absl::Status Server::OpenState() {
           details);
     }
   };
-  KG_ASSIGN_OR_RETURN(access_, AccessFiles::Load(options_.config, log_reload));
-  KG_ASSIGN_OR_RETURN(state_, Folder::Create(options_.state->path));
-  KG_ASSIGN_OR_RETURN(const bool locked, state_->TryLock());
-  if (!locked)
-    return AboutFile(state_->path(), absl::UnavailableError("another server is using it"));
-  KG_ASSIGN_OR_RETURN(audit_,
-                      AuditLog::Open(options_.state->audit(), options_.limits.audit_file_bytes));
+  KG_ASSIGN_OR_RETURN(access_,
+                      AccessFiles::Load(options_.config, *options_.state, {record, report}));
   return absl::OkStatus();
 }
 
+// These records are few, and without them no caller could free any room.
+absl::Status Server::Audit(std::string_view event, const Record& details) {
+  return disk_->WithReserve(DiskRoom::Purpose::kFreeing,
+                            [&] { return audit_->Append(event, details); });
+}
+
 absl::Status Server::StartService(const std::string& database, std::optional<KeyPair> issuer) {
-  KG_ASSIGN_OR_RETURN(std::unique_ptr<OperationStore> store, OperationStore::Open(database));
-  operations_ =
-      std::make_unique<Operations>(engine_, std::move(store), std::move(issuer), options_.limits);
-  gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), *metrics_, options_.limits);
+  std::unique_ptr<OperationStore> store;
+  KG_RETURN_IF_ERROR(disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(store, OperationStore::Open(database));
+    return absl::OkStatus();
+  }));
+  operations_ = std::make_unique<Operations>(engine_, std::move(store), *disk_, std::move(issuer),
+                                             options_.limits);
+  gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), *disk_, *metrics_, options_.limits);
   service_ = MakeKeyService(*gate_, engine_, *operations_);
-  return operations_->Resume();
+  return operations_->Recover();
 }
 
 absl::Status Server::Listen() {
@@ -136,6 +182,7 @@ absl::Status Server::Listen() {
   builder.RegisterService(service_.get());
   SetTransportLimits(builder, options_.limits);
   addresses_ = options_.listen;
+  if (!addresses_.empty()) KG_RETURN_IF_ERROR(LimitConnections(builder, addresses_.size()));
   std::vector<int> ports(addresses_.size());
   for (size_t i = 0; i < addresses_.size(); ++i) {
     if (IsSocketAddress(addresses_[i])) {
@@ -161,46 +208,11 @@ absl::Status Server::Listen() {
   return absl::OkStatus();
 }
 
-absl::Status Server::Readiness() {
-  if (operations_->draining()) return absl::UnavailableError("the server is stopping");
-  // A server that is not ready gets no calls, so nothing else would find the log working again.
-  if (!audit_->health().ok()) KG_RETURN_IF_ERROR(audit_->Append("audit_resumed", {}));
-  const auto is_working_card = [](const Device* device) {
-    return device->info().backend == "cuda" && device->health().ok();
-  };
-  if (options_.require_gpu && std::ranges::none_of(engine_.TestedDevices(), is_working_card)) {
-    return absl::UnavailableError("a GPU is required, and none is in use");
-  }
-  return absl::OkStatus();
-}
-
-void Server::KeepHouse() {
-  const std::scoped_lock lock(house_mutex_);
-  const AccessRules rules = access_->Current();
-  for (const OperationRecord& record : operations_->Expire().value_or(OperationStore::Records())) {
-    audit_->Append("expired", {{"caller", record.caller}, {"operation", record.id}}).IgnoreError();
-  }
-  const absl::Status readiness = Readiness();
-  if (std::exchange(readiness_, readiness) != readiness) {
-    readiness.ok() ? LogInfo("ready") : LogError("not_ready", readiness);
-  }
-  SetServing(*server_, readiness.ok());
-  SetServing(*health_socket_, readiness.ok());
-
-  const Load load = operations_->load().value_or(Load());
-  const std::string metrics = metrics_->Render(
-      {readiness.ok(), static_cast<double>(gate_->calls_in_progress()),
-       static_cast<double>(load.operations), static_cast<double>(load.stored_bytes),
-       static_cast<double>(audit_->head().number), rules.certificate_expiry});
-  // Its own time stamp shows a reader that it is stale.
-  ReplaceFile(options_.state->metrics(), AsBytes(metrics), 0644).IgnoreError();
-}
-
 void Server::Drain(absl::Duration patience) {
   // A caller is between two calls for a moment, as when it has fetched and will acknowledge.
   constexpr absl::Duration kQuiet = absl::Milliseconds(300);
   operations_->Drain();
-  KeepHouse();
+  if (housekeeper_ != nullptr) housekeeper_->MakeRound();
   const absl::Time deadline = absl::Now() + patience;
   for (absl::Time busy = absl::Now(); absl::Now() < std::min(deadline, busy + kQuiet);) {
     absl::SleepFor(absl::Milliseconds(5));
@@ -209,12 +221,12 @@ void Server::Drain(absl::Duration patience) {
 }
 
 Server::~Server() {
-  housekeeper_ = std::jthread();
+  housekeeper_.reset();
   for (grpc::Server* server : {server_.get(), health_socket_.get()}) {
     if (server != nullptr) server->Shutdown(std::chrono::system_clock::now());
   }
   if (health_socket_ != nullptr) {
-    audit_->Append("stopped", {}).IgnoreError();
+    Audit("stopped", {}).IgnoreError();
     LogInfo("stopped", {{"audit_head", audit_->head().ToText()}});
   }
 }

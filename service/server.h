@@ -1,15 +1,13 @@
 // The parts of the service, wired together. `keygroved` and the embedded command share it.
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/json_line.h"
 #include "engine/engine.h"
 #include "keys/sealing/key_pair.h"
 #include "service/layout.h"
@@ -26,7 +24,9 @@ namespace keygrove {
 
 class AccessFiles;
 class AuditLog;
+class DiskRoom;
 class Gate;
+class Housekeeper;
 class Metrics;
 class Operations;
 
@@ -62,15 +62,16 @@ class Server {
   explicit Server(ServerOptions options);
 
   absl::Status OpenState();
+  absl::Status LoadAccess();
+  absl::Status Audit(std::string_view event, const Record& details);
   absl::Status StartService(const std::string& database, std::optional<KeyPair> issuer);
   absl::Status Listen();
-  absl::Status Readiness();
-  void KeepHouse();
 
   const ServerOptions options_;
   const std::unique_ptr<Metrics> metrics_;
   Engine engine_;
   std::optional<Folder> state_;
+  std::unique_ptr<DiskRoom> disk_;
   std::unique_ptr<AuditLog> audit_;
   std::unique_ptr<AccessFiles> access_;
   std::unique_ptr<Operations> operations_;
@@ -80,10 +81,7 @@ class Server {
   std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::Server> health_socket_;
-
-  std::mutex house_mutex_;
-  absl::Status readiness_;
-  std::jthread housekeeper_;
+  std::unique_ptr<Housekeeper> housekeeper_;
 };
 
 }  // namespace keygrove

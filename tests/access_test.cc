@@ -1,5 +1,8 @@
 // Who gets in: real processes and real TLS on loopback.
 #include <google/protobuf/descriptor.h>
+#include <grpc/credentials.h>
+#include <grpc/grpc_security_constants.h>
+#include <grpcpp/grpcpp.h>
 
 #include <csignal>
 
@@ -37,6 +40,27 @@ class Access : public Daemon {
   }
   void OpenSsl(const Words& words) const {
     ASSERT_THAT(Child(Words{openssl_} + words).Wait(), Succeeds());
+  }
+
+  void ExpectAResumedSessionIsServed() const {
+    const Owned<grpc_ssl_session_cache, grpc_ssl_session_cache_destroy> tickets(
+        grpc_ssl_session_cache_create_lru(1));
+    const grpc_arg cache = grpc_ssl_session_cache_create_channel_arg(tickets.get());
+    grpc::ChannelArguments arguments;
+    arguments.SetPointerWithVtable(cache.key, cache.value.pointer.p, cache.value.pointer.vtable);
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+    arguments.SetSslTargetNameOverride("localhost");  // gRPC keeps tickets only for a name.
+    const auto credentials = grpc::SslCredentials(
+        {Slurp(alice_ + "/ca.crt"), Slurp(alice_ + "/client.key"), Slurp(alice_ + "/client.crt")});
+    for (const char* resumed : {"false", "true"}) {
+      v1::KeyService::Stub stub(grpc::CreateCustomChannel(address_, credentials, arguments));
+      grpc::ClientContext context;
+      v1::ListOperationsResponse response;
+      const grpc::Status status = stub.ListOperations(&context, {}, &response);
+      ASSERT_TRUE(status.ok()) << status.error_message();
+      EXPECT_EQ(context.auth_context()->FindPropertyValues(GRPC_SSL_SESSION_REUSED_PROPERTY).at(0),
+                resumed);
+    }
   }
 
   const std::string grpcurl_ = ToolNamed("KEYGROVE_GRPCURL");
@@ -190,7 +214,7 @@ TEST_F(Access, NoCallerSeesAnothersOperation) {
   EXPECT_EQ(Must(FetchAll(*Connect(), id)).size(), 1);
 }
 
-TEST_F(Access, AnOperatorsOwnChainAndSpiffeNamesWork) {
+TEST_F(Access, AnOperatorsOwnChainAndSpiffeNamesWorkAlsoInAResumedSession) {
   const auto issue = [&](const std::string& name, const std::string& subject,
                          const std::string& issuer, const Words& extensions) {
     Words words = {"req",
@@ -230,6 +254,7 @@ TEST_F(Access, AnOperatorsOwnChainAndSpiffeNamesWork) {
   EXPECT_TRUE(Eventually([&] { return Keygrove(Gen(out_)).exit_code == 0; }));
   EXPECT_THAT(Audit(),
               HasRecord(Fields{{"event", "released"}, {"caller", "spiffe://example.org/ci"}}));
+  ExpectAResumedSessionIsServed();
   become("impostor");
   EXPECT_THAT(Keygrove(Remote({"devices"})), Exits(3, "reserved"));
 }

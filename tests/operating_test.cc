@@ -5,8 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "keys/sealing/sealed_file.h"
+#include "service/operations/store.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {
@@ -18,16 +21,6 @@ using testing::HasSubstr;
 
 class Operating : public Daemon {
  protected:
-  Outcome Health(const Words& more = {}) const {
-    return Keygroved(Words{"health", "--config", config_} + more);
-  }
-  bool Logs(const std::string& text) const {
-    return Eventually([&] { return server_->ErrorsSoFar().find(text) != std::string::npos; });
-  }
-  bool Measures(const std::string& text) const {
-    return Eventually(
-        [&] { return Slurp(state_ + "/metrics.prom").find(text) != std::string::npos; });
-  }
   Outcome Serve(const std::string& address, const Words& more = {}) const {
     return Keygroved(Words{"serve", "--config", config_, "--listen", address} + more);
   }
@@ -48,13 +41,95 @@ TEST_F(Operating, SetUpReplacesNothingAndKeepsKeysPrivate) {
   }
 }
 
+TEST_F(Operating, SetUpThatFailsHalfwayIsFinishedByARerun) {
+  // Room for the elliptic-curve keys and their certificates, but not for the issuer's.
+  const auto little_room = [] {
+    const rlimit limit = {2000, 2000};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  };
+  const std::string config = scratch_ / "new";
+  for (const Words& words :
+       {Words{"init", config},
+        {"add-caller", "bob", "--config", config, "--out", scratch_ / "bob"}}) {
+    EXPECT_THAT(Child(Words{kKeygroved} + words, little_room).Wait(), Exits(5, "too large"));
+    EXPECT_THAT(Keygroved(words), Succeeds());
+  }
+  EXPECT_EQ(NamesIn(scratch_ / "bob"), NamesIn(alice_));
+  EXPECT_THAT(Slurp(config + "/policy.toml"), HasSubstr("bob"));
+}
+
+TEST_F(Operating, NothingHappensWithoutItsAuditRecord) {
+  Start();
+  const auto client = Connect();
+  const std::string id = Finished(*client, Spec(kSmallSet, 2), "before").id();
+  EditPolicy("1e14", absl::StrCat(7.5 * CompressionsPerTree(Set(kSmallSet).top())));
+  Must(client->ListDevices());
+  const std::string file = state_ + "/audit/" + *NamesIn(state_ + "/audit").rbegin();
+  const uintmax_t size = fs::file_size(file);
+  fs::resize_file(file, size + 1);
+  for (const absl::Status& status :
+       {client->Submit(Spec(kSmallSet, 5), "during").status(),
+        client->Generate(Spec(kSmallSet, 5), [](auto&, auto&) { return absl::OkStatus(); }),
+        FetchAll(*client, id).status(), client->Acknowledge(id, 1).status(),
+        client->Cancel(id).status(), client->ListOperations("").status(),
+        client->Estimate(Spec(kSmallSet)).status(), client->ListDevices().status(),
+        client->ListParameterSets().status()}) {
+    EXPECT_THAT(status, IsError(kUnavailable, "audit log"));
+  }
+  fs::resize_file(file, size);
+  EXPECT_EQ(Must(client->ListOperations("")).operations_size(), 1);
+  EXPECT_EQ(Must(FetchAll(*client, id)).size(), 2);
+  // The quota has room for these only if the refused requests cost nothing.
+  const std::string after = Must(client->Submit(Spec(kSmallSet, 5), "after")).id();
+  EXPECT_THAT(Audit(), HasRecord(Fields{{"event", "allowed"}, {"operation", after}}));
+}
+
+TEST_F(Operating, ACopyOfTheAuditFileDoesNotTakeItsPlace) {
+  Start();
+  Stop(SIGKILL);
+  const std::string real = state_ + "/audit/" + *NamesIn(state_ + "/audit").begin();
+  const std::string before = Slurp(real);
+  Spit(state_ + "/audit/audit-backup.jsonl", before);
+  Start();
+  ASSERT_THAT(Keygrove(Gen(out_)), Succeeds());
+  EXPECT_EQ(Slurp(state_ + "/audit/audit-backup.jsonl"), before);
+  EXPECT_THAT(Slurp(real), HasSubstr("released"));
+  EXPECT_THAT(VerifyAudit(), Succeeds());
+}
+
+TEST_F(Operating, AcknowledgedKeysLeaveTheDatabaseAndItsLog) {
+  Start();
+  ASSERT_OK(recipient_.WritePublic(scratch_ / "vault.pub"));
+  const auto client = Connect();
+  const std::string waiting =
+      Must(FetchAll(*client, Finished(*client, Spec(kSmallSet), "r").id()))[0]
+          .envelopes(0)
+          .content();
+  ASSERT_THAT(Keygrove(Gen(out_, {"--count", "20", "--recipient", scratch_ / "vault.pub"})),
+              Succeeds());
+  std::vector<std::string> samples;
+  for (const std::string& name : NamesIn(out_)) {
+    if (name.ends_with(".sealed")) samples.push_back(Slurp(out_ + "/" + name).substr(1000, 16));
+  }
+  ASSERT_EQ(samples.size(), 20);
+  std::string files;
+  EXPECT_TRUE(Eventually([&] {
+    absl::SleepFor(absl::Milliseconds(100));
+    files = Slurp(state_ + "/operations.db-wal");
+    files += Slurp(state_ + "/operations.db");
+    return std::ranges::none_of(
+        samples, [&](const std::string& sample) { return absl::StrContains(files, sample); });
+  }));
+  EXPECT_TRUE(absl::StrContains(files, waiting.substr(100, 16)));
+}
+
 TEST_F(Operating, ASecondServerOnTheFolderOrThePortIsRefused) {
   Start();
   EXPECT_THAT(Serve("127.0.0.1:0"), Exits(5, "another server"));
   EXPECT_THAT(Serve(address_, {"--state", scratch_ / "other"}), Exits(5, "in use"));
   EXPECT_THAT(Serve("nonsense", {"--state", scratch_ / "other"}), Exits(2, "HOST:PORT"));
   EXPECT_THAT(Keygrove(Gen(out_)), Succeeds());
-  EXPECT_THAT(Health(), Succeeds());
+  EXPECT_THAT(Keygroved({"health", "--config", config_}), Succeeds());
 }
 
 TEST_F(Operating, AUnixSocketIsPrivateAndUnderThePolicyToo) {
@@ -78,6 +153,7 @@ TEST_F(Operating, ABadReloadKeepsTheOldAndSaysSo) {
     EXPECT_TRUE(Logs(R"("event":"reload_failed","part":")" + std::string(part)));
   }
   EXPECT_TRUE(Measures(R"(keygrove_reload_failed{part="policy"} 1)"));
+  EXPECT_TRUE(BecomesReady(false));
   server_->Signal(SIGHUP);
   absl::SleepFor(absl::Milliseconds(1200));
   EXPECT_THAT(Keygrove(Gen(out_)), Succeeds());
@@ -146,7 +222,7 @@ TEST_F(Operating, AFullDiskReleasesNothingUnaudited) {
   ASSERT_EQ(prlimit(server_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
   EXPECT_EQ(Must(FetchAll(*client, id)).size(), 20);
   EXPECT_TRUE(Eventually([&] { return Health().exit_code == 0; }));
-  EXPECT_THAT(VerifyAudit(), Succeeds());
+  EXPECT_THAT(Keygroved({"audit", "verify", "--config", config_}), Succeeds());
 }
 
 TEST_F(Operating, TheAuditLogRotatesSurvivesATornRecordAndShowsTruncation) {
@@ -208,6 +284,21 @@ TEST_F(Operating, Version1StateOpensWhole) {
                           Must(PublicHalf::Read("tests/fixtures/issuer.pub", KeyUse::kIssuer))));
   EXPECT_TRUE(MatchesSequentialRun(Must(DecodeKeyFile(opened.content.Reveal())).key));
   EXPECT_THAT(VerifyAudit({"--head", before.out}), Succeeds());
+}
+
+TEST_F(Operating, AVersion2DatabaseOpensWhole) {
+  fs::copy("tests/fixtures/v2-operations.db", scratch_ / "db");
+  fs::permissions(scratch_ / "db", fs::perms(0600));
+  const auto store = Must(OperationStore::Open(scratch_ / "db"));
+  const OperationRecord record = Must(store->Running()).at(0);
+  EXPECT_EQ(Must(store->SpecOf(record.id)).params(), kEndlessSet);
+  const Claim claim = Must(store->ClaimOf(record));
+  EXPECT_EQ(claim.caller, "alice");
+  EXPECT_THAT(claim.chain, testing::StartsWith(Slurp("tests/fixtures/v1-revoked.crt")));
+  EXPECT_THAT(claim.keys.recipients,
+              testing::ElementsAre(
+                  Must(PublicHalf::Read("tests/fixtures/recipient.pub", KeyUse::kRecipient))
+                      .fingerprint()));
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "client/remote/channel.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
 #include "keys/sealing/seal.h"
 #include "rpc/durations.h"
@@ -21,7 +20,7 @@ class Service : public Daemon {
   Service() {
     Start();
     client_ = Connect();
-    stub_ = v1::KeyService::NewStub(Must(OpenChannel(address_, IdentityFolder{alice_})));
+    stub_ = Stub();
   }
 
   absl::StatusOr<std::vector<v1::Key>> Generate(const v1::KeySpec& spec) const {
@@ -46,13 +45,6 @@ class Service : public Daemon {
     return Must(DecodeKeyFile(
                     Must(Unseal(recipient_, AsBytes(key.envelopes(0).content()))).Reveal()))
         .key;
-  }
-
-  // Working, it would use a whole core or more.
-  bool IsIdle() const {
-    const absl::Duration before = server_->CpuTime();
-    absl::SleepFor(absl::Milliseconds(400));
-    return server_->CpuTime() - before < absl::Milliseconds(60);
   }
 
   std::unique_ptr<Client> client_;

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "rpc/pem.h"
 #include "service/access/policy.h"
+#include "service/access/revoked.h"
 #include "service/access/tls_listener.h"
 #include "service/layout.h"
 
@@ -19,38 +20,66 @@ struct AccessRules {
   std::shared_ptr<const Policy> policy;
   std::shared_ptr<const std::vector<Certificate>> authorities;
   std::shared_ptr<const std::vector<RevocationList>> revocations;
+  std::shared_ptr<const RevokedSet> ever_revoked = std::make_shared<const RevokedSet>();
   absl::Time certificate_expiry;
+
+  // An error while any part's last reload has failed.
+  absl::Status health;
+  // An error while a file cannot be read. It may take a right away, so no key should leave.
+  absl::Status certainty;
 };
 
 // Thread-safe.
 class AccessFiles {
  public:
   // `part` is "policy", "certificates" or "revocations".
-  using ReloadLog = std::function<void(std::string_view part, const absl::Status& outcome)>;
+  struct Observer {
+    // Runs before any call sees the new rules. After an error the part is loaded again.
+    std::function<absl::Status(std::string_view part)> record;
+    // Runs for each reload, but not when a retry fails as the last one did.
+    std::function<void(std::string_view part, const absl::Status& outcome)> report;
+  };
 
-  static absl::StatusOr<std::unique_ptr<AccessFiles>> Load(ConfigFolder config, ReloadLog log);
+  // The caller must hold the lock on `state`.
+  static absl::StatusOr<std::unique_ptr<AccessFiles>> Load(ConfigFolder config, StateFolder state,
+                                                           Observer observer);
 
-  // First reloads each part whose files have changed. A part that does not load stays as it was.
+  // First reloads each part whose files have changed, or whose last reload failed. A part that
+  // does not load stays as it was.
   AccessRules Current();
 
   const TlsListener& listener() const { return listener_; }
 
  private:
+  // Why a part is not as its files say.
+  struct Fault {
+    enum class Kind : uint8_t {
+      kUnreadable,  // The new version could not be read, or not be recorded.
+      kInvalid,     // The new version is of no use.
+      kUnkept,      // All revocations apply, but one of their files is missing or out of date.
+    };
+    Kind kind = Kind::kInvalid;
+    absl::Status status;
+  };
+
   struct Part {
     std::string_view name;
     std::vector<std::filesystem::path> files;
-    absl::Status (AccessFiles::*load)();
+    Fault (AccessFiles::*load)();
     std::string stamp = "";
+    Fault fault = {};
   };
 
-  AccessFiles(ConfigFolder config, ReloadLog log);
+  AccessFiles(ConfigFolder config, StateFolder state, Observer observer);
 
-  absl::Status LoadPolicy();
-  absl::Status LoadCertificates();
-  absl::Status LoadRevocations();
+  void Refresh(Part& part);
+  Fault LoadPolicy();
+  Fault LoadCertificates();
+  Fault LoadRevocations();
 
   const ConfigFolder config_;
-  const ReloadLog log_;
+  const StateFolder state_;
+  const Observer observer_;
   std::mutex mutex_;
   std::vector<Part> parts_;
   AccessRules rules_;

@@ -125,7 +125,10 @@ absl::StatusOr<std::string> Authority::Revoke(X509* certificate,
     }
     const STACK_OF(X509_REVOKED)* entries = X509_CRL_get_REVOKED(list.get());
     for (int i = 0; i < sk_X509_REVOKED_num(entries); ++i) {
-      ok = ok && add(X509_REVOKED_dup(sk_X509_REVOKED_value(entries, i)));
+      const X509_REVOKED* entry = sk_X509_REVOKED_value(entries, i);
+      const bool is_repeat = ASN1_INTEGER_cmp(X509_REVOKED_get0_serialNumber(entry),
+                                              X509_get0_serialNumber(certificate)) == 0;
+      ok = ok && (is_repeat || add(X509_REVOKED_dup(entry)));
     }
   }
   ok = ok && X509_CRL_set_version(own.get(), X509_CRL_VERSION_2) == 1 &&

@@ -73,7 +73,8 @@ std::string SerialOf(const X509* certificate) {
 
 absl::Status CheckClientChain(absl::Span<const Certificate> chain,
                               absl::Span<const Certificate> authorities,
-                              absl::Span<const RevocationList> revocations) {
+                              absl::Span<const RevocationList> revocations,
+                              const RevokedSet& ever_revoked) {
   using Stack = Owned<STACK_OF(X509), FreeBorrowing>;
   const Stack untrusted(sk_X509_new_null());
   const Stack trusted(sk_X509_new_null());
@@ -86,7 +87,9 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain,
     return OpenSslError("check a certificate");
   }
   X509_STORE_CTX_set0_trusted_stack(context.get(), trusted.get());
-  if (X509_verify_cert(context.get()) != 1) {
+  const int verdict = X509_verify_cert(context.get());
+  if (verdict < 0) return OpenSslError("check a certificate");
+  if (verdict != 1) {
     ERR_clear_error();
     return absl::UnauthenticatedError(
         absl::StrCat("the certificate is not valid: ",
@@ -94,7 +97,8 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain,
   }
   const STACK_OF(X509)* path = X509_STORE_CTX_get0_chain(context.get());
   for (int i = 0; i < sk_X509_num(path); ++i) {
-    if (IsRevoked(sk_X509_value(path, i), revocations)) {
+    X509* certificate = sk_X509_value(path, i);
+    if (IsRevoked(certificate, revocations) || ever_revoked.Contains(certificate)) {
       return absl::UnauthenticatedError("the certificate is revoked");
     }
   }

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "rpc/pem.h"
+#include "service/access/revoked.h"
 
 namespace keygrove {
 
@@ -18,6 +19,7 @@ std::string SerialOf(const X509* certificate);
 // checked some of this, but a connection can outlive a certificate or the trust in it.
 absl::Status CheckClientChain(absl::Span<const Certificate> chain,
                               absl::Span<const Certificate> authorities,
-                              absl::Span<const RevocationList> revocations);
+                              absl::Span<const RevocationList> revocations,
+                              const RevokedSet& ever_revoked);
 
 }  // namespace keygrove

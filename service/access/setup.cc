@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "service/access/access_files.h"
 #include "service/access/authority.h"
+#include "service/access/revoked.h"
 
 namespace keygrove {
 namespace {
@@ -16,7 +17,8 @@ namespace fs = std::filesystem;
 
 absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
   for (const fs::path& path : paths) {
-    if (PathExists(path)) {
+    KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+    if (exists) {
       return absl::AlreadyExistsError(absl::StrCat(Shown(path), " exists, and is never replaced"));
     }
   }
@@ -29,8 +31,16 @@ absl::StatusOr<Authority> ReadAuthority(const ConfigFolder& config) {
   return Authority(std::move(identity));
 }
 
-absl::Status WriteText(const fs::path& path, std::string_view text) {
-  return WriteNewFile(path, AsBytes(text), 0644);
+absl::Status AppendToPolicy(const ConfigFolder& config, StateFile& policy_file,
+                            std::string_view name) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, policy_file.Read(kMaxConfigFileSize));
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(file.Reveal()));
+  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name));
+  if (!Policy::Parse(extended).ok()) {
+    return AboutFile(config.policy(), absl::InvalidArgumentError(
+                                          "no table can be appended; add the caller by hand"));
+  }
+  return policy_file.Replace(AsBytes(extended));
 }
 
 std::vector<std::string> Distinct(const std::vector<std::string>& hosts) {
@@ -51,17 +61,23 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
                       authority.IssueForServer(key.public_half(), Distinct(hosts), days));
   KG_ASSIGN_OR_RETURN(const KeyPair issuer, KeyPair::Generate(KeyUse::kIssuer));
 
-  KG_RETURN_IF_ERROR(Folder::Create(config.path).status());
-  KG_RETURN_IF_ERROR(authority.identity().key.WritePrivate(config.authority_key()));
-  KG_RETURN_IF_ERROR(WriteText(config.authority(), PemOf(authority.identity().chain)));
-  KG_RETURN_IF_ERROR(key.WritePrivate(config.key()));
-  KG_RETURN_IF_ERROR(WriteText(config.certificate(), PemOf({&certificate, 1})));
-  KG_RETURN_IF_ERROR(issuer.WritePrivate(config.issuer_key()));
-  KG_RETURN_IF_ERROR(issuer.WritePublic(config.issuer()));
+  KG_ASSIGN_OR_RETURN(const SecretBytes authority_pem, PrivatePemOf(authority.identity().key));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, PrivatePemOf(key));
+  KG_ASSIGN_OR_RETURN(const SecretBytes issuer_pem, PrivatePemOf(issuer));
   const std::string policy = EmptyPolicyText() +
                              "\n# The server's own user, if the server listens on a Unix socket." +
                              NewCallerText(kLocalCaller);
-  return WriteNewFile(config.policy(), AsBytes(policy), 0600);
+  // All or none, since a file that stayed behind would stand in the way of a rerun.
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(config.path));
+  return WriteNewFiles(
+      folder,
+      {{config.authority_key().filename(), authority_pem.Reveal(), 0600},
+       {config.authority().filename(), AsBytes(PemOf(authority.identity().chain)), 0644},
+       {config.key().filename(), key_pem.Reveal(), 0600},
+       {config.certificate().filename(), AsBytes(PemOf({&certificate, 1})), 0644},
+       {config.issuer_key().filename(), issuer_pem.Reveal(), 0600},
+       {config.issuer().filename(), AsBytes(ToPem("PUBLIC KEY", issuer.public_half().der())), 0644},
+       {config.policy().filename(), AsBytes(policy), 0600}});
 }
 
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
@@ -76,21 +92,15 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
   KG_ASSIGN_OR_RETURN(const Certificate certificate,
                       authority.IssueForCaller(key.public_half(), name, days));
 
-  KG_RETURN_IF_ERROR(Folder::Create(identity.path).status());
-  KG_RETURN_IF_ERROR(key.WritePrivate(identity.key()));
-  KG_RETURN_IF_ERROR(WriteText(identity.certificate(), PemOf({&certificate, 1})));
-  KG_RETURN_IF_ERROR(WriteText(identity.authority(), PemOf(authority.identity().chain)));
-  KG_RETURN_IF_ERROR(WriteText(identity.issuer(), AsText(issuer.Reveal())));
-  if (policy.callers.contains(name)) return absl::OkStatus();
-
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, policy_file.Read(kMaxConfigFileSize));
-  KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(file.Reveal()));
-  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name));
-  if (!Policy::Parse(extended).ok()) {
-    return AboutFile(config.policy(), absl::InvalidArgumentError(
-                                          "no table can be appended; add the caller by hand"));
-  }
-  return policy_file.Replace(AsBytes(extended));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, PrivatePemOf(key));
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));
+  // The policy comes first: a rerun passes over a table that is there, but not over an identity.
+  if (!policy.callers.contains(name)) KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name));
+  return WriteNewFiles(
+      folder, {{identity.key().filename(), key_pem.Reveal(), 0600},
+               {identity.certificate().filename(), AsBytes(PemOf({&certificate, 1})), 0644},
+               {identity.authority().filename(), AsBytes(PemOf(authority.identity().chain)), 0644},
+               {identity.issuer().filename(), issuer.Reveal(), 0644}});
 }
 
 absl::Status RevokeCertificate(const ConfigFolder& config, const fs::path& certificate) {
@@ -100,7 +110,11 @@ absl::Status RevokeCertificate(const ConfigFolder& config, const fs::path& certi
   KG_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(certificate));
   KG_ASSIGN_OR_RETURN(const auto lists, ReadRevocationLists(config.revocations()));
   KG_ASSIGN_OR_RETURN(const std::string pem, authority.Revoke(chain.front().get(), lists));
-  return ReplaceFile(config.revocations(), AsBytes(pem), 0644);
+  KG_ASSIGN_OR_RETURN(RevokedSet revoked, RevokedSet::Read(config.revoked()));
+  KG_ASSIGN_OR_RETURN(const auto new_lists, ParseRevocationLists(AsBytes(pem)));
+  revoked.Add(new_lists);
+  KG_RETURN_IF_ERROR(ReplaceFile(config.revocations(), AsBytes(pem), 0644));
+  return revoked.Write(config.revoked());
 }
 
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grpcpp/security/server_credentials.h>
-#include <openssl/pem.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,17 +26,35 @@ absl::Status PutInMemoryFile(ByteView content, Descriptor& file) {
 
 std::string PathOf(const Descriptor& file) { return absl::StrCat("/proc/self/fd/", file.get()); }
 
+// gRPC calls it after each handshake that OpenSSL has accepted, even if no call follows.
+class ChainCollector final : public grpc::experimental::ExternalCertificateVerifier {
+ public:
+  using Request = grpc::experimental::TlsCustomVerificationCheckRequest;
+
+  explicit ChainCollector(std::shared_ptr<Intermediates> intermediates)
+      : intermediates_(std::move(intermediates)) {}
+
+  bool Verify(Request* request, std::function<void(grpc::Status)> /*later*/,
+              grpc::Status* verdict) override {
+    const grpc::string_ref own = request->peer_cert();
+    const grpc::string_ref chain = request->peer_cert_full_chain();
+    intermediates_->Remember({own.data(), own.size()}, {chain.data(), chain.size()});
+    *verdict = grpc::Status::OK;
+    return true;
+  }
+  void Cancel(Request* /*request*/) override {}
+
+ private:
+  const std::shared_ptr<Intermediates> intermediates_;
+};
+
 }  // namespace
 
 absl::Status TlsListener::Update(const TlsIdentity& identity,
                                  absl::Span<const Certificate> authorities) {
-  const Bio pem = SecretWriter();
-  if (PEM_write_bio_PrivateKey(pem.get(), identity.key.get(), nullptr, nullptr, 0, nullptr,
-                               nullptr) != 1 ||
-      BIO_puts(pem.get(), PemOf(identity.chain).c_str()) <= 0) {
-    return OpenSslError("encode the TLS key");
-  }
-  KG_RETURN_IF_ERROR(PutInMemoryFile(ContentOf(pem), identity_));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key, PrivatePemOf(identity.key));
+  const SecretBytes pem = JoinSecret({key.Reveal(), AsBytes(PemOf(identity.chain))});
+  KG_RETURN_IF_ERROR(PutInMemoryFile(pem.Reveal(), identity_));
   return PutInMemoryFile(AsBytes(PemOf(authorities)), authorities_);
 }
 
@@ -48,6 +65,7 @@ std::shared_ptr<grpc::ServerCredentials> TlsListener::Credentials() const {
   options.watch_identity_key_cert_pairs();
   options.watch_root_certs();
   options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.set_certificate_verifier(ChainCollector::Create<ChainCollector>(intermediates_));
   options.set_min_tls_version(grpc_tls_version::TLS1_3);
   return grpc::experimental::TlsServerCredentials(options);
 }

@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "base/file_io.h"
 #include "rpc/pem.h"
+#include "service/access/intermediates.h"
 
 namespace grpc {
 class ServerCredentials;
@@ -23,7 +24,11 @@ class TlsListener {
   // TLS 1.3 only, and a client certificate is required. Call Update first.
   std::shared_ptr<grpc::ServerCredentials> Credentials() const;
 
+  Intermediates& intermediates() const { return *intermediates_; }
+
  private:
+  // gRPC may keep its verifier after the listener has gone.
+  const std::shared_ptr<Intermediates> intermediates_ = std::make_shared<Intermediates>();
   Descriptor identity_;
   Descriptor authorities_;
 };

@@ -69,6 +69,10 @@ void AddServeCommand(CommandLine& line) {
       .Between(1, 100'000);
   serve.Add("--max-stored-bytes", limits.stored_bytes, "Space for sealed results (default: 4 GiB)")
       .Between(1, kLarge);
+  serve
+      .Add("--max-memory-bytes", limits.memory_bytes,
+           "Memory for streams' keys, and again for operations' (default: 256 MiB)")
+      .Between(1, kLarge);
   serve.Add("--result-seconds", options.result_seconds, "How long results wait (default: a day)")
       .Between(1, 365 * 86400);
   serve.Add("--audit-file-bytes", limits.audit_file_bytes, "An audit file's size (default: 64 MiB)")

@@ -8,6 +8,11 @@
 #include "base/status_macros.h"
 
 namespace keygrove {
+namespace {
+
+constexpr int kPatienceMilliseconds = 5000;  // With a backup that is being taken.
+
+}  // namespace
 
 int64_t Database::Row::Integer(int column) const {
   return sqlite3_column_int64(statement_, column);
@@ -28,15 +33,19 @@ absl::StatusOr<Database> Database::Open(const std::string& path) {
                                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   Database database(connection);
   if (result != SQLITE_OK) return database.Error();
-  constexpr int kPatienceMilliseconds = 5000;  // With a backup that is being taken.
+  // SQLite settles for reading if it cannot open the file for writing.
+  if (sqlite3_db_readonly(connection, "main") != 0) {
+    return absl::UnavailableError("the server's database cannot be opened for writing");
+  }
   sqlite3_busy_timeout(connection, kPatienceMilliseconds);
   return database;
 }
 
 absl::Status Database::Error() const {
-  const int code = sqlite3_errcode(connection_.get());
-  return {code == SQLITE_NOTADB || code == SQLITE_CORRUPT ? absl::StatusCode::kFailedPrecondition
-                                                          : absl::StatusCode::kUnavailable,
+  // SQLite also reports a failed read as SQLITE_CORRUPT, so that may pass like any other error.
+  return {sqlite3_errcode(connection_.get()) == SQLITE_NOTADB
+              ? absl::StatusCode::kFailedPrecondition
+              : absl::StatusCode::kUnavailable,
           absl::StrCat("the server's database failed: ", sqlite3_errmsg(connection_.get()))};
 }
 
@@ -79,12 +88,54 @@ absl::Status Database::Run(const std::string& sql, std::initializer_list<Value> 
   return result == SQLITE_DONE ? absl::OkStatus() : Error();
 }
 
+absl::StatusOr<int64_t> Database::Number(const std::string& sql) {
+  int64_t number = 0;
+  KG_RETURN_IF_ERROR(Run(sql, {}, [&](const Row& row) { number = row.Integer(0); }));
+  return number;
+}
+
 absl::Status Database::Transact(const std::function<absl::Status()>& body) {
+  // Also after an exception. After some errors SQLite has rolled back by itself.
+  const absl::Cleanup roll_back = [connection = connection_.get()] {
+    if (sqlite3_get_autocommit(connection) == 0) {
+      sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+    }
+  };
   KG_RETURN_IF_ERROR(RunScript("BEGIN IMMEDIATE"));
-  absl::Status status = body();
-  if (status.ok()) status = RunScript("COMMIT");
-  if (!status.ok()) RunScript("ROLLBACK").IgnoreError();  // SQLite may have done so itself.
+  KG_RETURN_IF_ERROR(body());
+  return RunScript("COMMIT");
+}
+
+absl::Status Database::EmptyLog() {
+  // Waiting for another process's reader would hold up every call.
+  sqlite3_busy_timeout(connection_.get(), 0);
+  const int result = sqlite3_wal_checkpoint_v2(connection_.get(), "main",
+                                               SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  absl::Status status = result == SQLITE_OK ? absl::OkStatus() : Error();
+  sqlite3_busy_timeout(connection_.get(), kPatienceMilliseconds);
   return status;
+}
+
+absl::StatusOr<bool> Database::Shrink(bool may_rebuild) {
+  // A step needs a megabyte of log at most, and a call gives back 64 MiB at most.
+  constexpr int kPagesPerStep = 256;
+  constexpr int kSteps = 64;
+  KG_ASSIGN_OR_RETURN(const int64_t auto_vacuum, Number("PRAGMA auto_vacuum"));
+  const std::string sql = auto_vacuum == 0
+                              ? "PRAGMA auto_vacuum = INCREMENTAL; VACUUM"
+                              : absl::StrCat("PRAGMA incremental_vacuum(", kPagesPerStep, ")");
+  for (int step = 0; step < kSteps; ++step) {
+    KG_ASSIGN_OR_RETURN(const int64_t free_pages, Number("PRAGMA freelist_count"));
+    if (free_pages < kPagesPerStep || (auto_vacuum == 0 && !may_rebuild)) return true;
+    KG_RETURN_IF_ERROR(RunScript(sql.c_str()));
+    KG_RETURN_IF_ERROR(EmptyLog());
+  }
+  return false;
+}
+
+absl::Status Database::TryWriting() {
+  KG_ASSIGN_OR_RETURN(const int64_t version, Number("PRAGMA user_version"));
+  return RunScript(absl::StrCat("PRAGMA user_version = ", version).c_str());
 }
 
 }  // namespace keygrove

@@ -41,8 +41,21 @@ class Database {
   absl::Status Run(const std::string& sql, std::initializer_list<Value> values = {},
                    const std::function<void(const Row&)>& each = nullptr);
 
+  // The first column of a statement's only row.
+  absl::StatusOr<int64_t> Number(const std::string& sql);
+
   // All of `body` is durable, or none of it.
   absl::Status Transact(const std::function<absl::Status()>& body);
+
+  // Moves the write-ahead log into the database, and cuts it to nothing.
+  absl::Status EmptyLog();
+
+  // Gives free pages back to the file system, and returns false if some are left for the next call.
+  // A database from before auto_vacuum must be rebuilt for that, in memory.
+  absl::StatusOr<bool> Shrink(bool may_rebuild);
+
+  // Writes one page and changes nothing.
+  absl::Status TryWriting();
 
  private:
   explicit Database(sqlite3* connection);

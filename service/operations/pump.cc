@@ -1,11 +1,14 @@
 #include "service/operations/pump.h"
 
 #include <algorithm>
+#include <new>
+#include <system_error>
 
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "service/log.h"
 #include "service/messages.h"
+#include "service/room/spare.h"
 
 namespace keygrove {
 namespace {
@@ -31,16 +34,35 @@ absl::StatusOr<std::vector<v1::Key>> PackReadyKeys(Generation& generation, uint6
   return keys;
 }
 
-Pump::Pump(OperationStore& store, const std::optional<KeyPair>& issuer, OperationRecord record,
-           std::unique_ptr<Generation> generation, Packer packer)
+Pump::Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& issuer,
+           OperationRecord record, Packer packer, MemoryBudget::Lease memory)
     : store_(store),
+      disk_(disk),
       issuer_(issuer),
       start_(std::move(record)),
-      generation_(std::move(generation)),
       packer_(std::move(packer)),
+      memory_(std::move(memory)),
       keys_ready_(start_.keys_ready),
       keys_acknowledged_(start_.keys_acknowledged),
       thread_([this] { Run(); }) {}
+
+absl::StatusOr<std::shared_ptr<Pump>> Pump::Create(OperationStore& store, DiskRoom& disk,
+                                                   const std::optional<KeyPair>& issuer,
+                                                   OperationRecord record, Packer packer,
+                                                   MemoryBudget::Lease memory) {
+  try {
+    return std::shared_ptr<Pump>(
+        new Pump(store, disk, issuer, std::move(record), std::move(packer), std::move(memory)));
+  } catch (const std::system_error&) {
+    return OutOfThreads();
+  }
+}
+
+void Pump::Begin(std::unique_ptr<Generation> generation) {
+  const std::scoped_lock lock(mutex_);
+  generation_ = std::move(generation);
+  changed_.notify_all();
+}
 
 Pump::~Pump() {
   Stop();
@@ -48,22 +70,44 @@ Pump::~Pump() {
 }
 
 void Pump::Stop() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  if (generation_ != nullptr) generation_->Cancel();
+}
+
+void Pump::Fail(const absl::Status& reason) {
+  const std::scoped_lock lock(mutex_);
+  failure_ = reason;
   changed_.notify_all();
   generation_->Cancel();
 }
 
 void Pump::Run() {
-  const absl::Status status = MoveKeys();
-  generation_->Cancel();
-  if (!status.ok() && !absl::IsCancelled(status)) {
-    LogError("operation_failed", status, {{"operation", start_.id}});
-    Persist([&] { return store_.Fail(start_.id, status); }).IgnoreError();
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return stopping_ || generation_ != nullptr; });
+  if (generation_ == nullptr) return;
+  lock.unlock();
+
+  absl::Status status = OutOfMemory();
+  try {
+    status = MoveKeys();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `status` says so already.
   }
-  const std::scoped_lock lock(mutex_);
+  generation_->Cancel();
+  memory_.reset();
+
+  lock.lock();
+  if (absl::IsCancelled(status)) status = failure_;
+  lock.unlock();
+  if (!status.ok()) {
+    LogError("operation_failed", status, {{"operation", start_.id}});
+    const auto fail = [&] { return store_.Fail(start_.id, status); };
+    Persist([&] { return disk_.WithReserve(DiskRoom::Purpose::kOrdinary, fail); },
+            [&] { return stopping_; })
+        .IgnoreError();
+  }
+  lock.lock();
   finished_ = true;
   changed_.notify_all();
 }
@@ -73,8 +117,8 @@ absl::Status Pump::MoveKeys() {
   for (uint64_t next = 0; offset + next < start_.keys_total;) {
     std::unique_lock lock(mutex_);
     const auto room = [&] { return keys_acknowledged_ + start_.window - keys_ready_; };
-    changed_.wait_for(lock, kPoll, [&] { return stopping_ || room() > 0; });
-    if (stopping_) return absl::CancelledError("");
+    changed_.wait_for(lock, kPoll, [&] { return interrupted() || room() > 0; });
+    if (interrupted()) return absl::CancelledError("");
     const uint64_t most = room();
     lock.unlock();
 
@@ -86,7 +130,7 @@ absl::Status Pump::MoveKeys() {
       if (absl::Now() > start_.deadline) return DeadlinePassed();
       continue;
     }
-    KG_RETURN_IF_ERROR(Persist([&] { return store_.AddResults(start_.id, keys); }));
+    KG_RETURN_IF_ERROR(Persist([&] { return Store(keys); }, [&] { return interrupted(); }));
     next += keys.size();
     generation_->Release(next);
 
@@ -94,19 +138,28 @@ absl::Status Pump::MoveKeys() {
     keys_ready_ = offset + next;
     changed_.notify_all();
     if (next >= progress.keys_ready && keys_ready_ < start_.keys_total) {
-      changed_.wait_for(lock, kGathering, [&] { return stopping_; });
+      changed_.wait_for(lock, kGathering, [&] { return interrupted(); });
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Pump::Persist(const std::function<absl::Status()>& write) {
+absl::Status Pump::Store(const std::vector<v1::Key>& keys) {
+  // In the log and in the database. Keys must not take the last room, which the audit log needs.
+  KG_RETURN_IF_ERROR(disk_.Check(2 * keys.size() * start_.key_bytes + kBytesPerMessage));
+  return store_.AddResults(start_.id, keys);
+}
+
+absl::Status Pump::Persist(const std::function<absl::Status()>& write,
+                           const std::function<bool()>& give_up) {
   for (bool first = true;; first = false) {
     absl::Status status = write();
-    if (!absl::IsUnavailable(status)) return status;
-    if (first) LogError("operation_paused", status, {{"operation", start_.id}});
+    const bool may_pass = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
+    if (may_pass && first) LogError("operation_paused", status, {{"operation", start_.id}});
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, kPoll, [&] { return stopping_; })) return absl::CancelledError("");
+    health_ = may_pass ? status : absl::OkStatus();
+    if (!may_pass) return status;
+    if (changed_.wait_for(lock, kPoll, give_up)) return absl::CancelledError("");
   }
 }
 
@@ -125,6 +178,11 @@ void Pump::Await(uint64_t index, absl::Duration timeout) {
 bool Pump::finished() {
   const std::scoped_lock lock(mutex_);
   return finished_;
+}
+
+absl::Status Pump::health() {
+  const std::scoped_lock lock(mutex_);
+  return finished_ ? absl::OkStatus() : health_;
 }
 
 void Pump::Describe(v1::Progress& progress) {

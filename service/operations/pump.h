@@ -11,12 +11,10 @@
 #include "engine/engine.h"
 #include "service/job.h"
 #include "service/operations/store.h"
+#include "service/room/disk_room.h"
+#include "service/room/memory_budget.h"
 
 namespace keygrove {
-
-// A message, or a transaction, takes keys until it has this many or this size.
-inline constexpr uint64_t kKeysPerMessage = 128;
-inline constexpr uint64_t kBytesPerMessage = 1 << 20;
 
 // Seals up to `most` ready keys from `first` on, and numbers them from `offset + first`.
 absl::StatusOr<std::vector<v1::Key>> PackReadyKeys(Generation& generation, uint64_t first,
@@ -27,39 +25,59 @@ absl::StatusOr<std::vector<v1::Key>> PackReadyKeys(Generation& generation, uint6
 // Thread-safe.
 class Pump {
  public:
-  // `generation` makes the keys that `record` still lacks.
-  Pump(OperationStore& store, const std::optional<KeyPair>& issuer, OperationRecord record,
-       std::unique_ptr<Generation> generation, Packer packer);
+  // Takes a thread, or fails with ResourceExhausted. Nothing moves before Begin.
+  static absl::StatusOr<std::shared_ptr<Pump>> Create(OperationStore& store, DiskRoom& disk,
+                                                      const std::optional<KeyPair>& issuer,
+                                                      OperationRecord record, Packer packer,
+                                                      MemoryBudget::Lease memory);
+
+  // `generation` makes the keys that the record still lacks.
+  void Begin(std::unique_ptr<Generation> generation);
 
   // Leaves the operation running in the store, for the next server to resume.
   ~Pump();
   void Stop();
+
+  // Stops the work at once, and fails the operation in the store as soon as that can be written.
+  void Fail(const absl::Status& reason);
 
   void NoteAcknowledged(uint64_t count);
 
   // Returns once key `index` is stored, the pump has finished or `timeout` has passed.
   void Await(uint64_t index, absl::Duration timeout);
   bool finished();
+  // An error while it is paused because it cannot write.
+  absl::Status health();
 
   // Fills in the fraction done and the time left.
   void Describe(v1::Progress& progress);
 
  private:
+  Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& issuer,
+       OperationRecord record, Packer packer, MemoryBudget::Lease memory);
+
   void Run();
   absl::Status MoveKeys();
-  // Tries again while the disk is unavailable.
-  absl::Status Persist(const std::function<absl::Status()>& write);
+  absl::Status Store(const std::vector<v1::Key>& keys);
+  // Tries again while the disk is full or unavailable, until `give_up` holds under the lock.
+  absl::Status Persist(const std::function<absl::Status()>& write,
+                       const std::function<bool()>& give_up);
+  bool interrupted() const { return stopping_ || !failure_.ok(); }
 
   OperationStore& store_;
+  DiskRoom& disk_;
   const std::optional<KeyPair>& issuer_;
   const OperationRecord start_;
-  const std::unique_ptr<Generation> generation_;
   const Packer packer_;
+  MemoryBudget::Lease memory_;
+  std::unique_ptr<Generation> generation_;  // Set once, before another thread can ask for it.
 
   std::mutex mutex_;
   std::condition_variable changed_;
   uint64_t keys_ready_;
   uint64_t keys_acknowledged_;
+  absl::Status failure_;
+  absl::Status health_;
   bool stopping_ = false;
   bool finished_ = false;
 

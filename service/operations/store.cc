@@ -1,52 +1,16 @@
 #include "service/operations/store.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "base/file_io.h"
 #include "base/status_macros.h"
+#include "service/operations/schema.h"
 
 namespace keygrove {
 namespace {
 
 using Row = Database::Row;
-
-constexpr int64_t kSchemaVersion = 1;
-
-// Times are microseconds since 1970. `state` is an Operation.State, where 1 is running and 2 is
-// succeeded. An operation that is not active is a tombstone.
-constexpr char kSchema[] = R"(
-CREATE TABLE operations (
-  serial INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB UNIQUE NOT NULL, caller BLOB NOT NULL,
-  request_id BLOB NOT NULL, request_digest BLOB NOT NULL, params BLOB NOT NULL,
-  state INTEGER NOT NULL, error_code INTEGER NOT NULL, error_message BLOB NOT NULL,
-  keys_total INTEGER NOT NULL, keys_ready INTEGER NOT NULL, keys_acknowledged INTEGER NOT NULL,
-  window_keys INTEGER NOT NULL, key_bytes INTEGER NOT NULL,
-  submitted INTEGER NOT NULL, deadline INTEGER NOT NULL, changed INTEGER NOT NULL,
-  active INTEGER AS (state = 1 OR keys_ready > keys_acknowledged) STORED);
-CREATE INDEX by_request ON operations (caller, request_id);
-CREATE INDEX by_caller ON operations (caller, serial);
-CREATE INDEX by_age ON operations (active, changed);
-CREATE TABLE specs (operation BLOB PRIMARY KEY, spec BLOB NOT NULL);
-CREATE TABLE results (
-  operation BLOB NOT NULL, place INTEGER NOT NULL, sealed BLOB NOT NULL,
-  PRIMARY KEY (operation, place));
-CREATE TABLE spending (
-  caller BLOB NOT NULL, minute INTEGER NOT NULL, compressions REAL NOT NULL,
-  PRIMARY KEY (caller, minute));
-CREATE TRIGGER spec_is_needed_only_to_resume AFTER UPDATE OF state ON operations
-  WHEN new.state != 1 BEGIN DELETE FROM specs WHERE operation = new.id; END;
-PRAGMA user_version = 1;
-)";
-
-constexpr char kSettings[] = R"(
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-PRAGMA secure_delete = ON;
-PRAGMA temp_store = MEMORY;
-PRAGMA journal_size_limit = 16777216;
-)";
 
 constexpr std::string_view kColumns =
     "id, caller, request_id, request_digest, params, state, error_code, error_message, keys_total, "
@@ -80,30 +44,28 @@ OperationRecord RecordIn(const Row& row) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<OperationStore>> OperationStore::Open(const std::string& path) {
-  // SQLite would make the file readable by all. Its journals copy this mode.
-  if (!path.empty() &&
-      !Descriptor(open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600)).valid()) {
-    return FileError("open", path);
-  }
-  KG_ASSIGN_OR_RETURN(Database database, Database::Open(path));
-  int64_t version = 0;
+  KG_ASSIGN_OR_RETURN(Database database, OpenOperationsDatabase(path));
+  std::unique_ptr<OperationStore> store(new OperationStore(std::move(database)));
+  // The last server may have stopped before it had deleted all that was destroyed.
   KG_RETURN_IF_ERROR(
-      database.Run("PRAGMA user_version", {}, [&](const Row& row) { version = row.Integer(0); }));
-  if (version > kSchemaVersion) {
-    return AboutFile(path,
-                     absl::FailedPreconditionError(absl::StrCat(
-                         "it has format version ", version, ", but this keygroved reads up to ",
-                         kSchemaVersion, "; it is from a newer release")));
-  }
-  KG_RETURN_IF_ERROR(database.RunScript(kSettings));
-  if (version == 0)
-    KG_RETURN_IF_ERROR(database.Transact([&] { return database.RunScript(kSchema); }));
-  return std::unique_ptr<OperationStore>(new OperationStore(std::move(database)));
+      store->database_.Run("SELECT DISTINCT operation FROM results", {},
+                           [&](const Row& row) { store->unswept_.emplace(row.Text(0)); }));
+  return store;
 }
 
-absl::Status OperationStore::Put(const OperationRecord& r, const v1::KeySpec& spec) {
+absl::Status OperationStore::Change(const std::function<absl::Status()>& body) {
+  const absl::Status status = database_.Transact(body);
+  if (absl::IsUnavailable(status)) {
+    health_ = status;
+    database_.EmptyLog().IgnoreError();  // On a full disk, that makes room for the next try.
+  }
+  return status;
+}
+
+absl::Status OperationStore::Put(const OperationRecord& r, const v1::KeySpec& spec,
+                                 const Claim& claim, double compressions) {
   const std::scoped_lock lock(mutex_);
-  return database_.Transact([&]() -> absl::Status {
+  return Change([&]() -> absl::Status {
     KG_RETURN_IF_ERROR(database_.Run(
         absl::StrCat("REPLACE INTO operations (", kColumns,
                      ", changed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
@@ -111,8 +73,36 @@ absl::Status OperationStore::Put(const OperationRecord& r, const v1::KeySpec& sp
          int64_t{r.error.raw_code()}, r.error.message(), r.keys_total, r.keys_ready,
          r.keys_acknowledged, r.window, r.key_bytes, Micros(r.submitted), Micros(r.deadline),
          Now()}));
-    return database_.Run("REPLACE INTO specs VALUES (?, ?)", {r.id, spec.SerializeAsString()});
+    KG_RETURN_IF_ERROR(
+        database_.Run("REPLACE INTO specs VALUES (?, ?)", {r.id, spec.SerializeAsString()}));
+    KG_RETURN_IF_ERROR(WriteClaim(r.id, claim));
+    return WriteSpending(r.caller, compressions);
   });
+}
+
+absl::Status OperationStore::WriteClaim(const std::string& id, const Claim& claim) {
+  return database_.Run(
+      "REPLACE INTO claims SELECT id, ?, ?, ? FROM operations WHERE id = ? AND active = 1",
+      {claim.chain, int64_t{claim.keys.seeds_supplied ? 1 : 0},
+       absl::StrJoin(claim.keys.recipients, " "), id});
+}
+
+absl::Status OperationStore::PutClaim(const std::string& id, const Claim& claim) {
+  const std::scoped_lock lock(mutex_);
+  return Change([&] { return WriteClaim(id, claim); });
+}
+
+absl::StatusOr<Claim> OperationStore::ClaimOf(const OperationRecord& record) {
+  const std::scoped_lock lock(mutex_);
+  Claim claim = {record.caller, "", "Submit", {record.params, record.keys_total, false, {}}};
+  KG_RETURN_IF_ERROR(
+      database_.Run("SELECT chain, seeds_supplied, recipients FROM claims WHERE operation = ?",
+                    {record.id}, [&](const Row& row) {
+                      claim.chain = row.Text(0);
+                      claim.keys.seeds_supplied = row.Integer(1) != 0;
+                      claim.keys.recipients = absl::StrSplit(row.Text(2), ' ', absl::SkipEmpty());
+                    }));
+  return claim;
 }
 
 absl::StatusOr<OperationStore::Records> OperationStore::Select(
@@ -165,19 +155,22 @@ absl::StatusOr<Load> OperationStore::LoadWith(const std::string& caller) {
   const std::scoped_lock lock(mutex_);
   Load load;
   KG_RETURN_IF_ERROR(database_.Run(
-      "SELECT count(*), sum(caller = ?), sum(min(keys_total - keys_acknowledged, window_keys) * "
-      "key_bytes) FROM operations WHERE active = 1",
+      "SELECT count(*), sum(caller = ?), "
+      "sum(min(keys_total - keys_acknowledged, window_keys) * key_bytes), "
+      "sum((state = 1) * key_bytes * (min(keys_total, keys_acknowledged + window_keys) - "
+      "keys_ready)) FROM operations WHERE active = 1",
       {caller}, [&](const Row& row) {
         load.operations = row.Integer(0);
         load.callers_operations = row.Integer(1);
         load.stored_bytes = row.Integer(2);
+        load.unwritten_bytes = row.Integer(3);
       }));
   return load;
 }
 
 absl::Status OperationStore::AddResults(const std::string& id, const std::vector<v1::Key>& keys) {
   const std::scoped_lock lock(mutex_);
-  return database_.Transact([&]() -> absl::Status {
+  return Change([&]() -> absl::Status {
     bool running = false;
     KG_RETURN_IF_ERROR(database_.Run(
         "UPDATE operations SET keys_ready = ?2, state = iif(?2 = keys_total, 2, 1), changed = ?3 "
@@ -197,50 +190,102 @@ absl::Status OperationStore::ReadResults(const std::string& id, uint64_t first, 
   const std::scoped_lock lock(mutex_);
   bool parsed = true;
   KG_RETURN_IF_ERROR(database_.Run(
-      "SELECT sealed FROM results WHERE operation = ? AND place >= ? ORDER BY place LIMIT ?",
+      "SELECT sealed FROM results WHERE operation = ?1 AND place >= ?2 AND EXISTS (SELECT 1 FROM "
+      "operations WHERE id = ?1 AND keys_acknowledged <= ?2 AND keys_ready > ?2) "
+      "ORDER BY place LIMIT ?3",
       {id, first, most},
       [&](const Row& row) { parsed = parsed && keys.Add()->ParseFromString(row.Text(0)); }));
   return parsed ? absl::OkStatus() : absl::InternalError("a stored result is damaged");
 }
 
 absl::Status OperationStore::Acknowledge(const std::string& id, uint64_t count) {
-  const std::scoped_lock lock(mutex_);
-  return database_.Transact([&]() -> absl::Status {
-    KG_RETURN_IF_ERROR(
-        database_.Run("UPDATE operations SET keys_acknowledged = ?2, changed = ?3 "
-                      "WHERE id = ?1 AND ?2 > keys_acknowledged AND ?2 <= keys_ready",
-                      {id, count, Now()}));
-    return database_.Run("DELETE FROM results WHERE operation = ? AND place < ?", {id, count});
-  });
+  return Destroy(id,
+                 "UPDATE operations SET keys_acknowledged = ?2, changed = ?3 "
+                 "WHERE id = ?1 AND ?2 > keys_acknowledged AND ?2 <= keys_ready",
+                 {id, count, Now()});
 }
 
 absl::Status OperationStore::Fail(const std::string& id, const absl::Status& reason) {
   const std::scoped_lock lock(mutex_);
-  return database_.Run(
-      "UPDATE operations SET state = ?, error_code = ?, error_message = ?, changed = ? "
-      "WHERE id = ? AND state = 1",
-      {int64_t{v1::Operation::STATE_FAILED}, int64_t{reason.raw_code()}, reason.message(), Now(),
-       id});
+  return Change([&] {
+    return database_.Run(
+        "UPDATE operations SET state = ?, error_code = ?, error_message = ?, changed = ? "
+        "WHERE id = ? AND state = 1",
+        {int64_t{v1::Operation::STATE_FAILED}, int64_t{reason.raw_code()}, reason.message(), Now(),
+         id});
+  });
 }
 
 absl::Status OperationStore::Discard(const std::string& id, v1::Operation::State state,
                                      const absl::Status& reason) {
+  return Destroy(id,
+                 "UPDATE operations SET state = ?, error_code = ?, error_message = ?, changed = ?, "
+                 "keys_ready = keys_acknowledged WHERE id = ? AND active = 1",
+                 {int64_t{state}, int64_t{reason.raw_code()}, reason.message(), Now(), id});
+}
+
+absl::Status OperationStore::Destroy(const std::string& id, const std::string& update,
+                                     std::initializer_list<Database::Value> values) {
   const std::scoped_lock lock(mutex_);
-  return database_.Transact([&]() -> absl::Status {
+  unswept_.insert(id);
+  const auto mark = [&] { return database_.Run(update, values); };
+  // Mostly one transaction does it all. If there is no room for that, the mark is what counts.
+  return SweepSome(id, mark).ok() ? absl::OkStatus() : Change(mark);
+}
+
+// Deleting overwrites, and so takes as much room in the log as the keys had. Hence a few at a time.
+absl::Status OperationStore::SweepSome(const std::string& id,
+                                       const std::function<absl::Status()>& first) {
+  int64_t end = INT64_MAX;
+  int64_t most = 1;
+  int64_t deleted = 0;
+  KG_RETURN_IF_ERROR(Change([&]() -> absl::Status {
+    if (first) KG_RETURN_IF_ERROR(first());
     KG_RETURN_IF_ERROR(database_.Run(
-        "UPDATE operations SET state = ?, error_code = ?, error_message = ?, changed = ?, "
-        "keys_ready = keys_acknowledged WHERE id = ? AND active = 1",
-        {int64_t{state}, int64_t{reason.raw_code()}, reason.message(), Now(), id}));
-    return database_.Run("DELETE FROM results WHERE operation = ?", {id});
-  });
+        "SELECT keys_ready, keys_acknowledged, key_bytes FROM operations WHERE id = ?", {id},
+        [&](const Row& row) {
+          if (row.Integer(0) > row.Integer(1)) end = row.Integer(1);
+          most += kBytesPerMessage / row.Integer(2);
+        }));
+    return database_.Run(
+        "DELETE FROM results WHERE rowid IN (SELECT rowid FROM results WHERE operation = ? AND "
+        "place < ? ORDER BY place LIMIT ?) RETURNING 1",
+        {id, end, most}, [&](const Row&) { ++deleted; });
+  }));
+  log_has_destroyed_keys_ = log_has_destroyed_keys_ || deleted > 0;
+  if (deleted < most) unswept_.erase(id);
+  return absl::OkStatus();
+}
+
+absl::Status OperationStore::Sweep() {
+  while (true) {
+    const std::scoped_lock lock(mutex_);
+    if (unswept_.empty()) return absl::OkStatus();
+    KG_RETURN_IF_ERROR(SweepSome(std::string(*unswept_.begin()), nullptr));
+  }
+}
+
+absl::Status OperationStore::Tidy() {
+  KG_RETURN_IF_ERROR(Sweep());
+  const std::scoped_lock lock(mutex_);
+  if (!log_has_destroyed_keys_ && health_.ok()) return absl::OkStatus();
+  KG_RETURN_IF_ERROR(database_.EmptyLog());
+  KG_ASSIGN_OR_RETURN(const int64_t holds_keys,
+                      database_.Number("SELECT EXISTS (SELECT 1 FROM results)"));
+  KG_ASSIGN_OR_RETURN(const bool is_done, database_.Shrink(/*may_rebuild=*/holds_keys == 0));
+  log_has_destroyed_keys_ = !is_done;
+  if (!health_.ok()) health_ = database_.TryWriting();
+  return health_;
 }
 
 absl::StatusOr<OperationStore::Records> OperationStore::FindExpired(const Limits& limits) {
   {
     const std::scoped_lock lock(mutex_);
-    KG_RETURN_IF_ERROR(database_.Run("DELETE FROM operations WHERE active = 0 AND changed < ?",
-                                     {Micros(absl::Now() - limits.tombstone_lifetime)}));
-    KG_RETURN_IF_ERROR(database_.Run("DELETE FROM spending WHERE minute < ?", {MinuteADayAgo()}));
+    KG_RETURN_IF_ERROR(Change([&]() -> absl::Status {
+      KG_RETURN_IF_ERROR(database_.Run("DELETE FROM operations WHERE active = 0 AND changed < ?",
+                                       {Micros(absl::Now() - limits.tombstone_lifetime)}));
+      return database_.Run("DELETE FROM spending WHERE minute < ?", {MinuteADayAgo()});
+    }));
   }
   return Select("active = 1 AND changed < ? AND keys_ready > keys_acknowledged",
                 {Micros(absl::Now() - limits.result_lifetime)});
@@ -257,6 +302,10 @@ absl::StatusOr<double> OperationStore::SpentInLastDay(const std::string& caller)
 
 absl::Status OperationStore::Spend(const std::string& caller, double compressions) {
   const std::scoped_lock lock(mutex_);
+  return Change([&] { return WriteSpending(caller, compressions); });
+}
+
+absl::Status OperationStore::WriteSpending(const std::string& caller, double compressions) {
   return database_.Run(
       "INSERT INTO spending VALUES (?1, ?2, ?3) "
       "ON CONFLICT DO UPDATE SET compressions = compressions + ?3",

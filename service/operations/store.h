@@ -2,15 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "keygrove/v1/key_service.pb.h"
+#include "service/access/claim.h"
 #include "service/limits.h"
 #include "service/operations/database.h"
 
@@ -41,6 +44,7 @@ struct Load {
   uint64_t operations = 0;
   uint64_t callers_operations = 0;
   uint64_t stored_bytes = 0;
+  uint64_t unwritten_bytes = 0;  // The part of their windows that is still to come.
 };
 
 // Thread-safe. Each change is one durable transaction.
@@ -51,8 +55,14 @@ class OperationStore {
   // An empty path gives a store in memory. Refuses a database from a newer release.
   static absl::StatusOr<std::unique_ptr<OperationStore>> Open(const std::string& path);
 
-  // Replaces any record with the same id. `spec` must hold no seeds.
-  absl::Status Put(const OperationRecord& record, const v1::KeySpec& spec);
+  // Replaces any record with the same id, and charges its caller. `spec` must hold no seeds.
+  absl::Status Put(const OperationRecord& record, const v1::KeySpec& spec, const Claim& claim,
+                   double compressions);
+
+  // A claim is kept while its operation runs or holds keys. Otherwise, and for an operation from a
+  // version 1 database, it has only what the record says.
+  absl::Status PutClaim(const std::string& id, const Claim& claim);
+  absl::StatusOr<Claim> ClaimOf(const OperationRecord& record);
 
   // NotFound, too, if it is another caller's.
   absl::StatusOr<OperationRecord> Find(const std::string& caller, const std::string& id);
@@ -75,6 +85,12 @@ class OperationStore {
   absl::Status Discard(const std::string& id, v1::Operation::State state,
                        const absl::Status& reason);
 
+  // Acknowledge and Discard put keys out of reach at once, but may leave rows for this to delete.
+  absl::Status Sweep();
+  // Sweeps, empties the log, which has old versions of the rows, and gives free pages back to the
+  // disk. After a failed change, it also finds out whether writing works again.
+  absl::Status Tidy();
+
   // Those whose keys have waited too long. Also forgets old tombstones and quota.
   absl::StatusOr<Records> FindExpired(const Limits& limits);
 
@@ -87,8 +103,20 @@ class OperationStore {
   absl::StatusOr<Records> Select(const std::string& condition,
                                  std::initializer_list<Database::Value> values);
 
+  absl::Status Destroy(const std::string& id, const std::string& update,
+                       std::initializer_list<Database::Value> values);
+
+  // These need the lock.
+  absl::Status Change(const std::function<absl::Status()>& body);
+  absl::Status SweepSome(const std::string& id, const std::function<absl::Status()>& first);
+  absl::Status WriteClaim(const std::string& id, const Claim& claim);
+  absl::Status WriteSpending(const std::string& caller, double compressions);
+
   std::mutex mutex_;
   Database database_;
+  absl::Status health_;
+  std::set<std::string> unswept_;
+  bool log_has_destroyed_keys_ = true;
 };
 
 }  // namespace keygrove

@@ -2,8 +2,10 @@
 
 #include <csignal>
 
+#include "absl/time/clock.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "client/remote/channel.h"
 
 namespace keygrove {
 
@@ -15,7 +17,8 @@ Daemon::Daemon() {
 }
 
 void Daemon::Start(const Words& flags) {
-  server_.emplace(Words{kKeygroved, "serve", "--config", config_, "--listen", address_} + flags);
+  server_.emplace(Words{kKeygroved, "serve", "--config", config_, "--listen", address_} + flags,
+                  prepare_server_);
   constexpr std::string_view kMark = R"("event":"listening","addresses":[")";
   std::string log;
   CHECK(Eventually([&] {
@@ -30,6 +33,38 @@ void Daemon::Start(const Words& flags) {
 Outcome Daemon::Stop(int signal) {
   server_->Signal(signal);
   return server_->Wait();
+}
+
+Outcome Daemon::Health(const Words& more) const {
+  return Keygroved(Words{"health", "--state", state_} + more);
+}
+
+bool Daemon::BecomesReady(bool ready) const {
+  return Eventually([&] {
+    absl::SleepFor(absl::Milliseconds(100));  // Each try starts a process.
+    const Outcome outcome = Health();
+    return ready ? outcome.exit_code == 0 : outcome.err.find("not ready") != std::string::npos;
+  });
+}
+
+bool Daemon::Logs(const std::string& text) const {
+  return Eventually([&] { return server_->ErrorsSoFar().find(text) != std::string::npos; });
+}
+
+bool Daemon::Measures(const std::string& text) const {
+  return Eventually(
+      [&] { return Slurp(state_ + "/metrics.prom").find(text) != std::string::npos; });
+}
+
+bool Daemon::IsIdle() const {
+  const absl::Duration before = server_->CpuTime();
+  absl::SleepFor(absl::Milliseconds(400));
+  return server_->CpuTime() - before < absl::Milliseconds(60);
+}
+
+void Daemon::Revoke(const std::string& identity) const {
+  const Outcome outcome = Keygroved({"revoke", identity + "/client.crt", "--config", config_});
+  CHECK_EQ(outcome.exit_code, 0) << outcome.err;
 }
 
 std::string Daemon::AddCaller(const std::string& name) {
@@ -59,6 +94,11 @@ Words Daemon::Gen(const std::string& out, const Words& more, const std::string& 
 
 std::unique_ptr<Client> Daemon::Connect(const std::string& identity) const {
   return Must(Client::Connect(address_, IdentityFolder{identity.empty() ? alice_ : identity}));
+}
+
+std::unique_ptr<v1::KeyService::Stub> Daemon::Stub(const std::string& identity) const {
+  return v1::KeyService::NewStub(
+      Must(OpenChannel(address_, IdentityFolder{identity.empty() ? alice_ : identity})));
 }
 
 v1::KeySpec Daemon::Spec(const std::string& params, uint64_t count) const {
@@ -98,7 +138,7 @@ std::string Daemon::AuditText() const {
 }
 
 Outcome Daemon::VerifyAudit(const Words& more) const {
-  return Keygroved(Words{"audit", "verify", "--config", config_} + more);
+  return Keygroved(Words{"audit", "verify", "--state", state_} + more);
 }
 
 }  // namespace keygrove

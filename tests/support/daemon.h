@@ -1,13 +1,14 @@
 // A real keygroved on loopback, with a configuration and a caller, "alice", of its own.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "client/remote/client.h"
-#include "keygrove/v1/key_service.pb.h"
+#include "keygrove/v1/key_service.grpc.pb.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"
 #include "tests/support/vectors.h"
@@ -24,6 +25,16 @@ class Daemon : public testing::Test {
   void Start(const Words& flags = {});
   Outcome Stop(int signal);
 
+  Outcome Health(const Words& more = {}) const;
+  // These wait for it.
+  bool BecomesReady(bool ready = true) const;
+  bool Logs(const std::string& text) const;
+  bool Measures(const std::string& text) const;
+  // Working, it would use a whole core or more.
+  bool IsIdle() const;
+
+  void Revoke(const std::string& identity) const;
+
   std::string AddCaller(const std::string& name);
   // Replaces the first `from` in the named caller's table.
   void EditPolicy(const std::string& from, const std::string& to,
@@ -33,6 +44,9 @@ class Daemon : public testing::Test {
   Words Remote(Words words, const std::string& identity = "") const;
   Words Gen(const std::string& out, const Words& more = {}, const std::string& identity = "") const;
   std::unique_ptr<Client> Connect(const std::string& identity = "") const;
+
+  // For calls that Client does not offer, such as one that is never read.
+  std::unique_ptr<v1::KeyService::Stub> Stub(const std::string& identity = "") const;
 
   // For keys sealed to recipient_.
   v1::KeySpec Spec(const std::string& params, uint64_t count = 1) const;
@@ -48,11 +62,12 @@ class Daemon : public testing::Test {
 
   ScratchFolder scratch_;
   const std::string config_ = scratch_ / "config";
-  const std::string state_ = config_ + "/state";
+  std::string state_ = config_ + "/state";  // As this process reaches it.
   const std::string out_ = scratch_ / "keys";
   std::string alice_;
   const KeyPair recipient_ = Must(KeyPair::Generate(KeyUse::kRecipient));
   std::string address_ = "127.0.0.1:0";
+  std::function<void()> prepare_server_;  // Runs between fork and exec.
   std::optional<Child> server_;
 };
 

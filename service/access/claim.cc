@@ -1,0 +1,43 @@
+#include "service/access/claim.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+
+namespace keygrove {
+
+absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
+  const auto entry = policy.callers.find(claim.caller);
+  if (entry == policy.callers.end()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("the policy has no caller \"", Shown(claim.caller), "\""));
+  }
+  if (!entry->second.AllowsMethod(claim.method)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("the policy does not let \"", Shown(claim.caller), "\" call ", claim.method));
+  }
+  if (!claim.keys.params.empty()) KG_RETURN_IF_ERROR(CheckKeys(entry->second, claim.keys));
+  return entry->second;
+}
+
+absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys) {
+  if (!grant.AllowsParams(keys.params)) {
+    return absl::PermissionDeniedError(absl::StrCat("the policy does not allow ", keys.params));
+  }
+  if (keys.count > grant.max_batch) {
+    return absl::PermissionDeniedError(absl::StrCat("the policy allows batches of up to ",
+                                                    grant.max_batch, " keys, not ", keys.count));
+  }
+  if (keys.seeds_supplied && !grant.supply_seeds) {
+    return absl::PermissionDeniedError("the policy does not allow supplying seeds");
+  }
+  for (const std::string& recipient : keys.recipients) {
+    if (!grant.AllowsRecipient(recipient)) {
+      return absl::PermissionDeniedError(absl::StrCat("the policy does not allow the recipient ",
+                                                      recipient, "; give an allowed --recipient"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace keygrove

@@ -1,0 +1,38 @@
+// The rights that a call or an operation rests on. They are checked for as long as it lasts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "service/access/policy.h"
+
+namespace keygrove {
+
+struct KeysAsked {
+  std::string params;  // Empty if the call is about no keys.
+  uint64_t count = 0;
+  bool seeds_supplied = false;
+  std::vector<std::string> recipients;  // Fingerprints.
+};
+
+struct Claim {
+  std::string caller;
+  // The caller's certificate and its intermediates, in PEM. Empty on a Unix socket, and for an
+  // operation from a version 1 database, which kept none.
+  std::string chain;
+  std::string method;
+  KeysAsked keys;
+};
+
+// The caller's grant, or PermissionDenied unless it covers the method and the keys.
+absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim);
+absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys);
+
+// Whether a check found a right missing, rather than failing itself.
+inline bool IsLostRight(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+}
+
+}  // namespace keygrove

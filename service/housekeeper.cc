@@ -1,0 +1,128 @@
+#include "service/housekeeper.h"
+
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <new>
+#include <system_error>
+
+#include "base/status_macros.h"
+#include "service/log.h"
+#include "service/room/spare.h"
+
+namespace keygrove {
+namespace {
+
+void RepeatEverySecond(const std::stop_token& stop, const std::function<void()>& chore) {
+  std::mutex mutex;
+  std::condition_variable_any sleeper;
+  std::unique_lock lock(mutex);
+  while (!sleeper.wait_for(lock, stop, std::chrono::seconds(1),
+                           [&] { return stop.stop_requested(); })) {
+    try {
+      chore();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next turn tries again.
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Housekeeper>> Housekeeper::Start(Parts parts) {
+  std::unique_ptr<Housekeeper> keeper(new Housekeeper(std::move(parts)));
+  Housekeeper& self = *keeper;
+  self.EndWorkWithoutRights();
+  self.MakeRound();
+  try {
+    self.reviewer_ = std::jthread(&RepeatEverySecond, [&self] { self.EndWorkWithoutRights(); });
+    self.rounds_ = std::jthread(&RepeatEverySecond, [&self] { self.MakeRound(); });
+  } catch (const std::system_error&) {
+    return absl::UnavailableError("cannot start a thread; raise the limit on processes");
+  }
+  return keeper;
+}
+
+void Housekeeper::MakeRound() {
+  const std::scoped_lock lock(mutex_);
+  const AccessRules rules = parts_.access.Current();
+  const absl::Status chores = TendOperations(rules);
+  absl::Status readiness = parts_.operations.Readiness();
+  readiness.Update(chores);
+  readiness.Update(rules.health);
+  readiness.Update(CheckMachine());
+  Publish(readiness, rules);
+}
+
+void Housekeeper::EndWorkWithoutRights() {
+  Judge judge(parts_.access.Current());
+  parts_.gate.Review(judge);
+  std::vector<Record> records;
+  parts_.operations.Review([&](const std::string& id, const Claim& claim) {
+    absl::Status verdict = judge.GrantFor(claim).status();
+    if (!IsLostRight(verdict)) return absl::OkStatus();
+    records.push_back(
+        {{"caller", claim.caller}, {"operation", id}, {"reason", std::string(verdict.message())}});
+    return verdict;
+  });
+  // Unlike starting work, stopping it must not wait for the log.
+  for (const Record& record : records) {
+    Audit(DiskRoom::Purpose::kOrdinary, "withdrawn", record).IgnoreError();
+  }
+}
+
+absl::Status Housekeeper::TendOperations(const AccessRules& rules) {
+  absl::Status status = parts_.operations.Expire([&](const OperationRecord& record) {
+    return Audit(DiskRoom::Purpose::kFreeing, "expired",
+                 {{"caller", record.caller}, {"operation", record.id}});
+  });
+  status.Update(parts_.operations.Tidy());
+  if (rules.certainty.ok()) status.Update(parts_.operations.StartWaiting());
+  return status;
+}
+
+absl::Status Housekeeper::CheckMachine() {
+  // A server that is not ready gets no calls, so nothing else would find the log working again.
+  if (!parts_.audit.health().ok()) {
+    KG_RETURN_IF_ERROR(Audit(DiskRoom::Purpose::kOrdinary, "audit_resumed", {}));
+  }
+  KG_ASSIGN_OR_RETURN(const uint64_t descriptors, SpareDescriptors());
+  if (descriptors <= kReservedDescriptors) {
+    return absl::ResourceExhaustedError("the server has no descriptors for more connections");
+  }
+  const auto is_working_card = [](const Device* device) {
+    return device->info().backend == "cuda" && device->health().ok();
+  };
+  if (parts_.require_gpu && std::ranges::none_of(parts_.engine.TestedDevices(), is_working_card)) {
+    return absl::UnavailableError("a GPU is required, and none is in use");
+  }
+  return absl::OkStatus();
+}
+
+void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rules) {
+  for (grpc::Server* server : parts_.servers) {
+    for (const char* service : {"", "keygrove.v1.KeyService"}) {
+      server->GetHealthCheckService()->SetServingStatus(service, readiness.ok());
+    }
+  }
+  if (std::exchange(readiness_, readiness) != readiness) {
+    readiness.ok() ? LogInfo("ready") : LogError("not_ready", readiness);
+  }
+  // Its own time stamp shows a reader that the file is stale, which is better than a false zero.
+  const absl::StatusOr<Load> load = parts_.operations.load();
+  if (!load.ok()) return;
+  const std::string text = parts_.metrics.Render(
+      {readiness.ok(), static_cast<double>(parts_.gate.calls_in_progress()),
+       static_cast<double>(load->operations), static_cast<double>(load->stored_bytes),
+       static_cast<double>(parts_.audit.head().number), rules.certificate_expiry});
+  const auto write = [&] { return ReplaceFile(parts_.metrics_file, AsBytes(text), 0644); };
+  parts_.disk.WithReserve(DiskRoom::Purpose::kOrdinary, write).IgnoreError();
+}
+
+absl::Status Housekeeper::Audit(DiskRoom::Purpose purpose, std::string_view event,
+                                const Record& details) const {
+  return parts_.disk.WithReserve(purpose, [&] { return parts_.audit.Append(event, details); });
+}
+
+}  // namespace keygrove
