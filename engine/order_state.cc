@@ -159,6 +159,7 @@ void OrderState::Reoffer(Batch& batch, StationSet avoid) {
     run->PutBack(batch.jobs[i].root);
     if (!was_open && pass->untaken_leaves() > 0) open_.push_front(pass);
     pass->allowed &= healthy_ & ~avoid;
+    if (pass->allowed == 0) pass->allowed = route_.makers & healthy_ & ~avoid;
     if (pass->allowed == 0) pass->allowed = route_.makers & healthy_;
   }
 }
@@ -170,7 +171,10 @@ bool OrderState::ReofferSlowBatches(StationSet mine) {
   for (const std::shared_ptr<Batch>& batch : in_flight_) {
     if (batch->reoffered || (mine & Only(batch->station)) != 0) continue;
     StationSet usable = mine;
-    for (const Batch::Source& source : batch->sources) usable &= source.pass->allowed;
+    for (const Batch::Source& source : batch->sources) {
+      // A maker that was overtaken on this key may still have to rescue it.
+      usable &= source.pass->first == nullptr ? route_.makers : source.pass->allowed;
+    }
     if (usable == 0) continue;
     const Station& me = route_.stations[std::countr_zero(usable)];
     if (2 * me.SecondsFor(batch->work(), me.workers) <
