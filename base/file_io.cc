@@ -51,11 +51,6 @@ absl::StatusOr<bool> Exists(const fs::path& path) {
   return FileError("examine", path);
 }
 
-bool PathExists(const fs::path& path) {
-  struct stat facts = {};
-  return lstat(path.c_str(), &facts) == 0;
-}
-
 Descriptor::~Descriptor() {
   if (valid()) close(fd_);
 }

@@ -30,9 +30,6 @@ absl::Status AboutFile(const std::filesystem::path& path, const absl::Status& st
 // failure nothing is known, and that is an error.
 absl::StatusOr<bool> Exists(const std::filesystem::path& path);
 
-// Also for a symbolic link that leads nowhere.
-bool PathExists(const std::filesystem::path& path);
-
 class Descriptor {
  public:
   explicit Descriptor(int fd = -1) : fd_(fd) {}
