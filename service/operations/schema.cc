@@ -69,6 +69,9 @@ absl::StatusOr<Database> OpenOperationsDatabase(const std::string& path) {
     return FileError("open", path);
   }
   KG_ASSIGN_OR_RETURN(Database database, Database::Open(path));
+  // One server has the state folder. Holding the lock for good, from before the first read, spares
+  // SQLite its shared-memory file and the locks on that, from whose failure it does not recover.
+  KG_RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
   KG_ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
   if (version < 0 || std::cmp_greater(version, kSchemaSteps.size())) {
     return AboutFile(path,
