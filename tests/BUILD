@@ -19,10 +19,6 @@ test_program(
         "tree_run_test.cc",
         "unknown_sets_test.cc",
     ],
-    local_defines = select({
-        "//tools/bazel:without_cuda": [],
-        "//conditions:default": ["KEYGROVE_HAS_CUDA"],
-    }),
     shard_count = 2,
     deps = ["//tests/support:signing"],
 )
@@ -50,6 +46,7 @@ test_program(
         "signer_test.cc",
     ],
     data = [":fixtures"],
+    shard_count = 2,
     deps = [
         "//tests/support:disk_faults",
         "//tests/support:signing",
@@ -113,7 +110,7 @@ test_program(
         "service_test.cc",
     ],
     data = PROGRAMS + [":fixtures"],
-    shard_count = 4,
+    shard_count = 8,
     deps = ["//tests/support:daemon"],
 )
 

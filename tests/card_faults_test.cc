@@ -154,7 +154,7 @@ struct RunningFault {
 class InMidRequest : public testing::TestWithParam<RunningFault> {
  protected:
   // Enough that the others do not run out of work and take over the spoilt batch.
-  static constexpr int kKeys = kSanitized ? 48 : 250;
+  static inline const int kKeys = kSanitized ? 48 : 250;
   Saboteur saboteur_{GetParam().fault, /*spared=*/1, /*times=*/1'000'000};
 };
 

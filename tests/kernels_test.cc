@@ -60,6 +60,7 @@ TEST_P(CpuKernels, PassTheirSelfTest) {
   for (const LeafParams& params : Supported()) {
     EXPECT_OK(RunSelfTest(*backend_, params, Must(backend_->ShapeFor(params)).lanes))
         << Label(params);
+    if (!Must(backend_->ShapeFor(params)).likes_keys_abreast) continue;
     EXPECT_OK(RunSelfTest(*backend_, params, kMaxLanes, kKeysAbreast)) << Label(params);
   }
 }

@@ -59,6 +59,7 @@ INSTANTIATE_TEST_SUITE_P(, UnknownSet, testing::ValuesIn(kChanges),
 
 // Choosing a device kernel needs no card.
 TEST_P(UnknownSet, HasNoKernel) {
+  const absl::StatusOr<std::shared_ptr<CardDriver>> cuda = OpenCudaDriver();
   for (const LeafParams& leaf : Leaves()) {
     for (const InstructionSet& set : InstructionSets()) {
       if (set.supported) {
@@ -67,9 +68,9 @@ TEST_P(UnknownSet, HasNoKernel) {
     }
     for (const KernelKind kind : {KernelKind::kChains, KernelKind::kLeaves, KernelKind::kParents}) {
       EXPECT_EQ(FindEmulatedKernel(kind, leaf), nullptr);
-#if defined(KEYGROVE_HAS_CUDA)
-      EXPECT_EQ(FindDeviceKernel(kind, leaf), nullptr);
-#endif
+      if (cuda.ok()) {
+        EXPECT_EQ(Must((*cuda)->ResidentThreads(/*card=*/0, kind, leaf)), 0);
+      }
     }
   }
 }

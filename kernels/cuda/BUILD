@@ -57,13 +57,11 @@ library(
         "emulator.h",
         "pipeline.h",
     ],
-    deps = [
-        ":emulated_kernels",
-        "//kernels/core",
-    ] + select({
+    implementation_deps = select({
         "//tools/bazel:without_cuda": [":no_cuda_driver"],
         "//conditions:default": [":cuda_driver"],
     }),
+    deps = [":driver"],
 )
 
 library(

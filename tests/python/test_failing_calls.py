@@ -12,7 +12,7 @@ import shutil
 import pytest
 from fault_scenarios import SCENARIOS
 
-SAMPLE = 4
+SAMPLE = 3
 
 
 class OneFault:

@@ -5,6 +5,12 @@ package(
     default_visibility = ["//:tops"],
 )
 
+library(
+    name = "sanitized",
+    srcs = ["sanitized.cc"],
+    precompiled = None,
+)
+
 test_library(
     name = "testing",
     srcs = [
@@ -18,6 +24,7 @@ test_library(
         "vectors.h",
     ],
     deps = [
+        ":sanitized",
         "//schemes",
         "@conda//:gtest_main",
         "@conda//:json",

@@ -22,12 +22,9 @@
 
 namespace keygrove {
 
-// The sanitizers' builds are tens of times slower, and get smaller cases.
-#if defined(KEYGROVE_SANITIZED)
-inline constexpr bool kSanitized = true;
-#else
-inline constexpr bool kSanitized = false;
-#endif
+// The sanitizers' builds are slower, and get smaller cases. This is no macro, so that they can use
+// the ordinary build's test code.
+extern const bool kSanitized;
 
 // Whether this is `tools/test --full`.
 bool FullRun();

@@ -87,7 +87,7 @@ precompiled_header(
 
 precompiled_header(
     name = "test_headers",
-    copts = sanitizer_copts() + TEST_COPTS,
+    copts = sanitizer_copts("test") + TEST_COPTS,
     headers = RPC_HEADERS + ["gmock/gmock.h"],
     visibility = ["//tests:__subpackages__"],
 )

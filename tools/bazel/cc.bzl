@@ -9,7 +9,7 @@ _JOIN = """for file in $(SRCS); do
   cat "$$file"
 done >$@"""
 
-def _declare(rule, name, srcs, precompiled, instrumented, copts = [], deps = [], **kwargs):
+def _declare(rule, name, srcs, precompiled, instrumented, copts = [], **kwargs):
     sources = [file for file in srcs if file.endswith(".cc")]
     if len(sources) > 1:
         # The text is joined, not included: some warnings and lints look only at the main file.
@@ -19,8 +19,11 @@ def _declare(rule, name, srcs, precompiled, instrumented, copts = [], deps = [],
         srcs = [unit] + [file for file in srcs if file not in sources]
     if sources and precompiled:
         copts = ["-include", "tools/bazel/%s_headers.h" % precompiled] + copts
-        deps = deps + ["//tools/bazel:%s_headers" % precompiled]
-    rule(name = name, srcs = srcs, copts = sanitizer_copts(instrumented) + copts, deps = deps, **kwargs)
+
+        # Kept from a library's users, who may be built with other flags.
+        key = "implementation_deps" if rule == cc_library else "deps"
+        kwargs[key] = kwargs.get(key, []) + ["//tools/bazel:%s_headers" % precompiled]
+    rule(name = name, srcs = srcs, copts = sanitizer_copts(instrumented) + copts, **kwargs)
 
 def library(name, srcs = [], precompiled = "base", instrumented = "always", **kwargs):
     """Declares a library.
@@ -29,7 +32,7 @@ def library(name, srcs = [], precompiled = "base", instrumented = "always", **kw
       name: the library's name.
       srcs: its sources and private headers.
       precompiled: "base", "rpc" or "test", as tools/bazel/BUILD has them, or None.
-      instrumented: as sanitizer_copts takes it. A precompiled header needs "always".
+      instrumented: as sanitizer_copts takes it. It must match the precompiled header's.
       **kwargs: passed to cc_library.
     """
     _declare(cc_library, name, srcs, precompiled, instrumented, **kwargs)
@@ -41,7 +44,7 @@ def program(name, srcs, precompiled = "base", **kwargs):
 TEST_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
 
 def test_library(name, srcs, copts = [], **kwargs):
-    _declare(cc_library, name, srcs, "test", "always", copts = TEST_COPTS + copts, testonly = True, **kwargs)
+    _declare(cc_library, name, srcs, "test", "test", copts = TEST_COPTS + copts, testonly = True, **kwargs)
 
 def test_program(name, srcs, **kwargs):
-    _declare(cc_test, name, srcs, "test", "always", copts = TEST_COPTS, timeout = "eternal", **kwargs)
+    _declare(cc_test, name, srcs, "test", "test", copts = TEST_COPTS, timeout = "eternal", **kwargs)

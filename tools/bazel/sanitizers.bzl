@@ -32,12 +32,13 @@ def sanitizer_copts(instrumented = "always"):
 
     Args:
       instrumented: "always"; "address" to stay out of ThreadSanitizer, for code that shares nothing
-        between threads; or "full" to be instrumented only under --config=sanitize_all.
+        between threads; "full" to be instrumented only under --config=sanitize_all; or "test" for
+        that and ThreadSanitizer, which must see how a test's threads are ordered.
     """
     return select({
-        "//tools/bazel:sanitize": [] if instrumented == "full" else _ADDRESS,
+        "//tools/bazel:sanitize": [] if instrumented in ("full", "test") else _ADDRESS,
         "//tools/bazel:sanitize_all": _ADDRESS,
-        "//tools/bazel:tsan": _BOTH + ["-fsanitize=thread"] if instrumented == "always" else [],
+        "//tools/bazel:tsan": _BOTH + ["-fsanitize=thread"] if instrumented in ("always", "test") else [],
         "//conditions:default": [],
     })
 
