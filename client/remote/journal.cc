@@ -44,9 +44,9 @@ absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t
     const std::filesystem::path journal = folder.path() / name;
     absl::StatusOr<TextFields> fields = ReadRequest(journal);
     if (!fields.ok()) {
-      // It has not begun, or has just ended.
-      if (Exists(journal / kRequestFile).value_or(true)) return fields.status();
-      continue;
+      KG_ASSIGN_OR_RETURN(const bool is_there, Exists(journal / kRequestFile));
+      if (is_there) return fields.status();
+      continue;  // It has not begun, or has just ended.
     }
     // The first release stored no count. Publish stops such a journal at the first clash.
     uint64_t claimed = 0;

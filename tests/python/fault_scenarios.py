@@ -4,6 +4,7 @@ A scenario prepares a folder once. `attempt` gets a copy of it and the verdict t
 It runs the command, checks what that left, runs it again without a fault, and checks the result.
 """
 
+import errno
 import json
 import subprocess
 import time
@@ -26,7 +27,7 @@ def outcome(folder, *words):
 
 def under_fault(folder, verdict, *words):
     done = supervise(words, folder, verdict)
-    assert done.returncode in (0, 2, 5), done
+    assert done.returncode in (0, 2 if verdict.error == errno.EACCES else 5, 5), done
     assert done.returncode == 0 or done.stderr, done
     return done
 
@@ -203,6 +204,7 @@ class Provision(Scenario):
         lines = json_lines(manifest.read_text())
         assert sorted(line["device_id"] for line in lines) == list(self.devices)
         assert private_copies(folder) == Counter(line["public_key"] for line in lines)
+        return done
 
 
 class ProvisionMore(Provision):

@@ -10,7 +10,7 @@ import random
 import shutil
 
 import pytest
-from fault_scenarios import SCENARIOS
+from fault_scenarios import SCENARIOS, Provision
 
 SAMPLE = 3
 
@@ -77,3 +77,37 @@ def test_a_sample_of_failed_calls_loses_and_repeats_nothing(scenario, tmp_path):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_full_no_failed_call_loses_or_repeats_anything(scenario, tmp_path):
     try_points(scenario(), tmp_path, lambda points: points)
+
+
+class Unreadable:
+    """Fails every such call on some files, and not just one."""
+
+    error = errno.EIO
+
+    def __init__(self, calls, patterns):
+        self.calls, self.patterns, self.struck = calls, patterns, False
+
+    def __call__(self, call):
+        strikes = call.name in self.calls and any(map(call.path.match, self.patterns))
+        self.struck |= strikes
+        return self.error if strikes else None
+
+
+STAT = {"stat", "lstat", "fstatat", "statx"}
+
+
+@pytest.mark.parametrize(
+    ("is_finished", "calls", "patterns"),
+    [
+        (False, {"read"}, ["B-*.key"]),
+        (False, STAT, ["*-*.key"]),
+        (True, STAT, ["fleet/manifest.*", "fleet/keys"]),
+    ],
+)
+def test_provision_takes_no_unreadable_file_for_absent(tmp_path, is_finished, calls, patterns):
+    scenario = Provision()
+    scenario.first_list = "device_id\nA\nB\nC\n" * is_finished
+    scenario.prepare(tmp_path)
+    fault = Unreadable(calls, patterns)
+    assert scenario.attempt(tmp_path, fault).returncode == 5
+    assert fault.struck

@@ -1,12 +1,15 @@
 """Keys on file systems that lack a call or rename in two steps, and under the system's limits."""
 
+import contextlib
 import errno
 import os
+import resource
 import shutil
 
 import pytest
 from conftest import SMALL, run
 from fault_scenarios import KEY, Gen, Sign, outcome, signed_index
+from own_server import serving
 from supervised import supervise, without_unnamed_files_and_rename_flags
 
 SIGN = ["keygrove", "sign", "--state-dir", "marks", "--in", "message", "--out", "first", "--key"]
@@ -96,6 +99,13 @@ def test_commands_work_with_256_descriptors(tmp_path):
 
     limited("gen", "-p", SMALL, "-o", "many", "--count", 400)
     limited("gen", "-p", SMALL.replace("H5", "H10"), "-o", "sectors", "--sectors", 256)
+    run("keygroved", "init", tmp_path / "config")
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, limit[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limit)
+        stack.enter_context(serving(tmp_path / "config", address := f"unix:{tmp_path}/s"))
+        limited("gen", "-p", SMALL, "-o", "remote", "--count", 300, "--server", address)
     messages = sorted(tmp_path.glob("many/*.pub"))
     limited("gen", "-p", SMALL.replace("H5", "H10"), "-o", "keys")
     limited("sign", "--key", KEY, *messages)
