@@ -19,7 +19,10 @@ class CpuKernels : public testing::TestWithParam<std::string> {
 
   static std::vector<LeafParams> Supported() {
     std::vector<LeafParams> all = AllLeafParams();
-    std::erase_if(all, [](const LeafParams& params) { return !HasKernel(GetParam(), params); });
+    std::erase_if(all, [](const LeafParams& params) {
+      // W8 only repeats W4's chain loop more often, which is slow under the sanitizers.
+      return !HasKernel(GetParam(), params) || (kSanitized && !FullRun() && params.log_w == 8);
+    });
     return all;
   }
 
@@ -31,9 +34,10 @@ INSTANTIATE_TEST_SUITE_P(, CpuKernels, testing::ValuesIn(kCpuBackends),
                          [](const auto& info) { return Identifier(info.param); });
 
 TEST_P(CpuKernels, JobsOfManyTreesShareTheLanes) {
+  std::vector<uint32_t> levels = {1, 0, 3, 2, 0, 1, 0};
+  if (kSanitized && !FullRun()) levels = {1, 0, 1, 0};
   for (const LeafParams& params : Supported()) {
-    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 20}, {1, 0, 3, 2, 0, 1, 0}, random_))
-        << Label(params);
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 20}, levels, random_)) << Label(params);
   }
 }
 
@@ -95,7 +99,8 @@ TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
         jobs.push_back({&input, {1, 0}, {}});
       }
       const Bytes stack = StackAfter([&] { Must(backend_->Compute(params, jobs)); });
-      EXPECT_TRUE(std::ranges::search(stack, trace).empty()) << Label(params) << " x" << keys;
+      EXPECT_EQ(memmem(stack.data(), stack.size(), trace.data(), trace.size()), nullptr)
+          << Label(params) << " x" << keys;
     }
   }
 }

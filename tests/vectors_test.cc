@@ -45,11 +45,19 @@ INSTANTIATE_TEST_SUITE_P(, OnEachCpuBackend, testing::ValuesIn(kCpuBackends),
 
 TEST_P(OnEachCpuBackend, AllVectorsOfHeight5Match) { CheckVectors(GetParam(), 5, 5); }
 
-// Height 5 has covered LMS's costlier leaves.
-TEST_P(OnEachCpuBackend, AVectorOfHeight10MatchesForEachHash) {
+// The kernels' tests have the costlier leaves, and --full has all vectors.
+TEST_P(OnEachCpuBackend, SomeVectorsOfHeight10Match) {
   CheckVectors(GetParam(), 10, 10, /*most=*/1, [](const ParameterSet& set) {
-    return set.levels.size() == 1 && (SchemeName(set) == "xmss" || set.top().leaf.log_w == 2);
+    const LeafParams& leaf = set.top().leaf;
+    return set.levels.size() == 1 &&
+           (SchemeName(set) == "xmss" ? leaf.hash == HashFunction::kSha256 : leaf.log_w == 2);
   });
+}
+
+TEST(Vectors, OneOfEachXmssFamilyMatchesOnTheFastestBackend) {
+  SKIP_WITHOUT_VECTORS();
+  CheckVectors("auto", 10, 10, /*most=*/1,
+               [](const ParameterSet& set) { return SchemeName(set) == "xmss"; });
 }
 
 using FullOnEachCpuBackend = OnEachCpuBackend;

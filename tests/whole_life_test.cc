@@ -45,8 +45,8 @@ TEST(WholeLife, LmsSignsWithEveryIndexAndThenRefuses) {
   ExpectSignsToItsEnd(NewKey(kH10));
 }
 
-TEST(WholeLife, XmssDoesForEachK) {
-  for (int k = 2; k <= 10; ++k) {
+TEST(WholeLife, XmssDoesForSmallAndLargeK) {
+  for (int k = 2; k <= 10; k += FullRun() ? 1 : 7) {
     Order order = OrderFor(Set("XMSS-SHA2_10_256"));
     order.bds_k = k;
     ExpectSignsToItsEnd(KeyFrom(std::move(order)));
@@ -55,8 +55,9 @@ TEST(WholeLife, XmssDoesForEachK) {
 
 TEST(WholeLife, HssDoesWithEqualAndWithMixedLevels) {
   ExpectSignsToItsEnd(NewKey(Hss({kH5, kH5})));
-  ExpectSignsToItsEnd(NewKey(
-      Hss({"LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2", "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W1"})));
+  const std::string mixed =
+      Hss({"LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2", "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W1"});
+  ExpectSignsToItsEnd(FullRun() ? NewKey(mixed) : KeyAt(mixed, 28 << 10));
 }
 
 TEST(WholeLife, XmssMtCrossesEveryLayersBoundariesAndReachesItsLastIndex) {
@@ -217,6 +218,7 @@ TEST(Work, ASignerInMemoryRemembersLeavesWithinALimit) {
 TEST(Work, TheTraversalKeepsThePapersBoundsFromAnyStart) {
   std::mt19937 random(1);
   for (const int height : {5, 6, 7, 8, 11, 15, 16}) {
+    if (height > 11 && !FullRun()) break;
     const TreeSpec tree = {{Set(kSmallSet).top().leaf, height}, {}, Bytes(16)};
     const NodeMap all = AllNodes(tree);
     for (int k = 2; k <= (height <= 11 ? height : 3); ++k) {

@@ -9,6 +9,9 @@ import pytest
 
 CHECKOUT = Path(__file__).parent.parent.parent
 SMALL = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2"
+only_under_full = pytest.mark.skipif(
+    "KEYGROVE_FULL" not in os.environ, reason="only under tools/test --full"
+)
 
 
 def run(*words, **options):

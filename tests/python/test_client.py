@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from conftest import CHECKOUT, SMALL, json_lines, run
+from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
 
 import keygrove
 from keygrove.fleet.trial import free_port
@@ -92,7 +92,7 @@ def test_failures_are_plain_exceptions(server, recipient):
         keygrove.Client(server[0])
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=only_under_full)])
 def test_the_example_runs_on_a_fresh_installation(source, server, recipient, tmp_path):
     repository = tmp_path / "repository"
     for folder in ("client/python", "proto"):

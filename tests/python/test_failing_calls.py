@@ -5,14 +5,14 @@ tools/test --full tries them all.
 """
 
 import errno
-import os
 import random
 import shutil
 
 import pytest
+from conftest import only_under_full
 from fault_scenarios import SCENARIOS, Provision
 
-SAMPLE = 3
+SAMPLE = 2
 
 
 class OneFault:
@@ -73,7 +73,7 @@ def test_a_sample_of_failed_calls_loses_and_repeats_nothing(scenario, tmp_path):
     try_points(scenario(), tmp_path, lambda points: random.Random(13).sample(points, SAMPLE))
 
 
-@pytest.mark.skipif("KEYGROVE_FULL" not in os.environ, reason="only under tools/test --full")
+@only_under_full
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_full_no_failed_call_loses_or_repeats_anything(scenario, tmp_path):
     try_points(scenario(), tmp_path, lambda points: points)

@@ -19,7 +19,7 @@ namespace {
 
 }  // namespace
 
-bool FullRun() { return !kSanitized && std::getenv("KEYGROVE_FULL") != nullptr; }
+bool FullRun() { return std::getenv("KEYGROVE_FULL") != nullptr; }
 
 ParameterSet ToySet(const LeafParams& leaf, int height) { return {"toy", {{leaf, height}}}; }
 
