@@ -34,6 +34,8 @@ test_program(
 test_program(
     name = "card_test",
     srcs = ["card_test.cc"],
+    # Its subject is the kernels, which only --full instruments. faults_test has their host side.
+    tags = ["kernels"],
     visibility = ["//tools:__pkg__"],
     deps = ["//tests/support:keys"],
 )

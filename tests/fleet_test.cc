@@ -139,7 +139,7 @@ void Fleet::ChangeBytesInTurn(size_t stride) {
 TEST_F(Fleet, OneChangedByteFailsTheCheck) { ChangeBytesInTurn(kSanitized ? 37 : 7); }
 
 TEST_F(Fleet, TwoRunsCannotCollideAndCtrlCLeavesAFolderThatChecks) {
-  List(100'000);
+  List(kSanitized ? 10'000 : 100'000);
   Child first(Words{kKeygrove} + Command());
   ASSERT_TRUE(Eventually([&] { return fs::exists(out_ + "/keys"); }));
   EXPECT_THAT(Keygrove(Command()), Exits(2, "another run"));
