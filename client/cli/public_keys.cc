@@ -76,9 +76,8 @@ absl::Status RunPub(const PublicKeyOptions& options) {
 }  // namespace
 
 void AddPublicKeyCommands(CommandLine& line) {
-  Command inspect =
-      line.AddCommand("inspect", "DescribeKey a key or a certificate; prints no secret",
-                      "inspect keys/key-000000.key --json");
+  Command inspect = line.AddCommand("inspect", "Describe a key or a certificate; prints no secret",
+                                    "inspect keys/key-000000.key --json");
   auto& options = inspect.Keep<PublicKeyOptions>();
   inspect.Add("file", options.file, "").Required();
   AddSchemeFlag(inspect, options.scheme);
