@@ -1,12 +1,11 @@
 """The Python client against a real server, and the ways to install it."""
 
 import shutil
-import subprocess
 import sys
-import time
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
+from own_server import serving
 
 import keygrove
 from keygrove.fleet.trial import free_port
@@ -19,15 +18,8 @@ def server(tmp_path):
     config, address = tmp_path / "config", f"127.0.0.1:{free_port()}"
     run("keygroved", "init", config)
     run("keygroved", "add-caller", "alice", "--config", config, "--out", tmp_path / "alice")
-    words = ["keygroved", "serve", "--config", config, "--listen", address]
-    with subprocess.Popen([*words, "--drain-seconds", "0"], stderr=subprocess.DEVNULL) as child:
-        try:
-            while subprocess.run(["keygroved", "health", "--config", config]).returncode:
-                assert child.poll() is None
-                time.sleep(0.05)
-            yield address, tmp_path / "alice"
-        finally:
-            child.terminate()
+    with serving(config, address):
+        yield address, tmp_path / "alice"
 
 
 def test_generated_keys_are_saved_sealed_and_open_with_the_command(server, recipient, tmp_path):
