@@ -58,10 +58,12 @@ absl::Status Call::Identify() {
 absl::Status Call::Authorize() {
   if (gate_.access_ == nullptr) {
     grant_ = Grant::Everything();
+    policy_ = std::make_shared<const Policy>();
     return absl::OkStatus();
   }
   Judge judge(gate_.access_->Current());
   KG_ASSIGN_OR_RETURN(grant_, judge.GrantFor(claim_));
+  policy_ = judge.rules().policy;
   return frees_room() ? absl::OkStatus() : judge.rules().certainty;
 }
 
@@ -88,13 +90,13 @@ absl::Status Call::Permit(const Job& job) {
   return PermitKeys({order.params.name, order.count, order.seeds.has_value(), recipients});
 }
 
-absl::Status Call::Audit(std::string_view event, const Record& details) const {
+absl::Status Call::Audit(std::string_view event, const Record& details, AuditHead* place) const {
   if (gate_.audit_ == nullptr) return absl::OkStatus();
   Record record = {{"caller", claim_.caller}, {"method", claim_.method}};
   record.insert(record.end(), details.begin(), details.end());
   return gate_.disk_.WithReserve(
       allowed_ && frees_room() ? DiskRoom::Purpose::kFreeing : DiskRoom::Purpose::kOrdinary,
-      [&] { return gate_.audit_->Append(event, record); });
+      [&] { return gate_.audit_->Append(event, record, place); });
 }
 
 absl::Status Call::Allow() {
@@ -103,7 +105,8 @@ absl::Status Call::Allow() {
 }
 
 absl::Status Call::RecordRelease(const std::string& operation,
-                                 const google::protobuf::RepeatedPtrField<v1::Key>& keys) {
+                                 const google::protobuf::RepeatedPtrField<v1::Key>& keys,
+                                 v1::Progress& progress) {
   if (keys.empty() || gate_.audit_ == nullptr) return absl::OkStatus();
   if (absl::Status status = Authorize(); !status.ok()) {
     allowed_ = false;
@@ -115,11 +118,16 @@ absl::Status Call::RecordRelease(const std::string& operation,
     fingerprints.push_back(Fingerprint(AsBytes(key.public_key())));
     backends.push_back(key.backend());
   }
-  KG_RETURN_IF_ERROR(Audit("released", {{"operation", operation},
-                                        {"params", keys[0].params()},
-                                        {"first_index", keys[0].index()},
-                                        {"fingerprints", fingerprints},
-                                        {"backends", backends}}));
+  AuditHead place;
+  KG_RETURN_IF_ERROR(Audit("released",
+                           {{"operation", operation},
+                            {"params", keys[0].params()},
+                            {"first_index", keys[0].index()},
+                            {"fingerprints", fingerprints},
+                            {"backends", backends}},
+                           &place));
+  progress.mutable_audit_record()->set_number(place.number);
+  progress.mutable_audit_record()->set_hash(place.hash);
   for (const std::string& backend : backends) gate_.metrics_.CountReleasedKey(backend);
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ class Call {
   const std::string& caller() const { return claim_.caller; }
   const Claim& claim() const { return claim_; }
   const Grant& grant() const { return grant_; }
+  // As it was when the call was last authorised. Empty in an embedded server.
+  const Policy& policy() const { return *policy_; }
   // Also once the caller has lost a right that the call rests on.
   bool cancelled() const;
 
@@ -50,8 +53,10 @@ class Call {
   absl::Status Allow();
 
   // Must succeed before keys are sent: the caller still has the right, and the record is durable.
+  // `progress` then names that record.
   absl::Status RecordRelease(const std::string& operation,
-                             const google::protobuf::RepeatedPtrField<v1::Key>& keys);
+                             const google::protobuf::RepeatedPtrField<v1::Key>& keys,
+                             v1::Progress& progress);
 
  private:
   friend class Gate;
@@ -59,7 +64,8 @@ class Call {
 
   absl::Status Identify();
   absl::Status Authorize();
-  absl::Status Audit(std::string_view event, const Record& details) const;
+  absl::Status Audit(std::string_view event, const Record& details,
+                     AuditHead* place = nullptr) const;
 
   // Whether its only effect is that keys are destroyed.
   bool frees_room() const { return claim_.method == "Acknowledge" || claim_.method == "Cancel"; }
@@ -70,6 +76,7 @@ class Call {
   Claim claim_;
   absl::Status lost_right_;
   Grant grant_;
+  std::shared_ptr<const Policy> policy_;
   Record notes_;
   bool allowed_ = false;
 };

@@ -60,6 +60,23 @@ std::string DigestOf(const v1::KeySpec& spec) {
   return digest;
 }
 
+v1::ListQuotasResponse QuotasOf(const Policy& policy, UsageByCaller usage) {
+  for (const auto& [caller, grant] : policy.callers) usage.try_emplace(caller);
+  v1::ListQuotasResponse list;
+  for (const auto& [caller, used] : usage) {
+    v1::Quota& quota = *list.add_quotas();
+    quota.set_caller(caller);
+    quota.set_compressions_spent(used.compressions);
+    quota.set_operations(used.operations);
+    if (const auto entry = policy.callers.find(caller); entry != policy.callers.end()) {
+      quota.set_in_policy(true);
+      quota.set_compressions_per_day(entry->second.compressions_per_day);
+      quota.set_max_operations(entry->second.max_operations);
+    }
+  }
+  return list;
+}
+
 class KeyService final : public v1::KeyService::Service {
  public:
   KeyService(Gate& gate, Engine& engine, Operations& operations)
@@ -152,9 +169,17 @@ class KeyService final : public v1::KeyService::Service {
   grpc::Status Cancel(ServerContext* context, const v1::CancelRequest* request,
                       v1::Operation* response) override {
     return Serve(context, "Cancel", [&](Call& call) -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const OperationRecord record, FindOwn(call, request->operation_id()));
+      KG_ASSIGN_OR_RETURN(const OperationRecord record,
+                          call.grant().admin ? FindAny(call, request->operation_id())
+                                             : FindOwn(call, request->operation_id()));
+      const bool is_own = record.caller == call.caller();
+      if (!is_own) call.Note("owner", record.caller);
       KG_RETURN_IF_ERROR(call.Allow());
-      KG_RETURN_IF_ERROR(operations_.Cancel(record.id));
+      KG_RETURN_IF_ERROR(
+          is_own ? operations_.Cancel(record.id)
+                 : operations_.Cancel(record.id,
+                                      absl::StrCat("the operation was cancelled by the admin \"",
+                                                   call.caller(), "\"")));
       return Report(record, *response);
     });
   }
@@ -170,10 +195,33 @@ class KeyService final : public v1::KeyService::Service {
       KG_RETURN_IF_ERROR(call.Allow());
       KG_ASSIGN_OR_RETURN(const auto records,
                           operations_.store().List(call.caller(), before, kOperationsPerPage));
-      for (const OperationRecord& record : records) {
-        *response->add_operations() = operations_.Describe(record);
+      *response = PageOf(records);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListAllOperations(ServerContext* context, const v1::ListOperationsRequest* request,
+                                 v1::ListOperationsResponse* response) override {
+    return Serve(context, "ListAllOperations", [&](Call& call) -> absl::Status {
+      int64_t before = INT64_MAX;
+      if (!request->page_token().empty()) {
+        KG_ASSIGN_OR_RETURN(const OperationRecord last, FindAny(call, request->page_token()));
+        before = last.serial;
       }
-      if (records.size() == kOperationsPerPage) response->set_next_page_token(records.back().id);
+      KG_RETURN_IF_ERROR(call.Allow());
+      KG_ASSIGN_OR_RETURN(const auto records,
+                          operations_.store().ListOfAllCallers(before, kOperationsPerPage));
+      *response = PageOf(records);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListQuotas(ServerContext* context, const v1::ListQuotasRequest* /*request*/,
+                          v1::ListQuotasResponse* response) override {
+    return Serve(context, "ListQuotas", [&](Call& call) -> absl::Status {
+      KG_RETURN_IF_ERROR(call.Allow());
+      KG_ASSIGN_OR_RETURN(UsageByCaller usage, operations_.admission().UsageOfAllCallers());
+      *response = QuotasOf(call.policy(), std::move(usage));
       return absl::OkStatus();
     });
   }
@@ -244,6 +292,20 @@ class KeyService final : public v1::KeyService::Service {
     return operations_.store().Find(call.caller(), id);
   }
 
+  // Only for an admin, and never on the way to an operation's keys.
+  absl::StatusOr<OperationRecord> FindAny(Call& call, const std::string& id) {
+    call.Note("operation", id.substr(0, kMaxRequestIdSize));
+    return operations_.store().FindOfAnyCaller(id);
+  }
+
+  v1::ListOperationsResponse PageOf(const OperationStore::Records& records) {
+    v1::ListOperationsResponse page;
+    for (const OperationRecord& record : records)
+      *page.add_operations() = operations_.Describe(record);
+    if (records.size() == kOperationsPerPage) page.set_next_page_token(records.back().id);
+    return page;
+  }
+
   absl::StatusOr<OperationRecord> Reread(const OperationRecord& record) {
     return operations_.store().Find(record.caller, record.id);
   }
@@ -265,7 +327,7 @@ class KeyService final : public v1::KeyService::Service {
       v1::GenerateResponse response;
       *response.mutable_progress() = ToMessage(progress);
       for (v1::Key& key : keys) *response.add_keys() = std::move(key);
-      KG_RETURN_IF_ERROR(call.RecordRelease(id, response.keys()));
+      KG_RETURN_IF_ERROR(call.RecordRelease(id, response.keys(), *response.mutable_progress()));
       if (!writer.Write(response)) break;
       next += response.keys_size();
       work.Release(next);
@@ -289,7 +351,8 @@ class KeyService final : public v1::KeyService::Service {
                          " were acknowledged, and the server has no copy"));
       }
       *response.mutable_progress() = operations_.Describe(record).progress();
-      KG_RETURN_IF_ERROR(call.RecordRelease(record.id, response.keys()));
+      KG_RETURN_IF_ERROR(
+          call.RecordRelease(record.id, response.keys(), *response.mutable_progress()));
       if (!writer.Write(response)) break;
       next += response.keys_size();
       if (next >= record.keys_total) return absl::OkStatus();

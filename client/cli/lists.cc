@@ -1,4 +1,4 @@
-// keygrove params, devices and operations
+// keygrove params, devices, operations and quotas
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -14,6 +14,7 @@ namespace {
 struct ListingOptions {
   ServiceFlags service;
   std::string operation;
+  bool all_callers = false;
   bool json = false;
 };
 
@@ -65,36 +66,63 @@ absl::Status RunDevices(const ListingOptions& options) {
   return absl::OkStatus();
 }
 
-Record Describe(const v1::Operation& operation) {
+Record Describe(const v1::Operation& operation, bool with_caller) {
   const std::string state(
       absl::StripPrefix(v1::Operation::State_Name(operation.state()), "STATE_"));
-  return {{"id", operation.id()},
-          {"submitted", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                                         absl::FromUnixSeconds(operation.submit_time().seconds()),
-                                         absl::UTCTimeZone())},
-          {"state", absl::AsciiStrToLower(state)},
-          {"keys", operation.progress().keys_total()},
-          {"ready", operation.progress().keys_ready()},
-          {"acknowledged", operation.progress().keys_acknowledged()},
-          {"params", operation.params()},
-          {"error", operation.error_message()}};
+  Record record = {
+      {"id", operation.id()},
+      {"submitted", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                                     absl::FromUnixSeconds(operation.submit_time().seconds()),
+                                     absl::UTCTimeZone())},
+      {"state", absl::AsciiStrToLower(state)},
+      {"keys", operation.progress().keys_total()},
+      {"ready", operation.progress().keys_ready()},
+      {"acknowledged", operation.progress().keys_acknowledged()},
+      {"params", operation.params()},
+      {"error", operation.error_message()}};
+  if (with_caller) record.emplace(record.begin() + 1, "caller", operation.caller());
+  return record;
+}
+
+absl::StatusOr<std::unique_ptr<Client>> ConnectToServer(const ListingOptions& options) {
+  if (options.service.server.has_value()) return options.service.Connect();
+  return absl::InvalidArgumentError("--server is required");
 }
 
 absl::Status RunOperations(const ListingOptions& options) {
-  if (!options.service.server.has_value())
-    return absl::InvalidArgumentError("--server is required");
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, ConnectToServer(options));
+  const bool with_caller = options.all_callers || options.json;
   std::vector<Record> records;
   if (!options.operation.empty()) {
     KG_ASSIGN_OR_RETURN(const v1::Operation cancelled, client->Cancel(options.operation));
-    PrintRecord(Describe(cancelled), options.json);
+    PrintRecord(Describe(cancelled, with_caller), options.json);
     return absl::OkStatus();
   }
   v1::ListOperationsResponse page;
   do {
-    KG_ASSIGN_OR_RETURN(page, client->ListOperations(page.next_page_token()));
-    std::ranges::transform(page.operations(), std::back_inserter(records), Describe);
+    KG_ASSIGN_OR_RETURN(page, options.all_callers
+                                  ? client->ListAllOperations(page.next_page_token())
+                                  : client->ListOperations(page.next_page_token()));
+    for (const v1::Operation& operation : page.operations()) {
+      records.push_back(Describe(operation, with_caller));
+    }
   } while (!page.next_page_token().empty());
+  PrintRecords(records, options.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunQuotas(const ListingOptions& options) {
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, ConnectToServer(options));
+  KG_ASSIGN_OR_RETURN(const v1::ListQuotasResponse list, client->ListQuotas());
+  std::vector<Record> records;
+  for (const v1::Quota& quota : list.quotas()) {
+    records.push_back({{"caller", quota.caller()},
+                       {"compressions_spent", quota.compressions_spent()},
+                       {"compressions_per_day", quota.compressions_per_day()},
+                       {"operations", quota.operations()},
+                       {"max_operations", quota.max_operations()},
+                       {"in_policy", quota.in_policy()}});
+  }
   PrintRecords(records, options.json);
   return absl::OkStatus();
 }
@@ -114,8 +142,12 @@ void AddListCommands(CommandLine& line) {
   AddList(line.AddCommand("devices", "List the back ends", "devices"), &RunDevices);
   Command operations = line.AddCommand("operations", "List this caller's operations on a server",
                                        "operations --server localhost:7443 --identity alice");
-  operations.Add("--cancel", AddList(operations, &RunOperations).operation,
-                 "Stop this one, and destroy its keys");
+  ListingOptions& options = AddList(operations, &RunOperations);
+  operations.Add("--cancel", options.operation, "Stop this one, and destroy its keys");
+  operations.Switch("--all", options.all_callers, "List every caller's; needs admin = true");
+  AddList(line.AddCommand("quotas", "List each caller's use of its quotas; needs admin = true",
+                          "quotas --server localhost:7443 --identity operator"),
+          &RunQuotas);
 }
 
 }  // namespace keygrove

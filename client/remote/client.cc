@@ -10,10 +10,12 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "client/remote/channel.h"
 #include "client/remote/in_process.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
 #include "rpc/grpc_status.h"
 
@@ -21,6 +23,8 @@ namespace keygrove {
 namespace {
 
 using Stub = v1::KeyService::Stub;
+
+constexpr absl::Duration kGreetingPause = absl::Milliseconds(200);
 
 // A request that wipes its copy of the seeds.
 template <class Request>
@@ -44,6 +48,7 @@ class GrpcClient final : public Client {
              std::string address, std::optional<IdentityFolder> identity)
       : host_(std::move(host)),
         stub_(channel),
+        health_(channel),
         address_(std::move(address)),
         identity_(std::move(identity)) {}
 
@@ -90,6 +95,16 @@ class GrpcClient final : public Client {
     return Unary(&Stub::ListOperations, request);
   }
 
+  absl::StatusOr<v1::ListOperationsResponse> ListAllOperations(const std::string& page) override {
+    v1::ListOperationsRequest request;
+    request.set_page_token(page);
+    return Unary(&Stub::ListAllOperations, request);
+  }
+
+  absl::StatusOr<v1::ListQuotasResponse> ListQuotas() override {
+    return Unary(&Stub::ListQuotas, v1::ListQuotasRequest());
+  }
+
   absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) override {
     return Unary(&Stub::Estimate, SpecRequest<v1::EstimateRequest>(spec).message);
   }
@@ -104,6 +119,16 @@ class GrpcClient final : public Client {
 
   absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) override {
     return Unary(&Stub::Benchmark, request);
+  }
+
+  absl::Status AwaitServer(absl::Duration patience) override {
+    if (address_.empty()) return absl::OkStatus();
+    const absl::Time deadline = absl::Now() + patience;
+    while (true) {
+      absl::Status status = Call([&](grpc::ClientContext& context) { return Greet(context); });
+      if (!absl::IsUnavailable(status) || absl::Now() >= deadline) return status;
+      absl::SleepFor(kGreetingPause);
+    }
   }
 
   void Interrupt() override {
@@ -127,6 +152,13 @@ class GrpcClient final : public Client {
       calls_.erase(&context);
     };
     return body(context);
+  }
+
+  // The health service needs no right and writes no audit record. Any answer from it will do, since
+  // a server that is not ready may still serve.
+  absl::Status Greet(grpc::ClientContext& context) {
+    grpc::health::v1::HealthCheckResponse response;
+    return Explain(health_.Check(&context, {}, &response));
   }
 
   template <class Request, class Response>
@@ -173,6 +205,7 @@ class GrpcClient final : public Client {
 
   const std::shared_ptr<void> host_;
   Stub stub_;
+  grpc::health::v1::Health::Stub health_;
   const std::string address_;
   const std::optional<IdentityFolder> identity_;
 

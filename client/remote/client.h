@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/sealing/key_pair.h"
 #include "rpc/identity_folder.h"
@@ -56,6 +57,19 @@ class Client {
   // Cancels the calls in progress and all later ones.
   virtual void Interrupt() = 0;
   virtual bool interrupted() const = 0;
+
+  // For a caller with `admin = true`.
+  virtual absl::StatusOr<v1::ListOperationsResponse> ListAllOperations(
+      const std::string& /*page*/) {
+    return absl::UnimplementedError("this client has no admin calls");
+  }
+  virtual absl::StatusOr<v1::ListQuotasResponse> ListQuotas() {
+    return absl::UnimplementedError("this client has no admin calls");
+  }
+
+  // Returns once the server answers, or `patience` has passed and it is Unavailable. A server that
+  // refuses this identity ends the wait at once.
+  virtual absl::Status AwaitServer(absl::Duration /*patience*/) { return absl::OkStatus(); }
 };
 
 }  // namespace keygrove

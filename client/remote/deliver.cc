@@ -150,7 +150,7 @@ class Run {
       if (key.index() >= journal_.opened()) *fresh.Add() = key;
     }
     if (fresh.empty()) return client_.Acknowledge(operation_, end).status();
-    KG_RETURN_IF_ERROR(Local(journal_.Stage(std::move(fresh))));
+    KG_RETURN_IF_ERROR(Local(journal_.Stage(std::move(fresh), progress)));
     return Settle(progress, end);
   }
 
@@ -161,7 +161,10 @@ class Run {
     return Publish(progress);
   }
 
-  absl::Status Publish(const v1::Progress& progress) {
+  absl::Status Publish(v1::Progress progress) {
+    if (journal_.batch_progress().has_audit_record()) {
+      *progress.mutable_audit_record() = journal_.batch_progress().audit_record();
+    }
     KG_RETURN_IF_ERROR(Local(journal_.Publish()));
     absl::Status observed = delivery_.observe(progress, journal_.batch());
     observed.Update(journal_.DropBatch());

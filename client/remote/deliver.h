@@ -24,7 +24,8 @@ struct Delivery {
   uint64_t first_number = 0;
   const Passphrase* passphrase = nullptr;
 
-  // Gets progress, and each key once its files are durable.
+  // Gets progress, and each key once its files are durable. With keys from a server, the progress
+  // has the audit_record that released them, also if an earlier run has fetched them.
   Client::Receiver observe = [](const v1::Progress&, const KeyMessages&) {
     return absl::OkStatus();
   };

@@ -134,8 +134,9 @@ absl::StatusOr<KeyPair> Journal::RecipientKey() const {
   return KeyPair::Read(own_.path() / kRecipientFile, KeyUse::kRecipient);
 }
 
-absl::Status Journal::Stage(KeyMessages keys) {
+absl::Status Journal::Stage(KeyMessages keys, const v1::Progress& progress) {
   v1::FetchResponse batch;
+  *batch.mutable_progress() = progress;
   *batch.mutable_keys() = std::move(keys);
   KG_RETURN_IF_ERROR(
       ReplaceFile(own_.path() / kBatchFile, AsBytes(batch.SerializeAsString()), 0600));

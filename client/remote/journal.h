@@ -35,12 +35,14 @@ class Journal {
   uint64_t opened() const { return opened_; }
   uint64_t published() const { return has_batch() ? batch().begin()->index() : opened_; }
 
+  // As it came with the batch, whose audit record it names. The first release stored none.
+  const v1::Progress& batch_progress() const { return batch_.progress(); }
   bool has_batch() const { return !batch_.keys().empty(); }
   const KeyMessages& batch() const { return batch_.keys(); }
   uint64_t batch_end() const { return batch().rbegin()->index() + 1; }
 
   // A batch's steps, in order. Each is durable.
-  absl::Status Stage(KeyMessages keys);
+  absl::Status Stage(KeyMessages keys, const v1::Progress& progress);
   absl::Status Open(absl::Span<const KeyFiles> files);
   absl::Status Publish();
   absl::Status DropBatch();

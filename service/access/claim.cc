@@ -14,7 +14,8 @@ absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
   }
   if (!entry->second.AllowsMethod(claim.method)) {
     return absl::PermissionDeniedError(
-        absl::StrCat("the policy does not let \"", Shown(claim.caller), "\" call ", claim.method));
+        absl::StrCat("the policy does not let \"", Shown(claim.caller), "\" call ", claim.method,
+                     IsForAdmins(claim.method) ? ", which needs admin = true" : ""));
   }
   if (!claim.keys.params.empty()) KG_RETURN_IF_ERROR(CheckKeys(entry->second, claim.keys));
   return entry->second;

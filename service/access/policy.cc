@@ -34,8 +34,8 @@ bool Matches(const std::string& pattern, const std::string& name) {
   return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
 }
 
-bool IsMethod(const std::string& name) {
-  return std::ranges::count(kMethods, name, &Method::name) > 0;
+bool IsListableMethod(const std::string& name) {
+  return std::ranges::count(kMethods, name, &Method::name) > 0 && !IsForAdmins(name);
 }
 
 bool MatchesSomeSet(const std::string& pattern) {
@@ -70,8 +70,24 @@ absl::Status ReadCount(const toml::node& node, uint64_t& count) {
   return absl::OkStatus();
 }
 
+absl::Status ReadSwitch(const toml::node& node, bool& value) {
+  if (!node.is_boolean()) return Wrong(node, "this takes true or false");
+  value = node.as_boolean()->get();
+  return absl::OkStatus();
+}
+
+// An admin needs no list of methods to do an admin's work.
+void AddAdminMethods(Grant& grant) {
+  grant.methods.emplace_back("Cancel");
+  for (const Method& method : kMethods) {
+    if (method.access == Method::Access::kAdmin) grant.methods.emplace_back(method.name);
+  }
+}
+
 absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& grant) {
-  if (key == "methods") return ReadNames(node, &IsMethod, "a method", grant.methods);
+  if (key == "methods") {
+    return ReadNames(node, &IsListableMethod, "a method that this list can grant", grant.methods);
+  }
   if (key == "params") {
     return ReadNames(node, &MatchesSomeSet, "a match for any parameter set", grant.params);
   }
@@ -87,14 +103,11 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
     if (grant.compressions_per_day >= 0) return absl::OkStatus();
     return Wrong(node, "this takes a number that is not negative");
   }
-  if (key == "supply_seeds") {
-    if (!node.is_boolean()) return Wrong(node, "this takes true or false");
-    grant.supply_seeds = node.as_boolean()->get();
-    return absl::OkStatus();
-  }
+  if (key == "supply_seeds") return ReadSwitch(node, grant.supply_seeds);
+  if (key == "admin") return ReadSwitch(node, grant.admin);
   return Wrong(node, absl::StrCat("unknown key \"", Shown(key),
                                   "\"; a caller has methods, params, recipients, max_batch, "
-                                  "max_operations, compressions_per_day and supply_seeds"));
+                                  "max_operations, compressions_per_day, supply_seeds and admin"));
 }
 
 absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
@@ -107,11 +120,17 @@ absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
     for (const auto& [key, value] : *rights.as_table()) {
       KG_RETURN_IF_ERROR(ReadRight(key.str(), value, grant));
     }
+    if (grant.admin) AddAdminMethods(grant);
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+bool IsForAdmins(std::string_view method) {
+  const Method* found = std::ranges::find(kMethods, method, &Method::name);
+  return found != std::end(kMethods) && found->access == Method::Access::kAdmin;
+}
 
 Grant Grant::Everything() {
   Grant grant = {{},
@@ -120,7 +139,8 @@ Grant Grant::Everything() {
                  UINT64_MAX,
                  UINT64_MAX,
                  std::numeric_limits<double>::infinity(),
-                 /*supply_seeds=*/true};
+                 /*supply_seeds=*/true,
+                 /*admin=*/true};
   for (const Method& method : kMethods) grant.methods.emplace_back(method.name);
   return grant;
 }
@@ -176,7 +196,8 @@ std::string EmptyPolicyText() {
 std::string NewCallerText(std::string_view name) {
   std::string methods;
   for (const Method& method : kMethods) {
-    if (method.granted_to_new_callers) absl::StrAppend(&methods, "  \"", method.name, "\",\n");
+    if (method.access != Method::Access::kUsual) continue;
+    absl::StrAppend(&methods, "  \"", method.name, "\",\n");
   }
   return absl::StrCat("\n[callers.\"", name, "\"]\nmethods = [\n", methods, "]\n",
                       "params = [\"*\"]\n"

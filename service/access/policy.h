@@ -16,19 +16,33 @@ namespace keygrove {
 inline constexpr std::string_view kLocalCaller = "unix-socket";
 
 struct Method {
+  enum class Access : uint8_t {
+    kUsual,      // `methods` grants it, and `keygroved add-caller` lists it there.
+    kOnRequest,  // `methods` grants it.
+    kAdmin,      // Only `admin = true` grants it.
+  };
   std::string_view name;
-  bool granted_to_new_callers;
+  Access access = Access::kUsual;
 };
 
 // An RPC that is not here can be granted to no one.
 inline constexpr Method kMethods[] = {
-    {"Generate", true},       {"Submit", true},
-    {"Watch", true},          {"Fetch", true},
-    {"Acknowledge", true},    {"Cancel", true},
-    {"ListOperations", true}, {"Estimate", true},
-    {"ListDevices", true},    {"ListParameterSets", true},
-    {"Benchmark", false},
+    {"Generate"},
+    {"Submit"},
+    {"Watch"},
+    {"Fetch"},
+    {"Acknowledge"},
+    {"Cancel"},
+    {"ListOperations"},
+    {"Estimate"},
+    {"ListDevices"},
+    {"ListParameterSets"},
+    {"Benchmark", Method::Access::kOnRequest},
+    {"ListAllOperations", Method::Access::kAdmin},
+    {"ListQuotas", Method::Access::kAdmin},
 };
+
+bool IsForAdmins(std::string_view method);
 
 struct Grant {
   std::vector<std::string> methods;
@@ -38,6 +52,8 @@ struct Grant {
   uint64_t max_operations = 0;
   double compressions_per_day = 0;
   bool supply_seeds = false;
+  // May list and cancel every caller's operations, and see their quotas. It gives no one's keys.
+  bool admin = false;
 
   // For a process that calls itself.
   static Grant Everything();

@@ -30,9 +30,10 @@ absl::StatusOr<std::unique_ptr<AuditLog>> AuditLog::Open(const std::filesystem::
   return log;
 }
 
-absl::Status AuditLog::Append(std::string_view event, const Record& details) {
+absl::Status AuditLog::Append(std::string_view event, const Record& details, AuditHead* place) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Group> group = waiting_;
+  const size_t index = group->records.size();
   Record& record =
       group->records.emplace_back(Record{{"time", Timestamp()}, {"event", std::string(event)}});
   record.insert(record.end(), details.begin(), details.end());
@@ -42,7 +43,7 @@ absl::Status AuditLog::Append(std::string_view event, const Record& details) {
     waiting_ = std::make_shared<Group>();
     AuditHead head = head_;
     lock.unlock();
-    const absl::Status outcome = Write(group->records, head);
+    const absl::Status outcome = Write(*group, head);
     lock.lock();
     if (outcome.ok()) head_ = head;
     if (outcome != health_ && !outcome.ok()) LogError("audit_failed", outcome);
@@ -50,16 +51,22 @@ absl::Status AuditLog::Append(std::string_view event, const Record& details) {
     writing_ = false;
     written_.notify_all();
   }
-  if (group->outcome->ok()) return absl::OkStatus();
-  return absl::UnavailableError("the server cannot write its audit log, and so does nothing");
+  if (!group->outcome->ok()) {
+    return absl::UnavailableError("the server cannot write its audit log, and so does nothing");
+  }
+  if (place != nullptr) *place = std::move(group->places.at(index));
+  return absl::OkStatus();
 }
 
-absl::Status AuditLog::Write(const std::vector<Record>& records, AuditHead& head) {
+absl::Status AuditLog::Write(Group& group, AuditHead& head) {
   // An exception would leave the callers who wait for this write waiting for ever.
   try {
     if (file_.size() >= file_bytes_) KG_RETURN_IF_ERROR(StartNextFile(head.number + 1));
     std::string lines;
-    for (const Record& record : records) lines += ChainRecord(record, head);
+    for (const Record& record : group.records) {
+      lines += ChainRecord(record, head);
+      group.places.push_back(head);
+    }
     return file_.Append(lines);
   } catch (const std::bad_alloc&) {
     return {absl::StatusCode::kResourceExhausted, ""};

@@ -24,8 +24,9 @@ class AuditLog {
   static absl::StatusOr<std::unique_ptr<AuditLog>> Open(const std::filesystem::path& folder,
                                                         uint64_t file_bytes);
 
-  // Returns once the record is durable. After an error it is not in the log.
-  absl::Status Append(std::string_view event, const Record& details);
+  // Returns once the record is durable. After an error it is not in the log. `place`, unless it is
+  // null, gets the record's number and hash.
+  absl::Status Append(std::string_view event, const Record& details, AuditHead* place = nullptr);
 
   AuditHead head();
   // The outcome of the last write.
@@ -34,12 +35,13 @@ class AuditLog {
  private:
   struct Group {
     std::vector<Record> records;
+    std::vector<AuditHead> places;  // Of those records, once they are written.
     std::optional<absl::Status> outcome;
   };
 
   AuditLog(std::filesystem::path folder, uint64_t file_bytes, LineAppender file, AuditHead head);
 
-  absl::Status Write(const std::vector<Record>& records, AuditHead& head);
+  absl::Status Write(Group& group, AuditHead& head);
   absl::Status StartNextFile(uint64_t first_number);
 
   const std::filesystem::path folder_;

@@ -79,6 +79,13 @@ absl::StatusOr<Load> Admission::LoadWith(const std::string& caller) {
   return load;
 }
 
+absl::StatusOr<UsageByCaller> Admission::UsageOfAllCallers() {
+  KG_ASSIGN_OR_RETURN(UsageByCaller usage, store_.UsageOfAllCallers());
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& caller : generating_callers_) ++usage[caller].operations;
+  return usage;
+}
+
 absl::StatusOr<Load> Admission::CheckLimits(const std::string& caller, const Grant& grant,
                                             const Needs& needs) {
   KG_ASSIGN_OR_RETURN(const Load load, LoadWith(caller));

@@ -55,6 +55,7 @@ class Admission {
   absl::Status Readiness();
 
   absl::StatusOr<Load> LoadWith(const std::string& caller);
+  absl::StatusOr<UsageByCaller> UsageOfAllCallers();
 
  private:
   absl::StatusOr<Load> CheckLimits(const std::string& caller, const Grant& grant,

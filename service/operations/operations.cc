@@ -16,6 +16,7 @@ namespace keygrove {
 v1::Operation ToMessage(const OperationRecord& record) {
   v1::Operation message;
   message.set_id(record.id);
+  message.set_caller(record.caller);
   message.set_request_id(record.request_id);
   message.set_params(record.params);
   message.set_state(record.state);
@@ -264,9 +265,8 @@ absl::Status Operations::Discard(const std::string& id, v1::Operation::State sta
   return absl::OkStatus();
 }
 
-absl::Status Operations::Cancel(const std::string& id) {
-  return Discard(id, v1::Operation::STATE_CANCELLED,
-                 absl::CancelledError("the operation was cancelled"));
+absl::Status Operations::Cancel(const std::string& id, std::string_view reason) {
+  return Discard(id, v1::Operation::STATE_CANCELLED, absl::CancelledError(reason));
 }
 
 void Operations::Review(

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "engine/engine.h"
@@ -52,7 +53,8 @@ class Operations {
   // Returns once key `index` is stored, the operation has ended or `timeout` has passed.
   void Await(const std::string& id, uint64_t index, absl::Duration timeout);
   absl::Status Acknowledge(const std::string& id, uint64_t count);
-  absl::Status Cancel(const std::string& id);
+  absl::Status Cancel(const std::string& id,
+                      std::string_view reason = "the operation was cancelled");
   v1::Operation Describe(const OperationRecord& record);
 
   // Fails each running operation for which `check` gives an error. Its ready keys stay, for a

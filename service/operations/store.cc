@@ -136,6 +136,17 @@ absl::StatusOr<OperationStore::Records> OperationStore::List(const std::string& 
                 {caller, before_serial, most});
 }
 
+absl::StatusOr<OperationRecord> OperationStore::FindOfAnyCaller(const std::string& id) {
+  KG_ASSIGN_OR_RETURN(const Records records, Select("id = ?", {id}));
+  if (records.empty()) return absl::NotFoundError("the server has no such operation");
+  return records.front();
+}
+
+absl::StatusOr<OperationStore::Records> OperationStore::ListOfAllCallers(int64_t before_serial,
+                                                                         uint64_t most) {
+  return Select("serial < ? ORDER BY serial DESC LIMIT ?", {before_serial, most});
+}
+
 absl::StatusOr<OperationStore::Records> OperationStore::Running() {
   return Select("active = 1 AND state = 1 ORDER BY serial", {});
 }
@@ -298,6 +309,19 @@ absl::StatusOr<double> OperationStore::SpentInLastDay(const std::string& caller)
       database_.Run("SELECT total(compressions) FROM spending WHERE caller = ? AND minute >= ?",
                     {caller, MinuteADayAgo()}, [&](const Row& row) { spent = row.Real(0); }));
   return spent;
+}
+
+absl::StatusOr<UsageByCaller> OperationStore::UsageOfAllCallers() {
+  const std::scoped_lock lock(mutex_);
+  UsageByCaller usage;
+  KG_RETURN_IF_ERROR(database_.Run(
+      "SELECT caller, total(compressions) FROM spending WHERE minute >= ? GROUP BY caller",
+      {MinuteADayAgo()},
+      [&](const Row& row) { usage[std::string(row.Text(0))].compressions = row.Real(1); }));
+  KG_RETURN_IF_ERROR(database_.Run(
+      "SELECT caller, count(*) FROM operations WHERE active = 1 GROUP BY caller", {},
+      [&](const Row& row) { usage[std::string(row.Text(0))].operations = row.Integer(1); }));
+  return usage;
 }
 
 absl::Status OperationStore::Spend(const std::string& caller, double compressions) {

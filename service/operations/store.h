@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -47,6 +48,13 @@ struct Load {
   uint64_t unwritten_bytes = 0;  // The part of their windows that is still to come.
 };
 
+// What counts against one caller's quotas.
+struct Usage {
+  double compressions = 0;  // In the last 24 hours.
+  uint64_t operations = 0;
+};
+using UsageByCaller = std::map<std::string, Usage>;
+
 // Thread-safe. Each change is one durable transaction.
 class OperationStore {
  public:
@@ -69,6 +77,9 @@ class OperationStore {
   absl::StatusOr<std::optional<OperationRecord>> FindRequest(const std::string& caller,
                                                              const std::string& request_id);
   absl::StatusOr<Records> List(const std::string& caller, int64_t before_serial, uint64_t most);
+  // The same two across all callers, for an admin.
+  absl::StatusOr<OperationRecord> FindOfAnyCaller(const std::string& id);
+  absl::StatusOr<Records> ListOfAllCallers(int64_t before_serial, uint64_t most);
   absl::StatusOr<Records> Running();
   absl::StatusOr<v1::KeySpec> SpecOf(const std::string& id);
   absl::StatusOr<Load> LoadWith(const std::string& caller);
@@ -95,6 +106,7 @@ class OperationStore {
   absl::StatusOr<Records> FindExpired(const Limits& limits);
 
   absl::StatusOr<double> SpentInLastDay(const std::string& caller);
+  absl::StatusOr<UsageByCaller> UsageOfAllCallers();
   absl::Status Spend(const std::string& caller, double compressions);
 
  private:
