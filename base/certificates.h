@@ -10,7 +10,7 @@
 namespace keygrove {
 
 // A version 3 certificate with a random serial number, valid from a few minutes ago, that names
-// itself as its issuer. `subject` is "CN=Root,O=Example", "/O=Example/CN=Root" or a common name.
+// itself as its issuer. `subject` is as ParseDistinguishedName takes it.
 absl::StatusOr<Certificate> DraftCertificate(std::string_view subject, int days);
 
 // `value` is in the syntax of OpenSSL's x509v3_config.

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "schemes/other_names.h"
 #include "schemes/table.h"
 
 namespace keygrove {
@@ -71,6 +72,8 @@ const std::vector<ParameterSet>& AllParameterSets() {
 }
 
 absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name) {
+  const std::optional<std::string> translated = TranslateOtherName(name);
+  if (translated.has_value()) name = *translated;
   const std::vector<std::string_view> parts = absl::StrSplit(name, ',');
   if (parts.size() == 1) return FindInCatalogue(name);
   if (parts.size() > kMaxHssLevels) {

@@ -6,7 +6,11 @@ package(default_visibility = ["//:uses_service"])
 # For programs only, so that no library links CLI11.
 library(
     name = "flags",
-    srcs = ["flags.cc"],
+    srcs = [
+        "completions.cc",
+        "completions.h",
+        "flags.cc",
+    ],
     hdrs = ["flags.h"],
     # Optimising instrumented CLI11 takes most of a minute, for code that runs once.
     copts = when_sanitized(["-O0"]),

@@ -5,87 +5,47 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/substitute.h"
+#include "base/flags/completions.h"
 
 namespace keygrove {
 namespace {
 
 constexpr int kUsageExitCode = 2;
 
-std::vector<const CLI::App*> CommandsOf(const CLI::App& app) {
-  return app.get_subcommands(nullptr);
-}
+using Suggestions = std::map<std::string, std::function<std::vector<std::string>()>>;
 
-// The commands and long flags that can follow `app`, and those of its own commands.
-std::vector<std::string> WordsOf(const CLI::App& app, bool with_inner) {
-  std::vector<std::string> words;
+CommandOutline Outline(const CLI::App& app, const FlagValues& values,
+                       const Suggestions& suggestions) {
+  CommandOutline outline = {app.get_name(), {}, {}};
   for (const CLI::Option* option : app.get_options()) {
-    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
-  }
-  for (const CLI::App* command : CommandsOf(app)) {
-    words.push_back(command->get_name());
-    if (with_inner) std::ranges::move(WordsOf(*command, true), std::back_inserter(words));
-  }
-  return words;
-}
-
-std::string BashCompletions(const CLI::App& app) {
-  std::string cases;
-  for (const CLI::App* command : CommandsOf(app)) {
-    absl::StrAppend(&cases, "    ", command->get_name(), ") words='",
-                    absl::StrJoin(WordsOf(*command, true), " "), "' ;;\n");
-  }
-  return absl::Substitute(R"(_$0() {
-  local words='$1' current=$${COMP_WORDS[COMP_CWORD]}
-  ((COMP_CWORD > 1)) && case $${COMP_WORDS[1]} in
-$2  esac
-  COMPREPLY=()
-  if ((COMP_CWORD == 1)) || [[ $$current == -* ]]; then
-    COMPREPLY=($$(compgen -W "$$words" -- "$$current"))
-  fi
-}
-complete -o default -F _$0 $0
-)",
-                          app.get_name(), absl::StrJoin(WordsOf(app, false), " "), cases);
-}
-
-std::string ZshCompletions(const CLI::App& app) {
-  std::string cases;
-  for (const CLI::App* command : CommandsOf(app)) {
-    absl::StrAppend(&cases, "  ", command->get_name(), ") compadd -- ",
-                    absl::StrJoin(WordsOf(*command, true), " "), " ;;\n");
-  }
-  return absl::Substitute(R"(#compdef $0
-if ((CURRENT == 2)); then
-  compadd -- $1
-elif [[ $$PREFIX != -* ]]; then
-  _files
-else case $$words[2] in
-$2esac fi
-)",
-                          app.get_name(), absl::StrJoin(WordsOf(app, false), " "), cases);
-}
-
-std::string FishCompletions(const CLI::App& app) {
-  std::string script;
-  for (const CLI::App* command : CommandsOf(app)) {
-    const std::string start = "complete -c " + app.get_name();
-    absl::StrAppend(&script, start, " -f -n __fish_use_subcommand -a ", command->get_name(), "\n");
-    for (const std::string& word : WordsOf(*command, true)) {
-      absl::StrAppend(&script, start, " -n '__fish_seen_subcommand_from ", command->get_name(),
-                      word.starts_with("--") ? "' -l " + word.substr(2) : "' -a " + word, "\n");
+    if (option->get_lnames().empty()) continue;
+    FlagOutline& flag = outline.flags.emplace_back();
+    flag.long_name = option->get_lnames().front();
+    if (!option->get_snames().empty()) flag.short_name = option->get_snames().front();
+    if (const auto known = values.find(option); known != values.end()) {
+      flag.values = known->second;
+    } else if (const auto more = suggestions.find("--" + flag.long_name);
+               more != suggestions.end()) {
+      flag.values = more->second();
     }
   }
-  return script;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    outline.commands.push_back(Outline(*command, values, suggestions));
+  }
+  return outline;
 }
 
 }  // namespace
 
-Flag Flag::Required() { return Flag(option_->required()); }
+Flag Flag::Required() {
+  option_->required();
+  return *this;
+}
 
 Flag Flag::OneOf(const std::vector<std::string>& choices) {
-  return Flag(option_->transform(CLI::IsMember(choices, CLI::ignore_case)));
+  option_->transform(CLI::IsMember(choices, CLI::ignore_case));
+  (*values_)[option_] = choices;
+  return *this;
 }
 
 // CLI11 by itself reads 010 as octal and wraps negative numbers.
@@ -98,7 +58,8 @@ Flag Flag::Between(uint64_t low, uint64_t high) {
     text = absl::StrCat(value);
     return std::string();
   };
-  return Flag(option_->transform(CLI::Validator(check, "")));
+  option_->transform(CLI::Validator(check, ""));
+  return *this;
 }
 
 Command Command::AddCommand(const std::string& name, const std::string& help,
@@ -114,7 +75,7 @@ void Command::Switch(const std::string& names, bool& value, const std::string& h
 }
 
 Flag Command::Add(const std::string& names, std::string& value, const std::string& help) {
-  return Flag(app_->add_option(names, value, help));
+  return {app_->add_option(names, value, help), line_.values_};
 }
 
 // CLI11 would take an empty value, as from an unset shell variable, for no value.
@@ -123,11 +84,12 @@ Flag Command::Add(const std::string& names, std::optional<std::string>& value,
   const auto refuse_empty = [](const std::string& text) {
     return std::string(text.empty() ? "its value is empty" : "");
   };
-  return Flag(app_->add_option(names, value, help)->check(CLI::Validator(refuse_empty, "")));
+  return {app_->add_option(names, value, help)->check(CLI::Validator(refuse_empty, "")),
+          line_.values_};
 }
 
 Flag Command::Add(const std::string& names, uint64_t& value, const std::string& help) {
-  return Flag(app_->add_option(names, value, help));
+  return {app_->add_option(names, value, help), line_.values_};
 }
 
 // As one string at a time, since CLI11 would split a value such as "[a,b]" into a list.
@@ -137,11 +99,12 @@ Flag Command::Add(const std::string& names, std::vector<std::string>& values,
     values = given;
     return true;
   };
-  return Flag(app_->add_option(names, take, help)
-                  ->type_name("TEXT")
-                  ->expected(1, -1)
-                  ->allow_extra_args(true)
-                  ->take_all());
+  return {app_->add_option(names, take, help)
+              ->type_name("TEXT")
+              ->expected(1, -1)
+              ->allow_extra_args(true)
+              ->take_all(),
+          line_.values_};
 }
 
 void Command::Runs(std::function<absl::Status()> action) {
@@ -162,15 +125,21 @@ Command CommandLine::AddCommand(const std::string& name, const std::string& help
   return Command(*this, app_.get()).AddCommand(name, help, example);
 }
 
+void CommandLine::Suggest(const std::string& flag,
+                          std::function<std::vector<std::string>()> values) {
+  suggestions_[flag] = std::move(values);
+}
+
 std::optional<absl::Status> CommandLine::Run(int argc, char** argv, int& exit_code) {
   Command completions =
       AddCommand("completions", "Print a shell's completion script", "completions bash");
   auto& shell = completions.Keep<std::string>();
   completions.Add("shell", shell, "").Required().OneOf({"bash", "zsh", "fish"});
   completions.Runs([&] {
-    if (shell == "bash") std::cout << BashCompletions(*app_);
-    if (shell == "zsh") std::cout << ZshCompletions(*app_);
-    if (shell == "fish") std::cout << FishCompletions(*app_);
+    const CommandOutline program = Outline(*app_, values_, suggestions_);
+    if (shell == "bash") std::cout << BashCompletions(program);
+    if (shell == "zsh") std::cout << ZshCompletions(program);
+    if (shell == "fish") std::cout << FishCompletions(program);
     return absl::OkStatus();
   });
   try {

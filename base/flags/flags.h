@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,9 +18,12 @@ class Option;
 
 namespace keygrove {
 
+// What shell completion offers as each flag's value.
+using FlagValues = std::map<const CLI::Option*, std::vector<std::string>>;
+
 class Flag {
  public:
-  explicit Flag(CLI::Option* option) : option_(option) {}
+  Flag(CLI::Option* option, FlagValues& values) : option_(option), values_(&values) {}
 
   Flag Required();
   // In any letter case.
@@ -28,6 +32,7 @@ class Flag {
 
  private:
   CLI::Option* option_;
+  FlagValues* values_;
 };
 
 class CommandLine;
@@ -66,6 +71,10 @@ class CommandLine {
 
   Command AddCommand(const std::string& name, const std::string& help, const std::string& example);
 
+  // Has shell completion offer these for the flag of this long name, in every command. They may be
+  // joined by commas.
+  void Suggest(const std::string& flag, std::function<std::vector<std::string>()> values);
+
   // Empty if the outcome has been printed already, with `exit_code` set: help, or bad usage.
   std::optional<absl::Status> Run(int argc, char** argv, int& exit_code);
 
@@ -75,6 +84,8 @@ class CommandLine {
   std::unique_ptr<CLI::App> app_;
   std::vector<std::pair<const CLI::App*, std::function<absl::Status()>>> actions_;
   std::vector<std::shared_ptr<void>> kept_;
+  FlagValues values_;
+  std::map<std::string, std::function<std::vector<std::string>()>> suggestions_;
 };
 
 template <class Options>

@@ -11,6 +11,7 @@ void AddSignCommands(CommandLine& line);
 void AddVerifyCommand(CommandLine& line);
 void AddPublicKeyCommands(CommandLine& line);
 void AddSealingCommands(CommandLine& line);
+void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);
 void AddListCommands(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
@@ -21,6 +22,11 @@ inline void AddJsonFlag(Command& command, bool& json) {
 
 inline void AddSchemeFlag(Command& command, std::string& scheme) {
   command.Add("--scheme", scheme, "Settles what a raw public key is").OneOf(SchemeNames());
+}
+
+inline void AddOlderIdentifierFlag(Command& command, bool& older) {
+  command.Switch("--older-identifier", older,
+                 "XMSS: use the identifier from before RFC 9802, as Botan needs");
 }
 
 }  // namespace keygrove

@@ -12,7 +12,10 @@
 #include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "client/remote/unpacker.h"
+#include "keys/formats/format.h"
+#include "keys/formats/profile.h"
 #include "keys/sealing/seal.h"
+#include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
 namespace {
@@ -47,6 +50,25 @@ absl::StatusOr<absl::Duration> TimeToWrite(ByteView content, const fs::path& tar
   return (absl::Now() - start) / files.size();
 }
 
+// What sealing adds to all the keys' files together.
+absl::StatusOr<uint64_t> SealingBytes(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
+                                      size_t signature_size) {
+  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(spec.params()));
+  KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
+  KG_ASSIGN_OR_RETURN(const FormatPlan plan, format->Plan(params));
+  const uint64_t files = spec.count() * SuffixesOf(plan, spec.sectors()).size();
+  uint64_t bytes = 0;
+  for (const v1::Recipient& recipient : spec.recipients()) {
+    if (recipient.public_key().empty()) continue;
+    KG_ASSIGN_OR_RETURN(const PublicHalf key,
+                        PublicHalf::Parse(AsBytes(recipient.public_key()), KeyUse::kRecipient));
+    KG_ASSIGN_OR_RETURN(const uint64_t each,
+                        SealingOverhead(key, estimate.params().public_key_bytes(), signature_size));
+    bytes += each * (files / spec.recipients_size());
+  }
+  return bytes;
+}
+
 }  // namespace
 
 absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
@@ -63,34 +85,48 @@ absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySp
   return each * spec.count();
 }
 
-void PrintEstimate(const v1::EstimateResponse& estimate, uint64_t count, absl::Duration duration,
-                   bool json) {
+size_t SealSignatureSize(bool on_server, const std::optional<KeyPair>& issuer) {
+  if (on_server) return kUsualSignatureSize;
+  return issuer.has_value() ? EVP_PKEY_get_size(issuer->get()) : 0;
+}
+
+absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
+                           size_t seal_signature_size, absl::Duration duration, bool json) {
   const v1::ParameterSet& params = estimate.params();
   const std::vector<std::string> devices(estimate.devices().begin(), estimate.devices().end());
-  const uint64_t total = count * (estimate.private_key_bytes() + params.public_key_bytes());
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(spec.profile()));
+  KG_ASSIGN_OR_RETURN(const uint64_t sealing, SealingBytes(estimate, spec, seal_signature_size));
+  const uint64_t hss_count = profile.bare ? sizeof(uint32_t) : 0;
+  const uint64_t public_key = params.public_key_bytes() - hss_count;
+  const uint64_t signature = params.signature_bytes() - hss_count;
+  const uint64_t total = spec.count() * (estimate.private_key_bytes() + public_key) + sealing;
+  Record record;
   if (json) {
-    PrintJson({{"params", params.name()},
-               {"count", count},
-               {"seconds", absl::ToDoubleSeconds(duration)},
-               {"devices", devices},
-               {"threads", uint64_t{estimate.threads()}},
-               {"signatures", params.signatures()},
-               {"private_key_bytes", estimate.private_key_bytes()},
-               {"public_key_bytes", uint64_t{params.public_key_bytes()}},
-               {"signature_bytes", uint64_t{params.signature_bytes()}},
-               {"total_bytes", total}});
-    return;
+    record = {{"params", params.name()},
+              {"count", spec.count()},
+              {"seconds", absl::ToDoubleSeconds(duration)},
+              {"devices", devices},
+              {"threads", uint64_t{estimate.threads()}},
+              {"signatures", params.signatures()},
+              {"private_key_bytes", estimate.private_key_bytes()},
+              {"public_key_bytes", public_key},
+              {"signature_bytes", signature},
+              {"total_bytes", total}};
+  } else {
+    record = {{"keys", absl::StrCat(spec.count(), " x ", params.name())},
+              {"time", absl::StrCat("about ", HumanDuration(duration), " on ",
+                                    absl::StrJoin(devices, " and "), " with ",
+                                    Counted(estimate.threads(), "CPU thread"))},
+              {"signatures", params.signatures() + " for each key"},
+              {"private key", HumanSize(static_cast<double>(estimate.private_key_bytes()))},
+              {"public key", HumanSize(static_cast<double>(public_key))},
+              {"signature", HumanSize(static_cast<double>(signature))},
+              {"all files", HumanSize(static_cast<double>(total))}};
   }
-  PrintRecord({{"keys", absl::StrCat(count, " x ", params.name())},
-               {"time", absl::StrCat("about ", HumanDuration(duration), " on ",
-                                     absl::StrJoin(devices, " and "), " with ",
-                                     Counted(estimate.threads(), "CPU thread"))},
-               {"signatures", params.signatures() + " for each key"},
-               {"private key", HumanSize(static_cast<double>(estimate.private_key_bytes()))},
-               {"public key", HumanSize(params.public_key_bytes())},
-               {"signature", HumanSize(params.signature_bytes())},
-               {"all files", HumanSize(static_cast<double>(total))}},
-              /*json=*/false);
+  const std::string settings = SettingsFor(spec.profile(), spec.params());
+  if (!settings.empty()) record.emplace_back("settings", settings);
+  PrintRecord(record, json);
+  return absl::OkStatus();
 }
 
 }  // namespace keygrove

@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "keygrove/v1/key_service.pb.h"
+#include "keys/sealing/key_pair.h"
 
 namespace keygrove {
 
@@ -14,7 +17,11 @@ namespace keygrove {
 absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
                            const std::filesystem::path& folder);
 
-void PrintEstimate(const v1::EstimateResponse& estimate, uint64_t count, absl::Duration duration,
-                   bool json);
+// That of the signatures on sealed keys; zero if they get none. A server's issuer is taken to be as
+// `keygroved init` makes it.
+size_t SealSignatureSize(bool on_server, const std::optional<KeyPair>& issuer);
+
+absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
+                           size_t seal_signature_size, absl::Duration duration, bool json);
 
 }  // namespace keygrove

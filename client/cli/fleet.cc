@@ -9,7 +9,10 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
+#include "client/cli/dry_run.h"
+#include "client/cli/key_pair_flag.h"
 #include "client/cli/output.h"
+#include "client/cli/report.h"
 #include "client/cli/stop_signal.h"
 #include "client/fleet/check.h"
 #include "client/fleet/provision.h"
@@ -28,9 +31,9 @@ struct FleetOptions {
   std::string folder;
   std::string format;
   std::optional<std::string> recipient;
-  std::optional<std::string> issuer;
+  KeyPairFlag issuer;
   std::optional<std::string> trust;
-  std::optional<std::string> worker_key;
+  KeyPairFlag worker_key;
   std::string adopt;
   std::vector<std::string> trusted_workers;
   std::vector<std::string> replace;
@@ -44,11 +47,11 @@ struct FleetOptions {
 };
 
 absl::StatusOr<FleetTrust> TrustOf(const FleetOptions& flags) {
-  if (!flags.issuer.has_value() && (!flags.adopt.empty() || !flags.trusted_workers.empty())) {
+  if (!flags.issuer.is_given() && (!flags.adopt.empty() || !flags.trusted_workers.empty())) {
     return absl::InvalidArgumentError("--adopt and --trust-worker need --issuer");
   }
   FleetTrust trust;
-  KG_ASSIGN_OR_RETURN(trust.issuer, ReadIfGiven<KeyPair>(flags.issuer, KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(trust.issuer, flags.issuer.Read(KeyUse::kIssuer));
   for (const std::string& path : flags.trusted_workers) {
     KG_ASSIGN_OR_RETURN(PublicHalf worker, PublicHalf::Read(path, KeyUse::kIssuer));
     trust.workers.push_back(std::move(worker));
@@ -78,6 +81,8 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   for (const std::string& key : flags.supersedes)
     options.supersedes.insert(absl::AsciiStrToLower(key));
   options.notify = &Note;
+  options.seal_signature_size =
+      SealSignatureSize(flags.service.server.has_value(), options.trust.issuer);
   return options;
 }
 
@@ -89,12 +94,14 @@ void PrintSummary(Mode mode, const ProvisionSummary& summary, absl::Duration tim
   if (mode == Mode::kPlan) {
     record.insert(record.end(), {{"job", summary.job.string()}, {"parts", summary.parts}});
   } else if (json) {
-    record.insert(record.end(),
-                  {{"seconds", absl::ToDoubleSeconds(time)}, {"key_bytes", summary.key_bytes}});
+    record.insert(record.end(), {{"seconds", absl::ToDoubleSeconds(time)},
+                                 {"key_bytes", summary.key_bytes},
+                                 {"total_bytes", summary.total_bytes}});
   } else {
     record.insert(record.end(),
                   {{"time", HumanDuration(time)},
-                   {"keys' size", HumanSize(static_cast<double>(summary.key_bytes))}});
+                   {"keys' size", HumanSize(static_cast<double>(summary.key_bytes))},
+                   {"with the manifest", HumanSize(static_cast<double>(summary.total_bytes))}});
   }
   PrintRecord(record, json);
 }
@@ -132,7 +139,7 @@ absl::Status RunProvision(const FleetOptions& flags) {
 }
 
 absl::Status RunPart(const FleetOptions& flags) {
-  KG_ASSIGN_OR_RETURN(const auto key, ReadIfGiven<KeyPair>(flags.worker_key, KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const auto key, flags.worker_key.Read(KeyUse::kIssuer));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
   const OnStopSignal stop([&] { client->Interrupt(); });
   v1::KeySpec base;
@@ -143,8 +150,26 @@ absl::Status RunPart(const FleetOptions& flags) {
   return absl::OkStatus();
 }
 
+std::string_view Verdict(bool is_trusted) {
+  return is_trusted ? ", and the trusted issuer signed it.\n"
+                    : ". Checked integrity only: give --trust to check who made it.\n";
+}
+
+absl::Status RunCheckOfReport(const FleetOptions& flags, const std::optional<PublicHalf>& trusted) {
+  KG_ASSIGN_OR_RETURN(const CheckedReport report, CheckReport(flags.folder, trusted));
+  if (flags.json) {
+    PrintJson({{"keys", report.keys}, {"issuer", report.issuer}, {"trusted", trusted.has_value()}});
+  }
+  (flags.json ? std::cerr : std::cout) << "The report of " << Counted(report.keys, "key")
+                                       << " is whole" << Verdict(trusted.has_value());
+  return absl::OkStatus();
+}
+
 absl::Status RunCheck(const FleetOptions& flags) {
   KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
+  std::error_code ignored;  // The check of a folder names what is wrong with the path.
+  if (std::filesystem::is_regular_file(flags.folder, ignored))
+    return RunCheckOfReport(flags, trusted);
   const auto print = [&](std::string_view kind, const std::filesystem::path& file,
                          std::string_view detail) {
     if (flags.json) {
@@ -171,9 +196,7 @@ absl::Status RunCheck(const FleetOptions& flags) {
       << Counted(summary.devices, "device") << " with " << Counted(summary.keys, "key")
       << (flags.public_only ? ": the manifest is whole"
                             : ": the manifest and all key files are whole")
-      << (flags.trust.has_value()
-              ? ", and the trusted issuer signed it.\n"
-              : ". Checked integrity only: give --trust to check who made it.\n");
+      << Verdict(flags.trust.has_value());
   return absl::OkStatus();
 }
 
@@ -189,7 +212,7 @@ void AddFleetCommands(CommandLine& line) {
   provision.Add("-o,--out", options.folder, "The fleet's folder").Required();
   provision.Add("--recipient", options.recipient,
                 "Seal to this public key, for rows that name none");
-  provision.Add("--issuer", options.issuer, "The private key that signs the manifest");
+  options.issuer.Add(provision, "--issuer", "The private key that signs the manifest");
   provision.Add("--trust-worker", options.trusted_workers,
                 "Take in only the parts that such a public key has signed for");
   provision.Add("--adopt", options.adopt,
@@ -212,13 +235,14 @@ void AddFleetCommands(CommandLine& line) {
                                  "provision-part --job fleet/.work/JOB --part 0");
   part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
   part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
-  part.Add("--worker-key", options.worker_key,
-           "Sign for the part with this private key, from `keygrove issuer`");
+  options.worker_key.Add(part, "--worker-key",
+                         "Sign for the part with this private key, from `keygrove issuer`");
   options.service.AddAll(part);
   AddJsonFlag(part, options.json);
   part.Runs([&] { return RunPart(options); });
 
-  Command check = line.AddCommand("check", "Check a fleet's folder offline", "check fleet");
+  Command check = line.AddCommand("check", "Check a fleet's folder, or a report of gen, offline",
+                                  "check fleet");
   check.Add("dir", options.folder, "").Required();
   check.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
   check.Switch("--public-only", options.public_only, "Look at no private file");

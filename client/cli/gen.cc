@@ -9,7 +9,9 @@
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/dry_run.h"
+#include "client/cli/key_pair_flag.h"
 #include "client/cli/output.h"
+#include "client/cli/report.h"
 #include "client/cli/stop_signal.h"
 #include "client/remote/deliver.h"
 #include "client/remote/unpacker.h"
@@ -37,7 +39,8 @@ struct GenOptions {
   std::string format;
   std::string profile;
   std::vector<std::string> recipients;
-  std::optional<std::string> issuer;
+  KeyPairFlag issuer;
+  std::optional<std::string> report;
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
   std::optional<std::string> state_dir;
@@ -80,8 +83,12 @@ absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec
         "give it to `keygrove unseal`");
   }
   if (options.state_dir.has_value()) KG_RETURN_IF_ERROR(CheckCanBeBound(spec));
-  if (options.issuer.has_value() && options.service.server.has_value()) {
+  if (options.issuer.is_given() && options.service.server.has_value() &&
+      !options.report.has_value()) {
     return absl::InvalidArgumentError("a server signs with its own issuer key; leave out --issuer");
+  }
+  if (options.report.has_value() && options.dry_run) {
+    return absl::InvalidArgumentError("a dry run makes no key to report; leave out --report");
   }
   return absl::OkStatus();
 }
@@ -97,24 +104,28 @@ absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec&
 
 void PrintKey(const v1::Key& key, const GenOptions& options) {
   const std::string name = KeyName(options.first_number + key.index());
-  const std::string public_key = ToHex(AsBytes(key.public_key()));
+  const std::string public_key =
+      ToHex(FindProfile(options.profile)->Form(AsBytes(key.public_key())));
   if (options.json) {
-    PrintJson({{"name", name},
-               {"params", key.params()},
-               {"public_key", public_key},
-               {"backend", key.backend()}});
+    Record record = {{"name", name},
+                     {"params", key.params()},
+                     {"public_key", public_key},
+                     {"backend", key.backend()}};
+    const std::string settings = SettingsFor(options.profile, key.params());
+    if (!settings.empty()) record.emplace_back("settings", settings);
+    PrintJson(record);
   } else {
     std::cout << name << "  " << public_key << '\n';
   }
 }
 
-absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& options) {
+absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& options,
+                      std::optional<CeremonyReport>& report) {
   const absl::Time start = absl::Now();
   const OnStopSignal stop([&] { client.Interrupt(); });
   ProgressBar bar;
   uint64_t shown = 0;
   std::string backend;
-  delivery.folder = options.out;
   delivery.first_number = options.first_number;
   delivery.state_folder = options.state_dir;
   delivery.patience = absl::Seconds(options.wait_seconds);
@@ -124,6 +135,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
     if (!keys.empty()) bar.Clear();
     for (const v1::Key& key : keys) {
       PrintKey(key, options);
+      if (report.has_value()) report->Add(key, progress);
       shown = key.index() + 1;
       backend = " (" + key.backend() + ")";
     }
@@ -139,7 +151,9 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
     std::cerr << "Wrote " << Counted(stored, delivery.spec.params() + " key") << " to "
               << Shown(options.out) << " in " << HumanDuration(absl::Now() - start) << backend
               << "\n";
-    return status;
+    const std::string settings = SettingsFor(options.profile, delivery.spec.params());
+    if (!settings.empty()) Note(absl::StrCat("build the verifier with ", settings));
+    return report.has_value() ? report->Write() : status;
   }
   if (StopSignal() != 0 && !options.service.server.has_value()) {
     status = absl::CancelledError("interrupted");
@@ -151,6 +165,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
 
 absl::Status RunGen(const GenOptions& options) {
   Delivery delivery;
+  delivery.folder = options.out;
   KG_RETURN_IF_ERROR(FillSpec(options, delivery.spec));
   KG_RETURN_IF_ERROR(CheckCombination(options, delivery.spec));
   std::optional<Passphrase> passphrase;
@@ -158,21 +173,26 @@ absl::Status RunGen(const GenOptions& options) {
     KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*options.passphrase_file));
     delivery.passphrase = &*passphrase;
   }
-  KG_ASSIGN_OR_RETURN(auto issuer, ReadIfGiven<KeyPair>(options.issuer, KeyUse::kIssuer));
-  KG_ASSIGN_OR_RETURN(const auto client, options.service.Connect(std::move(issuer)));
+  KG_ASSIGN_OR_RETURN(const auto issuer, options.issuer.Read(KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const auto client, options.service.Connect(issuer));
   // Also for a real run: a request that the server refuses should leave no folder behind.
   KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate, Estimate(*client, delivery.spec));
   if (!estimate.caveat().empty()) Note(estimate.caveat());
-  if (!options.dry_run) return MakeKeys(*client, delivery, options);
+  std::optional<CeremonyReport> report;
+  if (options.report.has_value()) {
+    KG_ASSIGN_OR_RETURN(report, CeremonyReport::Begin(*options.report, delivery,
+                                                      options.service.server.value_or(""), issuer));
+  }
+  if (!options.dry_run) return MakeKeys(*client, delivery, options, report);
   KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(options.out, options.first_number, options.count));
   const absl::Duration storing = TimeToStore(estimate, delivery.spec, options.out);
   const absl::Duration making = FromMessage(estimate.duration());
-  PrintEstimate(estimate, options.count,
-                options.service.server.has_value()
-                    ? std::max(making, storing)
-                    : WithSerialWork(making, static_cast<int>(estimate.threads()), storing),
-                options.json);
-  return absl::OkStatus();
+  const bool on_server = options.service.server.has_value();
+  return PrintEstimate(estimate, delivery.spec, SealSignatureSize(on_server, issuer),
+                       on_server
+                           ? std::max(making, storing)
+                           : WithSerialWork(making, static_cast<int>(estimate.threads()), storing),
+                       options.json);
 }
 
 }  // namespace
@@ -195,7 +215,9 @@ void AddGenCommand(CommandLine& line) {
       .Between(kMinBdsK, kMaxBdsK);
   gen.Add("--recipient", options.recipients,
           "Leave keys sealed to this public key. One for all, or one for each sector, or \"self\"");
-  gen.Add("--issuer", options.issuer, "Without --server: the private key that signs sealed keys");
+  options.issuer.Add(gen, "--issuer",
+                     "The private key that signs the report and, without --server, sealed keys");
+  gen.Add("--report", options.report, "Write evidence of how the keys were made to this new file");
   gen.Add("--passphrase-file", options.passphrase_file,
           "Keep the keys under this file's first line");
   gen.Add("--state-dir", options.state_dir,

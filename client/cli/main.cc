@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
+#include "schemes/params.h"
 
 int main(int argc, char** argv) {
   using namespace keygrove;  // NOLINT(google-build-using-namespace)
@@ -10,10 +11,16 @@ int main(int argc, char** argv) {
   WatchStopSignals();
   CommandLine line("keygrove", "Generates stateful hash-based signature keys, and signs with them.",
                    std::string(kVersion));
-  for (const auto add : {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands,
-                         AddSealingCommands, AddFleetCommands, AddListCommands, AddBenchCommand}) {
+  for (const auto add :
+       {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands, AddSealingCommands,
+        AddPassphraseCommand, AddFleetCommands, AddListCommands, AddBenchCommand}) {
     add(line);
   }
+  line.Suggest("--params", [] {
+    std::vector<std::string> names;
+    for (const ParameterSet& set : AllParameterSets()) names.push_back(set.name);
+    return names;
+  });
   int exit_code = 0;
   if (std::optional<absl::Status> outcome = line.Run(argc, argv, exit_code)) {
     outcome->Update(FlushOutput());

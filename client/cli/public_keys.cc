@@ -1,10 +1,11 @@
 // keygrove inspect and pub
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "client/cli/any_key.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
-#include "keys/private/key_file.h"
+#include "keys/formats/profile.h"
 #include "keys/public/public_key_file.h"
 
 namespace keygrove {
@@ -13,64 +14,75 @@ namespace {
 struct PublicKeyOptions {
   std::string file;
   std::string scheme;
+  std::string profile;
   std::string form;
   std::string out = "-";
+  bool older_identifier = false;
   bool json = false;
 };
 
-Record DescribeKey(std::string kind, const std::string& params, const PublicKey& key) {
-  const Bytes raw = EncodePublicKey(key);
-  return {{"kind", std::move(kind)},
-          {"params", params},
-          {"public_key", ToHex(raw)},
-          {"fingerprint", Fingerprint(raw)},
-          {"scheme", std::string(SchemeName(key))},
-          {"levels", uint64_t{key.levels}}};
-}
-
-absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, std::string_view scheme) {
-  KG_ASSIGN_OR_RETURN(const std::vector<PublicKey> readings, DecodePublicKeyFile(file, scheme));
-  return SoleReading(readings);
-}
-
-absl::StatusOr<Record> DescribeFile(ByteView file, std::string_view scheme) {
-  if (!LooksLikeKeyFile(file)) {
-    KG_ASSIGN_OR_RETURN(const PublicKey key, SoleKeyIn(file, scheme));
-    return DescribeKey("public", ParamsName(key), key);
+// The one that was asked for, or else the key's own.
+absl::StatusOr<Profile> ProfileFor(const AnyKey& key, const PublicKeyOptions& options) {
+  if (options.profile.empty()) return FindProfile(key.profile);
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(options.profile));
+  if (key.params.empty()) return key.public_key.status();
+  KG_ASSIGN_OR_RETURN(ParameterSet params, FindParameterSet(key.params));
+  if (key.public_key.ok() && params.levels.size() != key.public_key->levels) {
+    return absl::InvalidArgumentError(
+        "a public HSS key does not tell its lower levels, so it cannot be held to a profile");
   }
-  KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
-  const PrivateKey& key = stored.key;
-  Record record = DescribeKey("private", key.params.name, key.public_key);
-  record.insert(record.end(), {{"next_index", stored.spent.ToDecimal()},
-                               {"remaining", (key.range.end - stored.spent).ToDecimal()},
-                               {"first_index", key.range.first.ToDecimal()},
-                               {"end_index", key.range.end.ToDecimal()},
-                               {"bds_k", static_cast<uint64_t>(key.levels.back().bds.k)},
-                               {"passphrase", stored.locked_seeds.has_value()},
-                               {"profile", key.profile},
-                               {"bound", !key.mark_id.empty()}});
+  KG_RETURN_IF_ERROR(profile.check(params));
+  return profile;
+}
+
+// The fingerprint is of the RFC's bytes in every profile, since high-water marks are named by it.
+Record DescribeKey(const AnyKey& key, const Profile& profile) {
+  Record record = {{"kind", key.kind}, {"params", key.params}};
+  if (!key.raw.empty()) {
+    record.insert(record.end(), {{"public_key", ToHex(profile.Form(key.raw))},
+                                 {"fingerprint", Fingerprint(key.raw)}});
+  }
+  if (key.public_key.ok()) {
+    record.insert(record.end(), {{"scheme", std::string(SchemeName(*key.public_key))},
+                                 {"levels", uint64_t{key.public_key->levels}}});
+  }
   return record;
 }
 
 absl::Status RunInspect(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.file, kMaxKeyFileSize));
-  const absl::StatusOr<Record> record = DescribeFile(file.Reveal(), options.scheme);
-  if (!record.ok()) return AboutFile(options.file, record.status());
-  PrintRecord(*record, options.json);
+  KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.scheme));
+  KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
+  Record record = DescribeKey(key, profile);
+  record.insert(record.end(), key.details.begin(), key.details.end());
+  const std::string settings = SettingsFor(profile.name, key.params);
+  if (!settings.empty()) record.emplace_back("settings", settings);
+  if (key.params.empty()) Note(AboutFile(options.file, key.public_key.status()).message());
+  PrintRecord(record, options.json);
   return absl::OkStatus();
 }
 
 absl::Status RunPub(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(options.file, kMaxKeyFileSize));
-  const absl::StatusOr<PublicKey> key = SoleKeyIn(file.Reveal(), options.scheme);
-  if (!key.ok()) return AboutFile(options.file, key.status());
-  KG_ASSIGN_OR_RETURN(const Bytes content, EncodePublicKeyAs(*key, options.form));
+  KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.scheme));
+  if (!key.public_key.ok()) return AboutFile(options.file, key.public_key.status());
+  KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
+  KG_ASSIGN_OR_RETURN(
+      const Bytes content,
+      EncodePublicKeyAs(*key.public_key, options.form, {profile.bare, options.older_identifier}));
   KG_ASSIGN_OR_RETURN(const OutputFile output,
                       OutputFile::Check(options.out, [&](ByteView old) { return old == content; }));
   KG_RETURN_IF_ERROR(output.Write(content));
-  if (options.json && output.path() != "-")
-    PrintJson(DescribeKey("public", ParamsName(*key), *key));
+  if (key.kind == "sealed") Warn("anyone can write a sealed key's trailer, and it was not checked");
+  key.kind = "public";
+  key.params = ParamsName(*key.public_key);
+  if (options.json && output.path() != "-") PrintJson(DescribeKey(key, profile));
   return absl::OkStatus();
+}
+
+void AddReadingFlags(Command& command, PublicKeyOptions& options) {
+  AddSchemeFlag(command, options.scheme);
+  command.Add("--profile", options.profile, "The verifier (default: the key's own)")
+      .OneOf(ProfileNames());
+  AddJsonFlag(command, options.json);
 }
 
 }  // namespace
@@ -80,8 +92,7 @@ void AddPublicKeyCommands(CommandLine& line) {
                                     "inspect keys/key-000000.key --json");
   auto& options = inspect.Keep<PublicKeyOptions>();
   inspect.Add("file", options.file, "").Required();
-  AddSchemeFlag(inspect, options.scheme);
-  AddJsonFlag(inspect, options.json);
+  AddReadingFlags(inspect, options);
   inspect.Runs([&] { return RunInspect(options); });
 
   Command pub = line.AddCommand("pub", "Write a public key in another form",
@@ -89,8 +100,8 @@ void AddPublicKeyCommands(CommandLine& line) {
   pub.Add("--in", options.file, "A public key, a certificate or a private key").Required();
   pub.Add("--to", options.form, "The form").Required().OneOf(PublicKeyForms());
   pub.Add("-o,--out", options.out, "The file (default: standard output)");
-  AddSchemeFlag(pub, options.scheme);
-  AddJsonFlag(pub, options.json);
+  AddOlderIdentifierFlag(pub, options.older_identifier);
+  AddReadingFlags(pub, options);
   pub.Runs([&] { return RunPub(options); });
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/file_io.h"
+#include "base/passphrase_file.h"
 #include "base/state_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
@@ -22,6 +23,7 @@ struct SealingOptions {
   std::string out;
   std::optional<std::string> trust;
   std::optional<std::string> passphrase_file;
+  std::optional<std::string> key_passphrase_file;
   bool remove = false;
   bool json = false;
 };
@@ -34,8 +36,9 @@ absl::Status MakeKeyPair(const SealingOptions& options, KeyUse use) {
     KG_ASSIGN_OR_RETURN(const bool exists, Exists(file));
     if (exists) return AboutFile(file, absl::AlreadyExistsError("it exists"));
   }
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, ReadPassphraseIfGiven(options.passphrase_file));
   KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Generate(use));
-  KG_RETURN_IF_ERROR(pair.WritePrivate(private_file));
+  KG_RETURN_IF_ERROR(pair.WritePrivate(private_file, passphrase.Reveal()));
   if (absl::Status written = pair.WritePublic(public_file); !written.ok()) {
     unlink(private_file.c_str());  // Nothing was sealed to it or signed by it.
     return written;
@@ -98,7 +101,10 @@ absl::Status RunUnseal(const SealingOptions& options) {
   if (out == "-") {
     return absl::InvalidArgumentError("a private key is never printed; name a file with --out");
   }
-  KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Read(options.key, KeyUse::kRecipient));
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase,
+                      ReadPassphraseIfGiven(options.key_passphrase_file));
+  KG_ASSIGN_OR_RETURN(const KeyPair recipient,
+                      KeyPair::Read(options.key, KeyUse::kRecipient, passphrase.Reveal()));
   KG_ASSIGN_OR_RETURN(const auto trusted, ReadIfGiven<PublicHalf>(options.trust, KeyUse::kIssuer));
   std::optional<StateFile> held;
   if (options.remove) {
@@ -132,6 +138,8 @@ absl::Status RunUnseal(const SealingOptions& options) {
 void AddKeyPairCommand(Command command, KeyUse use) {
   auto& options = command.Keep<SealingOptions>();
   command.Add("-o,--out", options.out, "Writes this name with .key and with .pub added").Required();
+  command.Add("--passphrase-file", options.passphrase_file,
+              "Keep the private key under this file's first line");
   AddJsonFlag(command, options.json);
   command.Runs([&options, use] { return MakeKeyPair(options, use); });
 }
@@ -153,6 +161,8 @@ void AddSealingCommands(CommandLine& line) {
   auto& options = unseal.Keep<SealingOptions>();
   unseal.Add("--in", options.in, "The .sealed file").Required();
   unseal.Add("-k,--key", options.key, "The recipient's private key").Required();
+  unseal.Add("--key-passphrase-file", options.key_passphrase_file,
+             "Its first line unlocks the recipient's key");
   unseal.Add("-o,--out", options.out, "The new file (default: the name without .sealed)");
   unseal.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
   unseal.Add("--passphrase-file", options.passphrase_file,

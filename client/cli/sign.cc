@@ -45,6 +45,7 @@ struct SignOptions {
   std::string out;
   std::optional<std::string> subject;
   uint64_t days = 7305;
+  bool older_identifier = false;
 };
 
 void AddKeyFlags(Command& command, SignOptions& options) {
@@ -243,13 +244,14 @@ absl::Status RunCert(const SignOptions& options) {
   const std::string subject =
       options.subject.value_or("Root " + Fingerprint(EncodePublicKey(key)).substr(0, 16));
   const SignatureIndex index = signer->next_index();
-  KG_ASSIGN_OR_RETURN(const Bytes der,
-                      MakeRootCertificate(key, subject, options.days,
-                                          [&](ByteView content) -> absl::StatusOr<Bytes> {
-                                            KG_ASSIGN_OR_RETURN(SignedMessage result,
-                                                                signer->Sign(MessageIn(content)));
-                                            return std::move(result.signature);
-                                          }));
+  KG_ASSIGN_OR_RETURN(const Bytes der, MakeRootCertificate(
+                                           key, subject, options.days,
+                                           [&](ByteView content) -> absl::StatusOr<Bytes> {
+                                             KG_ASSIGN_OR_RETURN(SignedMessage result,
+                                                                 signer->Sign(MessageIn(content)));
+                                             return std::move(result.signature);
+                                           },
+                                           options.older_identifier));
   const std::string pem = ToPem("CERTIFICATE", der);
   KG_RETURN_IF_ERROR(output.Write(options.out.ends_with(".der") ? ByteView(der) : AsBytes(pem)));
   WarnIfFewAreLeft(*signer);
@@ -292,6 +294,7 @@ void AddSignCommands(CommandLine& line) {
   cert.Add("-o,--out", options.out, "In PEM, or in DER if it ends in .der").Required();
   cert.Add("--subject", options.subject, "Such as \"O=Example,CN=Firmware Root\"");
   cert.Add("--days", options.days, "How long it is valid (default: 20 years)").Between(1, 36525);
+  AddOlderIdentifierFlag(cert, options.older_identifier);
   cert.Runs([&] { return RunCert(options); });
 }
 

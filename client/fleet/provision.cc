@@ -5,10 +5,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/sha256.h"
 #include "base/status_macros.h"
 #include "client/fleet/attempt.h"
 #include "client/fleet/fleet_folder.h"
 #include "client/fleet/list_row.h"
+#include "keys/sealing/sealed_file.h"
 #include "rpc/durations.h"
 
 namespace keygrove {
@@ -23,6 +25,7 @@ constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
 struct KeyCost {
   absl::Duration time;
   uint64_t bytes = 0;
+  uint64_t line_bytes = 0;
 };
 
 class Provisioner {
@@ -73,8 +76,20 @@ class Provisioner {
     if (client_ == nullptr || costs_.contains(part.params())) return absl::OkStatus();
     KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate,
                         client_->Estimate(SpecFor(part, options_.base)));
-    costs_[part.params()] = {FromMessage(estimate.duration()) / part.devices_size(),
-                             estimate.private_key_bytes()};
+    const size_t public_key_size = estimate.params().public_key_bytes();
+    ManifestEntry sample = EntryFor(part, part.devices(0));
+    sample.public_key = ToHex(Bytes(public_key_size));
+    sample.key_sha256 = Sha256Hex({});
+    KeyCost& cost = costs_[part.params()];
+    cost = {FromMessage(estimate.duration()) / part.devices_size(), estimate.private_key_bytes(),
+            sample.ToLine().size()};
+    if (!part.recipients().empty()) {
+      KG_ASSIGN_OR_RETURN(const PublicHalf recipient,
+                          PublicHalf::Parse(AsBytes(part.recipients(0)), KeyUse::kRecipient));
+      KG_ASSIGN_OR_RETURN(const uint64_t sealing, SealingOverhead(recipient, public_key_size,
+                                                                  options_.seal_signature_size));
+      cost.bytes += sealing;
+    }
     if (!estimate.caveat().empty()) options_.notify(estimate.caveat());
     return absl::OkStatus();
   }
@@ -108,8 +123,10 @@ class Provisioner {
       KeepNeeded(ledger, part);
       summary_.needed += part.devices_size();
       summary_.replaced += std::ranges::count_if(part.devices(), &v1::FleetDevice::generation);
-      summary_.estimate += costs_[part.params()].time * part.devices_size();
-      summary_.key_bytes += costs_[part.params()].bytes * part.devices_size();
+      const KeyCost& cost = costs_[part.params()];
+      summary_.estimate += cost.time * part.devices_size();
+      summary_.key_bytes += cost.bytes * part.devices_size();
+      summary_.total_bytes += (cost.bytes + cost.line_bytes) * part.devices_size();
       return absl::OkStatus();
     }));
     if (summary_.replaced < replacing_.size()) {

@@ -36,6 +36,7 @@ struct ProvisionOptions {
 
   std::function<void(uint64_t made, uint64_t total, double fraction)> on_progress = nullptr;
   std::function<void(std::string_view)> notify = [](std::string_view) {};
+  size_t seal_signature_size = 0;  // For the estimate of sealed keys' size.
 };
 
 struct ProvisionSummary {
@@ -48,6 +49,8 @@ struct ProvisionSummary {
   // For kPlan.
   std::filesystem::path job;
   uint64_t parts = 0;
+
+  uint64_t total_bytes = 0;  // With the keys' lines in the manifest.
 };
 
 // Fills in `summary` as far as it gets. Only kPlan takes a null client.

@@ -7,7 +7,6 @@
 namespace keygrove {
 namespace {
 
-constexpr char kHssIdentifier[] = "1.3.6.1.4.1.25258.1.13";
 constexpr uint8_t kPrfKeygenDerivation = 2;
 
 class Botan final : public KeyFormat {
@@ -27,7 +26,8 @@ class Botan final : public KeyFormat {
     for (const TreeParams& tree : key.params.levels) {
       Append(header, Join({U32(tree.tree_type), U32(tree.ots_type)}));
     }
-    return OneFile(Pkcs8(kHssIdentifier, JoinSecret({header, LmsSeed(key), LmsId(key)}).Reveal()));
+    return OneFile(
+        Pkcs8(kBotanHssIdentifier, JoinSecret({header, LmsSeed(key), LmsId(key)}).Reveal()));
   }
 
  private:

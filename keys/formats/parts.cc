@@ -74,9 +74,7 @@ Bytes XmssStates(const PrivateKey& key, Bytes (*state)(const PrivateKey&, size_t
 
 SecretBytes HssCore(const PrivateKey& key) {
   Bytes types(kMaxHssLevels, 0xff);
-  std::ranges::transform(key.params.levels, types.begin(), [](const TreeParams& tree) {
-    return static_cast<uint8_t>(16 * tree.tree_type + tree.ots_type);
-  });
+  std::ranges::transform(key.params.levels, types.begin(), HssTypeByte);
   return JoinSecret({U64(0), types, LmsSeed(key), LmsId(key)});
 }
 

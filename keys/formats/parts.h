@@ -10,6 +10,8 @@
 
 namespace keygrove {
 
+inline constexpr char kBotanHssIdentifier[] = "1.3.6.1.4.1.25258.1.13";
+
 inline Bytes U8(uint64_t number) { return BigEndian(number, 1); }
 inline Bytes U32(uint64_t number) { return BigEndian(number, 4); }
 inline Bytes U64(uint64_t number) { return BigEndian(number, 8); }
@@ -47,6 +49,10 @@ SecretBytes XmssCore(const PrivateKey& key);
 // What follows that in both: `state(level)` for each layer from the bottom, blank states for the
 // following trees, then the signatures that link the layers.
 Bytes XmssStates(const PrivateKey& key, Bytes (*state)(const PrivateKey&, size_t level));
+
+inline uint8_t HssTypeByte(const TreeParams& tree) {
+  return static_cast<uint8_t>(16 * tree.tree_type + tree.ots_type);
+}
 
 // index || a parameter byte for each level || SEED || I, as hash-sigs and wolfSSL store it.
 SecretBytes HssCore(const PrivateKey& key);

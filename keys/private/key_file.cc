@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "base/passphrase_file.h"
 #include "base/status_macros.h"
 #include "keygrove/v1/key_file.pb.h"
 #include "keys/private/key_frame.h"
@@ -183,6 +184,22 @@ absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphr
   }
   KG_ASSIGN_OR_RETURN(stored.locked_seeds,
                       passphrase.Lock(stored.key.seeds, PublicKeyOf(stored.key)));
+  return EncodeKeyFile(stored);
+}
+
+absl::StatusOr<SecretBytes> RelockKeyFile(ByteView file, ByteView present, ByteView next) {
+  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(file));
+  KG_RETURN_IF_ERROR(CheckPassphraseFits(stored.locked_seeds.has_value(), !present.empty()));
+  const Bytes public_key = PublicKeyOf(stored.key);
+  if (stored.locked_seeds.has_value()) {
+    KG_ASSIGN_OR_RETURN(stored.key.seeds,
+                        Passphrase(SecretBytes(present)).Unlock(*stored.locked_seeds, public_key));
+    stored.locked_seeds.reset();
+  }
+  if (!next.empty()) {
+    KG_ASSIGN_OR_RETURN(stored.locked_seeds,
+                        Passphrase(SecretBytes(next)).Lock(stored.key.seeds, public_key));
+  }
   return EncodeKeyFile(stored);
 }
 

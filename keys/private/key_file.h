@@ -18,7 +18,8 @@ inline constexpr size_t kMaxKeyFileSize = size_t{32} << 20;
 inline constexpr uint64_t kMaxReservation = 10'000;
 
 // The labels that a key may carry, besides none. keys/formats/profile.h says what each means.
-inline constexpr std::string_view kProfileNames[] = {"caliptra", "cnsa2", "wolfboot"};
+inline constexpr std::string_view kProfileNames[] = {"caliptra", "cnsa2", "wolfboot", "mbedtls",
+                                                     "tf-m"};
 
 struct StoredKey {
   PrivateKey key;  // As decoded, it has no seeds if they are locked.
@@ -39,5 +40,9 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file);
 
 // The same key with its seeds under a passphrase.
 absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase);
+
+// The same key, with its index and its binding, under the passphrase `next` in place of `present`.
+// An empty one stands for none.
+absl::StatusOr<SecretBytes> RelockKeyFile(ByteView file, ByteView present, ByteView next);
 
 }  // namespace keygrove

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "base/file_io.h"
 #include "base/openssl.h"
+#include "base/passphrase_file.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 
 namespace keygrove {
 namespace {
 
-constexpr size_t kMaxFileSize = 4096;
 // 128 MiB and some tenths of a second. A file may ask for up to 1 GiB.
 constexpr uint32_t kLog2Cost = 17;
 constexpr uint32_t kMaxLog2Cost = 20;
@@ -42,12 +40,8 @@ bool RunGcm(bool encrypt, const SecretBytes& key, std::string_view nonce, ByteVi
 }  // namespace
 
 absl::StatusOr<Passphrase> Passphrase::Read(const std::filesystem::path& path) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxFileSize));
-  const absl::StatusOr<SecretBytes> text = ToUtf8(file.Reveal());
-  if (!text.ok()) return AboutFile(path, text.status());
-  const ByteView line = text->Reveal().subspan(0, AsText(text->Reveal()).find_first_of("\r\n"));
-  if (line.empty()) return AboutFile(path, absl::InvalidArgumentError("its first line is empty"));
-  return Passphrase(SecretBytes(line));
+  KG_ASSIGN_OR_RETURN(SecretBytes text, ReadPassphraseFile(path));
+  return Passphrase(std::move(text));
 }
 
 absl::StatusOr<SecretBytes> Passphrase::DeriveKey(const LockedSeeds& locked) const {

@@ -38,10 +38,21 @@ absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
       absl::StrCat(SchemeName(key), " keys have no object identifier"));
 }
 
-absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info) {
+absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older) {
   KG_ASSIGN_OR_RETURN(const SchemeAlias alias, IdentifiersOf(key));
-  const Bytes raw = EncodePublicKey(key);
-  ASN1_OBJECT* algorithm = OBJ_txt2obj(alias.identifier, /*no_name=*/1);
+  if (!older) return alias.identifier;
+  if (alias.older_identifier != nullptr) return alias.older_identifier;
+  return absl::InvalidArgumentError(
+      absl::StrCat(alias.name, " keys have only one identifier; leave out --older-identifier"));
+}
+
+std::string DottedIdentifier(const ASN1_OBJECT* object) { return TextOf(object, /*dotted=*/true); }
+
+absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info, bool older_identifier) {
+  KG_ASSIGN_OR_RETURN(const char* identifier, IdentifierOf(key, older_identifier));
+  Bytes raw = EncodePublicKey(key);
+  if (older_identifier) raw = ToBytes(OctetString(raw).Reveal());
+  ASN1_OBJECT* algorithm = OBJ_txt2obj(identifier, /*no_name=*/1);
   auto* bits = static_cast<uint8_t*>(OPENSSL_memdup(raw.data(), raw.size()));
   if (info != nullptr && algorithm != nullptr && bits != nullptr &&
       X509_PUBKEY_set0_param(info, algorithm, V_ASN1_UNDEF, nullptr, bits, raw.size()) == 1) {
@@ -57,8 +68,7 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   const uint8_t* data = nullptr;
   int size = 0;
   X509_PUBKEY_get0_param(&algorithm, &data, &size, nullptr, &info);
-  const std::vector<std::string_view> names =
-      NamesWithIdentifier(TextOf(algorithm, /*dotted=*/true));
+  const std::vector<std::string_view> names = NamesWithIdentifier(DottedIdentifier(algorithm));
   if (names.empty()) {
     return Refused(absl::StrCat("its key is for ", TextOf(algorithm, /*dotted=*/false),
                                 ", not for XMSS or LMS"));

@@ -1,6 +1,7 @@
 // Public keys as SubjectPublicKeyInfo (RFC 9802, RFC 9708).
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,7 +14,13 @@ namespace keygrove {
 // The name and the object identifiers of the key's scheme. InvalidArgument if it has no identifier.
 absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key);
 
-absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info);
+// The key's identifier, or the one from before RFC 9802, which only some schemes have.
+absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older);
+
+std::string DottedIdentifier(const ASN1_OBJECT* object);
+
+// Under the older identifier the key is inside an OCTET STRING, as Botan needs it.
+absl::Status FillKeyInfo(const PublicKey& key, X509_PUBKEY* info, bool older_identifier = false);
 
 // Also takes the older identifiers, any parameters, an inner OCTET STRING and a bare LMS key.
 absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info);

@@ -33,6 +33,16 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
   if (const auto certificate = FromDer<X509_free>(d2i_X509, der)) {
     return ReadKeyInfo(*X509_get_X509_PUBKEY(certificate.get()));
   }
+  if (const auto request = FromDer<X509_REQ_free>(d2i_X509_REQ, der)) {
+    return ReadKeyInfo(*X509_REQ_get_X509_PUBKEY(request.get()));
+  }
+  // The key's own field, as some tools write it without the algorithm's identifier.
+  for (const auto decode : {d2i_ASN1_OCTET_STRING, d2i_ASN1_BIT_STRING}) {
+    const auto field = FromDer<ASN1_STRING_clear_free>(decode, der);
+    if (field == nullptr) continue;
+    Readings readings = ParsePublicKey(ByteView(field->data, field->length));
+    if (!readings.empty()) return readings;
+  }
   return Unrecognised();
 }
 
@@ -100,6 +110,10 @@ std::string AsCArray(const PublicKey& key, ByteView bytes) {
 
 absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view scheme) {
   KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file));
+  return KeepScheme(std::move(readings), scheme);
+}
+
+absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme) {
   const std::string_view found = SchemeName(readings.front());
   std::erase_if(readings, [&](const PublicKey& key) {
     return !scheme.empty() && SchemeName(key) != scheme &&
@@ -120,23 +134,33 @@ absl::StatusOr<PublicKey> SoleReading(const Readings& readings) {
 
 const std::vector<std::string>& PublicKeyForms() {
   static const auto* const kForms =
-      new std::vector<std::string>{"raw", "bare", "hex", "der", "pem", "c"};
+      new std::vector<std::string>{"raw", "bare", "hss", "hex", "der", "pem", "c"};
   return *kForms;
 }
 
-absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form) {
+absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
+                                        PublicKeyStyle style) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
+  if (style.older_identifier && form != "der" && form != "pem") {
+    return absl::InvalidArgumentError("only the forms der and pem hold an identifier");
+  }
   Bytes raw = EncodePublicKey(key);
-  if (form == "raw") return raw;
+  if (form == "hss") {
+    if (key.top.leaf.scheme == Scheme::kLms) return raw;
+    return absl::InvalidArgumentError(absl::StrCat("an ", SchemeName(key), " key has no HSS form"));
+  }
+  if (form == "bare" || style.bare) {
+    if (SchemeName(key) != "lms") {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "only a single LMS tree has a bare form, and this is an ", SchemeName(key), " key"));
+    }
+    raw = ToBytes(WithoutHssCount(raw));
+  }
+  if (form == "raw" || form == "bare") return raw;
   if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));
   if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw)));
-  if (form == "bare") {
-    if (SchemeName(key) == "lms") return ToBytes(WithoutHssCount(raw));
-    return absl::InvalidArgumentError(absl::StrCat(
-        "only a single LMS tree has a bare form, and this is an ", SchemeName(key), " key"));
-  }
   const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
-  KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get()));
+  KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get(), style.older_identifier));
   Bytes der = ToDer(i2d_X509_PUBKEY, info.get());
   if (form == "der") return der;
   if (form == "pem") return ToBytes(AsBytes(ToPem("PUBLIC KEY", der)));

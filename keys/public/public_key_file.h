@@ -10,16 +10,26 @@
 
 namespace keygrove {
 
-// The ways to read a raw, bare, hex, DER or PEM key, an X.509 certificate or a Keygrove private
-// key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise one.
-// Unless `scheme` is empty, only its readings count; "hss" includes "lms".
+// The ways to read a raw, bare, hex, DER or PEM key, an X.509 certificate, a request for one or a
+// Keygrove private key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise
+// one. Unless `scheme` is empty, only its readings count; "hss" includes "lms".
 absl::StatusOr<std::vector<PublicKey>> DecodePublicKeyFile(ByteView file, std::string_view scheme);
+
+// Those readings that DecodePublicKeyFile would keep for `scheme`, of which there must be one.
+absl::StatusOr<std::vector<PublicKey>> KeepScheme(std::vector<PublicKey> readings,
+                                                  std::string_view scheme);
 
 // The only reading, or an error that names --scheme.
 absl::StatusOr<PublicKey> SoleReading(const std::vector<PublicKey>& readings);
 
-// "raw", "bare", "hex", "der", "pem" and "c".
+struct PublicKeyStyle {
+  bool bare = false;              // For "raw", "hex" and "c".
+  bool older_identifier = false;  // For "der" and "pem".
+};
+
+// "raw", "bare", "hss", "hex", "der", "pem" and "c".
 const std::vector<std::string>& PublicKeyForms();
-absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form);
+absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
+                                        PublicKeyStyle style = {});
 
 }  // namespace keygrove

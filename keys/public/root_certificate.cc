@@ -11,11 +11,11 @@ namespace keygrove {
 // OpenSSL cannot sign with these keys, and has no setters for what X509_sign would fill in.
 absl::StatusOr<Bytes> MakeRootCertificate(
     const PublicKey& key, std::string_view subject, int days,
-    const std::function<absl::StatusOr<Bytes>(ByteView message)>& sign) {
-  KG_ASSIGN_OR_RETURN(const SchemeAlias alias, IdentifiersOf(key));
+    const std::function<absl::StatusOr<Bytes>(ByteView message)>& sign, bool older_identifier) {
+  KG_ASSIGN_OR_RETURN(const char* identifier, IdentifierOf(key, older_identifier));
   KG_ASSIGN_OR_RETURN(const Certificate root, DraftCertificate(subject, days));
   X509* x = root.get();
-  KG_RETURN_IF_ERROR(FillKeyInfo(key, X509_get_X509_PUBKEY(x)));
+  KG_RETURN_IF_ERROR(FillKeyInfo(key, X509_get_X509_PUBKEY(x), older_identifier));
   KG_RETURN_IF_ERROR(AddExtension(x, x, NID_basic_constraints, "critical,CA:TRUE"));
   KG_RETURN_IF_ERROR(
       AddExtension(x, x, NID_key_usage, "critical,digitalSignature,keyCertSign,cRLSign"));
@@ -25,7 +25,7 @@ absl::StatusOr<Bytes> MakeRootCertificate(
   const X509_ALGOR* outer_algorithm = nullptr;
   X509_get0_signature(&signature_field, &outer_algorithm, x);
   for (const X509_ALGOR* algorithm : {outer_algorithm, X509_get0_tbs_sigalg(x)}) {
-    if (X509_ALGOR_set0(const_cast<X509_ALGOR*>(algorithm), OBJ_txt2obj(alias.identifier, 1),
+    if (X509_ALGOR_set0(const_cast<X509_ALGOR*>(algorithm), OBJ_txt2obj(identifier, 1),
                         V_ASN1_UNDEF, nullptr) != 1) {
       return OpenSslError("name the signature algorithm");
     }

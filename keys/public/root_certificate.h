@@ -12,6 +12,7 @@ namespace keygrove {
 // A self-signed root as RFC 9802 has it, in DER. Calls `sign` once, after all else has worked.
 absl::StatusOr<Bytes> MakeRootCertificate(
     const PublicKey& key, std::string_view subject, int days,
-    const std::function<absl::StatusOr<Bytes>(ByteView message)>& sign);
+    const std::function<absl::StatusOr<Bytes>(ByteView message)>& sign,
+    bool older_identifier = false);
 
 }  // namespace keygrove

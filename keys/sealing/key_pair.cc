@@ -3,14 +3,19 @@
 #include <openssl/core_names.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/pkcs12.h>
 
+#include <algorithm>
 #include <array>
+#include <tuple>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
+#include "base/passphrase_file.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "base/text.h"
@@ -56,12 +61,54 @@ std::array<OSSL_PARAM, 2> ContextParams(std::string_view context) {
           OSSL_PARAM_construct_end()};
 }
 
-int NoPassword(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
+// Also keeps OpenSSL from asking on the terminal.
+struct PassphraseSource {
+  static int Give(char* buffer, int size, int /*writing*/, void* source) {
+    auto& self = *static_cast<PassphraseSource*>(source);
+    self.was_asked = true;
+    if (self.passphrase.empty() || std::cmp_greater(self.passphrase.size(), size)) return -1;
+    std::ranges::copy(self.passphrase, buffer);
+    return static_cast<int>(self.passphrase.size());
+  }
 
-template <class Key>
-absl::StatusOr<Key> ReadKey(const std::filesystem::path& path, KeyUse use) {
+  ByteView passphrase;
+  bool was_asked = false;
+};
+
+absl::StatusOr<EvpKey> DecodePrivateKey(ByteView bytes, PassphraseSource& source) {
+  if (EvpKey key = FromDer<EVP_PKEY_free>(d2i_AutoPrivateKey, bytes)) return key;
+  if (FromDer<X509_SIG_free>(d2i_X509_SIG, bytes) != nullptr) {
+    return EvpKey(
+        d2i_PKCS8PrivateKey_bio(ReaderOf(bytes).get(), nullptr, &PassphraseSource::Give, &source));
+  }
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
+  return EvpKey(PEM_read_bio_PrivateKey(ReaderOf(text.Reveal()).get(), nullptr,
+                                        &PassphraseSource::Give, &source));
+}
+
+// PBES2 with scrypt (RFC 7914). OpenSSL refuses to read a key that needs over 32 MiB, so the cost
+// is made up in passes.
+absl::Status WriteEncrypted(BIO* pem, EVP_PKEY* key, ByteView passphrase) {
+  if (passphrase.size() > PEM_BUFSIZE) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("this kind of key takes a passphrase of up to ", PEM_BUFSIZE, " bytes"));
+  }
+  const Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free> info(EVP_PKEY2PKCS8(key));
+  Owned<X509_ALGOR, X509_ALGOR_free> scheme(PKCS5_pbe2_set_scrypt(
+      EVP_aes_256_cbc(), nullptr, /*saltlen=*/16, nullptr, /*N=*/1 << 14, /*r=*/8, /*p=*/8));
+  if (info == nullptr || scheme == nullptr) return OpenSslError("encode a private key");
+  const Owned<X509_SIG, X509_SIG_free> encrypted(
+      PKCS8_set0_pbe(AsText(passphrase).data(), passphrase.size(), info.get(), scheme.get()));
+  if (encrypted == nullptr) return OpenSslError("encrypt a private key");
+  std::ignore = scheme.release();  // `encrypted` owns it now.
+  if (PEM_write_bio_PKCS8(pem, encrypted.get()) != 1) return OpenSslError("encode a private key");
+  return absl::OkStatus();
+}
+
+template <class Key, class... More>
+absl::StatusOr<Key> ReadKey(const std::filesystem::path& path, KeyUse use, More... more) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxFileSize));
-  absl::StatusOr<Key> key = Key::Parse(file.Reveal(), use);
+  absl::StatusOr<Key> key = Key::Parse(file.Reveal(), use, more...);
   return key.ok() ? key : AboutFile(path, key.status());
 }
 
@@ -116,20 +163,27 @@ absl::StatusOr<KeyPair> KeyPair::Generate(KeyUse use) {
   return KeyPair(std::move(half));
 }
 
-absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use) {
-  EvpKey key = FromDer<EVP_PKEY_free>(d2i_AutoPrivateKey, bytes);
-  if (key == nullptr) {
-    KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
-    key.reset(
-        PEM_read_bio_PrivateKey(ReaderOf(text.Reveal()).get(), nullptr, &NoPassword, nullptr));
-  }
-  if (key == nullptr) return Refused("this is not an unencrypted private key in PEM or DER");
+absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use) { return Parse(bytes, use, {}); }
+
+absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use, ByteView passphrase) {
+  PassphraseSource source = {passphrase};
+  KG_ASSIGN_OR_RETURN(EvpKey key, DecodePrivateKey(bytes, source));
+  ERR_clear_error();
+  if (key == nullptr && !source.was_asked)
+    return Refused("this is not a private key in PEM or DER");
+  KG_RETURN_IF_ERROR(CheckPassphraseFits(source.was_asked, !passphrase.empty()));
+  if (key == nullptr) return Refused("the passphrase is wrong");
   KG_ASSIGN_OR_RETURN(PublicHalf half, PublicHalf::Adopt(std::move(key), use));
   return KeyPair(std::move(half));
 }
 
 absl::StatusOr<KeyPair> KeyPair::Read(const std::filesystem::path& path, KeyUse use) {
   return ReadKey<KeyPair>(path, use);
+}
+
+absl::StatusOr<KeyPair> KeyPair::Read(const std::filesystem::path& path, KeyUse use,
+                                      ByteView passphrase) {
+  return ReadKey<KeyPair>(path, use, passphrase);
 }
 
 absl::StatusOr<Bytes> KeyPair::Sign(std::string_view context, ByteView message) const {
@@ -146,16 +200,44 @@ absl::StatusOr<Bytes> KeyPair::Sign(std::string_view context, ByteView message) 
   return signature;
 }
 
-absl::Status KeyPair::WritePrivate(const std::filesystem::path& path) const {
+absl::StatusOr<SecretBytes> KeyPair::EncodePrivate(ByteView passphrase) const {
   const Bio pem = SecretWriter();
-  if (PEM_write_bio_PrivateKey(pem.get(), get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
+  if (!passphrase.empty()) {
+    KG_RETURN_IF_ERROR(WriteEncrypted(pem.get(), get(), passphrase));
+  } else if (PEM_write_bio_PrivateKey(pem.get(), get(), nullptr, nullptr, 0, nullptr, nullptr) !=
+             1) {
     return OpenSslError("encode a private key");
   }
-  return WriteNewFileOrNone(path, ContentOf(pem), 0600);
+  return SecretBytes(ContentOf(pem));
+}
+
+absl::Status KeyPair::WritePrivate(const std::filesystem::path& path) const {
+  return WritePrivate(path, {});
+}
+
+absl::Status KeyPair::WritePrivate(const std::filesystem::path& path, ByteView passphrase) const {
+  KG_ASSIGN_OR_RETURN(const SecretBytes pem, EncodePrivate(passphrase));
+  return WriteNewFileOrNone(path, pem.Reveal(), 0600);
 }
 
 absl::Status KeyPair::WritePublic(const std::filesystem::path& path) const {
   return WriteNewFileOrNone(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
+}
+
+absl::StatusOr<SecretBytes> RelockKeyPairFile(ByteView file, ByteView present, ByteView next) {
+  KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Parse(file, KeyUse::kTls, present));
+  if (const absl::StatusOr<SecretBytes> decoded = ToUtf8(file); decoded.ok()) {
+    const std::string_view text = AsText(decoded->Reveal());
+    if (text.find("-----BEGIN") != text.rfind("-----BEGIN")) {
+      return absl::InvalidArgumentError(
+          "it has several PEM blocks, and the others would be lost; give the key a file of its "
+          "own");
+    }
+  }
+  KG_ASSIGN_OR_RETURN(SecretBytes changed, pair.EncodePrivate(next));
+  // It is about to replace the only copy.
+  KG_RETURN_IF_ERROR(KeyPair::Parse(changed.Reveal(), KeyUse::kTls, next).status());
+  return changed;
 }
 
 }  // namespace keygrove

@@ -18,6 +18,9 @@ enum class KeyUse : uint8_t {
   kTls,        // Any; new ones are ECDSA P-256.
 };
 
+// That of ML-DSA-65, which new issuers use (FIPS 204, table 2).
+inline constexpr size_t kUsualSignatureSize = 3309;
+
 // Thread-safe, and cheap to copy.
 class PublicHalf {
  public:
@@ -52,12 +55,21 @@ class KeyPair {
   static absl::StatusOr<KeyPair> Parse(ByteView bytes, KeyUse use);
   static absl::StatusOr<KeyPair> Read(const std::filesystem::path& path, KeyUse use);
 
+  // The same for a key that may be encrypted. `passphrase` must be empty exactly if it is not.
+  static absl::StatusOr<KeyPair> Parse(ByteView bytes, KeyUse use, ByteView passphrase);
+  static absl::StatusOr<KeyPair> Read(const std::filesystem::path& path, KeyUse use,
+                                      ByteView passphrase);
+
   EVP_PKEY* get() const { return half_.get(); }
   const PublicHalf& public_half() const { return half_; }
 
   absl::StatusOr<Bytes> Sign(std::string_view context, ByteView message) const;
 
+  // PKCS#8 in PEM. Unless `passphrase` is empty, it is encrypted as OpenSSL's own tools read it.
+  absl::StatusOr<SecretBytes> EncodePrivate(ByteView passphrase) const;
+
   // In PEM. No file is replaced.
+  absl::Status WritePrivate(const std::filesystem::path& path, ByteView passphrase) const;
   absl::Status WritePrivate(const std::filesystem::path& path) const;
   absl::Status WritePublic(const std::filesystem::path& path) const;
 
@@ -66,5 +78,9 @@ class KeyPair {
 
   PublicHalf half_;
 };
+
+// The key pair's file under the passphrase `next` in place of `present`. An empty one stands for
+// none.
+absl::StatusOr<SecretBytes> RelockKeyPairFile(ByteView file, ByteView present, ByteView next);
 
 }  // namespace keygrove

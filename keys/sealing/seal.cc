@@ -1,6 +1,7 @@
 #include "keys/sealing/seal.h"
 
 #include <openssl/cms.h>
+#include <openssl/err.h>
 #include <openssl/x509v3.h>
 
 #include "base/certificates.h"
@@ -13,6 +14,17 @@ using Cms = Owned<CMS_ContentInfo, CMS_ContentInfo_free>;
 
 // Without CMS_BINARY, OpenSSL would change line endings in the content.
 constexpr unsigned kFlags = CMS_BINARY | CMS_USE_KEYID;
+
+// CMS_decrypt would also open a plain EnvelopedData, which anyone can alter.
+Cms ParseEnvelope(ByteView bytes) {
+  Cms cms = FromDer<CMS_ContentInfo_free>(d2i_CMS_ContentInfo, bytes);
+  if (cms != nullptr &&
+      OBJ_obj2nid(CMS_get0_type(cms.get())) != NID_id_smime_ct_authEnvelopedData) {
+    cms.reset();
+  }
+  ERR_clear_error();
+  return cms;
+}
 
 }  // namespace
 
@@ -36,13 +48,11 @@ absl::StatusOr<Bytes> Sealer::Seal(ByteView content) const {
   return sealed;
 }
 
+bool IsEnvelope(ByteView bytes) { return ParseEnvelope(bytes) != nullptr; }
+
 absl::StatusOr<SecretBytes> Unseal(const KeyPair& recipient, ByteView sealed) {
-  const Cms cms = FromDer<CMS_ContentInfo_free>(d2i_CMS_ContentInfo, sealed);
-  // CMS_decrypt would also open a plain EnvelopedData, which anyone can alter.
-  if (cms == nullptr ||
-      OBJ_obj2nid(CMS_get0_type(cms.get())) != NID_id_smime_ct_authEnvelopedData) {
-    return Refused("this is not a sealed key, or it is damaged");
-  }
+  const Cms cms = ParseEnvelope(sealed);
+  if (cms == nullptr) return Refused("this is not a sealed key, or it is damaged");
   const Bio content = SecretWriter();
   if (CMS_decrypt(cms.get(), recipient.get(), nullptr, nullptr, content.get(), CMS_BINARY) != 1) {
     return Refused("it is sealed to another recipient, or it is damaged");

@@ -23,6 +23,9 @@ class Sealer {
   std::shared_ptr<X509> holder_;
 };
 
+// Whether it has the form of what Seal writes.
+bool IsEnvelope(ByteView bytes);
+
 // InvalidArgument if it is damaged, not authenticated, or sealed to another key.
 absl::StatusOr<SecretBytes> Unseal(const KeyPair& recipient, ByteView sealed);
 

@@ -58,18 +58,34 @@ absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
   return ToBytes(OctetString(AsBytes(trailer.SerializeAsString())).Reveal());
 }
 
+absl::StatusOr<uint64_t> SealingOverhead(const PublicHalf& recipient, size_t public_key_size,
+                                         size_t signature_size) {
+  const Bytes content(1000);
+  KG_ASSIGN_OR_RETURN(const Sealer sealer, Sealer::For(recipient));
+  KG_ASSIGN_OR_RETURN(const Bytes envelope, sealer.Seal(content));
+  const Origin origin = {recipient.fingerprint(), Bytes(public_key_size), ".key"};
+  KG_ASSIGN_OR_RETURN(const Bytes trailer, MakeTrailer(origin, envelope, std::nullopt));
+  return envelope.size() - content.size() + trailer.size() + signature_size;
+}
+
+bool LooksLikeSealedFile(ByteView file) { return IsEnvelope(file.first(SizeOfFirstValue(file))); }
+
+absl::StatusOr<SealedFile> ParseSealedFile(ByteView file) {
+  SealedFile sealed = {file.first(SizeOfFirstValue(file)), std::nullopt, ""};
+  if (sealed.envelope.empty()) return Refused("this is not a sealed key, or it is truncated");
+  if (sealed.envelope.size() == file.size()) return sealed;
+  KG_ASSIGN_OR_RETURN(const v1::SealedTrailer trailer,
+                      ParseTrailer(file.subspan(sealed.envelope.size())));
+  sealed.origin = {trailer.recipient(), ToBytes(AsBytes(trailer.public_key())), trailer.suffix()};
+  sealed.signature = trailer.signature();
+  return sealed;
+}
+
 absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipient,
                                           const std::optional<PublicHalf>& trusted) {
-  const ByteView envelope = file.first(SizeOfFirstValue(file));
-  if (envelope.empty()) return Refused("this is not a sealed key, or it is truncated");
-  OpenedFile opened;
-  std::string signature;
-  if (envelope.size() < file.size()) {
-    KG_ASSIGN_OR_RETURN(const v1::SealedTrailer trailer,
-                        ParseTrailer(file.subspan(envelope.size())));
-    opened.origin = {trailer.recipient(), ToBytes(AsBytes(trailer.public_key())), trailer.suffix()};
-    signature = trailer.signature();
-  }
+  KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
+  const auto& [envelope, origin, signature] = sealed;
+  OpenedFile opened = {SecretBytes(), origin};
   if (trusted.has_value()) {
     if (signature.empty()) return absl::DataLossError("no one has signed it");
     if (!trusted->Verifies(kContext, AsBytes(Statement(*opened.origin, envelope)),

@@ -24,6 +24,24 @@ struct Origin {
 absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
                                   const std::optional<KeyPair>& issuer);
 
+// How many bytes sealing adds to a key's file, found by trying it. `signature_size` is that of the
+// issuer's signatures, or zero if there is no issuer.
+absl::StatusOr<uint64_t> SealingOverhead(const PublicHalf& recipient, size_t public_key_size,
+                                         size_t signature_size);
+
+// Whether it starts with a whole envelope.
+bool LooksLikeSealedFile(ByteView file);
+
+// What anyone can read in a sealed file. None of it has been checked.
+struct SealedFile {
+  ByteView envelope;
+  std::optional<Origin> origin;  // A bare envelope has none.
+  std::string signature;
+};
+
+// The result points into `file`.
+absl::StatusOr<SealedFile> ParseSealedFile(ByteView file);
+
 struct OpenedFile {
   SecretBytes content;
   std::optional<Origin> origin;  // A bare envelope has none.

@@ -1,0 +1,28 @@
+// Every kind of file that `inspect` and `pub` can tell something about.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/json_line.h"
+#include "schemes/wire.h"
+
+namespace keygrove {
+
+struct AnyKey {
+  std::string kind;    // "public", "private" or "sealed".
+  std::string params;  // Empty if the file does not tell.
+  // The error says why the file does not give one.
+  absl::StatusOr<PublicKey> public_key;
+  Bytes raw;  // The RFC's bytes. A sealed key has them even where they do not tell their set.
+  std::string profile;
+  Record details;
+};
+
+// `scheme` settles what a raw key is, and may be empty.
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, std::string_view scheme);
+
+}  // namespace keygrove

@@ -1,0 +1,93 @@
+"""The report that `gen` writes as evidence of a ceremony."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+from conftest import CHECKOUT, SMALL, json_lines, run
+from factory_support import openssl, record, refused
+from own_server import serving
+
+from keygrove.fleet.trial import free_port
+
+GEN = ("gen", "-p", SMALL, "-o", "keys")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("keygrove", "issuer", "--out", "factory")
+
+
+def test_the_report_says_what_was_made_and_the_issuer_signs_it():
+    vault = record("recipient", "--out", "vault")
+    flags = ("--sectors", 2, "--recipient", "self", "vault.pub", "--verify", "full")
+    made = record(*GEN, *flags, "--issuer", "factory.key", "--report", "keys/report.jsonl")
+    text = Path("keys/report.jsonl").read_text()
+    request, key, seal = json_lines(text)
+    assert request["keygrove"] == run("keygrove", "--version").strip()
+    assert (request["params"], request["sectors"], request["seeds"]) == (SMALL, 2, "fresh")
+    assert request["recipients"] == ["self", vault["fingerprint"]]
+    assert request["checks"] == ["self-test", "sample", "full"]
+    assert all(key[field] == made[field] for field in ("name", "public_key", "backend"))
+    (sealed,) = key["sealed_files"]
+    run("sha256sum", "--check", input=sealed, cwd="keys")
+    assert record("check", "keys/report.jsonl", "--trust", "factory.pub")["trusted"]
+
+    Path("signed").write_text("".join(text.splitlines(keepends=True)[:-1]))
+    Path("signature").write_bytes(bytes.fromhex(seal["signature"]))
+    files = ("-pubin", "-inkey", "factory.pub", "-in", "signed", "-sigfile", "signature")
+    run(openssl(), "pkeyutl", "-verify", *files, "-pkeyopt", "context-string:keygrove report 1")
+
+    Path("mailed").write_text(text, encoding="utf-16", newline="\r\n")
+    run("keygrove", "check", "mailed", "--trust", "factory.pub")
+
+
+def test_on_a_server_the_report_names_the_audit_record():
+    run("keygroved", "init", "config")
+    run("keygroved", "add-caller", "alice", "--config", "config", "--out", "alice")
+    address = f"127.0.0.1:{free_port()}"
+    flags = ("--server", address, "--identity", "alice", "--issuer", "factory.key", "--count", 2)
+    with serving(Path("config"), address):
+        run("keygrove", *GEN, *flags, "--report", "report")
+    request, *keys, _ = json_lines(Path("report").read_text())
+    assert (request["server"], len(keys)) == (address, 2)
+    audit = "".join(file.read_text() for file in Path("config/state/audit").glob("*.jsonl"))
+    for key in keys:
+        run("keygroved", "audit", "verify", "--config", "config", "--head", key["audit_record"])
+        digest = key["audit_record"].partition(":")[2]
+        assert any(digest in line and key["fingerprint"] in line for line in audit.splitlines())
+    run("keygrove", "check", "report", "--trust", "factory.pub")
+
+
+def test_a_changed_or_unsigned_report_fails_its_check():
+    run("keygrove", *GEN, "--issuer", "factory.key", "--report", "report")
+    run("keygrove", "issuer", "--out", "other")
+    refused("another key", "check", "report", "--trust", "other.pub", code=1)
+    *lines, last = Path("report").read_text().splitlines(keepends=True)
+    forged = "".join(lines).replace('"sample"', '"full"')
+    seal = {**json.loads(last), "sha256": hashlib.sha256(forged.encode()).hexdigest()}
+    for text, cause in [
+        (forged + last, "changed"),
+        ("".join(lines), "cut short"),
+        (forged + json.dumps(seal, separators=(",", ":")), "signature is invalid"),
+    ]:
+        Path("changed").write_text(text)
+        refused(cause, "check", "changed", code=1)
+    run("keygrove", *GEN, "--first-number", 1, "--report", "unsigned")
+    assert record("check", "unsigned") == {"keys": 1, "issuer": "", "trusted": False}
+    refused("no one has signed", "check", "unsigned", "--trust", "factory.pub", code=1)
+
+
+def test_a_report_that_cannot_be_written_stops_gen_before_any_key():
+    refused("holds something else", *GEN, "--report", "factory.key")
+    refused("missing", *GEN, "--report", "missing/report")
+    refused("like a key's", *GEN, "--report", "keys/key-000000.pub")
+    refused("dry run", *GEN, "--report", "report", "--dry-run")
+    assert not Path("keys").exists()
+
+
+def test_a_stored_report_still_checks():
+    fixtures = CHECKOUT / "tests/fixtures"
+    assert record("check", fixtures / "v1-report.jsonl", "--trust", fixtures / "issuer.pub")["keys"]
