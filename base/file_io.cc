@@ -155,16 +155,21 @@ absl::StatusOr<std::vector<std::string>> Folder::List() const {
 
 absl::Status Folder::MoveOut(const std::string& name, const Folder& to,
                              const std::string& to_name) const {
-  if (renameat2(fd(), name.c_str(), to.fd(), to_name.c_str(), RENAME_NOREPLACE) == 0) {
-    return absl::OkStatus();
-  }
+  KG_ASSIGN_OR_RETURN(const bool has_moved, TryMoveOut(name, to, to_name));
+  errno = EXDEV;
+  return has_moved ? absl::OkStatus() : FileError("create", to.path() / to_name);
+}
+
+absl::StatusOr<bool> Folder::TryMoveOut(const std::string& name, const Folder& to,
+                                        const std::string& to_name) const {
+  if (renameat2(fd(), name.c_str(), to.fd(), to_name.c_str(), RENAME_NOREPLACE) == 0) return true;
   // NFS has no such rename. A link and an unlink could leave the file twice, so look and rename.
   if (errno == EINVAL) {
     KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(to.path() / to_name));
     errno = EEXIST;
-    if (!is_taken && renameat(fd(), name.c_str(), to.fd(), to_name.c_str()) == 0)
-      return absl::OkStatus();
+    if (!is_taken && renameat(fd(), name.c_str(), to.fd(), to_name.c_str()) == 0) return true;
   }
+  if (errno == EXDEV) return false;
   return FileError("create", to.path() / to_name);
 }
 

@@ -81,6 +81,9 @@ class Folder {
 
   // Renames a file into another folder on the same file system, or fails with AlreadyExists.
   absl::Status MoveOut(const std::string& name, const Folder& to, const std::string& to_name) const;
+  // The same, but false if no rename leads from this folder to that one.
+  absl::StatusOr<bool> TryMoveOut(const std::string& name, const Folder& to,
+                                  const std::string& to_name) const;
 
  private:
   Folder(std::filesystem::path path, Descriptor fd) : path_(std::move(path)), fd_(std::move(fd)) {}

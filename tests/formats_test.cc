@@ -1,4 +1,5 @@
 // Other tools' private keys and the profiles, through `keygrove gen`. tests/peers runs the tools.
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"
@@ -118,6 +119,32 @@ TEST_F(Formats, WhatAToolCannotHoldIsRefusedBeforeAnyWork) {
     EXPECT_FALSE(std::filesystem::exists(scratch_ / "keys"));
   }
   EXPECT_THAT(Gen({"--format", "botan", "-p", kSmallSet}), Exits(0, "rebuilds every tree"));
+}
+
+TEST_F(Formats, AnotherToolsKeyThatIsCutOrChangedNamesAListedSetOrNone) {
+  const std::string lms = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W2";
+  const std::string hss = lms + "," + lms;
+  const std::string xmss = "XMSSMT-SHA2_20/4_256";
+  for (const auto& [format, params] : {std::pair("botan", hss),
+                                       {"bouncycastle", hss},
+                                       {"bouncycastle", xmss},
+                                       {"wolfboot", hss},
+                                       {"wolfssl-lms-state", lms},
+                                       {"xmss-reference", xmss}}) {
+    ASSERT_THAT(Gen({"-p", params, "--format", format}), Succeeds());
+    const Bytes file = ToBytes(AsBytes(Made(".key")));
+    ASSERT_EQ(ReadForeignKey(file).value().params.name, params);
+    for (size_t at = 0; at < std::min<size_t>(file.size(), 200); ++at) {
+      Bytes changed = file;
+      changed[at] ^= 0x83;
+      for (const Bytes& damaged : {changed, Bytes(file.begin(), file.begin() + at)}) {
+        const std::optional<ForeignKey> key = ReadForeignKey(damaged);
+        EXPECT_TRUE(!key.has_value() ||
+                    (CheckListed(key->params).ok() && key->next_index <= key->end_index))
+            << format << " at " << at;
+      }
+    }
+  }
 }
 
 TEST_F(Formats, CaliptraGetsBareKeysAndSignatures) {

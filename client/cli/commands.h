@@ -13,6 +13,7 @@ void AddPublicKeyCommands(CommandLine& line);
 void AddSealingCommands(CommandLine& line);
 void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);
+void AddFactoryCommands(CommandLine& line);
 void AddListCommands(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
 

@@ -17,6 +17,7 @@
 #include "client/fleet/check.h"
 #include "client/fleet/provision.h"
 #include "keys/formats/format.h"
+#include "keys/formats/profile.h"
 #include "rpc/size_limits.h"
 
 namespace keygrove {
@@ -30,6 +31,8 @@ struct FleetOptions {
   std::string params;
   std::string folder;
   std::string format;
+  std::string profile;
+  std::optional<std::string> id_column;
   std::optional<std::string> recipient;
   KeyPairFlag issuer;
   std::optional<std::string> trust;
@@ -65,6 +68,8 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   if (flags.plan) options.mode = Mode::kPlan;
   if (flags.dry_run) options.mode = Mode::kDryRun;
   options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
+  options.list.profile = flags.profile;
+  options.list.id_column = flags.id_column.value_or("");
   KG_ASSIGN_OR_RETURN(options.list.recipient,
                       ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(options.trust, TrustOf(flags));
@@ -185,6 +190,7 @@ absl::Status RunCheck(const FleetOptions& flags) {
   if (flags.json) {
     PrintJson({{"devices", summary.devices},
                {"keys", summary.keys},
+               {"taken", summary.taken},
                {"problems", summary.problems},
                {"issuer", summary.issuer},
                {"trusted", flags.trust.has_value() && summary.problems == 0}});
@@ -194,6 +200,7 @@ absl::Status RunCheck(const FleetOptions& flags) {
   }
   (flags.json ? std::cerr : std::cout)
       << Counted(summary.devices, "device") << " with " << Counted(summary.keys, "key")
+      << (summary.taken > 0 ? absl::StrCat(", ", summary.taken, " of them taken") : "")
       << (flags.public_only ? ": the manifest is whole"
                             : ": the manifest and all key files are whole")
       << Verdict(flags.trust.has_value());
@@ -208,6 +215,7 @@ void AddFleetCommands(CommandLine& line) {
                       "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
   auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Add("--id-column", options.id_column, "The column of the ids (default: device_id)");
   provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
   provision.Add("-o,--out", options.folder, "The fleet's folder").Required();
   provision.Add("--recipient", options.recipient,
@@ -219,6 +227,7 @@ void AddFleetCommands(CommandLine& line) {
                 "Sign lines of unproven origin; the refusal gives this digest of them");
   provision.Add("--format", options.format, "The tool that will sign (default: keygrove)")
       .OneOf(FormatNames());
+  provision.Add("--profile", options.profile, "The verifier that will check").OneOf(ProfileNames());
   provision.Add("--replace", options.replace, "A device whose first key is to be superseded");
   provision.Add("--supersedes", options.supersedes,
                 "Lets --replace supersede this later public key");

@@ -11,9 +11,9 @@ int main(int argc, char** argv) {
   WatchStopSignals();
   CommandLine line("keygrove", "Generates stateful hash-based signature keys, and signs with them.",
                    std::string(kVersion));
-  for (const auto add :
-       {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands, AddSealingCommands,
-        AddPassphraseCommand, AddFleetCommands, AddListCommands, AddBenchCommand}) {
+  for (const auto add : {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands,
+                         AddSealingCommands, AddPassphraseCommand, AddFleetCommands,
+                         AddFactoryCommands, AddListCommands, AddBenchCommand}) {
     add(line);
   }
   line.Suggest("--params", [] {

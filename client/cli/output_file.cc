@@ -67,9 +67,31 @@ absl::StatusOr<OutputFile> OutputFile::Check(const fs::path& path,
 absl::Status OutputFile::Write(ByteView content) const {
   if (kind_ == Kind::kNew) return WriteNewFileOrNone(path_, content, 0644);
   if (kind_ == Kind::kReplaced) return ReplaceFile(path_, content, 0644);
-  const Descriptor stream(path_ == "-" ? dup(STDOUT_FILENO)
-                                       : open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-  return stream.valid() ? WriteAll(stream.get(), path_, content) : FileError("write", path_);
+  KG_ASSIGN_OR_RETURN(const Descriptor stream, OpenStream());
+  return WriteAll(stream.get(), path_, content);
+}
+
+absl::StatusOr<Descriptor> OutputFile::OpenStream() const {
+  Descriptor stream(path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!stream.valid()) return FileError("write", path_);
+  return stream;
+}
+
+absl::Status OutputFile::WriteInPieces(
+    const std::function<absl::Status(const Sink&)>& produce) const {
+  const auto produce_into = [&](int fd) {
+    return produce([&](std::string_view piece) { return WriteAll(fd, path_, AsBytes(piece)); });
+  };
+  if (kind_ == Kind::kStream) {
+    KG_ASSIGN_OR_RETURN(const Descriptor stream, OpenStream());
+    return produce_into(stream.get());
+  }
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path_.parent_path()));
+  KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, path_.filename(), 0644));
+  KG_RETURN_IF_ERROR(produce_into(file.fd()));
+  KG_RETURN_IF_ERROR(file.Sync());
+  KG_RETURN_IF_ERROR(kind_ == Kind::kNew ? file.Publish() : file.PublishOver());
+  return folder.Sync();
 }
 
 }  // namespace keygrove

@@ -3,9 +3,11 @@
 
 #include <filesystem>
 #include <functional>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/bytes.h"
+#include "base/file_io.h"
 
 namespace keygrove {
 
@@ -23,9 +25,15 @@ class OutputFile {
   // A regular file is written whole and durably, or not at all.
   absl::Status Write(ByteView content) const;
 
+  // The same for content that is too large to hold. After an error a stream may have got a part.
+  using Sink = std::function<absl::Status(std::string_view piece)>;
+  absl::Status WriteInPieces(const std::function<absl::Status(const Sink&)>& produce) const;
+
  private:
   enum class Kind : uint8_t { kNew, kReplaced, kStream };
   OutputFile(std::filesystem::path path, Kind kind) : path_(std::move(path)), kind_(kind) {}
+
+  absl::StatusOr<Descriptor> OpenStream() const;
 
   std::filesystem::path path_;
   Kind kind_;

@@ -20,6 +20,7 @@ ManifestEntry EntryFor(const v1::FleetPart& part, const v1::FleetDevice& device)
   entry.device_id = device.id();
   entry.params = part.params();
   entry.format = part.format();
+  entry.profile = part.profile();
   if (!part.recipients().empty()) {
     entry.recipient = Sha256Hex(AsBytes(part.recipients().at(device.recipient())));
   }
@@ -31,6 +32,7 @@ ManifestEntry EntryFor(const v1::FleetPart& part, const v1::FleetDevice& device)
 v1::KeySpec SpecFor(const v1::FleetPart& part, v1::KeySpec base) {
   base.set_params(part.params());
   base.set_format(part.format());
+  base.set_profile(part.profile());
   base.set_count(part.devices_size());
   for (const v1::FleetDevice& device : part.devices()) {
     if (part.recipients_size() <= 1 && base.recipients_size() == part.recipients_size()) break;

@@ -11,6 +11,8 @@
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "client/fleet/job.h"
+#include "client/fleet/manifest_index.h"
+#include "client/fleet/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
@@ -42,7 +44,9 @@ class Checker {
     if (absl::IsDataLoss(end.status())) Report("changed", kManifestFile, end.status().message());
     if (!absl::IsDataLoss(end.status())) KG_RETURN_IF_ERROR(end.status());
     summary_.devices = ledger_.devices();
-    if (!options_.public_only) KG_RETURN_IF_ERROR(FindExtraFiles(""));
+    if (options_.public_only) return summary_;
+    if (summary_.problems == 0) KG_RETURN_IF_ERROR(CheckIndex());
+    KG_RETURN_IF_ERROR(FindExtraFiles(""));
     return summary_;
   }
 
@@ -131,17 +135,49 @@ class Checker {
     const fs::path name = entry.KeyFile();
     const std::string owner = absl::StrCat("the key of device \"", Shown(entry.device_id), "\"");
     files_.insert(ShortDigest(name.native()));
-    KG_ASSIGN_OR_RETURN(const std::optional<uint64_t> size, SizeOfFile(name));
-    if (!size.has_value()) {
-      Report("missing", name, owner);
-    } else if (*size > kMaxSealedFileSize) {
-      Report("changed", name, owner);
-    } else {
-      KG_ASSIGN_OR_RETURN(const SecretBytes file,
-                          ReadFile(options_.folder / name, kMaxSealedFileSize));
-      if (Sha256Hex(file.Reveal()) != entry.key_sha256) Report("changed", name, owner);
+    // Stations may be at work. A key goes only after its record has come, so the key is read first.
+    KG_ASSIGN_OR_RETURN(const std::optional<bool> is_whole, IsWhole(entry));
+    const auto record = TakeRecords(options_.folder, entry).Read();
+    if (absl::IsFailedPrecondition(record.status())) {
+      Report("changed", name,
+             absl::StrCat("the record of its taking: ", record.status().message()));
+      return absl::OkStatus();
+    }
+    KG_RETURN_IF_ERROR(record.status());
+    if (record->has_value() && ((*record)->is_final || !is_whole.has_value())) {
+      ++summary_.taken;
+      KG_ASSIGN_OR_RETURN(const bool is_back, Exists(options_.folder / name));
+      if (is_back)
+        Report("extra", name, absl::StrCat(owner, " was taken, so this is a second copy"));
+    } else if (!is_whole.value_or(false)) {
+      Report(is_whole.has_value() ? "changed" : "missing", name, owner);
     }
     return absl::OkStatus();
+  }
+
+  // Nothing if the key's file is not there.
+  absl::StatusOr<std::optional<bool>> IsWhole(const ManifestEntry& entry) const {
+    const fs::path path = options_.folder / entry.KeyFile();
+    KG_ASSIGN_OR_RETURN(const std::optional<uint64_t> size, SizeOfFile(entry.KeyFile()));
+    if (!size.has_value()) return std::nullopt;
+    if (*size > kMaxSealedFileSize) return false;
+    const absl::StatusOr<SecretBytes> file = ReadFile(path, kMaxSealedFileSize);
+    if (file.ok()) return Sha256Hex(file->Reveal()) == entry.key_sha256;
+    KG_ASSIGN_OR_RETURN(const bool is_still_there, Exists(path));
+    if (is_still_there) return file.status();
+    return std::nullopt;
+  }
+
+  absl::Status CheckIndex() {
+    KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options_.folder));
+    KG_ASSIGN_OR_RETURN(const bool is_damaged, IndexIsDamaged(manifest));
+    if (is_damaged) Report("changed", kIndexFile, "run `keygrove provision` again to mend it");
+    return absl::OkStatus();
+  }
+
+  bool IsListed(const fs::path& name) const {
+    return files_.contains(ShortDigest(name.native())) ||
+           files_.contains(ShortDigest(TakeRecords::KeyFileOf(name).native()));
   }
 
   // Within one of the fleet's folders, which is given from the top.
@@ -150,19 +186,21 @@ class Checker {
     KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
     for (const std::string& each : names) {
       const fs::path name = inner / each;
-      if (name == kManifestFile || name == kManifestSealFile) continue;
+      if (name == kManifestFile || name == kManifestSealFile || name == kIndexFile ||
+          name == kNextIndexFile)
+        continue;
       if (name == kWorkFolder) {
         Report("extra", name, "a run is unfinished; run `keygrove provision` again");
         continue;
       }
       struct stat facts = {};
       if (lstat((folder.path() / each).c_str(), &facts) != 0) {
+        if (errno == ENOENT) continue;  // A station has taken it since the folder was listed.
         return FileError("examine", folder.path() / each);
       }
       if (S_ISDIR(facts.st_mode)) {
         KG_RETURN_IF_ERROR(FindExtraFiles(name));
-      } else if ((name != ".lock" || facts.st_size != 0) &&
-                 !files_.contains(ShortDigest(name.native()))) {
+      } else if ((name != ".lock" || facts.st_size != 0) && !IsListed(name)) {
         Report("extra", name, "the manifest does not list it");
       }
     }

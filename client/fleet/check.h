@@ -29,6 +29,7 @@ struct CheckSummary {
   uint64_t keys = 0;
   uint64_t problems = 0;
   std::string issuer;  // The fingerprint of the key that signed, if one did.
+  uint64_t taken = 0;
 };
 
 // An error means that the folder could not be checked at all.

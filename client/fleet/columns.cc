@@ -69,6 +69,13 @@ bool IsNearParams(std::string_view word) {
          IsOneOf(word, {"parm", "pset"});
 }
 
+// Unlike Letters it keeps other scripts, in which a whole name may be written.
+std::string EssenceOf(std::string_view name) {
+  std::string essence = absl::AsciiStrToLower(Composed(name));
+  std::erase_if(essence, [](char c) { return absl::ascii_isascii(c) && !absl::ascii_isalnum(c); });
+  return essence.empty() ? std::string(absl::StripAsciiWhitespace(name)) : essence;
+}
+
 }  // namespace
 
 std::string Letters(std::string_view name) {
@@ -77,9 +84,23 @@ std::string Letters(std::string_view name) {
   return letters;
 }
 
-Column ColumnNamed(std::string_view name) {
+absl::StatusOr<ColumnNames> ColumnNames::WithIdColumn(std::string_view name) {
+  ColumnNames names;
+  const Column usual = names.Find(name);
+  if (name.empty() || usual == &ListRow::device_id) return names;
+  if (usual != nullptr || EssenceOf(name).empty()) {
+    return absl::InvalidArgumentError(absl::StrCat("--id-column cannot be \"", Shown(name), "\""));
+  }
+  names.own_id_column_ = name;
+  names.own_id_essence_ = EssenceOf(name);
+  return names;
+}
+
+Column ColumnNames::Find(std::string_view name) const {
   const std::string letters = Letters(name);
-  if (letters == "deviceid") return &ListRow::device_id;
+  if (own_id_column_.empty() ? letters == "deviceid" : EssenceOf(name) == own_id_essence_) {
+    return &ListRow::device_id;
+  }
   if (IsOneOf(letters, {"params", "parameters", "parameterset"})) return &ListRow::params;
   if (IsOneOf(letters, {"recipient", "recipientkey"})) return &ListRow::recipient;
   return nullptr;

@@ -13,6 +13,7 @@
 #include "client/fleet/manifest.h"
 #include "client/fleet/unicode.h"
 #include "keys/formats/format.h"
+#include "keys/formats/profile.h"
 #include "rpc/size_limits.h"
 
 namespace keygrove {
@@ -27,7 +28,12 @@ constexpr uint64_t kCompressionsPerPart = 10'000'000'000;
 
 class PartMaker {
  public:
-  PartMaker(const ListOptions& options, Spool& spool) : options_(options), spool_(spool) {}
+  PartMaker(const ListOptions& options, const Profile& profile, Spool& spool)
+      : options_(options),
+        profile_(profile),
+        params_(options.params.empty() ? profile.default_params : options.params),
+        format_(options.format.empty() ? profile.default_format : options.format),
+        spool_(spool) {}
 
   uint64_t size() const { return lines_.size(); }
 
@@ -42,7 +48,7 @@ class PartMaker {
     }
     KG_ASSIGN_OR_RETURN(const std::optional<PublicHalf> recipient, RecipientOf(row));
     KG_RETURN_IF_ERROR(CheckAllAreSealedOrNone(row, recipient.has_value()));
-    KG_ASSIGN_OR_RETURN(Group * group, GroupOf(row.params.empty() ? options_.params : row.params));
+    KG_ASSIGN_OR_RETURN(Group * group, GroupOf(row.params.empty() ? params_ : row.params));
     v1::FleetPart& part = group->part;
     if (recipient.has_value() &&
         (part.recipients().empty() || *part.recipients().rbegin() != AsText(recipient->der()))) {
@@ -74,15 +80,17 @@ class PartMaker {
       return absl::InvalidArgumentError("a list names up to 10,000 different params");
     }
     KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
-    KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(options_.format));
+    KG_RETURN_IF_ERROR(profile_.check(params));
+    KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(format_));
     KG_ASSIGN_OR_RETURN(const FormatPlan plan, format->Plan(params));
     if (plan.suffixes.size() > 1) {
       return absl::InvalidArgumentError("a device gets one key file, and this format has several");
     }
     Group& group = groups_[name];
-    group.part.set_version(kFleetPartVersion);
     group.part.set_params(params.name);
-    group.part.set_format(options_.format.empty() ? std::string(kOwnFormat) : options_.format);
+    group.part.set_format(format_);
+    group.part.set_profile(profile_.name);
+    group.part.set_version(VersionOf(group.part));
     uint64_t cost = 0;
     for (const TreeParams& tree : params.levels) cost += CompressionsPerTree(tree);
     group.size = std::clamp<uint64_t>(
@@ -126,6 +134,9 @@ class PartMaker {
   }
 
   const ListOptions& options_;
+  const Profile& profile_;
+  const std::string params_;
+  const std::string format_;
   Spool& spool_;
   absl::flat_hash_map<Digest128, uint64_t> lines_;
   std::map<std::string, Group> groups_;
@@ -138,8 +149,10 @@ class PartMaker {
 
 absl::StatusOr<DeviceList> DeviceList::Read(const ListOptions& options) {
   if (!options.params.empty()) KG_RETURN_IF_ERROR(FindParameterSet(options.params).status());
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(options.profile));
+  KG_ASSIGN_OR_RETURN(const ColumnNames names, ColumnNames::WithIdColumn(options.id_column));
   KG_ASSIGN_OR_RETURN(Spool spool, Spool::Create());
-  PartMaker maker(options, spool);
+  PartMaker maker(options, profile, spool);
   ListProblems problems(options.path);
   const auto take = [&](const ListRow& row) {
     absl::Status status = maker.Add(row);
@@ -148,7 +161,7 @@ absl::StatusOr<DeviceList> DeviceList::Read(const ListOptions& options) {
     return absl::OkStatus();
   };
   KG_ASSIGN_OR_RETURN(const uint64_t title_end,
-                      ReadList(options.path, options.limits, problems, take));
+                      ReadList(options.path, options.limits, problems, take, names));
   KG_RETURN_IF_ERROR(problems.status());
   if (maker.size() == 0)
     return AboutFile(options.path, absl::InvalidArgumentError("it lists no device"));

@@ -22,6 +22,8 @@ struct ListOptions {
   std::string format;
   uint64_t part_size = 0;  // Zero chooses by the cost of a key.
   ListLimits limits = {};
+  std::string profile = "";    // It supplies the params and the format if they are empty.
+  std::string id_column = "";  // In place of device_id.
 };
 
 // The parts wait in an unnamed file, so that a million recipients need no memory.

@@ -4,6 +4,8 @@
 
 #include "base/sha256.h"
 #include "base/status_macros.h"
+#include "client/fleet/manifest_index.h"
+#include "client/fleet/take_record.h"
 #include "client/fleet/voucher.h"
 
 namespace keygrove {
@@ -100,6 +102,8 @@ absl::Status FleetFolder::CloseJobs() {
   return folder_.Sync();
 }
 
+absl::Status FleetFolder::Index() const { return UpdateIndex(folder_); }
+
 // All are entered before the seal moves on, since their vouchers name the seal that they follow.
 absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
   for (const fs::path& path : commits) {
@@ -129,6 +133,8 @@ absl::Status FleetFolder::Enter(const CommittedKeys& commit) {
       return AboutFile(target, absl::AlreadyExistsError(
                                    "it exists, but the manifest lacks it; is that an older copy?"));
     }
+    // The record of another key shows that an older manifest was put back.
+    KG_RETURN_IF_ERROR(TakeRecords(folder_.path(), entry).Read().status());
     lines += entry.ToLine();
   }
   KG_RETURN_IF_ERROR(manifest_.Append(lines));

@@ -40,6 +40,9 @@ class FleetFolder {
 
   absl::Status CloseJobs();
 
+  // For the end of a run, so that `take` need not read the whole manifest.
+  absl::Status Index() const;
+
  private:
   FleetFolder(Folder folder, Ledger ledger, ManifestState state, Provenance provenance,
               LineAppender manifest);

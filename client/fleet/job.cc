@@ -85,7 +85,7 @@ absl::StatusOr<PlannedPart> PlannedPart::Read(const fs::path& path) {
   const auto is_addressed = [&](const v1::FleetDevice& device) {
     return std::cmp_less(device.recipient(), part.recipients_size());
   };
-  if (part.ParseFromString(AsText(bytes.Reveal())) && part.version() == kFleetPartVersion &&
+  if (part.ParseFromString(AsText(bytes.Reveal())) && part.version() == VersionOf(part) &&
       !part.devices().empty() && std::ranges::all_of(part.devices(), is_addressed)) {
     return PlannedPart{std::move(part), Sha256Hex(bytes.Reveal())};
   }

@@ -18,7 +18,8 @@ namespace keygrove {
 
 inline constexpr char kWorkFolder[] = ".work";
 inline constexpr char kEntriesFile[] = "entries.jsonl";
-inline constexpr uint32_t kFleetPartVersion = 1;
+
+inline uint32_t VersionOf(const v1::FleetPart& part) { return part.profile().empty() ? 1 : 2; }
 
 std::filesystem::path PlanPath(const std::filesystem::path& job, uint64_t number);
 std::filesystem::path CommittedPath(const std::filesystem::path& job, uint64_t number);

@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/file_io.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
 #include "client/fleet/columns.h"
@@ -28,6 +29,8 @@ constexpr std::string_view kNotOneObject =
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls them by name.
 class FieldWatcher : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, FieldWatcher> {
  public:
+  explicit FieldWatcher(const ColumnNames& names) : names_(names) {}
+
   absl::Status Check(std::string_view line, const ListRow& row) {
     row_ = &row;
     depth_ = 0;
@@ -42,7 +45,7 @@ class FieldWatcher : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Fiel
 
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     const std::string_view name(text, size);
-    column_ = depth_ == 1 ? ColumnNamed(name) : nullptr;
+    column_ = depth_ == 1 ? names_.Find(name) : nullptr;
     if (column_ != nullptr || unread_.contains(name)) return true;
     if (const absl::Status near = CheckUnreadColumn(name); !near.ok()) {
       return Refuse(depth_ == 1
@@ -94,6 +97,7 @@ class FieldWatcher : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Fiel
     return IsUnread();
   }
 
+  const ColumnNames& names_;
   const ListRow* row_ = nullptr;
   int depth_ = 0;
   Column column_ = nullptr;  // Of the value that comes next.
@@ -103,7 +107,8 @@ class FieldWatcher : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Fiel
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
-absl::StatusOr<ListRow> JsonRow(const TextLine& line, FieldWatcher& watcher) {
+absl::StatusOr<ListRow> JsonRow(const TextLine& line, const ColumnNames& names,
+                                FieldWatcher& watcher) {
   const std::string_view text = Trim(line.text);
   const std::optional<TextFields> fields = ParseJsonObject(text);
   // Both parsers take a zero byte for the end, and would miss an object after it.
@@ -112,10 +117,14 @@ absl::StatusOr<ListRow> JsonRow(const TextLine& line, FieldWatcher& watcher) {
   }
   ListRow row = {line.number, "", "", ""};
   for (const auto& [name, value] : *fields) {
-    const Column column = ColumnNamed(name);
+    const Column column = names.Find(name);
     if (column != nullptr && (row.*column).empty()) row.*column = Trim(value);
   }
   KG_RETURN_IF_ERROR(watcher.Check(text, row));
+  if (row.device_id.empty() && !names.own_id_column().empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has no id in a field \"", Shown(names.own_id_column()), "\""));
+  }
   return row;
 }
 
@@ -128,13 +137,14 @@ bool StartsJson(std::string_view line) {
   return Trim(line).empty() || Trim(line).starts_with('"');  // Not an id such as {0A1B-...}.
 }
 
-absl::Status ReadJsonRows(TextLines& lines, ListProblems& problems, const TakeRow& take) {
-  FieldWatcher watcher;
+absl::Status ReadJsonRows(TextLines& lines, const ColumnNames& names, ListProblems& problems,
+                          const TakeRow& take) {
+  FieldWatcher watcher(names);
   while (!problems.is_full()) {
     KG_ASSIGN_OR_RETURN(const std::optional<TextLine> line, lines.Next());
     if (!line.has_value()) break;
     if (Trim(line->text).empty()) continue;
-    const absl::StatusOr<ListRow> row = JsonRow(*line, watcher);
+    const absl::StatusOr<ListRow> row = JsonRow(*line, names, watcher);
     if (row.ok()) {
       KG_RETURN_IF_ERROR(take(*row));
     } else {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "client/fleet/columns.h"
 #include "client/fleet/list_row.h"
 #include "client/fleet/text_lines.h"
 
@@ -12,6 +13,7 @@ namespace keygrove {
 // Whether a list with this first line is meant as JSON.
 bool StartsJson(std::string_view line);
 
-absl::Status ReadJsonRows(TextLines& lines, ListProblems& problems, const TakeRow& take);
+absl::Status ReadJsonRows(TextLines& lines, const ColumnNames& names, ListProblems& problems,
+                          const TakeRow& take);
 
 }  // namespace keygrove

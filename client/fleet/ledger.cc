@@ -8,7 +8,9 @@ namespace keygrove {
 namespace {
 
 uint64_t RowDigest(const ManifestEntry& entry) {
-  return ShortDigest(absl::StrCat(entry.params, " ", entry.format, " ", entry.recipient)).first;
+  return ShortDigest(absl::StrCat(entry.params, " ", entry.format, " ", entry.recipient, " ",
+                                  entry.profile))
+      .first;
 }
 
 }  // namespace

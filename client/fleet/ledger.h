@@ -34,7 +34,8 @@ class Ledger {
   uint32_t KeysOf(const std::string& device_id) const;
   const std::string& PublicKeyOfWatched(const std::string& device_id) const;
 
-  // Whether the device's last entry has the same parameters, format and recipient; the same key.
+  // Whether the device's last entry has the same parameters, format, recipient and profile; the
+  // same key.
   bool HasSameRow(const ManifestEntry& entry) const;
   bool HasSameKey(const ManifestEntry& entry) const;
 

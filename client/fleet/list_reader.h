@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "absl/status/statusor.h"
+#include "client/fleet/columns.h"
 #include "client/fleet/list_row.h"
 #include "client/fleet/text_lines.h"
 
@@ -13,6 +14,7 @@ namespace keygrove {
 // A row that cannot be understood goes to `problems`. An error from `take` ends the reading.
 // Returns the header's line if a title was passed over above it, and otherwise zero.
 absl::StatusOr<uint64_t> ReadList(const std::filesystem::path& path, const ListLimits& limits,
-                                  ListProblems& problems, const TakeRow& take);
+                                  ListProblems& problems, const TakeRow& take,
+                                  const ColumnNames& names = {});
 
 }  // namespace keygrove

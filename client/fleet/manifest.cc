@@ -13,14 +13,15 @@ namespace keygrove {
 namespace {
 
 constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersionOfLineWithProfile = 2;
 constexpr std::string_view kContext = "keygrove manifest 1";
 constexpr size_t kReadableIdSize = 40;
 // A seal is written under this fixed name, so that the next run finds what a crash leaves.
 constexpr char kNextSealFile[] = ".manifest.sig.next";
 
-absl::Status CheckVersion(TextFields& fields) {
+absl::Status CheckVersion(TextFields& fields, uint64_t newest) {
   uint64_t version = 0;
-  if (absl::SimpleAtoi(fields["version"], &version) && version > kVersion) {
+  if (absl::SimpleAtoi(fields["version"], &version) && version > newest) {
     return absl::DataLossError("it is from a newer release, or was changed");
   }
   return absl::OkStatus();
@@ -37,7 +38,7 @@ std::string SealText(const ManifestSeal& seal, ByteView signature) {
 
 absl::StatusOr<ManifestSeal> ParseSeal(std::string_view text) {
   TextFields fields = ParseJsonObject(text).value_or(TextFields());
-  KG_RETURN_IF_ERROR(CheckVersion(fields));
+  KG_RETURN_IF_ERROR(CheckVersion(fields, kVersion));
   ManifestSeal seal = {0, fields["sha256"], std::nullopt};
   if (auto issuer = PublicHalf::Parse(AsBytes(fields["issuer"]), KeyUse::kIssuer); issuer.ok()) {
     seal.issuer = *std::move(issuer);
@@ -83,15 +84,16 @@ std::string ManifestEntry::ToLine() const {
                    {"key_sha256", key_sha256}, {"format", format},
                    {"recipient", recipient},   {"generation", uint64_t{generation}}};
   if (generation > 0) record.emplace_back("supersedes", supersedes);
-  record.emplace_back("version", kVersion);
+  if (!profile.empty()) record.emplace_back("profile", profile);
+  record.emplace_back("version", profile.empty() ? kVersion : kVersionOfLineWithProfile);
   return ToJson(record) + "\n";
 }
 
 absl::StatusOr<ManifestEntry> ManifestEntry::Parse(std::string_view line) {
   TextFields f = ParseJsonObject(line).value_or(TextFields());
-  KG_RETURN_IF_ERROR(CheckVersion(f));
+  KG_RETURN_IF_ERROR(CheckVersion(f, kVersionOfLineWithProfile));
   ManifestEntry entry = {f["device_id"], f["params"], f["public_key"], f["key_sha256"], f["format"],
-                         f["recipient"], 0,           f["supersedes"]};
+                         f["recipient"], 0,           f["supersedes"], f["profile"]};
   if (absl::SimpleAtoi(f["generation"], &entry.generation) &&
       entry.ToLine() == absl::StrCat(line, "\n")) {
     return entry;

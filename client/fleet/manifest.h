@@ -33,6 +33,7 @@ struct ManifestEntry {
   std::string recipient;  // Its fingerprint; empty for a key that is stored open.
   uint32_t generation = 0;
   std::string supersedes;
+  std::string profile = "";
 
   // Within the fleet's folder. Whatever the id, it is safe on any file system and in any shell.
   std::filesystem::path KeyFile() const;

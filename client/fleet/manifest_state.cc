@@ -4,6 +4,7 @@
 #include "base/file_io.h"
 #include "base/line_file.h"
 #include "base/status_macros.h"
+#include "client/fleet/take_record.h"
 
 namespace keygrove {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::Status CheckIsNewFleet(const fs::path& folder) {
-  for (const char* name : {kManifestSealFile, kKeysFolder}) {
+  for (const char* name : {kManifestSealFile, kKeysFolder, kTakenFolder}) {
     KG_ASSIGN_OR_RETURN(const bool exists, Exists(folder / name));
     if (!exists) continue;
     return AboutFile(

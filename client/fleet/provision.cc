@@ -10,6 +10,7 @@
 #include "client/fleet/attempt.h"
 #include "client/fleet/fleet_folder.h"
 #include "client/fleet/list_row.h"
+#include "keys/formats/profile.h"
 #include "keys/sealing/sealed_file.h"
 #include "rpc/durations.h"
 
@@ -46,12 +47,12 @@ class Provisioner {
     KG_ASSIGN_OR_RETURN(folder_,
                         FleetFolder::Open(options_.folder, options_.trust, options_.replace));
     KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
-    if (summary_.needed == 0) return absl::OkStatus();
+    if (summary_.needed == 0) return folder_->Index();
     keys_before_ = folder_->ledger().keys();
     absl::Status status = Work();
     if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
     summary_.made = folder_->ledger().keys() - keys_before_;
-    return status;
+    return status.ok() ? folder_->Index() : status;
   }
 
  private:
@@ -90,6 +91,8 @@ class Provisioner {
                                                                   options_.seal_signature_size));
       cost.bytes += sealing;
     }
+    const std::string settings = SettingsFor(part.profile(), part.params());
+    if (!settings.empty()) options_.notify(absl::StrCat("build the verifier with ", settings));
     if (!estimate.caveat().empty()) options_.notify(estimate.caveat());
     return absl::OkStatus();
   }
@@ -115,9 +118,10 @@ class Provisioner {
     KG_RETURN_IF_ERROR(ForEachPart(ledger, [&](v1::FleetPart& part) {
       for (const v1::FleetDevice& device : part.devices()) {
         if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
-          problems.Add(device.line(), absl::StrCat("device \"", Shown(device.id()),
-                                                   "\" has a key with other parameters, format or "
-                                                   "recipient; restore the row, or use --replace"));
+          problems.Add(device.line(),
+                       absl::StrCat("device \"", Shown(device.id()),
+                                    "\" has a key with other parameters, format, profile or "
+                                    "recipient; restore the row, or use --replace"));
         }
       }
       KeepNeeded(ledger, part);

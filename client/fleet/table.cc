@@ -1,7 +1,6 @@
 #include "client/fleet/table.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "base/status_macros.h"
 
@@ -20,14 +19,14 @@ bool HasSpacedSeparators(std::string_view line, std::string_view separators) {
 
 }  // namespace
 
-std::optional<Table> Table::WithHeader(std::string_view line) {
+std::optional<Table> Table::WithHeader(std::string_view line, const ColumnNames& names) {
   std::optional<Table> best;
   for (size_t i = 0; i < kSeparators.size(); ++i) {
     const std::string_view separator = kSeparators.substr(i, 1);
     const CsvRow row(separator, line);
     if (row.is_open()) continue;
-    Table table = {separator, row.cells(), {}, HasSpacedSeparators(line, separator)};
-    std::ranges::transform(table.header, std::back_inserter(table.columns), ColumnNamed);
+    Table table = {separator, row.cells(), {}, HasSpacedSeparators(line, separator), names};
+    for (const std::string& name : table.header) table.columns.push_back(names.Find(name));
     if (table.id_position() < table.columns.size() &&
         (!best.has_value() || table.header.size() > best->header.size())) {
       best = std::move(table);

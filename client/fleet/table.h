@@ -13,8 +13,8 @@ namespace keygrove {
 
 // By default a bare list: one id a line, and no header.
 struct Table {
-  // Nothing unless one of the line's cells names device_id.
-  static std::optional<Table> WithHeader(std::string_view line);
+  // Nothing unless one of the line's cells names the column of ids.
+  static std::optional<Table> WithHeader(std::string_view line, const ColumnNames& names);
 
   absl::Status CheckColumns() const;
 
@@ -28,6 +28,7 @@ struct Table {
   Cells header;
   std::vector<Column> columns = {&ListRow::device_id};
   bool has_spaced_header = false;
+  ColumnNames names = {};
 };
 
 }  // namespace keygrove

@@ -162,15 +162,15 @@ class TableReader {
   static bool IsNumeric(char c) { return c == ' ' || absl::ascii_isdigit(c); }
 
   bool IsOtherHeader(const Cells& cells, const std::string& id) const {
-    const auto names_ids = [](const std::string& cell) {
-      return ColumnNamed(cell) == &ListRow::device_id;
+    const auto names_ids = [&](const std::string& cell) {
+      return table_.names.Find(cell) == &ListRow::device_id;
     };
     if (std::ranges::any_of(cells, names_ids)) return true;
     if (id.empty() || HasDigit(id)) return false;
     const bool stands_out = ids_.count() > 0 && ids_.all_have_digits();
     return std::ranges::any_of(cells, [&](const std::string& cell) {
       return header_names_.contains(absl::AsciiStrToLower(cell)) ||
-             (stands_out && (IsNameForIds(cell) || ColumnNamed(cell) != nullptr));
+             (stands_out && (IsNameForIds(cell) || table_.names.Find(cell) != nullptr));
     });
   }
 

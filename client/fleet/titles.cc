@@ -50,7 +50,7 @@ TitleLine JudgeTitleLine(const TextLine& line, const Table& table, const IdShape
   const size_t at = table.id_position();
   const std::string& id = !is_prose && at < cells.size() && !cells[at].empty() ? cells[at] : *first;
   const auto belongs_in_table = [&](const std::string& cell) {
-    return (HasDigit(cell) && ids.Has(cell)) || ColumnNamed(cell) != nullptr;
+    return (HasDigit(cell) && ids.Has(cell)) || table.names.Find(cell) != nullptr;
   };
   const bool fills_table = CountFilled(cells) >= std::max<size_t>(CountFilled(table.header), 2);
   judged.could_be_row =

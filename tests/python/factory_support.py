@@ -44,3 +44,7 @@ def openssl():
     if not shutil.which(path):
         pytest.skip("tools/test provides openssl")
     return path
+
+
+def names_in(folder):
+    return sorted(file.name for file in Path(folder).iterdir())

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,25 @@ def test_on_a_server_the_report_names_the_audit_record():
         digest = key["audit_record"].partition(":")[2]
         assert any(digest in line and key["fingerprint"] in line for line in audit.splitlines())
     run("keygrove", "check", "report", "--trust", "factory.pub")
+
+
+def test_a_resumed_run_reports_the_keys_of_the_interrupted_one_too():
+    run("keygroved", "init", "config")
+    run("keygroved", "add-caller", "alice", "--config", "config", "--out", "alice")
+    address = f"127.0.0.1:{free_port()}"
+    words = ["keygrove", "gen", "--profile", "mbedtls", "-o", "keys", "-n", "24", "--threads", "1"]
+    words += ["--server", address, "--identity", "alice", "--report", "report"]
+    with serving(Path("config"), address), Path("/dev/full").open("w") as full:
+        # It stops at the first keys, since it cannot print them.
+        assert subprocess.run(words, stdout=full).returncode == 5
+        earlier = len(list(Path("keys").glob("*.pub")))
+        assert 0 < earlier < 24 and not Path("report").exists()
+        run(*words)
+    keys = json_lines(Path("report").read_text())[1:-1]
+    assert ["from_earlier_run" in key for key in keys] == [n < earlier for n in range(24)]
+    for key in (keys[0], keys[-1]):
+        described = record("inspect", f"keys/{key['name']}.key")
+        assert all(key[field] == described[field] for field in ("public_key", "fingerprint"))
 
 
 def test_a_changed_or_unsigned_report_fails_its_check():

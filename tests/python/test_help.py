@@ -41,6 +41,8 @@ def test_the_examples_that_need_no_server_run_in_turn(tmp_path):
     signing = "gen sign verify advance cert inspect pub"
     for command in f"{signing} recipient issuer provision check params devices completions".split():
         run(*example_of("keygrove", command), cwd=tmp_path)
+    run(*example_of("keygrove", "take"), cwd=tmp_path)
+    run(*example_of("keygrove", "export"), cwd=tmp_path)
     run("keygrove", "gen", "-p", SMALL, "--recipient", "vault.pub", "-o", "sealed", cwd=tmp_path)
     run(*example_of("keygrove", "unseal"), cwd=tmp_path)
     for command in ["init", "add-caller", "check-policy", "renew", "revoke"]:

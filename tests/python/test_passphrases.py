@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, run
-from factory_support import openssl, record, refused
+from factory_support import names_in, openssl, record, refused
 
 KEY = "keys/key-000000.key"
 
@@ -77,7 +77,7 @@ def test_a_signing_key_keeps_its_index_and_binding_and_no_copy_is_left():
     assert record(*sign, "--passphrase-file", "new")["index"] == "1"
     run("keygrove", "passphrase", "--key", KEY, "--passphrase-file", "new", "--remove")
     assert (record(*sign)["index"], record("inspect", KEY)["bound"]) == ("2", True)
-    assert sorted(os.listdir("keys")) == ["key-000000.key", "key-000000.pub"]
+    assert names_in("keys") == ["key-000000.key", "key-000000.pub"]
     assert Path(KEY).stat().st_mode & 0o777 == 0o600
 
 
