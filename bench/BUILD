@@ -29,6 +29,12 @@ program(
 )
 
 program(
+    name = "slhdsa",
+    srcs = ["slhdsa.cc"],
+    deps = [":measure"],
+)
+
+program(
     name = "load",
     srcs = ["load.cc"],
     precompiled = "rpc",

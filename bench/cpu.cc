@@ -1,5 +1,4 @@
 // The CPU's benchmarks. docs/performance.md explains them.
-#include <chrono>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -28,7 +27,7 @@ constexpr const char* kSets[] = {
 };
 
 // Subtrees of 256 leaves, with no engine around them.
-Work Kernel(Backend& backend, const LeafParams& params, int subtrees) {
+Workload Kernel(Backend& backend, const LeafParams& params, int subtrees) {
   return [&backend, params, subtrees] {
     TreeInput input;
     FillTreeInput(SelfTestTree(params), input);
@@ -37,22 +36,10 @@ Work Kernel(Backend& backend, const LeafParams& params, int subtrees) {
   };
 }
 
-Work Plain(const LeafParams& params) {
+Workload Plain(const LeafParams& params) {
   return [params] {
     PlainSubtree(SelfTestTree(params), {6, 0});
     return 64.0 * OtsRulesFor(params).CompressionsPerLeaf(params);
-  };
-}
-
-// The kernel's chain loop alone.
-Work BareChains(Backend& backend, const LeafParams& params) {
-  return [&backend, params] {
-    const auto start = std::chrono::steady_clock::now();
-    double total_rate = 0;
-    constexpr int kRuns = 8;
-    for (int run = 0; run < kRuns; ++run) total_rate += OrDie(backend.MeasureCeiling(params));
-    return total_rate / kRuns *
-           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 }
 
@@ -63,7 +50,7 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   const auto name = [&](std::string_view kind) {
     return absl::StrCat(kind, "/", offer.name, "/", params.name);
   };
-  const auto whole_keys = [&, params](const std::string& ratio_name, const Work& baseline) {
+  const auto whole_keys = [&, params](const std::string& ratio_name, const Workload& baseline) {
     return [=, &offer](benchmark::State& state) {
       Engine engine({.threads = 1});
       MeasureAgainst(state, "compressions", WholeKeys(engine, params, offer.name, 1), ratio_name,

@@ -1,7 +1,9 @@
 // Keygrove behind the peers' command line, for bench/peers: one thread, and keys in memory.
 #include "bench/measure.h"
+#include "engine/signature_plan.h"
 #include "kernels/cpu/hasher.h"
 #include "schemes/signing.h"
+#include "schemes/slhdsa/framing.h"
 #include "tests/peers/peer.h"
 
 namespace peer {
@@ -10,27 +12,27 @@ namespace {
 using keygrove::FastHasher;
 using keygrove::MessageIn;
 
-class Keygrove final : public Library {
+class Keygrove final : public BenchmarkedLibrary {
  public:
   explicit Keygrove(const std::string& params)
       : params_(keygrove::OrDie(keygrove::FindParameterSet(params))) {}
 
   void Generate() override { key_ = keygrove::OneKey(engine_, params_); }
   Bytes Sign(const Bytes& message) override {
+    if (params_.stateless) return SignStateless(message);
     return keygrove::OrDie(keygrove::Sign(FastHasher(), key_, MessageIn(message)));
   }
   bool Verify(const Bytes& message, const Bytes& signature) override {
     return keygrove::Verify(FastHasher(), key_.public_key, signature, MessageIn(message)).ok();
   }
 
-  void LoadPrivateKey(const Bytes& /*file*/) override { Refuse(); }
-  void LoadPublicKey(const Bytes& /*raw*/) override { Refuse(); }
-  bool IsSelfSigned(const Bytes& /*certificate*/) override { return Refuse(); }
-
  private:
-  static bool Refuse() {
-    Require(false, "do anything but bench; the keygrove command does the rest");
-    return false;
+  Bytes SignStateless(const Bytes& message) {
+    using keygrove::OrDie;
+    const auto addrnd = OrDie(keygrove::SecretBytes::Random(params_.top().leaf.n));
+    const auto digest = OrDie(DigestToSign(params_, key_.seeds, key_.public_key, addrnd.Reveal(),
+                                           OrDie(keygrove::FrameMessage(MessageIn(message), {}))));
+    return OrDie(SignOnEngine(engine_, key_, {digest})).front();
   }
 
   keygrove::ParameterSet params_;

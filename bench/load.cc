@@ -74,7 +74,7 @@ void ManyClients(benchmark::State& state, const std::string& params) {
   std::vector<std::unique_ptr<Client>> clients(kClients);
   std::ranges::generate(clients, [&] { return testbed.Connect(); });
   std::vector<double> memory;
-  const Work all_at_once = [&] {
+  const Workload all_at_once = [&] {
     {
       std::vector<std::jthread> threads(kClients);
       for (int i = 0; i < kClients; ++i) {

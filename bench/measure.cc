@@ -16,7 +16,7 @@ struct Timed {
   double seconds;
 };
 
-Timed Time(const Work& work) {
+Timed Time(const Workload& work) {
   const auto start = std::chrono::steady_clock::now();
   const double units = work();
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
@@ -25,8 +25,8 @@ Timed Time(const Work& work) {
 
 }  // namespace
 
-void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work& work,
-                    const std::string& ratio_name, const Work& baseline) {
+void MeasureAgainst(benchmark::State& state, const std::string& unit, const Workload& work,
+                    const std::string& ratio_name, const Workload& baseline) {
   std::vector<double> rates;
   std::vector<double> ratios;
   double before = Time(baseline).rate;
@@ -54,7 +54,7 @@ void Register(const std::string& name, int turns,
       ->Unit(benchmark::kMillisecond);
 }
 
-Work OpenSslLongBuffer(HashFunction hash) {
+Workload OpenSslLongBuffer(HashFunction hash) {
   return [hash] {
     static const Bytes kBuffer(size_t{256} << 10, 1);
     constexpr int kRepeats = 64;
@@ -64,8 +64,8 @@ Work OpenSslLongBuffer(HashFunction hash) {
   };
 }
 
-Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
-               uint64_t count) {
+Workload WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
+                   uint64_t count) {
   return [=, &engine] {
     Order order;
     order.params = params;
@@ -74,6 +74,17 @@ Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& ba
     const double compressions = CompressionsOf(order);
     CHECK_OK(MakeAndDrop(engine, std::move(order), [] { return false; }));
     return compressions;
+  };
+}
+
+Workload BareChains(Backend& backend, const LeafParams& params) {
+  return [&backend, params] {
+    const auto start = std::chrono::steady_clock::now();
+    double total_rate = 0;
+    constexpr int kRuns = 8;
+    for (int run = 0; run < kRuns; ++run) total_rate += OrDie(backend.MeasureCeiling(params));
+    return total_rate / kRuns *
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 }
 

@@ -16,19 +16,20 @@
 namespace keygrove {
 
 // Does some work and returns how many units that was.
-using Work = std::function<double()>;
+using Workload = std::function<double()>;
 
 // Reports the median rate as "UNIT/s", and the median of the turns' ratios as `ratio_name`.
-void MeasureAgainst(benchmark::State& state, const std::string& unit, const Work& work,
-                    const std::string& ratio_name, const Work& baseline);
+void MeasureAgainst(benchmark::State& state, const std::string& unit, const Workload& work,
+                    const std::string& ratio_name, const Workload& baseline);
 
 void Register(const std::string& name, int turns,
               const std::function<void(benchmark::State&)>& body);
 
 // These count compressions.
-Work OpenSslLongBuffer(HashFunction hash);
-Work WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
-               uint64_t count);
+Workload OpenSslLongBuffer(HashFunction hash);
+Workload BareChains(Backend& backend, const LeafParams& params);  // The kernel's chain loop alone.
+Workload WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
+                   uint64_t count);
 
 PrivateKey OneKey(Engine& engine, const ParameterSet& params);
 

@@ -17,6 +17,8 @@ SETS = (
     "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4",
     "XMSS-SHAKE256_10_256",
     "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
+    "SLH-DSA-SHA2-128s",
+    "SLH-DSA-SHAKE-128s",
 )
 # The closest rivals take several turns, between ours.
 TURNS = {
@@ -26,7 +28,10 @@ TURNS = {
     "wolfssl-tuned": 5,
     "botan": 1,
     "bouncycastle": 1,
+    "sphincsplus": 5,
+    "openssl": 1,
 }
+STATELESS_PEERS = {"sphincsplus", "openssl"}
 
 Times = tuple[float, ...]
 
@@ -70,7 +75,9 @@ def main() -> None:
     if len(programs) == 1:
         sys.exit("there is no peer to compare with")
     for params in sys.argv[3:] or SETS:
-        compare(programs, params)
+        others = set(programs) - {"keygrove"}
+        unfit = others - STATELESS_PEERS if params.startswith("SLH-DSA") else STATELESS_PEERS
+        compare({name: path for name, path in programs.items() if name not in unfit}, params)
 
 
 if __name__ == "__main__":

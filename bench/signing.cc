@@ -32,14 +32,15 @@ PrivateKey KeyOf(std::string_view params) {
   return OneKey(engine, OrDie(FindParameterSet(params)));
 }
 
-Work Signing(const Hasher& hasher, PrivateKey& key, uint32_t trials = 1, int count = kPerTurn) {
+Workload Signing(const Hasher& hasher, PrivateKey& key, uint32_t trials = 1, int count = kPerTurn) {
   return [&hasher, &key, trials, count] {
     for (int i = 0; i < count; ++i) OrDie(Sign(hasher, key, MessageIn(kMessage), trials));
     return count;
   };
 }
 
-Work Verifying(const Hasher& hasher, PrivateKey& key, uint32_t trials = 1, int count = kPerTurn) {
+Workload Verifying(const Hasher& hasher, PrivateKey& key, uint32_t trials = 1,
+                   int count = kPerTurn) {
   std::vector<Bytes> signatures(count);
   for (Bytes& signature : signatures)
     signature = OrDie(Sign(FastHasher(), key, MessageIn(kMessage), trials));

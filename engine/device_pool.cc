@@ -99,7 +99,8 @@ std::vector<const Device*> DevicePool::TestAll() {
 }
 
 absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Device*>& devices,
-                                                         const KeyLayout& layout, int cpu_threads) {
+                                                         const WorkLayout& layout,
+                                                         int cpu_threads) {
   std::vector<Station> stations;
   std::vector<std::string> reasons;
   std::set<std::string> covered;  // Those that work, or that a working one outruns.
@@ -128,7 +129,7 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
   return stations;
 }
 
-absl::StatusOr<Route> DevicePool::Choose(const Order& order, const KeyLayout& layout) {
+absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& layout) {
   const std::string backend = absl::AsciiStrToLower(order.backend);
   Route route;
   route.cpu_threads = order.threads > 0 ? std::min(order.threads, cpu_threads_) : cpu_threads_;

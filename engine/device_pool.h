@@ -39,7 +39,7 @@ class DevicePool {
   std::vector<const Device*> TestAll();
 
   // A back end named outright is used or refused with Unavailable, never swapped.
-  absl::StatusOr<Route> Choose(const Order& order, const KeyLayout& layout);
+  absl::StatusOr<Route> Choose(const Order& order, const WorkLayout& layout);
 
  private:
   // Waking a GPU driver takes a good part of a second, so cards are looked for on first need.
@@ -51,7 +51,7 @@ class DevicePool {
 
   // Those that pass their self-test, fastest first; an error if none does.
   static absl::StatusOr<std::vector<Station>> Prepare(const std::vector<Device*>& devices,
-                                                      const KeyLayout& layout, int cpu_threads);
+                                                      const WorkLayout& layout, int cpu_threads);
 
   const int cpu_threads_;
   const DeviceSources sources_;

@@ -7,6 +7,7 @@
 
 #include "base/cpu_limit.h"
 #include "base/status_macros.h"
+#include "engine/key_plan.h"
 #include "engine/order_state.h"
 #include "engine/sample_check.h"
 #include "engine/self_test.h"
@@ -25,7 +26,7 @@ double CheckSeconds(const KeyLayout& layout) {
   PlainSubtree(tree, {0, 0});
   const std::chrono::duration<double> leaf = Clock::now() - start;
   double leaves = 0;
-  for (const KeyLayout::Tree& each : layout.trees()) {
+  for (const WorkLayout::Tree& each : layout.trees()) {
     leaves += each.weight * (SampleSize(each.params) + (each.route.empty() ? 0 : 1));
   }
   return leaf.count() * leaves;
@@ -39,7 +40,7 @@ Engine::Engine(EngineOptions options)
   // One parallel region lasts as long as the engine, so no thread waits at a barrier between jobs.
   workers_.emplace(nullptr, [this] {
 #pragma omp parallel num_threads(threads_)
-    Work(nullptr);
+    Serve(nullptr);
     // The region's end orders its threads before this one too, but ThreadSanitizer cannot see that.
     const std::scoped_lock lock(mutex_);
   });
@@ -56,16 +57,19 @@ Engine::~Engine() {
 
 absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
   KG_RETURN_IF_ERROR(Validate(order));
-  KeyLayout layout(order);
-  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(order, layout));
-  auto state = std::make_shared<OrderState>(std::move(order), std::move(layout), std::move(route));
+  return Start(KeysOf(std::move(order)));
+}
+
+absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(std::unique_ptr<const Work> work) {
+  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(work->order(), work->layout()));
+  auto state = std::make_shared<OrderState>(std::move(work), std::move(route));
 
   const std::scoped_lock lock(mutex_);
   for (const Station& station : state->route().stations) {
     Device* card = station.device;
     while (!card->info().is_cpu && std::cmp_less(workers_.count(card), card->info().workers)) {
       try {
-        workers_.emplace(card, [this, card] { Work(card); });
+        workers_.emplace(card, [this, card] { Serve(card); });
       } catch (const std::system_error&) {
         return absl::ResourceExhaustedError("no thread can be started for a card");
       }
@@ -105,7 +109,7 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
   return estimate;
 }
 
-void Engine::Work(Device* card) {
+void Engine::Serve(Device* card) {
   // Made now, because there will be no memory for it when it is needed.
   const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
   std::unique_lock lock(mutex_);
@@ -141,7 +145,7 @@ bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mut
   order.Review();
   if (const std::shared_ptr<const Pass> pass = card == nullptr ? order.TakeCheck() : nullptr) {
     lock.unlock();
-    absl::StatusOr<GeneratedKey> key = order.RunCheck(*pass);
+    absl::StatusOr<Product> key = order.RunCheck(*pass);
     lock.lock();
     order.FinishCheck(*pass, std::move(key));
     order.keys_changed().notify_all();
@@ -181,6 +185,22 @@ Progress Generation::Await(uint64_t index, absl::Duration timeout) {
 }
 
 std::vector<std::shared_ptr<const GeneratedKey>> Generation::Keys(uint64_t first, size_t most) {
+  std::vector<std::shared_ptr<const GeneratedKey>> keys;
+  for (const std::shared_ptr<const Product>& product : Ready(first, most)) {
+    keys.emplace_back(product, &std::get<GeneratedKey>(*product));
+  }
+  return keys;
+}
+
+std::vector<Bytes> Generation::Signatures(uint64_t first, size_t most) {
+  std::vector<Bytes> signatures;
+  for (const std::shared_ptr<const Product>& product : Ready(first, most)) {
+    signatures.push_back(std::get<Bytes>(*product));
+  }
+  return signatures;
+}
+
+std::vector<std::shared_ptr<const Product>> Generation::Ready(uint64_t first, size_t most) {
   const std::scoped_lock lock(engine_.mutex_);
   return state_->ReadyKeys(first, most);
 }

@@ -1,4 +1,5 @@
-// Generates keys: runs every order's jobs on one pool of CPU threads and on the cards.
+// Makes keys and stateless signatures: runs every order's jobs on one pool of CPU threads and on
+// the cards.
 #pragma once
 
 #include <condition_variable>
@@ -15,6 +16,7 @@
 #include "absl/time/time.h"
 #include "engine/device_pool.h"
 #include "engine/order.h"
+#include "engine/work.h"
 
 namespace keygrove {
 
@@ -42,6 +44,8 @@ class Engine {
   ~Engine();
 
   absl::StatusOr<std::unique_ptr<Generation>> Start(Order order);
+  // The same for items of any kind, which take the place of the order's keys.
+  absl::StatusOr<std::unique_ptr<Generation>> Start(std::unique_ptr<const Work> work);
   absl::StatusOr<Estimate> EstimateFor(const Order& order);
 
   // The devices that would make the order's keys.
@@ -53,7 +57,7 @@ class Engine {
   friend class Generation;
 
   // `card` is null for a CPU thread.
-  void Work(Device* card);
+  void Serve(Device* card);
   static bool WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock);
 
   const int threads_;
@@ -80,6 +84,8 @@ class Generation {
 
   // Up to `most` ready keys from `first` on.
   std::vector<std::shared_ptr<const GeneratedKey>> Keys(uint64_t first, size_t most);
+  // The same where the items are signatures.
+  std::vector<Bytes> Signatures(uint64_t first, size_t most);
 
   // Forgets the ready keys below index `count`.
   void Release(uint64_t count);
@@ -88,6 +94,8 @@ class Generation {
   void Cancel();
 
  private:
+  std::vector<std::shared_ptr<const Product>> Ready(uint64_t first, size_t most);
+
   Engine& engine_;
   const std::shared_ptr<OrderState> state_;
 };

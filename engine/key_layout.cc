@@ -3,41 +3,26 @@
 #include <algorithm>
 
 namespace keygrove {
-namespace {
-
-double CostOf(const LeafParams& leaf) { return OtsRulesFor(leaf).CompressionsPerLeaf(leaf); }
-
-template <class T>
-void SortAndDropRepeats(std::vector<T>& values) {
-  std::ranges::sort(values);
-  values.erase(std::ranges::unique(values).begin(), values.end());
-}
-
-}  // namespace
 
 KeyLayout::KeyLayout(const Order& order) {
-  for (uint32_t number = 0; number < order.sectors; ++number) {
-    AddSector(order, order.range.value_or(SectorRange(order.params, number, order.sectors)));
+  std::vector<Tree>& trees = mutable_trees();
+  if (order.params.stateless) {
+    trees.push_back({{}, order.params.top(), {}, KeptIds(order.params)});
+    sectors_.push_back({SectorRange(order.params, 0, 1), {0}, {std::nullopt}});
+  } else {
+    for (uint32_t number = 0; number < order.sectors; ++number) {
+      AddSector(order, order.range.value_or(SectorRange(order.params, number, order.sectors)));
+    }
   }
   for (size_t level = 0; level < order.extra_nodes.size(); ++level) {
     std::ranges::copy(order.extra_nodes[level],
-                      std::back_inserter(trees_[sectors_.front().current[level]].wanted));
+                      std::back_inserter(trees[sectors_.front().current[level]].wanted));
   }
-  for (const Tree& tree : trees_) leaf_kinds_.push_back(tree.params.leaf);
-  SortAndDropRepeats(leaf_kinds_);
-  std::ranges::sort(leaf_kinds_, std::greater(), CostOf);
-  for (Tree& tree : trees_) {
-    nodes_ += tree.wanted.size();
-    SortAndDropRepeats(tree.wanted);
-    tree.weight = CostOf(tree.params.leaf) / CostOf(leaf_kinds_.front());
-    leaves_ += LeavesUnder(RootOf(tree.params));
-    work_ += tree.weight * LeavesUnder(RootOf(tree.params));
-  }
+  Tally();
 }
 
 double CompressionsOf(const Order& order) {
-  const KeyLayout layout(order);
-  return WorkOf(order, layout) * Passes(order) * CostOf(layout.leaf_kinds().front());
+  return static_cast<double>(order.count) * Passes(order) * KeyLayout(order).compressions();
 }
 
 void KeyLayout::AddSector(const Order& order, const IndexRange& range) {
@@ -57,14 +42,15 @@ void KeyLayout::AddSector(const Order& order, const IndexRange& range) {
 
 size_t KeyLayout::AddTree(const Order& order, size_t level, const std::vector<LeafIndex>& leaves) {
   const TreeParams& params = order.params.levels[level];
-  if (level > 0 || trees_.empty()) {
-    trees_.push_back({{leaves.begin(), leaves.begin() + level}, params, {}, {}});
+  std::vector<Tree>& trees = mutable_trees();
+  if (level > 0 || trees.empty()) {
+    trees.push_back({{leaves.begin(), leaves.begin() + level}, params, {}, {}});
   }
-  Tree& tree = level == 0 ? trees_.front() : trees_.back();
+  Tree& tree = level == 0 ? trees.front() : trees.back();
   tree.first_leaves.push_back(leaves[level]);
   std::ranges::copy(BdsLayout(params.height, BdsK(order, level), leaves[level]),
                     std::back_inserter(tree.wanted));
-  return &tree - trees_.data();
+  return &tree - trees.data();
 }
 
 }  // namespace keygrove

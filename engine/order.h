@@ -43,6 +43,8 @@ struct Order {
 
 absl::Status Validate(const Order& order);
 
+absl::Status NoSectors(const ParameterSet& params);
+
 int BdsK(const Order& order, size_t level);
 
 inline absl::Status DeadlinePassed() {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "engine/key_layout.h"
 #include "engine/race.h"
 #include "engine/window.h"
 
@@ -21,9 +23,10 @@ bool IsDistrusted(const Station& station) { return station.device->distrusted();
 
 }  // namespace
 
-OrderState::OrderState(Order order, KeyLayout layout, Route route)
-    : order_(std::move(order)),
-      layout_(std::move(layout)),
+OrderState::OrderState(std::unique_ptr<const Work> work, Route route)
+    : work_(std::move(work)),
+      order_(work_->order()),
+      layout_(work_->layout()),
       route_(std::move(route)),
       window_(WindowFor(order_, layout_, route_)),
       healthy_(route_.Healthy(~StationSet{0})) {}
@@ -59,9 +62,9 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
   // Where levels differ in W, a batch may pass over keys whose leaves are of another kind.
   constexpr int kMostPassedOver = 64;
   Batch batch;
-  uint64_t budget = 0;
+  double budget = 0;
   int passed_over = 0;
-  for (auto next = open_.begin(); batch.jobs.empty() || batch.leaves < budget;) {
+  for (auto next = open_.begin(); batch.jobs.empty() || RoomIn(batch, budget) > 0;) {
     if (next == open_.end()) {
       if ((mine & route_.makers) == 0) break;
       next = OpenKeys(std::countr_zero(mine & route_.makers));
@@ -100,17 +103,17 @@ OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t
   return end;
 }
 
-void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, uint64_t budget,
+void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget,
                           Batch& batch) const {
   const auto width = static_cast<uint64_t>(std::ranges::distance(group));
   for (size_t i = 0; i < layout_.trees().size(); ++i) {
-    const KeyLayout::Tree& tree = layout_.trees()[i];
+    const WorkLayout::Tree& tree = layout_.trees()[i];
     if (!batch.jobs.empty() && tree.params.leaf != batch.params) continue;
     const auto has_leaves = [i](const auto& pass) { return pass->runs[i].untaken_leaves() > 0; };
-    while (batch.leaves < budget && std::ranges::all_of(group, has_leaves)) {
+    while (RoomIn(batch, budget) > 0 && std::ranges::all_of(group, has_leaves)) {
       batch.params = tree.params.leaf;
       batch.weight = tree.weight;
-      const uint64_t share = std::max<uint64_t>((budget - batch.leaves) / width, 1);
+      const uint64_t share = std::max<uint64_t>(RoomIn(batch, budget) / width, 1);
       for (const std::shared_ptr<Pass>& pass : group) {
         batch.jobs.push_back(pass->runs[i].Take(share));
         batch.sources.push_back({pass, &pass->runs[i]});
@@ -120,15 +123,30 @@ void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, uint64_t
   }
 }
 
-// Towards the end of an order batches shrink, so that all workers finish together.
-uint64_t OrderState::BatchBudget(const Station& station) const {
-  const uint64_t full = station.BatchLeaves();
-  uint64_t left = (order_.count - keys_opened_) * layout_.leaves();
-  for (auto pass = open_.begin(); pass != open_.end() && left < full * station.workers; ++pass) {
-    left += (*pass)->untaken_leaves();
+// In leaves of the batch's own kind.
+uint64_t OrderState::RoomIn(const Batch& batch, double budget) const {
+  const BatchShape& shape = route_.stations[batch.station].speed.shape;
+  const uint64_t leaves = std::min<uint64_t>(std::llround(budget / batch.weight), shape.max_leaves);
+  return leaves - std::min(leaves, batch.leaves);
+}
+
+double OrderState::UntakenWork(const Pass& pass) const {
+  double work = 0;
+  for (size_t i = 0; i < pass.runs.size(); ++i) {
+    work += layout_.trees()[i].weight * static_cast<double>(pass.runs[i].untaken_leaves());
   }
-  const uint64_t lanes = station.speed.shape.lanes;
-  return std::clamp(left / station.workers / lanes * lanes, lanes, full);
+  return work;
+}
+
+// Towards the end of an order batches shrink, so that all workers finish together.
+double OrderState::BatchBudget(const Station& station) const {
+  const auto full = static_cast<double>(station.BatchLeaves());
+  double left = static_cast<double>(order_.count - keys_opened_) * layout_.work();
+  for (auto pass = open_.begin(); pass != open_.end() && left < full * station.workers; ++pass) {
+    left += UntakenWork(**pass);
+  }
+  const double lanes = station.speed.shape.lanes;
+  return std::clamp(std::ceil(left / station.workers / lanes) * lanes, lanes, full);
 }
 
 // Returns the first new pass, or the end of the queue.
@@ -141,7 +159,7 @@ OrderState::Queue::iterator OrderState::OpenKeys(size_t station) {
 
 bool OrderState::OpenKey() {
   if (keys_opened_ >= std::min(order_.count, keys_released_ + window_)) return false;
-  absl::StatusOr<std::shared_ptr<const KeyPlan>> plan = KeyPlan::Create(order_, layout_);
+  absl::StatusOr<std::shared_ptr<const WorkItem>> plan = work_->Open(keys_opened_);
   if (!plan.ok()) {
     End(plan.status());
     return false;
@@ -212,7 +230,7 @@ void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
 void OrderState::PassIsDone(const std::shared_ptr<Pass>& pass) {
   if (order_.verification == Verification::kFull && pass->first == nullptr) {
     const StationSet allowed = route_.SecondOpinion(pass->used, WorkOf(order_, layout_));
-    open_.push_front(std::make_shared<Pass>(pass->key_index, pass->plan, allowed, pass));
+    open_.push_front(std::make_shared<Pass>(pass->index, pass->plan, allowed, pass));
   } else {
     unchecked_.push_back(pass);
   }
@@ -226,8 +244,8 @@ std::shared_ptr<const Pass> OrderState::TakeCheck() {
   return pass;
 }
 
-absl::StatusOr<GeneratedKey> OrderState::RunCheck(const Pass& pass) const {
-  absl::StatusOr<GeneratedKey> key = pass.CheckAndAssemble();
+absl::StatusOr<Product> OrderState::RunCheck(const Pass& pass) const {
+  absl::StatusOr<Product> key = pass.CheckAndAssemble();
   const StationSet suspects = route_.Filter(pass.contributors(), IsCard);
   if (key.ok() || route_.Filter(suspects, IsDistrusted) != 0) return key;
   // A lasting fault shows in the self-test. A passing one cannot be pinned on one card.
@@ -237,13 +255,13 @@ absl::StatusOr<GeneratedKey> OrderState::RunCheck(const Pass& pass) const {
   });
   const StationSet caught = route_.Filter(failing, IsDistrusted);
   for (const Station* card : route_.Members(caught != 0 ? caught : suspects)) {
-    card->device->Retire(absl::DataLossError(
-        absl::StrCat("a key that it worked on was wrong: ", key.status().message())));
+    card->device->Retire(absl::DataLossError(absl::StrCat(
+        "a ", work_->noun(), " that it worked on was wrong: ", key.status().message())));
   }
   return key;
 }
 
-void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key) {
+void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<Product> key) {
   --busy_cpu_threads_;
   Review();
   if (ended()) return;
@@ -252,18 +270,21 @@ void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key)
   if (route_.Filter(pass.contributors(), IsDistrusted) != 0) {
     work_done_ -= layout_.work() * Passes(order_);
     open_.push_front(
-        std::make_shared<Pass>(pass.key_index, pass.plan, route_.makers & healthy_, nullptr));
+        std::make_shared<Pass>(pass.index, pass.plan, route_.makers & healthy_, nullptr));
     return;
   }
   if (!key.ok()) {
-    End(absl::InternalError(absl::StrCat(
-        "key ", pass.key_index, " was withheld: ", key.status().message(), ". It came from ",
-        BackendNames(pass.contributors()), "; test this machine's CPU and memory")));
+    End(absl::InternalError(absl::StrCat(work_->noun(), " ", pass.index,
+                                         " was withheld: ", key.status().message(),
+                                         ". It came from ", BackendNames(pass.contributors()),
+                                         "; test this machine's CPU and memory")));
     return;
   }
-  key->index = pass.key_index;
-  key->backend = BackendNames((pass.first ? *pass.first : pass).credited());
-  keys_[pass.key_index] = std::make_shared<const GeneratedKey>(*std::move(key));
+  if (auto* generated = std::get_if<GeneratedKey>(&*key)) {
+    generated->index = pass.index;
+    generated->backend = BackendNames((pass.first ? *pass.first : pass).credited());
+  }
+  keys_[pass.index] = std::make_shared<const Product>(*std::move(key));
   while (keys_.contains(keys_ready_)) ++keys_ready_;
 }
 
@@ -316,9 +337,9 @@ Progress OrderState::progress() const {
           absl::Seconds((total - work_done_) / rate)};
 }
 
-std::vector<std::shared_ptr<const GeneratedKey>> OrderState::ReadyKeys(uint64_t first,
-                                                                       size_t most) const {
-  std::vector<std::shared_ptr<const GeneratedKey>> ready;
+std::vector<std::shared_ptr<const Product>> OrderState::ReadyKeys(uint64_t first,
+                                                                  size_t most) const {
+  std::vector<std::shared_ptr<const Product>> ready;
   for (auto key = keys_.find(first);
        key != keys_.end() && key->first < keys_ready_ && ready.size() < most; ++key) {
     ready.push_back(key->second);

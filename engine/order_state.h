@@ -21,7 +21,7 @@ namespace keygrove {
 // or by nullptr for a CPU thread.
 class OrderState {
  public:
-  OrderState(Order order, KeyLayout layout, Route route);
+  OrderState(std::unique_ptr<const Work> work, Route route);
 
   const Route& route() const { return route_; }
   bool ended() const { return !status_.ok() || keys_ready_ == order_.count; }
@@ -39,8 +39,8 @@ class OrderState {
   // For CPU threads. Null if no key is waiting for its check.
   std::shared_ptr<const Pass> TakeCheck();
   // Needs no lock. If the key is wrong, retires the cards that are to blame.
-  absl::StatusOr<GeneratedKey> RunCheck(const Pass& pass) const;
-  void FinishCheck(const Pass& pass, absl::StatusOr<GeneratedKey> key);
+  absl::StatusOr<Product> RunCheck(const Pass& pass) const;
+  void FinishCheck(const Pass& pass, absl::StatusOr<Product> key);
 
   // Moves work away from retired devices, and ends an order that has none left or is past its
   // deadline.
@@ -50,7 +50,7 @@ class OrderState {
   void End(const absl::Status& reason);
 
   Progress progress() const;
-  std::vector<std::shared_ptr<const GeneratedKey>> ReadyKeys(uint64_t first, size_t most) const;
+  std::vector<std::shared_ptr<const Product>> ReadyKeys(uint64_t first, size_t most) const;
   void Release(uint64_t count);
 
  private:
@@ -59,9 +59,12 @@ class OrderState {
   StationSet StationsOf(const Device* card) const;
   bool IsRaced(const Batch& batch) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);
-  uint64_t BatchBudget(const Station& station) const;
+  // Both count work as WorkLayout does.
+  double UntakenWork(const Pass& pass) const;
+  double BatchBudget(const Station& station) const;
+  uint64_t RoomIn(const Batch& batch, double budget) const;
   Queue::iterator EndOfGroup(Queue::iterator first, size_t station);
-  void TakeJobs(std::ranges::subrange<Queue::iterator> group, uint64_t budget, Batch& batch) const;
+  void TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget, Batch& batch) const;
   Queue::iterator OpenKeys(size_t station);
   bool OpenKey();
   void Reoffer(Batch& batch, StationSet avoid);
@@ -69,8 +72,9 @@ class OrderState {
   void PassIsDone(const std::shared_ptr<Pass>& pass);
   std::string BackendNames(StationSet set) const;
 
-  const Order order_;
-  const KeyLayout layout_;
+  const std::unique_ptr<const Work> work_;
+  const Order& order_;
+  const WorkLayout& layout_;
   const Route route_;
   const uint64_t window_;
   const Clock::time_point started_ = Clock::now();
@@ -88,7 +92,7 @@ class OrderState {
   Queue open_;  // Passes with leaves to hand out, most urgent first.
   std::vector<std::shared_ptr<Batch>> in_flight_;
   std::deque<std::shared_ptr<const Pass>> unchecked_;
-  std::map<uint64_t, std::shared_ptr<const GeneratedKey>> keys_;
+  std::map<uint64_t, std::shared_ptr<const Product>> keys_;
 };
 
 }  // namespace keygrove

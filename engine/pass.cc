@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status_macros.h"
-
 namespace keygrove {
 
-Pass::Pass(uint64_t key_index, std::shared_ptr<const KeyPlan> plan, StationSet allowed,
+Pass::Pass(uint64_t index, std::shared_ptr<const WorkItem> plan, StationSet allowed,
            std::shared_ptr<const Pass> first)
-    : key_index(key_index), plan(std::move(plan)), first(std::move(first)), allowed(allowed) {
+    : index(index), plan(std::move(plan)), first(std::move(first)), allowed(allowed) {
   // Starting one leaf later changes every job's bounds and moves every leaf to another lane.
-  const LeafIndex first_leaf = this->first ? 1 : 0;
-  for (const TreePlan& tree : this->plan->trees()) runs.emplace_back(tree, first_leaf);
+  const LeafIndex skipped = this->first ? 1 : 0;
+  for (const TreePlan& tree : this->plan->trees()) runs.emplace_back(tree, skipped);
 }
 
 uint64_t Pass::untaken_leaves() const {
@@ -33,12 +31,11 @@ StationSet Pass::credited() const {
   return set;
 }
 
-absl::StatusOr<GeneratedKey> Pass::CheckAndAssemble() const {
+absl::StatusOr<Product> Pass::CheckAndAssemble() const {
   if (first && !std::ranges::equal(runs, first->runs, {}, &TreeRun::nodes, &TreeRun::nodes)) {
     return absl::DataLossError("two computations of one tree differ");
   }
-  KG_RETURN_IF_ERROR(plan->Check(runs));
-  return plan->Assemble(runs);
+  return plan->CheckAndAssemble(runs);
 }
 
 }  // namespace keygrove

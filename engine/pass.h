@@ -8,17 +8,17 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "engine/key_plan.h"
 #include "engine/route.h"
 #include "engine/tree_run.h"
+#include "engine/work.h"
 
 namespace keygrove {
 
 using Clock = std::chrono::steady_clock;
 
-// One computation of all of a key's trees.
+// One computation of all of an item's trees.
 struct Pass {
-  Pass(uint64_t key_index, std::shared_ptr<const KeyPlan> plan, StationSet allowed,
+  Pass(uint64_t index, std::shared_ptr<const WorkItem> plan, StationSet allowed,
        std::shared_ptr<const Pass> first);
 
   uint64_t untaken_leaves() const;
@@ -31,10 +31,10 @@ struct Pass {
   StationSet credited() const;
 
   // The check before release, for a pass that is done. DataLoss means a wrong result.
-  absl::StatusOr<GeneratedKey> CheckAndAssemble() const;
+  absl::StatusOr<Product> CheckAndAssemble() const;
 
-  uint64_t key_index;
-  std::shared_ptr<const KeyPlan> plan;
+  uint64_t index;
+  std::shared_ptr<const WorkItem> plan;
   std::shared_ptr<const Pass> first;  // Set in the second pass of a full verification.
   std::vector<TreeRun> runs;
   StationSet allowed;
@@ -51,7 +51,7 @@ struct Batch {
 
   size_t station = 0;
   LeafParams params;
-  double weight = 1;  // Of one of its leaves, as KeyLayout counts work.
+  double weight = 1;  // Of one of its leaves, as WorkLayout counts work.
   std::vector<SubtreeJob> jobs;
   std::vector<Source> sources;  // One for each job.
   uint64_t leaves = 0;

@@ -1,6 +1,7 @@
 // The check before release: the plain scheme recomputes random leaves and their paths to the root.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -10,7 +11,7 @@
 namespace keygrove {
 
 // One plain leaf costs as much as a dozen on the kernels, so small trees get few.
-constexpr int SampleSize(const TreeParams& tree) { return tree.height / 5; }
+constexpr int SampleSize(const TreeParams& tree) { return std::max(tree.height / 5, 1); }
 
 class SampleCheck {
  public:

@@ -6,10 +6,12 @@
 
 namespace keygrove {
 
-TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted)
-    : spec_(std::move(spec)), wanted_(std::move(wanted)) {
+TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<NodeId> root)
+    : spec_(std::move(spec)),
+      root_(root.value_or(RootOf(spec_.params))),
+      wanted_(std::move(wanted)) {
   FillTreeInput(spec_, input_.value);
-  wanted_.push_back(RootOf(spec_.params));
+  wanted_.push_back(root_);
   std::ranges::sort(wanted_);
   wanted_.erase(std::ranges::unique(wanted_).begin(), wanted_.end());
 }
@@ -27,10 +29,12 @@ SubtreeJob TreePlan::JobFor(NodeId root) const {
   return job;
 }
 
-TreeRun::TreeRun(const TreePlan& plan, LeafIndex first_leaf)
-    : plan_(&plan), untaken_leaves_(LeavesUnder(RootOf(plan.spec().params))) {
-  if (first_leaf > 0) untaken_.push_back({0, first_leaf});
-  untaken_.push_back({first_leaf, static_cast<LeafIndex>(untaken_leaves_)});
+TreeRun::TreeRun(const TreePlan& plan, LeafIndex skipped)
+    : plan_(&plan), untaken_leaves_(LeavesUnder(plan.root())) {
+  const LeafIndex first = FirstLeafUnder(plan.root());
+  const LeafIndex start = first + skipped % LeavesUnder(plan.root());
+  if (start > first) untaken_.push_back({first, start});
+  untaken_.push_back({start, first + LeavesUnder(plan.root())});
 }
 
 SubtreeJob TreeRun::Take(uint64_t max_leaves) {
@@ -81,7 +85,7 @@ uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
 }
 
 bool TreeRun::IsCovered(NodeId id) const {
-  for (; id.level <= RootOf(plan_->spec().params).level; id = ParentOf(id)) {
+  for (; id.level <= plan_->root().level; id = ParentOf(id)) {
     if (finished_.contains(id)) return true;
   }
   return false;

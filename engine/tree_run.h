@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/secret.h"
@@ -10,17 +11,19 @@
 
 namespace keygrove {
 
-// A tree, and the nodes to keep from it.
+// A tree, or the subtree under `root`, and the nodes to keep from it.
 class TreePlan {
  public:
-  TreePlan(TreeSpec spec, std::vector<NodeId> wanted);
+  TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<NodeId> root = std::nullopt);
 
   const TreeSpec& spec() const { return spec_; }
+  NodeId root() const { return root_; }
   bool Wants(NodeId id) const;
   SubtreeJob JobFor(NodeId root) const;
 
  private:
   TreeSpec spec_;
+  NodeId root_;
   Wiped<TreeInput> input_;
   std::vector<NodeId> wanted_;  // Sorted; includes the root.
 };
@@ -29,11 +32,11 @@ class TreePlan {
 // the jobs in flight. Not thread-safe.
 class TreeRun {
  public:
-  // Starts at `first_leaf` and wraps round. `plan` must outlive the run.
-  TreeRun(const TreePlan& plan, LeafIndex first_leaf);
+  // Starts `skipped` leaves in, and wraps round. `plan` must outlive the run.
+  TreeRun(const TreePlan& plan, LeafIndex skipped);
 
   uint64_t untaken_leaves() const { return untaken_leaves_; }
-  bool done() const { return IsCovered(RootOf(plan_->spec().params)); }
+  bool done() const { return IsCovered(plan_->root()); }
 
   // The next job, of at most `max_leaves`. Both that and untaken_leaves() must be positive.
   SubtreeJob Take(uint64_t max_leaves);

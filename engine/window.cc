@@ -4,7 +4,7 @@
 
 namespace keygrove {
 
-uint64_t WindowFor(const Order& order, const KeyLayout& layout, const Route& route) {
+uint64_t WindowFor(const Order& order, const WorkLayout& layout, const Route& route) {
   constexpr uint64_t kFewestKeys = 256;
   constexpr uint64_t kMostKeys = 16384;
   constexpr uint64_t kMostNodes = 1 << 19;
@@ -16,7 +16,7 @@ uint64_t WindowFor(const Order& order, const KeyLayout& layout, const Route& rou
                    kMostNodes / layout.nodes() + 1, std::max<uint64_t>(order.max_window, 1)});
 }
 
-uint64_t MemoryPerKey(const Order& order, const KeyLayout& layout) {
+uint64_t MemoryPerKey(const Order& order, const WorkLayout& layout) {
   // A node with its name, a map's links and the allocator's header.
   constexpr uint64_t kBytesPerMappedNode = sizeof(Node) + 64;
   // A tree's seeds, its list of jobs and the paths of its check.

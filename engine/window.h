@@ -11,9 +11,9 @@ namespace keygrove {
 
 // Enough keys to keep every worker busy while the caller stores the last ones, within a bound on
 // their nodes and within the order's own limit.
-uint64_t WindowFor(const Order& order, const KeyLayout& layout, const Route& route);
+uint64_t WindowFor(const Order& order, const WorkLayout& layout, const Route& route);
 
 // The most that one key takes, which is while it is put together from its finished trees.
-uint64_t MemoryPerKey(const Order& order, const KeyLayout& layout);
+uint64_t MemoryPerKey(const Order& order, const WorkLayout& layout);
 
 }  // namespace keygrove

@@ -20,6 +20,7 @@ library(
     ),
     deps = [
         "//schemes/lms",
+        "//schemes/slhdsa",
         "//schemes/xmss",
     ],
 )

@@ -73,6 +73,15 @@ Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& diges
                            std::move(values));
 }
 
+std::vector<Node> Hasher::ImpliedRoots(absl::Span<const SignedPart> claims) const {
+  std::vector<Node> roots;
+  for (const auto& [part, digest] : claims) {
+    const Node leaf = ImpliedLeaf(part->tree, part->leaf, digest, part->values);
+    roots.push_back(Climb(part->tree, part->leaf, leaf, part->path));
+  }
+  return roots;
+}
+
 const Hasher& PlainHasher() {
   static const auto* const kHasher = new Plain;
   return *kHasher;

@@ -4,9 +4,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "schemes/core/wire_rules.h"
 #include "schemes/scheme.h"
 
 namespace keygrove {
+
+// One tree's part of a signature, and the digest that it claims to sign.
+struct SignedPart {
+  const TreeSignature* part = nullptr;
+  Node digest;
+};
 
 // Thread-safe.
 class Hasher {
@@ -34,6 +41,9 @@ class Hasher {
                                        const Node& digest) const;
   virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                            std::vector<Node> values) const;
+
+  // The root that each claim leads to. Their trees must all have the same parameters.
+  virtual std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const;
 };
 
 const Hasher& PlainHasher();

@@ -38,6 +38,9 @@ class JoinedRules final : public SchemeRules {
   int CompressionsPerLeaf(const LeafParams& params) const override {
     return ots_.CompressionsPerLeaf(params);
   }
+  double CompressionsToVerify(const LeafParams& params, int height) const override {
+    return ots_.CompressionsToVerify(params, height);
+  }
   Digits DigitsToSign(const LeafParams& params, const Node& digest) const override {
     return ots_.DigitsToSign(params, digest);
   }

@@ -1,6 +1,7 @@
 // A private key in memory.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct PrivateKey {
   std::string profile = "";  // A label for the signer.
   // Unless empty, the key is bound: it may sign only with the high-water mark that has this id.
   std::string mark_id = "";
+  // A stateless key has no `levels`, but the row of its top tree at StatelessParams::kept_level.
+  std::vector<Node> kept_nodes = {};
 
   bool exhausted() const { return next_index == range.end; }
   const Node& RootOfLevel(size_t level) const {
@@ -43,6 +46,12 @@ inline Bytes PublicKeyOf(const PrivateKey& key) { return EncodePublicKey(key.pub
 // The tree on each level, down to the one below the last of `leaves` or to the bottom.
 std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& seeds,
                               absl::Span<const LeafIndex> leaves);
+
+// The nodes that a stateless key keeps.
+std::vector<NodeId> KeptIds(const ParameterSet& params);
+
+// Those and all above them, computed without a secret. Nothing unless they lead to the key's root.
+std::optional<NodeMap> UpperLevels(const PrivateKey& key);
 
 // Sector `number` of `count`, which is at most the top tree's leaves. Sectors own whole top leaves,
 // so no two sign with the same one.

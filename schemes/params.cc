@@ -31,14 +31,14 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string NearestNames(std::string_view name) {
-  const std::string wanted = absl::AsciiStrToUpper(name);
+std::string NearestNames(std::string_view unknown) {
+  const std::string wanted = absl::AsciiStrToUpper(unknown);
   std::vector<std::pair<size_t, std::string_view>> ranked;
   for (const ParameterSet& set : AllParameterSets()) {
     // People often leave out the second half of an LMS name.
-    const std::string_view first_half =
-        std::string_view(set.name).substr(0, set.name.find("/LMOTS"));
-    ranked.emplace_back(std::min(EditDistance(wanted, set.name), EditDistance(wanted, first_half)),
+    const std::string name = absl::AsciiStrToUpper(set.name);
+    const std::string_view first_half = std::string_view(name).substr(0, name.find("/LMOTS"));
+    ranked.emplace_back(std::min(EditDistance(wanted, name), EditDistance(wanted, first_half)),
                         set.name);
   }
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
@@ -104,6 +104,7 @@ std::vector<LeafParams> AllLeafParams() {
   for (const ParameterSet& set : AllParameterSets()) {
     LeafParams leaf = set.top().leaf;
     distinct.insert(leaf);
+    if (set.stateless) distinct.insert(set.stateless->fors.leaf);
     leaf.derivation = Derivation::kLeafSeed;
     const auto has_leaf_seeds = RowOf(leaf.scheme).has_leaf_seeds;
     if (has_leaf_seeds != nullptr && has_leaf_seeds(leaf)) distinct.insert(leaf);
@@ -123,7 +124,7 @@ absl::Status CheckLeafKind(const LeafParams& leaf) {
 absl::Status CheckLeafKinds(const ParameterSet& params) {
   if (params.levels.empty()) return absl::InvalidArgumentError("the parameter set has no tree");
   for (const TreeParams& tree : params.levels) KG_RETURN_IF_ERROR(CheckLeafKind(tree.leaf));
-  return absl::OkStatus();
+  return params.stateless ? CheckLeafKind(params.stateless->fors.leaf) : absl::OkStatus();
 }
 
 absl::Status CheckListed(const ParameterSet& params) {

@@ -1,5 +1,7 @@
 #include "schemes/scheme.h"
 
+#include <cmath>
+
 #include "absl/log/check.h"
 #include "schemes/table.h"
 
@@ -13,6 +15,22 @@ const ChainRules& ChainRulesFor(const LeafParams& leaf) {
   const auto* rules = dynamic_cast<const ChainRules*>(&OtsRulesFor(leaf));
   CHECK(rules != nullptr) << RowOf(leaf.scheme).title << " has no chains";
   return *rules;
+}
+
+uint64_t CompressionsPerKey(const ParameterSet& params) {
+  if (params.stateless) return CompressionsPerTree(params.top());
+  uint64_t compressions = 0;
+  for (const TreeParams& tree : params.levels) compressions += CompressionsPerTree(tree);
+  return compressions;
+}
+
+uint64_t CompressionsToVerify(const ParameterSet& params) {
+  const auto cost = [](const TreeParams& tree) {
+    return OtsRulesFor(tree.leaf).CompressionsToVerify(tree.leaf, tree.height);
+  };
+  double total = params.stateless ? params.stateless->fors_trees * cost(params.stateless->fors) : 0;
+  for (const TreeParams& tree : params.levels) total += cost(tree);
+  return std::llround(total);
 }
 
 Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "schemes/core/parameter_set.h"
 #include "schemes/core/rules.h"
 
 namespace keygrove {
@@ -22,6 +23,12 @@ inline uint64_t CompressionsPerTree(const TreeParams& tree) {
   return static_cast<uint64_t>(OtsRulesFor(tree.leaf).CompressionsPerLeaf(tree.leaf))
          << tree.height;
 }
+
+// For a new key, which needs the first tree on each level, or only the top one if it is stateless.
+uint64_t CompressionsPerKey(const ParameterSet& params);
+
+// On average, and without the few that hash the message, each lower tree's key or the FORS roots.
+uint64_t CompressionsToVerify(const ParameterSet& params);
 
 // The node that `leaf` leads to, path.size() levels up, given the siblings on the way.
 Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path);

@@ -16,6 +16,14 @@ absl::Status Faulty(std::string_view what) {
                    "machine's CPU or memory is faulty"));
 }
 
+absl::Status CheckHasNextIndex(const PrivateKey& key) {
+  KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
+  if (RowOf(key.params.top().leaf.scheme).is_stateless) {
+    return absl::InvalidArgumentError("a stateless key signs on the engine; use a Signer");
+  }
+  return key.exhausted() ? NoSignaturesLeft(key.range) : absl::OkStatus();
+}
+
 // A following tree gains a leaf whenever the one before it spends one, so it is ready in time.
 void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
                        const SignatureIndex& index, bool to_the_end) {
@@ -55,9 +63,7 @@ absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& part
 absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeSignature& part,
                                    const MessageSource& message, uint32_t trials) {
   const LeafParams& params = part.tree.params.leaf;
-  if (!RowOf(params.scheme).has_trials) {
-    return absl::InvalidArgumentError("fast verification is for XMSS and XMSS^MT keys only");
-  }
+  if (!RowOf(params.scheme).has_trials) return NoTrials();
   const auto prefix = [&] {
     return TreeRulesFor(part.tree.params)
         .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
@@ -85,6 +91,20 @@ absl::Status TooLongForTrials() {
 absl::Status NoSignaturesLeft(const IndexRange& range) {
   return absl::OutOfRangeError(
       absl::StrCat("the key has no signatures left: all ", range.end - range.first, " are spent"));
+}
+
+absl::Status TooFewSignaturesLeft(const SignatureIndex& left, size_t wanted) {
+  return absl::OutOfRangeError(absl::StrCat(
+      "the key has only ", left, " signatures left, so none of the ", wanted, " was made"));
+}
+
+absl::Status NoTrials() {
+  return absl::InvalidArgumentError("fast verification is for XMSS and XMSS^MT keys only");
+}
+
+absl::Status HasNoState(const ParameterSet& params, std::string_view what) {
+  return absl::InvalidArgumentError(absl::StrCat(params.name, " is stateless, so its keys have no ",
+                                                 what, "; any copy of one may sign"));
 }
 
 Signature DraftSignature(const PrivateKey& key) {
@@ -120,8 +140,7 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
 
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
                            uint32_t trials) {
-  KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
-  if (key.exhausted()) return NoSignaturesLeft(key.range);
+  KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
   Signature parts = DraftSignature(key);
   TreeSignature& bottom = parts.back();
   const LeafParams& params = bottom.tree.params.leaf;
@@ -147,8 +166,7 @@ absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageS
 }
 
 absl::Status Skip(const Hasher& hasher, PrivateKey& key) {
-  KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
-  if (key.exhausted()) return NoSignaturesLeft(key.range);
+  KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
   return MoveOn(hasher, key, DraftSignature(key), std::nullopt);
 }
 

@@ -17,6 +17,11 @@ absl::Status TooLongForTrials();
 
 // OutOfRange.
 absl::Status NoSignaturesLeft(const IndexRange& range);
+absl::Status TooFewSignaturesLeft(const SignatureIndex& left, size_t wanted);
+
+// InvalidArgument. `what` is what only a key that counts its signatures has.
+absl::Status NoTrials();
+absl::Status HasNoState(const ParameterSet& params, std::string_view what);
 
 // Makes the signature with the key's next index, verifies it, and moves the key on. With several
 // `trials`, an XMSS or XMSS^MT key picks the randomizer that leaves the verifier least work.

@@ -4,13 +4,16 @@
 #include "schemes/lms/rules.h"
 #include "schemes/lms/sets.h"
 #include "schemes/lms/wire.h"
+#include "schemes/slhdsa/rules.h"
+#include "schemes/slhdsa/sets.h"
+#include "schemes/slhdsa/wire.h"
 #include "schemes/xmss/rules.h"
 #include "schemes/xmss/sets.h"
 #include "schemes/xmss/wire.h"
 
 namespace keygrove {
 
-// The identifiers are those of RFC 9802 and RFC 9708.
+// The identifiers are those of RFC 9802 and RFC 9708. SLH-DSA has one for each set.
 absl::Span<const SchemeRow> SchemeTable() {
   static const auto* const kTable = new std::vector<SchemeRow>{
       {.scheme = Scheme::kXmss,
@@ -31,6 +34,14 @@ absl::Span<const SchemeRow> SchemeTable() {
        .ots = &LmOtsRules(),
        .wire = &LmsWire(),
        .joined_levels = kMaxHssLevels},
+      {.scheme = Scheme::kSlhDsa,
+       .title = "SLH-DSA",
+       .aliases = {{"slh-dsa"}},
+       .sets = &SlhDsaSets(),
+       .tree = &SlhDsaTreeRules(),
+       .ots = &SlhDsaChainRules(),
+       .wire = &SlhDsaWire(),
+       .is_stateless = true},
   };
   return *kTable;
 }

@@ -33,6 +33,8 @@ struct SchemeRow {
   bool (*has_leaf_seeds)(const LeafParams&) = nullptr;
   // Whether a signer may try several randomizers, as Hasher::BestTrial does.
   bool has_trials = false;
+  // Whether its sets have StatelessParams, and sign and verify as stateless.h has it.
+  bool is_stateless = false;
 };
 
 absl::Span<const SchemeRow> SchemeTable();

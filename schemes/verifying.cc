@@ -2,15 +2,10 @@
 
 #include "base/status_macros.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/slhdsa/framing.h"
+#include "schemes/stateless.h"
 
 namespace keygrove {
-
-MessageSource MessageIn(ByteView message) {
-  return [message](const std::function<void(ByteView)>& take) {
-    take(message);
-    return absl::OkStatus();
-  };
-}
 
 absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
                                  const MessageSource& message) {
@@ -23,9 +18,23 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
   return digest;
 }
 
-absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
-                                      ByteView signature, const MessageSource& message) {
+absl::Status CheckOptionsFit(const PublicKey& key, const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
+  if (IsStateless(key)) return CheckMessageOptions(options);
+  if (options == MessageOptions()) return absl::OkStatus();
+  return absl::InvalidArgumentError("only SLH-DSA signs with a context or a pre-hash");
+}
+
+absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
+                                      ByteView signature, const MessageSource& message,
+                                      const MessageOptions& options) {
+  KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
+  if (IsStateless(key)) {
+    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(message, options));
+    KG_ASSIGN_OR_RETURN(const Signature parts, ReadStateless(key, signature, framed));
+    KG_RETURN_IF_ERROR(VerifyStateless(hasher, key, {&parts}).front());
+    return 0;
+  }
   KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));
   const TreeSignature& bottom = parts.back();
   const Bytes prefix =
@@ -45,7 +54,7 @@ absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSig
     if (level + 1 == signature.size()) bottom_leaf = leaf;
     const Node root = Climb(part.tree, part.leaf, leaf, part.path);
     if ((level == 0 || part.root.has_value()) && part.root != root) {
-      return absl::DataLossError("it is not this key's signature of this message");
+      return NotThisMessage();
     }
     if (level > 0) {
       const TreeSignature& parent = signature[level - 1];

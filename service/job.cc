@@ -41,6 +41,7 @@ absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
   }
   KG_ASSIGN_OR_RETURN(order.params, FindParameterSet(spec.params()));
   order.count = std::max<uint64_t>(spec.count(), 1);
+  if (order.params.stateless && spec.sectors() > 0) return NoSectors(order.params);
   order.sectors = std::max<uint32_t>(spec.sectors(), 1);
   if (spec.has_bds_k()) order.bds_k = Saturated(spec.bds_k());
   if (!spec.backend().empty()) order.backend = spec.backend();
@@ -96,6 +97,10 @@ GeneratedKey BlankKey(const Order& order) {
                     rules.TreeFromSeeds(params.top(), key.seeds).public_seed,
                     {}};
   key.range = SectorRange(params, 0, order.sectors);
+  if (params.stateless) {
+    key.kept_nodes.resize(KeptIds(params).size());
+    return blank;
+  }
   for (size_t level = 0; level < params.levels.size(); ++level) {
     const TreeParams& tree = params.levels[level];
     const int k = BdsK(order, level);

@@ -30,9 +30,7 @@ v1::ParameterSet ToMessage(const ParameterSet& params) {
   message.set_signatures(SignatureCount(params).ToDecimal());
   message.set_public_key_bytes(WireFor(top).PublicKeySize(params));
   message.set_signature_bytes(WireFor(top).SignatureSize(params));
-  uint64_t compressions = 0;
-  for (const TreeParams& tree : params.levels) compressions += CompressionsPerTree(tree);
-  message.set_compressions(compressions);
+  message.set_compressions(CompressionsPerKey(params));
   return message;
 }
 

@@ -85,6 +85,16 @@ test_program(
 )
 
 test_program(
+    name = "slhdsa_test",
+    srcs = [
+        "slhdsa_test.cc",
+        "slhdsa_vectors_test.cc",
+    ],
+    shard_count = 2,
+    deps = ["//tests/support:signing"],
+)
+
+test_program(
     name = "command_test",
     srcs = [
         "cli_test.cc",

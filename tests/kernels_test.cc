@@ -41,6 +41,14 @@ TEST_P(CpuKernels, JobsOfManyTreesShareTheLanes) {
   }
 }
 
+TEST_P(CpuKernels, ForsJobsMatchAboveAndBelowTheLanesSubtrees) {
+  for (const LeafParams& params : Supported()) {
+    if (!IsFors(params)) continue;
+    EXPECT_TRUE(BatchMatchesPlain(*backend_, {params, 25}, {6, 3, 4, 0, 5}, random_))
+        << Label(params);
+  }
+}
+
 TEST_P(CpuKernels, KeysThatNameTheSameSubtreesMatch) {
   for (const LeafParams& params : Supported()) {
     if (params.scheme != Scheme::kXmss || params.hash == HashFunction::kShake256) continue;
@@ -96,7 +104,8 @@ TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
       std::vector<SubtreeJob> jobs;
       for (TreeInput& input : inputs) {
         std::memset(input.secret_seed, trace[0], params.n);
-        jobs.push_back({&input, {1, 0}, {}});
+        input.is_fors = IsFors(params);
+        jobs.push_back({&input, {input.is_fors ? kForsSubtreeLevel : 1, 0}, {}});
       }
       const Bytes stack = StackAfter([&] { Must(backend_->Compute(params, jobs)); });
       EXPECT_EQ(memmem(stack.data(), stack.size(), trace.data(), trace.size()), nullptr)

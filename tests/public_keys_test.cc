@@ -35,6 +35,7 @@ std::string As(const PublicKey& key, std::string_view form) {
 
 TEST(PublicKeys, EverySetReadsBackFromEachForm) {
   for (const ParameterSet& set : AllParameterSets()) {
+    if (set.stateless) continue;  // slhdsa_test.cc has these.
     const PublicKey key = SomeKey(set.name);
     EXPECT_EQ(ParamsName(key), set.name);
     EXPECT_TRUE(Must(Read(As(key, "der"))) == key && Must(Read(As(key, "pem"))) == key) << set.name;
@@ -71,9 +72,9 @@ TEST(PublicKeys, TextIsReadAsPeopleSaveIt) {
     const absl::StatusOr<PublicKey> read = Read(text);
     EXPECT_TRUE(read.ok() && *read == key) << text << read.status();
   }
-  EXPECT_THAT(Read(other), IsError(kInvalidArgument, "not for XMSS or LMS"));
+  EXPECT_THAT(Read(other), IsError(kInvalidArgument, "not for XMSS, LMS or SLH-DSA"));
   EXPECT_THAT(Read(pem.substr(0, 60)), IsError(kInvalidArgument, "damaged"));
-  EXPECT_THAT(Read(""), IsError(kInvalidArgument, "no XMSS or LMS public key"));
+  EXPECT_THAT(Read(""), IsError(kInvalidArgument, "no XMSS, LMS or SLH-DSA public key"));
 }
 
 std::string Der(char tag, const std::string& content) {

@@ -18,7 +18,8 @@ static_assert(!std::is_copy_constructible_v<SecretBytes>);
 TEST(Catalogue, HasEverySet) {
   std::map<std::string_view, int> counts;
   for (const ParameterSet& set : AllParameterSets()) ++counts[SchemeName(set)];
-  EXPECT_THAT(counts, ElementsAre(Pair("lms", 80), Pair("xmss", 21), Pair("xmssmt", 56)));
+  EXPECT_THAT(counts, ElementsAre(Pair("lms", 80), Pair("slh-dsa", 18), Pair("xmss", 21),
+                                  Pair("xmssmt", 56)));
   EXPECT_EQ(Set("XMSSMT-SHA2_20/2_192").top().tree_type, 0x21);
   EXPECT_EQ(Set("XMSSMT-SHAKE256_60/12_192").top().tree_type, 0x38);
   EXPECT_LE(XmssWire().SignatureSize(Set("XMSSMT-SHA2_60/12_512")), kMaxSignatureSize);

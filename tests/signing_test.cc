@@ -33,7 +33,7 @@ TEST_P(OnEachInstructionSet, UnequalChainsMatchThePlainScheme) {
     // Digests of all zeros and all ones give the longest and the empty chains.
     for (const Bytes& digest :
          {Bytes(params.n), Bytes(params.n, 0xff), ToBytes(RandomSeeds(shape, random_).Reveal())}) {
-      const Digits digits = DigitsOf(params, NodeFrom(digest));
+      const Digits digits = RulesFor(shape).DigitsToSign(params, NodeFrom(digest));
       const std::vector<Node> values = lanes_->SignDigits(tree, leaf, digits);
       EXPECT_EQ(values, PlainHasher().SignDigits(tree, leaf, digits)) << Label(params);
       EXPECT_EQ(lanes_->LeafFromSignature(tree, leaf, digits, values), expected) << Label(params);

@@ -26,12 +26,18 @@ void PrintTo(const Change& change, std::ostream* out) { *out << change.name; }
 
 const Change kChanges[] = {
     {"UnknownScheme", [](LeafParams& leaf) { leaf.scheme = static_cast<Scheme>(200); }},
-    {"N16",
-     [](LeafParams& leaf) { leaf = WinternitzLeaf(leaf.scheme, leaf.hash, 16, leaf.log_w); }},
+    {"N16Or8",
+     [](LeafParams& leaf) {
+       const int n = leaf.scheme == Scheme::kSlhDsa ? 8 : 16;
+       leaf = WinternitzLeaf(leaf.scheme, leaf.hash, n, leaf.log_w);
+     }},
     {"UnknownHash", [](LeafParams& leaf) { leaf.hash = static_cast<HashFunction>(200); }},
     {"UnknownDerivation", [](LeafParams& leaf) { leaf.derivation = static_cast<Derivation>(200); }},
-    {"ThreeBitDigits",
-     [](LeafParams& leaf) { leaf = WinternitzLeaf(leaf.scheme, leaf.hash, leaf.n, 3); }},
+    {"OddDigits",
+     [](LeafParams& leaf) {
+       leaf =
+           WinternitzLeaf(leaf.scheme, leaf.hash, leaf.n, leaf.scheme == Scheme::kSlhDsa ? 5 : 3);
+     }},
     {"NoChecksum", [](LeafParams& leaf) { leaf.chains = 8 * leaf.n / leaf.log_w; }},
 };
 

@@ -13,7 +13,7 @@ void CheckVectors(const std::string& backend, int lowest, int highest, size_t mo
   Engine engine({});
   int checked = 0;
   for (const ParameterSet& set : AllParameterSets()) {
-    if (set.top().height < lowest || set.top().height > highest ||
+    if (set.stateless || set.top().height < lowest || set.top().height > highest ||
         !HasKernel(backend, set.top().leaf) || (takes && !takes(set))) {
       continue;
     }

@@ -12,31 +12,32 @@
 namespace keygrove {
 namespace {
 
-absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, std::string_view scheme) {
-  KG_ASSIGN_OR_RETURN(const std::vector<PublicKey> readings, DecodePublicKeyFile(file, scheme));
+absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const std::vector<PublicKey> readings,
+                      DecodePublicKeyFile(file, hint.scheme, hint.params));
   return SoleReading(readings);
 }
 
-absl::StatusOr<AnyKey> FromOwnFile(ByteView file, std::string_view scheme) {
-  KG_RETURN_IF_ERROR(DecodePublicKeyFile(file, scheme).status());
+absl::StatusOr<AnyKey> FromOwnFile(ByteView file, const KeyHint& hint) {
+  KG_RETURN_IF_ERROR(DecodePublicKeyFile(file, hint.scheme, hint.params).status());
   KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
   const PrivateKey& key = stored.key;
-  return AnyKey{"private",
-                key.params.name,
-                key.public_key,
-                PublicKeyOf(key),
-                key.profile,
-                {{"next_index", stored.spent.ToDecimal()},
-                 {"remaining", (key.range.end - stored.spent).ToDecimal()},
-                 {"first_index", key.range.first.ToDecimal()},
-                 {"end_index", key.range.end.ToDecimal()},
-                 {"bds_k", static_cast<uint64_t>(key.levels.back().bds.k)},
-                 {"passphrase", stored.locked_seeds.has_value()},
-                 {"profile", key.profile},
-                 {"bound", !key.mark_id.empty()}}};
+  Record details = {{"next_index", stored.spent.ToDecimal()},
+                    {"remaining", (key.range.end - stored.spent).ToDecimal()},
+                    {"first_index", key.range.first.ToDecimal()},
+                    {"end_index", key.range.end.ToDecimal()}};
+  if (key.params.stateless) {
+    details.emplace_back("counts_signatures", CountsSignatures(key.params));
+  } else {
+    details.emplace_back("bds_k", static_cast<uint64_t>(key.levels.back().bds.k));
+  }
+  details.insert(details.end(), {{"passphrase", stored.locked_seeds.has_value()},
+                                 {"profile", key.profile},
+                                 {"bound", !key.mark_id.empty()}});
+  return AnyKey{"private", key.params.name, key.public_key, PublicKeyOf(key), key.profile, details};
 }
 
-absl::StatusOr<AnyKey> FromSealedFile(ByteView file, std::string_view scheme) {
+absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint) {
   KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
   if (!sealed.origin.has_value()) {
     return absl::InvalidArgumentError(
@@ -44,8 +45,8 @@ absl::StatusOr<AnyKey> FromSealedFile(ByteView file, std::string_view scheme) {
         "holds");
   }
   const Origin& origin = *sealed.origin;
-  const absl::StatusOr<PublicKey> key = SoleKeyIn(origin.public_key, scheme);
-  if (!scheme.empty()) KG_RETURN_IF_ERROR(key.status());
+  const absl::StatusOr<PublicKey> key = SoleKeyIn(origin.public_key, hint);
+  if (!hint.scheme.empty() || !hint.params.empty()) KG_RETURN_IF_ERROR(key.status());
   // Anyone can write a trailer.
   return AnyKey{"sealed",
                 key.ok() ? ParamsName(*key) : "",
@@ -57,7 +58,7 @@ absl::StatusOr<AnyKey> FromSealedFile(ByteView file, std::string_view scheme) {
                  {"signed", !sealed.signature.empty()}}};
 }
 
-absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, std::string_view scheme) {
+absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint) {
   AnyKey found = {
       "private",
       key.params.name,
@@ -71,15 +72,15 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, std::string_view sc
   if (key.public_key.has_value()) {
     found.public_key = *key.public_key;
     found.raw = EncodePublicKey(*key.public_key);
-    KG_RETURN_IF_ERROR(KeepScheme({*key.public_key}, scheme).status());
+    KG_RETURN_IF_ERROR(KeepScheme({*key.public_key}, hint.scheme, hint.params).status());
   }
   return found;
 }
 
-absl::StatusOr<AnyKey> FromAnyFile(ByteView file, std::string_view scheme) {
-  if (LooksLikeKeyFile(file)) return FromOwnFile(file, scheme);
-  if (LooksLikeSealedFile(file)) return FromSealedFile(file, scheme);
-  const absl::StatusOr<PublicKey> key = SoleKeyIn(file, scheme);
+absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
+  if (LooksLikeKeyFile(file)) return FromOwnFile(file, hint);
+  if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
+  const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
   if (key.ok()) {
     return AnyKey{"public",
                   ParamsName(*key),
@@ -89,15 +90,15 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, std::string_view scheme) {
                   {}};
   }
   const std::optional<ForeignKey> foreign = ReadForeignKey(file);
-  if (foreign.has_value()) return FromForeignKey(*foreign, scheme);
+  if (foreign.has_value()) return FromForeignKey(*foreign, hint);
   return key.status();
 }
 
 }  // namespace
 
-absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, std::string_view scheme) {
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxSealedFileSize));
-  absl::StatusOr<AnyKey> key = FromAnyFile(file.Reveal(), scheme);
+  absl::StatusOr<AnyKey> key = FromAnyFile(file.Reveal(), hint);
   return key.ok() ? key : AboutFile(path, key.status());
 }
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/json_line.h"
@@ -22,7 +21,12 @@ struct AnyKey {
   Record details;
 };
 
-// `scheme` settles what a raw key is, and may be empty.
-absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, std::string_view scheme);
+// What the user says a key is. Either may be empty.
+struct KeyHint {
+  std::string scheme;
+  std::string params;
+};
+
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint);
 
 }  // namespace keygrove

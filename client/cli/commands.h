@@ -14,6 +14,7 @@ void AddSealingCommands(CommandLine& line);
 void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);
 void AddFactoryCommands(CommandLine& line);
+void AddParamsCommand(CommandLine& line);
 void AddListCommands(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
 
@@ -23,6 +24,10 @@ inline void AddJsonFlag(Command& command, bool& json) {
 
 inline void AddSchemeFlag(Command& command, std::string& scheme) {
   command.Add("--scheme", scheme, "Settles what a raw public key is").OneOf(SchemeNames());
+}
+
+inline void AddParamsFlag(Command& command, std::string& params) {
+  command.Add("-p,--params", params, "The key's set, which a raw SLH-DSA key does not tell");
 }
 
 inline void AddOlderIdentifierFlag(Command& command, bool& older) {

@@ -8,6 +8,11 @@
 
 namespace keygrove {
 
+std::vector<std::string> BackendNames() {
+  return {"auto",   "cpu",        "portable", "avx2",         "sha-ni",
+          "avx512", "avx512-sha", "cuda",     "cuda-emulated"};
+}
+
 void ServiceFlags::AddServer(Command& command) {
   command.Add("--server", server, "HOST:PORT or unix:PATH of a keygroved (default: work here)");
   command.Add("--identity", identity, "The folder that `keygroved add-caller` made");
@@ -15,9 +20,7 @@ void ServiceFlags::AddServer(Command& command) {
 
 void ServiceFlags::AddDevices(Command& command) {
   AddServer(command);
-  command.Add("--backend", backend, "Where to compute")
-      .OneOf({"auto", "cpu", "portable", "avx2", "sha-ni", "avx512", "avx512-sha", "cuda",
-              "cuda-emulated"});
+  command.Add("--backend", backend, "Where to compute").OneOf(BackendNames());
   command.Add("--threads", threads, "CPU threads (default: all usable)").Between(1, kMaxThreads);
 }
 

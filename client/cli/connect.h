@@ -5,12 +5,15 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/flags/flags.h"
 #include "client/remote/client.h"
 
 namespace keygrove {
+
+std::vector<std::string> BackendNames();
 
 struct ServiceFlags {
   std::optional<std::string> server;  // Otherwise the service runs in this process.

@@ -54,6 +54,11 @@ absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
   if (name.empty()) return absl::InvalidArgumentError("--params is required");
   // Settled here, so that only known text goes into the request.
   KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
+  if (params.is_draft) {
+    Warn(absl::StrCat(params.name,
+                      " is from a draft, NIST SP 800-230, and may still change. A key may sign ",
+                      SignatureCount(params), " times, counting all its copies"));
+  }
   spec.set_params(params.name);
   spec.set_profile(options.profile);
   spec.set_format(options.format.empty() ? profile.default_format : options.format);

@@ -1,4 +1,4 @@
-// keygrove params, devices, operations and quotas
+// keygrove devices, operations and quotas
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -17,30 +17,6 @@ struct ListingOptions {
   bool all_callers = false;
   bool json = false;
 };
-
-absl::Status RunParams(const ListingOptions& options) {
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
-  KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, client->ListParameterSets());
-  std::vector<Record> records;
-  for (const v1::ParameterSet& set : list.parameter_sets()) {
-    Record& record = records.emplace_back(Record{
-        {"name", set.name()},
-        {"hash", set.hash()},
-        {"signatures", set.signatures()},
-        {"public_key_bytes", uint64_t{set.public_key_bytes()}},
-        {"signature_bytes", uint64_t{set.signature_bytes()}},
-    });
-    if (options.json) {
-      record.insert(record.end(), {{"scheme", set.scheme()},
-                                   {"n", uint64_t{set.n()}},
-                                   {"height", uint64_t{set.height()}},
-                                   {"levels", uint64_t{set.levels()}},
-                                   {"compressions", set.compressions()}});
-    }
-  }
-  PrintRecords(records, options.json);
-  return absl::OkStatus();
-}
 
 absl::Status RunDevices(const ListingOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
@@ -138,7 +114,6 @@ ListingOptions& AddList(Command command, absl::Status (*run)(const ListingOption
 }  // namespace
 
 void AddListCommands(CommandLine& line) {
-  AddList(line.AddCommand("params", "List the parameter sets", "params --json"), &RunParams);
   AddList(line.AddCommand("devices", "List the back ends", "devices"), &RunDevices);
   Command operations = line.AddCommand("operations", "List this caller's operations on a server",
                                        "operations --server localhost:7443 --identity alice");

@@ -9,11 +9,11 @@ int main(int argc, char** argv) {
   using namespace keygrove;  // NOLINT(google-build-using-namespace)
   PrepareProcess();
   WatchStopSignals();
-  CommandLine line("keygrove", "Generates stateful hash-based signature keys, and signs with them.",
+  CommandLine line("keygrove", "Generates hash-based signature keys, and signs with them.",
                    std::string(kVersion));
   for (const auto add : {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands,
                          AddSealingCommands, AddPassphraseCommand, AddFleetCommands,
-                         AddFactoryCommands, AddListCommands, AddBenchCommand}) {
+                         AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand}) {
     add(line);
   }
   line.Suggest("--params", [] {

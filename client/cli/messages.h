@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/flags/flags.h"
+#include "schemes/core/message.h"
 
 namespace keygrove {
 
@@ -22,13 +23,22 @@ struct MessageFlags {
   std::vector<std::string> signatures;
   std::optional<std::string> folder;
 
+  std::optional<std::string> context;
+  std::optional<std::string> context_hex;
+  std::string prehash;
+
   // `flag` names the signatures: "--out" or "--sig".
   void Add(Command& command, const std::string& flag);
 
   absl::StatusOr<std::vector<MessageFile>> Pair() const;
+  absl::StatusOr<MessageOptions> Options() const;
 };
 
 // Whether it is there to be read, without taking anything from a pipe.
 absl::Status CheckReadable(const std::filesystem::path& message);
+
+// A source that may be called again. What comes through a pipe is first copied to a temporary file
+// that has no name.
+absl::StatusOr<MessageSource> RereadableMessage(const std::filesystem::path& message);
 
 }  // namespace keygrove

@@ -13,7 +13,7 @@ namespace {
 
 struct PublicKeyOptions {
   std::string file;
-  std::string scheme;
+  KeyHint hint;
   std::string profile;
   std::string form;
   std::string out = "-";
@@ -50,7 +50,7 @@ Record DescribeKey(const AnyKey& key, const Profile& profile) {
 }
 
 absl::Status RunInspect(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.scheme));
+  KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.hint));
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
   Record record = DescribeKey(key, profile);
   record.insert(record.end(), key.details.begin(), key.details.end());
@@ -62,7 +62,7 @@ absl::Status RunInspect(const PublicKeyOptions& options) {
 }
 
 absl::Status RunPub(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.scheme));
+  KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.hint));
   if (!key.public_key.ok()) return AboutFile(options.file, key.public_key.status());
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
   KG_ASSIGN_OR_RETURN(
@@ -79,7 +79,8 @@ absl::Status RunPub(const PublicKeyOptions& options) {
 }
 
 void AddReadingFlags(Command& command, PublicKeyOptions& options) {
-  AddSchemeFlag(command, options.scheme);
+  AddSchemeFlag(command, options.hint.scheme);
+  AddParamsFlag(command, options.hint.params);
   command.Add("--profile", options.profile, "The verifier (default: the key's own)")
       .OneOf(ProfileNames());
   AddJsonFlag(command, options.json);

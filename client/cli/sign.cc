@@ -1,4 +1,5 @@
 // keygrove sign, advance and cert: the commands that spend a key's indexes.
+#include <bit>
 #include <cerrno>
 #include <iostream>
 #include <set>
@@ -8,12 +9,13 @@
 #include "base/openssl.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/messages.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
 #include "client/signing/signer.h"
 #include "client/signing/verifier.h"
-#include "engine/device_pool.h"
+#include "engine/engine.h"
 #include "keys/formats/profile.h"
 #include "keys/public/root_certificate.h"
 #include "schemes/signing.h"
@@ -35,6 +37,10 @@ struct SignOptions {
 
   MessageFlags messages;
   uint64_t trials = 1;
+  bool deterministic = false;
+  std::string backend = "cpu";
+  uint64_t threads = 0;
+  std::string verify = "sample";
   bool bare = false;
   std::string profile;
 
@@ -84,13 +90,6 @@ void WarnIfFewAreLeft(const Signer& signer) {
   const SignatureIndex total = signer.range().end - signer.range().first;
   if (signer.remaining() > total >> 3) return;
   Warn(absl::StrCat("only ", signer.remaining(), " of the key's ", total, " signatures are left"));
-}
-
-// Standard output may be taken by the signature itself.
-absl::Status Report(const SignOptions& options, const OutputFile& output, const Record& record,
-                    const std::string& text) {
-  (output.path() == "-" ? std::cerr : std::cout) << (options.json ? ToJson(record) : text) << '\n';
-  return FlushOutput();
 }
 
 absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
@@ -146,33 +145,80 @@ absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageF
   return absl::OkStatus();
 }
 
-absl::Status SignOne(Signer& signer, const SignOptions& options, const Profile& profile,
-                     const MessageFile& file, const OutputFile& output) {
-  uint64_t size = 0;
-  const MessageSource message = [&](const std::function<void(ByteView)>& take) {
-    return MessageInFile(file.message)([&](ByteView piece) {
-      size += piece.size();
-      take(piece);
-    });
-  };
-  KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(message, options.trials));
-  KG_RETURN_IF_ERROR(
-      output.Write(profile.bare ? WithoutHssCount(result.signature) : ByteView(result.signature)));
-  if (profile.message_size != 0 && size != profile.message_size) {
-    Warn(absl::StrCat(profile.name, " verifies signatures of a ", profile.message_size,
-                      "-byte digest, but ", Shown(file.message), " has ", size, " bytes"));
+absl::StatusOr<SigningOptions> SigningOptionsOf(const SignOptions& options) {
+  KG_ASSIGN_OR_RETURN(MessageOptions message, options.messages.Options());
+  return SigningOptions{.message = std::move(message),
+                        .deterministic = options.deterministic,
+                        .backend = options.backend,
+                        .threads = static_cast<int>(options.threads),
+                        .computes_twice = options.verify == "full",
+                        .trials = static_cast<uint32_t>(options.trials)};
+}
+
+// Adds the index, for a key that has one.
+absl::Status ReportSigned(const SignOptions& options, const Signer& signer,
+                          const SignatureIndex& index, const OutputFile& output, Record record,
+                          std::string text) {
+  if (signer.counts_signatures()) {
+    record.insert(record.end(), {{"index", index.ToDecimal()},
+                                 {"remaining", (signer.range().end - index - 1).ToDecimal()}});
+    absl::StrAppend(&text, "  index ", index);
   }
-  return Report(options, output,
-                {{"file", file.message.string()},
-                 {"signature_file", file.signature.string()},
-                 {"index", result.index.ToDecimal()},
-                 {"remaining", signer.remaining().ToDecimal()}},
-                absl::StrCat(Shown(file.signature), "  index ", result.index));
+  // Standard output may be taken by the signature itself.
+  (output.path() == "-" ? std::cerr : std::cout) << (options.json ? ToJson(record) : text) << '\n';
+  return FlushOutput();
+}
+
+absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
+                       const Profile& profile, absl::Span<const MessageFile> files,
+                       absl::Span<const OutputFile> outputs) {
+  const bool reads_twice = signer.params().stateless && signing.message.prehash.empty();
+  std::vector<uint64_t> sizes(files.size());
+  std::vector<MessageSource> messages;
+  for (size_t i = 0; i < files.size(); ++i) {
+    KG_ASSIGN_OR_RETURN(MessageSource source, reads_twice ? RereadableMessage(files[i].message)
+                                                          : MessageInFile(files[i].message));
+    messages.emplace_back([&size = sizes[i], source = std::move(source)](const auto& take) {
+      size = 0;
+      return source([&](ByteView piece) {
+        size += piece.size();
+        take(piece);
+      });
+    });
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<SignedMessage> results, signer.SignAll(messages, signing));
+  for (size_t i = 0; i < files.size(); ++i) {
+    const ByteView signature = results[i].signature;
+    KG_RETURN_IF_ERROR(outputs[i].Write(profile.bare ? WithoutHssCount(signature) : signature));
+    if (profile.message_size != 0 && sizes[i] != profile.message_size) {
+      Warn(absl::StrCat(profile.name, " verifies signatures of a ", profile.message_size,
+                        "-byte digest, but ", Shown(files[i].message), " has ", sizes[i],
+                        " bytes"));
+    }
+    KG_RETURN_IF_ERROR(ReportSigned(
+        options, signer, results[i].index, outputs[i],
+        {{"file", files[i].message.string()}, {"signature_file", files[i].signature.string()}},
+        Shown(files[i].signature)));
+  }
+  return absl::OkStatus();
+}
+
+// A stateful key writes each signature before it makes the next. SLH-DSA signs many at once, which
+// fills a card, but no more than some minutes of a CPU's work.
+size_t GroupSize(const ParameterSet& params) {
+  constexpr uint64_t kMostForsLeaves = uint64_t{1} << 30;
+  if (!params.stateless) return 1;
+  const uint64_t leaves = uint64_t{1} * params.stateless->fors_trees
+                          << params.stateless->fors.height;
+  return std::min(kReservation, std::bit_floor(kMostForsLeaves / leaves));
 }
 
 absl::Status RunSign(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options));
+  KG_ASSIGN_OR_RETURN(const SigningOptions signing, SigningOptionsOf(options));
+  SignerOptions signer_options;
+  if (options.backend != "cpu") signer_options.devices = &DeviceSources::ThisMachine;
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, signer_options));
   KG_ASSIGN_OR_RETURN(Profile profile,
                       FindProfile(options.profile.empty() ? signer->profile() : options.profile));
   KG_RETURN_IF_ERROR(profile.check(signer->params()));
@@ -180,11 +226,10 @@ absl::Status RunSign(const SignOptions& options) {
   if (profile.bare && SchemeName(signer->params()) != "lms") {
     return absl::InvalidArgumentError("only a single LMS tree has bare signatures");
   }
+  KG_RETURN_IF_ERROR(signer->CheckOptions(signing));
   KG_RETURN_IF_ERROR(signer->CheckMaySign());
   if (signer->remaining() < files.size()) {
-    return absl::OutOfRangeError(absl::StrCat("the key has only ", signer->remaining(),
-                                              " signatures left, so none of the ", files.size(),
-                                              " was made"));
+    return TooFewSignaturesLeft(signer->remaining(), files.size());
   }
   if (options.messages.folder.has_value()) {
     KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
@@ -194,11 +239,15 @@ absl::Status RunSign(const SignOptions& options) {
   if (options.trials > 1) {
     KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
   }
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (files.size() > 1 && i % kReservation == 0) {
+
+  const size_t group = GroupSize(signer->params());
+  for (size_t i = 0; i < files.size(); i += group) {
+    if (!signer->params().stateless && files.size() > 1 && i % kReservation == 0) {
       KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
     }
-    KG_RETURN_IF_ERROR(SignOne(*signer, options, profile, files[i], outputs[i]));
+    KG_RETURN_IF_ERROR(SignGroup(*signer, options, signing, profile,
+                                 absl::MakeSpan(files).subspan(i, group),
+                                 absl::MakeSpan(outputs).subspan(i, group)));
   }
   WarnIfFewAreLeft(*signer);
   return absl::OkStatus();
@@ -255,11 +304,8 @@ absl::Status RunCert(const SignOptions& options) {
   const std::string pem = ToPem("CERTIFICATE", der);
   KG_RETURN_IF_ERROR(output.Write(options.out.ends_with(".der") ? ByteView(der) : AsBytes(pem)));
   WarnIfFewAreLeft(*signer);
-  return Report(options, output,
-                {{"certificate_file", options.out},
-                 {"index", index.ToDecimal()},
-                 {"remaining", signer->remaining().ToDecimal()}},
-                absl::StrCat(Shown(options.out), "  index ", index));
+  return ReportSigned(options, *signer, index, output, {{"certificate_file", options.out}},
+                      Shown(options.out));
 }
 
 }  // namespace
@@ -273,6 +319,13 @@ void AddSignCommands(CommandLine& line) {
   options.messages.Add(sign, "--out");
   sign.Add("--fast-verify", options.trials, "XMSS: try this many randomizers, for faster verifying")
       .Between(1, UINT32_MAX);
+  sign.Switch("--deterministic", options.deterministic, "SLH-DSA: add no fresh randomness");
+  sign.Add("--backend", options.backend, "SLH-DSA: where to compute (default: cpu)")
+      .OneOf(BackendNames());
+  sign.Add("--threads", options.threads, "SLH-DSA: CPU threads (default: all usable)")
+      .Between(1, kMaxThreads);
+  sign.Add("--verify", options.verify, "SLH-DSA: full computes each signature twice")
+      .OneOf({"sample", "full"});
   sign.Switch("--bare", options.bare, "LMS: leave out HSS's leading count");
   sign.Add("--profile", options.profile, "The verifier (default: the key's own)")
       .OneOf(ProfileNames());

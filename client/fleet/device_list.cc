@@ -92,7 +92,7 @@ class PartMaker {
     group.part.set_profile(profile_.name);
     group.part.set_version(VersionOf(group.part));
     uint64_t cost = 0;
-    for (const TreeParams& tree : params.levels) cost += CompressionsPerTree(tree);
+    cost += CompressionsPerKey(params);
     group.size = std::clamp<uint64_t>(
         options_.part_size > 0 ? options_.part_size : kCompressionsPerPart / cost, 1,
         kMaxRecipients);

@@ -10,6 +10,7 @@
 #include "keys/private/key_file.h"
 #include "keys/sealing/seal.h"
 #include "keys/sealing/sealed_file.h"
+#include "schemes/signing.h"
 
 namespace keygrove {
 namespace {
@@ -27,6 +28,8 @@ bool NeedsOwnKey(const v1::KeySpec& spec) {
 }
 
 absl::Status CheckCanBeBound(const v1::KeySpec& spec) {
+  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(spec.params()));
+  if (!CountsSignatures(params)) return HasNoState(params, "high-water mark");
   KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
   if (format == *FindFormat(kOwnFormat) && NeedsOwnKey(spec)) return absl::OkStatus();
   return absl::InvalidArgumentError(
@@ -66,9 +69,7 @@ absl::Status Unpacker::BindTo(const std::filesystem::path& state_folder) {
 
 absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
   const ByteView public_key = AsBytes(key.public_key());
-  const bool fits = std::ranges::any_of(ParsePublicKey(public_key), [&](const PublicKey& reading) {
-    return reading.top == params_.top() && reading.levels == params_.levels.size();
-  });
+  const bool fits = WireFor(params_.top()).ParsePublicKeyOf(params_, public_key).has_value();
   if (!fits || key.params() != params_.name) return Wrong(key, "it has other parameters");
   if (!std::ranges::equal(key.envelopes(), suffixes_, {}, &v1::Envelope::suffix)) {
     return Wrong(key, "it does not have the files that were asked for");

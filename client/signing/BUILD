@@ -17,6 +17,8 @@ library(
     srcs = [
         "rebuild.cc",
         "rebuild.h",
+        "sign_stateless.cc",
+        "sign_stateless.h",
         "signer.cc",
     ],
     hdrs = ["signer.h"],

@@ -59,7 +59,9 @@ absl::Status Rebuild(DeviceSources devices, PrivateKey& key, const SignatureInde
 
 absl::Status MoveForward(const Hasher& hasher, DeviceSources (*devices)(), PrivateKey& key,
                          const SignatureIndex& index) {
-  if (!IsNear(key, index)) {
+  if (key.params.stateless) {
+    key.next_index = index;  // It is only a count.
+  } else if (!IsNear(key, index)) {
     KG_RETURN_IF_ERROR(Rebuild(devices(), key, std::min(index, key.range.end - 1)));
   }
   while (key.next_index < index) KG_RETURN_IF_ERROR(Skip(hasher, key));

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/signing/rebuild.h"
+#include "client/signing/sign_stateless.h"
 #include "schemes/signing.h"
 
 namespace keygrove {
@@ -27,9 +28,24 @@ absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passp
   return stored;
 }
 
+// A key that counts nothing may be on a read-only volume, and in use by any number of signers.
+absl::StatusOr<SecretBytes> ReadAndLockIfItCounts(const std::filesystem::path& path,
+                                                  const SignerOptions& options,
+                                                  std::optional<StateFile>& file) {
+  // Whatever keeps this first look from succeeding, StateFile::Open meets and reports.
+  std::error_code error;
+  if (std::filesystem::is_regular_file(path, error)) {
+    absl::StatusOr<SecretBytes> content = ReadFile(path, kMaxKeyFileSize);
+    if (content.ok() && IsKeyThatCountsNothing(content->Reveal())) return content;
+  }
+  KG_ASSIGN_OR_RETURN(file, StateFile::Open(path, options.on_wait));
+  return file->Read(kMaxKeyFileSize);
+}
+
 }  // namespace
 
-Signer::Signer(std::filesystem::path path, SignerOptions options, StateFile file, StoredKey stored)
+Signer::Signer(std::filesystem::path path, SignerOptions options, std::optional<StateFile> file,
+               StoredKey stored)
     : path_(std::move(path)),
       options_(std::move(options)),
       file_(std::move(file)),
@@ -38,8 +54,8 @@ Signer::Signer(std::filesystem::path path, SignerOptions options, StateFile file
 
 absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path& path,
                                                      SignerOptions options) {
-  KG_ASSIGN_OR_RETURN(StateFile file, StateFile::Open(path, options.on_wait));
-  KG_ASSIGN_OR_RETURN(const SecretBytes content, file.Read(kMaxKeyFileSize));
+  std::optional<StateFile> file;
+  KG_ASSIGN_OR_RETURN(const SecretBytes content, ReadAndLockIfItCounts(path, options, file));
   absl::StatusOr<StoredKey> stored = DecodeAndUnlock(content.Reveal(), options.passphrase);
   if (!stored.ok()) return AboutFile(path, stored.status());
   std::unique_ptr<Signer> signer(new Signer(path, options, std::move(file), *std::move(stored)));
@@ -50,6 +66,7 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path
         absl::FailedPreconditionError(
             "the key is bound to its high-water mark; name that mark's folder with --state-dir"));
   }
+  KG_RETURN_IF_ERROR(signer->CheckCounts("high-water mark"));
   // The file keeps its old binding until Bind has made the new mark.
   PrivateKey& key = signer->stored_.key;
   const std::string mark_id = key.mark_id;
@@ -81,8 +98,57 @@ absl::Status Signer::CheckMaySign() const {
   return absl::OkStatus();
 }
 
+absl::Status Signer::CheckOptions(const SigningOptions& options) const {
+  KG_RETURN_IF_ERROR(CheckOptionsFit(public_key(), options.message));
+  if (params().stateless) return options.trials > 1 ? NoTrials() : absl::OkStatus();
+  const SigningOptions usual;
+  if (options.backend == usual.backend && options.threads == 0 && !options.computes_twice) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      "only SLH-DSA signs on a chosen back end or number of threads, or with a full check");
+}
+
 absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message, uint32_t trials) {
+  SigningOptions options;
+  options.trials = trials;
+  return Sign(message, options);
+}
+
+absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message,
+                                           const SigningOptions& options) {
+  KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results, SignAll({&message, 1}, options));
+  return std::move(results.front());
+}
+
+absl::StatusOr<std::vector<SignedMessage>> Signer::SignAll(absl::Span<const MessageSource> messages,
+                                                           const SigningOptions& options) {
   KG_RETURN_IF_ERROR(CheckMaySign());
+  KG_RETURN_IF_ERROR(CheckOptions(options));
+  if (messages.size() > 1 && remaining() < messages.size()) {
+    return TooFewSignaturesLeft(remaining(), messages.size());
+  }
+  std::vector<SignedMessage> results;
+  if (!params().stateless) {
+    for (const MessageSource& message : messages) {
+      KG_ASSIGN_OR_RETURN(results.emplace_back(), SignWithNextLeaf(message, options.trials));
+    }
+    return results;
+  }
+
+  KG_ASSIGN_OR_RETURN(std::vector<Bytes> signatures,
+                      SignStateless(stored_.key, messages, options, options_));
+  for (Bytes& signature : signatures) {
+    results.push_back({usable_from_, std::move(signature)});
+    if (counts_signatures()) usable_from_ = usable_from_ + 1;
+  }
+  KG_RETURN_IF_ERROR(CatchUp(usable_from_));
+  if (usable_from_ > stored_.spent) KG_RETURN_IF_ERROR(Store(usable_from_));
+  return results;
+}
+
+absl::StatusOr<SignedMessage> Signer::SignWithNextLeaf(const MessageSource& message,
+                                                       uint32_t trials) {
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
   absl::StatusOr<Bytes> signature = keygrove::Sign(*options_.hasher, stored_.key, message, trials);
   if (absl::IsInternal(signature.status())) return StopIfFailed(signature.status());
@@ -95,6 +161,7 @@ absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message, uint32_
 
 absl::Status Signer::Reserve(uint64_t count) {
   KG_RETURN_IF_ERROR(CheckMaySign());
+  if (!counts_signatures()) return absl::OkStatus();
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
   const SignatureIndex end = std::min(usable_from_ + std::min(count, kMaxReservation), range().end);
   return end > stored_.spent ? Store(end) : absl::OkStatus();
@@ -102,6 +169,7 @@ absl::Status Signer::Reserve(uint64_t count) {
 
 absl::Status Signer::Advance(const SignatureIndex& index) {
   KG_RETURN_IF_ERROR(failure_);
+  KG_RETURN_IF_ERROR(CheckCounts("index to advance"));
   if (index < usable_from_ || index > range().end) {
     return AboutFile(path_, absl::InvalidArgumentError(absl::StrCat(
                                 "a key moves only forward: this one is at index ", usable_from_,
@@ -115,12 +183,17 @@ absl::Status Signer::Advance(const SignatureIndex& index) {
 // The mark goes first: a crash in between then leaves the key as it was.
 absl::Status Signer::Bind() {
   KG_RETURN_IF_ERROR(failure_);
+  KG_RETURN_IF_ERROR(CheckCounts("high-water mark"));
   if (!mark_.has_value()) return absl::InvalidArgumentError("binding a key needs --state-dir");
   absl::StatusOr<std::string> id = mark_->Bind(stored_.spent);
   KG_RETURN_IF_ERROR(StopIfFailed(id.status()));
   stored_.key.mark_id = *std::move(id);
   awaits_new_mark_ = false;
   return Store(stored_.spent);
+}
+
+absl::Status Signer::CheckCounts(std::string_view what) const {
+  return counts_signatures() ? absl::OkStatus() : AboutFile(path_, HasNoState(params(), what));
 }
 
 absl::Status Signer::CatchUp(const SignatureIndex& index) {
@@ -133,7 +206,7 @@ absl::Status Signer::CatchUp(const SignatureIndex& index) {
 // The key goes first: a crash in between then leaves it ahead of its mark, which does no harm.
 absl::Status Signer::Store(const SignatureIndex& spent) {
   stored_.spent = spent;
-  KG_RETURN_IF_ERROR(StopIfFailed(file_.Replace(EncodeKeyFile(stored_).Reveal())));
+  KG_RETURN_IF_ERROR(StopIfFailed(file_->Replace(EncodeKeyFile(stored_).Reveal())));
   state_is_stored_ = true;
   return mark_.has_value() ? StopIfFailed(mark_->Raise(spent)) : absl::OkStatus();
 }

@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/state_file.h"
@@ -17,6 +19,7 @@
 namespace keygrove {
 
 struct DeviceSources;
+class Engine;
 
 struct SignerOptions {
   // Keeps a high-water mark here, and signs with no copy of the key that is behind it. A bound
@@ -26,20 +29,36 @@ struct SignerOptions {
   // Called before Open waits for another signer.
   std::function<void()> on_wait;
   const Hasher* hasher = &FastHasher();
-  // Where a long Advance computes its trees. Null means the CPU alone; &DeviceSources::ThisMachine,
-  // from //engine, adds the cards.
+  // Where a long Advance and an SLH-DSA signature compute their trees. Null means the CPU alone;
+  // &DeviceSources::ThisMachine, from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
   // Opens a bound key without its mark, for Advance and Bind to give it a new one in
   // `state_folder`. Until then it signs nothing.
   bool mark_is_lost = false;
+  // Takes the place of `devices` for SLH-DSA, and must outlive the signer. Without it, each call
+  // that signs starts its own threads and self-tests the kernels again.
+  Engine* engine = nullptr;
+};
+
+struct SigningOptions {
+  // These are for SLH-DSA. Any other key refuses them, but for `deterministic`, which it always is.
+  MessageOptions message;
+  bool deterministic = false;  // Otherwise fresh randomness goes into each signature.
+  std::string backend = "cpu";
+  int threads = 0;  // Zero for all.
+  bool computes_twice = false;
+
+  // With several, an XMSS key tries that many randomizers to make verifying faster.
+  uint32_t trials = 1;
 };
 
 struct SignedMessage {
-  SignatureIndex index;
-  Bytes signature;  // The RFC's raw bytes; LMS as HSS with one level.
+  SignatureIndex index;  // For SLH-DSA: how many the key has counted before it.
+  Bytes signature;       // The RFC's raw bytes; LMS as HSS with one level.
 };
 
-// Holds the key's lock for as long as it lives. Not thread-safe, and not to be used after a fork.
+// Holds the key's lock for as long as it lives, if the key counts its signatures. Not thread-safe,
+// and not to be used after a fork.
 class Signer {
  public:
   static absl::StatusOr<std::unique_ptr<Signer>> Open(const std::filesystem::path& path,
@@ -54,6 +73,8 @@ class Signer {
   const IndexRange& range() const { return stored_.key.range; }
   SignatureIndex next_index() const { return usable_from_; }
   SignatureIndex remaining() const { return range().end - usable_from_; }
+  // False for the sets of FIPS 205. Their files are never locked or written, and have no mark.
+  bool counts_signatures() const { return CountsSignatures(params()); }
   bool bound() const { return !stored_.key.mark_id.empty(); }
   const std::optional<HighWaterMark>& mark() const { return mark_; }
 
@@ -63,6 +84,14 @@ class Signer {
   // The signature has been verified and its index is durably spent. OutOfRange if none is left.
   // With several `trials`, an XMSS key tries that many randomizers to make verifying faster.
   absl::StatusOr<SignedMessage> Sign(const MessageSource& message, uint32_t trials = 1);
+  absl::StatusOr<SignedMessage> Sign(const MessageSource& message, const SigningOptions& options);
+
+  // All or none. An SLH-DSA key computes them side by side.
+  absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
+                                                     const SigningOptions& options = {});
+
+  // Why Sign would refuse these options.
+  absl::Status CheckOptions(const SigningOptions& options) const;
 
   // Spends the next `count` indexes now, up to kMaxReservation or the key's end, so that as many
   // calls of Sign need no disk. Those that this signer does not use are skipped for good.
@@ -76,8 +105,11 @@ class Signer {
   absl::Status Bind();
 
  private:
-  Signer(std::filesystem::path path, SignerOptions options, StateFile file, StoredKey stored);
+  Signer(std::filesystem::path path, SignerOptions options, std::optional<StateFile> file,
+         StoredKey stored);
 
+  absl::StatusOr<SignedMessage> SignWithNextLeaf(const MessageSource& message, uint32_t trials);
+  absl::Status CheckCounts(std::string_view what) const;
   absl::Status CatchUp(const SignatureIndex& index);
   absl::Status Store(const SignatureIndex& spent);
 
@@ -86,7 +118,7 @@ class Signer {
 
   const std::filesystem::path path_;
   const SignerOptions options_;
-  StateFile file_;
+  std::optional<StateFile> file_;
   StoredKey stored_;
   std::optional<HighWaterMark> mark_;
   SignatureIndex usable_from_;  // Ahead of the key after an earlier signer's reservation.

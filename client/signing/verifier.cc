@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <deque>
+
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
@@ -11,6 +13,8 @@
 #include "kernels/cpu/hasher.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
+#include "schemes/slhdsa/framing.h"
+#include "schemes/stateless.h"
 
 namespace keygrove {
 
@@ -30,19 +34,58 @@ MessageSource MessageInFile(std::filesystem::path path) {
 }
 
 absl::StatusOr<Verifier> Verifier::Open(const std::filesystem::path& public_key,
-                                        std::string_view scheme) {
+                                        std::string_view scheme, std::string_view params) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(public_key, kMaxKeyFileSize));
-  absl::StatusOr<std::vector<PublicKey>> readings = DecodePublicKeyFile(file.Reveal(), scheme);
+  absl::StatusOr<std::vector<PublicKey>> readings =
+      DecodePublicKeyFile(file.Reveal(), scheme, params);
   if (!readings.ok()) return AboutFile(public_key, readings.status());
   return Verifier(*std::move(readings), /*takes_bare=*/scheme != "hss");
 }
 
-absl::StatusOr<SignatureIndex> Verifier::Verify(ByteView signature,
-                                                const MessageSource& message) const {
+bool Verifier::is_stateless() const {
+  return CheckLeafKind(readings_.front().top.leaf).ok() && IsStateless(readings_.front());
+}
+
+absl::Status Verifier::CheckOptions(const MessageOptions& options) const {
+  for (const PublicKey& key : readings_) KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
+  return absl::OkStatus();
+}
+
+std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyAll(
+    absl::Span<const SignedSource> all, const MessageOptions& options) const {
+  std::vector<absl::StatusOr<SignatureIndex>> verdicts;
+  if (!is_stateless()) {
+    for (const auto& [signature, message] : all) {
+      verdicts.push_back(Verify(signature, message, options));
+    }
+    return verdicts;
+  }
+  const PublicKey& key = readings_.front();
+  std::deque<absl::StatusOr<Signature>> parsed;
+  std::vector<const Signature*> well_formed;
+  for (const auto& [signature, message] : all) {
+    const absl::StatusOr<MessageSource> framed = FrameMessage(message, options);
+    parsed.push_back(framed.ok() ? ReadStateless(key, signature, *framed) : framed.status());
+    if (parsed.back().ok()) well_formed.push_back(&*parsed.back());
+  }
+  const std::vector<absl::Status> results = VerifyStateless(FastHasher(), key, well_formed);
+  auto next = results.begin();
+  for (const absl::StatusOr<Signature>& each : parsed) {
+    const absl::Status& status = each.ok() ? *next++ : each.status();
+    verdicts.push_back(status.ok() ? absl::StatusOr<SignatureIndex>(0) : status);
+  }
+  return verdicts;
+}
+
+absl::StatusOr<SignatureIndex> Verifier::Verify(ByteView signature, const MessageSource& message,
+                                                const MessageOptions& options) const {
+  KG_RETURN_IF_ERROR(CheckOptions(options));
+  if (is_stateless()) {
+    return keygrove::Verify(FastHasher(), readings_.front(), signature, message, options);
+  }
   std::string causes;
   const Bytes with_count = WithHssCount(0, signature);
   for (const PublicKey& key : readings_) {
-    KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
     const auto form_of = [&](ByteView bytes) {
       return WireFor(key.top).ParseSignature(key, bytes).status();
     };

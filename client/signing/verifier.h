@@ -14,18 +14,35 @@ namespace keygrove {
 // Streams a file, or standard input for "-". It is opened when the source is called.
 MessageSource MessageInFile(std::filesystem::path path);
 
+struct SignedSource {
+  Bytes signature;
+  MessageSource message;
+};
+
 // Thread-safe.
 class Verifier {
  public:
   explicit Verifier(PublicKey key) : readings_{std::move(key)} {}
 
-  // `scheme` is "lms", "hss", "xmss", "xmssmt", or empty for whichever fits.
+  // `scheme` is "lms", "hss", "xmss", "xmssmt", "slh-dsa", or empty for whichever fits. `params`
+  // names the key's set, which a raw SLH-DSA key does not tell.
   static absl::StatusOr<Verifier> Open(const std::filesystem::path& public_key,
-                                       std::string_view scheme = "");
+                                       std::string_view scheme = "", std::string_view params = "");
+
+  // Its signatures then have no index.
+  bool is_stateless() const;
+
+  // Why Verify would refuse these options.
+  absl::Status CheckOptions(const MessageOptions& options) const;
 
   // Returns the signature's index. DataLoss, with the cause, means that it is invalid. A single LMS
   // tree's signature may be bare, unless the scheme was given as "hss".
-  absl::StatusOr<SignatureIndex> Verify(ByteView signature, const MessageSource& message) const;
+  absl::StatusOr<SignatureIndex> Verify(ByteView signature, const MessageSource& message,
+                                        const MessageOptions& options = {}) const;
+
+  // The same for each. SLH-DSA signatures share the lanes, which makes many faster than one.
+  std::vector<absl::StatusOr<SignatureIndex>> VerifyAll(absl::Span<const SignedSource> all,
+                                                        const MessageOptions& options = {}) const;
 
  private:
   Verifier(std::vector<PublicKey> readings, bool takes_bare)

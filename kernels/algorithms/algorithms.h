@@ -1,6 +1,7 @@
 // Picks the leaf and node algorithm for a parameter set, over a back end's hashes.
 //
-// An algorithm (XmssLanes, LmsLanes) is built from `tree(lane)`, a TreeInput pointer, and has:
+// An algorithm (XmssLanes, LmsLanes, SlhDsaLanes) is built from `tree(lane)`, a TreeInput pointer,
+// and has:
 //
 //   Computes(params)                             whether it is for exactly these, but for the hash
 //   ChainEnd(params, leaf word, chain)           the public end of one Winternitz chain
@@ -13,8 +14,10 @@
 #pragma once
 
 #include "kernels/algorithms/lms_lanes.h"
+#include "kernels/algorithms/slhdsa_lanes.h"
 #include "kernels/algorithms/xmss_lanes.h"
 #include "kernels/hash/keccak.h"
+#include "kernels/hash/narrow_sha512.h"
 #include "kernels/hash/sha2.h"
 #include "schemes/core/tree.h"
 
@@ -29,6 +32,14 @@ auto SelectAmong(const LeafParams& params) -> decltype(Make<Algorithm>::Get()) {
   return {};
 }
 
+// The same among SLH-DSA's SHA2 sets and `Others`. The larger sets hash their nodes with SHA-512.
+template <template <class> class Make, class Sha256, class Lanes64, class... Others>
+auto SelectAmongSlhDsaAnd(const LeafParams& params) {
+  using Sha512 = NarrowSha512<typename Sha256::Lanes, Lanes64>;
+  return SelectAmong<Make, Others..., SlhDsaLanes<Sha256, 16>, SlhDsaLanes<Sha256, 24, Sha512>,
+                     SlhDsaLanes<Sha256, 32, Sha512>>(params);
+}
+
 // The same among all algorithms.
 template <template <class> class Make, class Lanes32, class Lanes64>
 auto SelectAlgorithm(const LeafParams& params) {
@@ -36,15 +47,16 @@ auto SelectAlgorithm(const LeafParams& params) {
   using Shake = Shake256<Lanes64>;
   switch (params.hash) {
     case HashFunction::kSha256:
-      return SelectAmong<Make, LmsLanes<Sha256, 24>, LmsLanes<Sha256, 32>, XmssLanes<Sha256, 24>,
-                         XmssLanes<Sha256, 32>>(params);
+      return SelectAmongSlhDsaAnd<Make, Sha256, Lanes64, LmsLanes<Sha256, 24>, LmsLanes<Sha256, 32>,
+                                  XmssLanes<Sha256, 24>, XmssLanes<Sha256, 32>>(params);
     case HashFunction::kSha512:
       return SelectAmong<Make, XmssLanes<Sha2<Lanes64>, 64>>(params);
     case HashFunction::kShake128:
       return SelectAmong<Make, XmssLanes<Shake128<Lanes64>, 32>>(params);
     case HashFunction::kShake256:
       return SelectAmong<Make, LmsLanes<Shake, 24>, LmsLanes<Shake, 32>, XmssLanes<Shake, 24>,
-                         XmssLanes<Shake, 32>, XmssLanes<Shake, 64>>(params);
+                         XmssLanes<Shake, 32>, XmssLanes<Shake, 64>, SlhDsaLanes<Shake, 16>,
+                         SlhDsaLanes<Shake, 24>, SlhDsaLanes<Shake, 32>>(params);
   }
   return decltype(Make<LmsLanes<Sha256, 32>>::Get()){};
 }

@@ -15,6 +15,9 @@ void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
   std::ranges::copy(BigEndian(spec.layer, 4), input.address);
   std::ranges::copy(BigEndian(spec.tree, 8), input.address + 4);
   input.height = spec.params.height;
+  input.is_fors = IsFors(spec.params.leaf);
+  input.fors_leaf = spec.fors_leaf;
+  input.fors_tree = spec.fors_tree;
 }
 
 }  // namespace keygrove

@@ -10,12 +10,19 @@ namespace keygrove {
 // How many keys' trees a kernel takes abreast, where that saves work.
 inline constexpr int kKeysAbreast = 4;
 
+// A FORS leaf takes two hashes, which is too little to pay for filling a CPU's lanes. There a lane
+// computes a whole subtree of this height.
+inline constexpr uint32_t kForsSubtreeLevel = 4;
+
 // Holds a secret: keep it in a Wiped<>. Bytes past a field's real length are zero.
 struct alignas(16) TreeInput {
   uint8_t secret_seed[kMaxHashBytes] = {};  // SK_SEED, or LMS's SEED.
   uint8_t public_seed[kMaxHashBytes] = {};  // PUB_SEED, or LMS's I.
   uint8_t address[16] = {};                 // The layer and tree words of an XMSS address.
   uint32_t height = 0;
+  bool is_fors = false;  // These three are as in LeafParams and TreeSpec.
+  LeafIndex fors_leaf = 0;
+  uint32_t fors_tree = 0;
 };
 
 }  // namespace keygrove

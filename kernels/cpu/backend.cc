@@ -28,26 +28,18 @@ class LaneBackend final : public Backend {
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
     const LaneKernel kernel = select_(params);
-    return BatchShape{static_cast<uint32_t>(kernel.lanes), kMaxBatchLeaves,
+    const uint32_t level = IsFors(params) ? kForsSubtreeLevel : 0;
+    return BatchShape{static_cast<uint32_t>(kernel.lanes) << level, kMaxBatchLeaves,
                       kernel.leaves_abreast != nullptr};
   }
 
-  // Goes level by level through all jobs together, so that small trees still fill the lanes.
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
     const LaneKernel kernel = select_(params);
     if (kernel.lanes == 0) return NoKernel();
-    std::vector<SubtreeResult> results(jobs.size());
-    uint32_t top = 0;
-    for (size_t i = 0; i < jobs.size(); ++i) {
-      results[i].wanted.resize(jobs[i].wanted.size());
-      top = std::max(top, jobs[i].root.level);
-    }
-    Rows rows = ComputeLeaves(kernel, params, jobs);
-    for (uint32_t level = 0; level <= top; ++level) {
-      if (level > 0) rows = ComputeParents(kernel, jobs, level, rows);
-      for (size_t i = 0; i < jobs.size(); ++i) PickNodes(jobs[i], level, rows[i], results[i]);
-    }
+    std::vector<SubtreeResult> results =
+        IsFors(params) ? ComputeFors(kernel, params, jobs)
+                       : Reduce(kernel, jobs, 0, ComputeLeaves(kernel, params, jobs));
     WipeKernelStack();
     return results;
   }
@@ -69,6 +61,58 @@ class LaneBackend final : public Backend {
 
  private:
   using Rows = std::vector<std::vector<Node>>;
+
+  // Takes each job's row at level `base`, and gives its nodes from there up. Goes level by level
+  // through all jobs together, so that small trees still fill the lanes.
+  static std::vector<SubtreeResult> Reduce(const LaneKernel& kernel,
+                                           absl::Span<const SubtreeJob> jobs, uint32_t base,
+                                           Rows rows) {
+    std::vector<SubtreeResult> results(jobs.size());
+    uint32_t top = 0;
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      results[i].wanted.resize(jobs[i].wanted.size());
+      top = std::max(top, jobs[i].root.level);
+    }
+    for (uint32_t level = base; level <= top; ++level) {
+      if (level > base) rows = ComputeParents(kernel, jobs, level, rows);
+      for (size_t i = 0; i < jobs.size(); ++i) PickNodes(jobs[i], level, rows[i], results[i]);
+    }
+    return results;
+  }
+
+  // The few nodes that are wanted from within the lanes' subtrees become jobs of their own.
+  static std::vector<SubtreeResult> ComputeFors(const LaneKernel& kernel, const LeafParams& params,
+                                                absl::Span<const SubtreeJob> jobs) {
+    LaneFiller<NodeTask> filler(kernel.lanes, kernel.fors_subtrees);
+    Rows rows(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      rows[i].resize(LeavesUnder(jobs[i].root) >> kForsSubtreeLevel);
+      const uint32_t first = FirstLeafUnder(jobs[i].root) >> kForsSubtreeLevel;
+      for (uint32_t at = 0; at < rows[i].size(); ++at) {
+        filler.Add({jobs[i].tree, first + at, nullptr, &rows[i][at]});
+      }
+    }
+    filler.Flush();
+    std::vector<SubtreeResult> results = Reduce(kernel, jobs, kForsSubtreeLevel, std::move(rows));
+
+    std::vector<SubtreeJob> low_jobs;
+    std::vector<Node*> places;
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      const auto add_if_low = [&](NodeId id, Node& place) {
+        if (id.level >= kForsSubtreeLevel) return;
+        low_jobs.push_back({jobs[i].tree, id, {}});
+        places.push_back(&place);
+      };
+      add_if_low(jobs[i].root, results[i].root);
+      for (size_t at = 0; at < jobs[i].wanted.size(); ++at) {
+        add_if_low(jobs[i].wanted[at], results[i].wanted[at]);
+      }
+    }
+    const std::vector<SubtreeResult> low =
+        Reduce(kernel, low_jobs, 0, ComputeLeaves(kernel, params, low_jobs));
+    for (size_t i = 0; i < low.size(); ++i) *places[i] = low[i].root;
+    return results;
+  }
 
   static Rows ComputeLeaves(const LaneKernel& kernel, const LeafParams& params,
                             absl::Span<const SubtreeJob> jobs) {

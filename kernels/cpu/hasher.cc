@@ -8,6 +8,7 @@
 
 #include "absl/log/check.h"
 #include "kernels/core/backend.h"
+#include "kernels/cpu/claims.h"
 
 namespace keygrove {
 namespace {
@@ -51,7 +52,7 @@ class TreeLanes {
     if (kernel_.l_tree_parents != nullptr) ReduceLTrees(leaves, ends);
     std::vector<Node> nodes(leaves.size());
     for (size_t i = 0; i < leaves.size(); ++i) {
-      // LMS has one long hash here, which lanes cannot share.
+      // LMS and SLH-DSA have one long hash here, which lanes cannot share.
       nodes[i] = kernel_.l_tree_parents != nullptr
                      ? ends[i * chains]
                      : ChainRulesFor(params_).LeafFromChainEnds(tree_, leaves[i],
@@ -137,6 +138,13 @@ class LaneHasher final : public Hasher {
       }
     }
     return best.second;
+  }
+
+  std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const override {
+    // With fewer, one plain hash for each beats a vector of mostly idle lanes.
+    constexpr size_t kFewestInLanes = 3;
+    if (claims.size() < kFewestInLanes) return Hasher::ImpliedRoots(claims);
+    return ImpliedRootsInLanes(KernelFor(claims.front().part->tree.params.leaf), claims);
   }
 
  private:

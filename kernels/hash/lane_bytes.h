@@ -131,6 +131,33 @@ struct LaneBytes {
     PutInteger<kAt, kWidth>(Lanes::Splat(number));
   }
 
+  // The same bytes, for another hash with the same words.
+  template <class Other>
+  KG_INLINE LaneBytes<Other, kSize> As() const {
+    LaneBytes<Other, kSize> result;
+    KG_UNROLL
+    for (int i = 0; i < kWords; ++i) result.words[i] = words[i];
+    return result;
+  }
+
+  // All but the first kCount bytes.
+  template <int kCount>
+  KG_INLINE LaneBytes<Hash, kSize - kCount> Without() const {
+    constexpr int kFirst = kCount / kWordBytes;
+    constexpr int kSkew = kCount % kWordBytes;
+    LaneBytes<Hash, kSize - kCount> result;
+    KG_UNROLL
+    for (int i = 0; i < LaneBytes<Hash, kSize - kCount>::kWords; ++i) {
+      result.words[i] = Earlier<kSkew>(words[kFirst + i]);
+      if constexpr (kSkew != 0) {
+        if (kFirst + i + 1 < kWords) {
+          result.words[i] = result.words[i] | Later<kWordBytes - kSkew>(words[kFirst + i + 1]);
+        }
+      }
+    }
+    return result;
+  }
+
   KG_INLINE friend LaneBytes operator^(LaneBytes x, const LaneBytes& y) {
     KG_UNROLL
     for (int i = 0; i < kWords; ++i) x.words[i] = x.words[i] ^ y.words[i];

@@ -16,6 +16,13 @@ class StreamHash {
     window_.template Put<0>(header);
   }
 
+  // After a first block, which gave `state`.
+  KG_INLINE StreamHash(const typename Hash::State& state,
+                       const LaneBytes<Hash, kHeaderSize>& header)
+      : state_(state), size_(kBlockBytes + kHeaderSize) {
+    window_.template Put<0>(header);
+  }
+
   KG_INLINE void Append(const LaneBytes<Hash, kPieceSize>& piece) {
     PutAtEnd(piece);
     const bool block_is_full = size_ % kBlockBytes + kPieceSize >= kBlockBytes;

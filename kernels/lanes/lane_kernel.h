@@ -14,7 +14,7 @@ inline constexpr int kMaxLanes = 16;
 struct NodeTask {
   const TreeInput* tree = nullptr;
   uint32_t index = 0;
-  const Node* children = nullptr;  // Left, then right; unused for a leaf.
+  const Node* children = nullptr;  // Left, then right. For a leaf: null, or its chains' ends.
   Node* result = nullptr;
   LeafIndex leaf = 0;  // For a node of an L-tree.
 };
@@ -47,6 +47,8 @@ struct LaneKernel {
   // Null unless it is faster than `leaves`. Each quarter of the tasks names the same leaves at the
   // same addresses, in another key.
   void (*leaves_abreast)(const LeafParams& params, const NodeTask* tasks) = nullptr;
+  // Null but for SLH-DSA. Each task names a node of a FORS tree at kForsSubtreeLevel.
+  void (*fors_subtrees)(const NodeTask* tasks) = nullptr;
 };
 
 // Call these only on a CPU that has the instruction set.

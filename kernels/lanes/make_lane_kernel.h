@@ -22,6 +22,7 @@ class MakeLaneKernel {
       kernel.trials = &Trials;
     }
     if constexpr (kWalksAbreast) kernel.leaves_abreast = &LeavesAbreast;
+    if constexpr (requires { Algorithm::kHasFors; }) kernel.fors_subtrees = &ForsSubtrees;
     return kernel;
   }
 
@@ -56,6 +57,7 @@ class MakeLaneKernel {
     const auto index = [&](int lane) { return tasks[lane].index; };
     const Word leaf = Gather<Lanes>(index);
     const auto chain_end = [&](int number) {
+      if (tasks[0].children != nullptr) return LoadChild(tasks, number);
       const Word chain = Lanes::Splat(number);
       const Value start = algorithm.ChainStart(params, leaf, chain);
       if constexpr (kWalksAbreast) {
@@ -64,6 +66,31 @@ class MakeLaneKernel {
       return Walk(algorithm, leaf, chain, start, Algorithm::kFirstStep, (1 << params.log_w) - 1);
     };
     StoreResults(algorithm.Leaf(params, index, chain_end), tasks);
+  }
+
+  // Leaf after leaf: a node waits on the stack for its right sibling.
+  KG_WIPE_REGISTERS static void ForsSubtrees(const NodeTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const Word chain = Lanes::Splat(0);
+    const Word first =
+        Gather<Lanes>([&](int lane) { return tasks[lane].index << kForsSubtreeLevel; });
+    Value waiting[kForsSubtreeLevel + 1];
+    KG_ROLLED
+    for (uint32_t at = 0; at < 1U << kForsSubtreeLevel; ++at) {
+      const Word leaf = first | Lanes::Splat(at);
+      Value node = Walk(algorithm, leaf, chain, algorithm.ChainStart({}, leaf, chain),
+                        Algorithm::kFirstStep, 1);
+      uint32_t level = 0;
+      KG_ROLLED
+      for (; (at >> level) % 2 == 1; ++level) {
+        const auto index = [&](int lane) {
+          return (tasks[lane].index << kForsSubtreeLevel | at) >> (level + 1);
+        };
+        node = algorithm.Parent(level + 1, index, waiting[level], node);
+      }
+      waiting[level] = node;
+    }
+    StoreResults(waiting[kForsSubtreeLevel], tasks);
   }
 
   KG_WIPE_REGISTERS static void Parents(uint32_t level, const NodeTask* tasks) {

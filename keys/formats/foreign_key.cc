@@ -154,6 +154,14 @@ Reading BouncyCastleXmss(ByteView bytes, std::string_view scheme) {
   return key;
 }
 
+Reading SlhDsaKey(const ParameterSet& set, ByteView bytes) {
+  const size_t n = set.top().leaf.n;
+  if (bytes.size() != 4 * n) return std::nullopt;
+  ForeignKey key = KeyOfSet("pkcs8", set, 0);
+  SetPublicKey(key, bytes.subspan(2 * n, n), bytes.last(n));
+  return key;
+}
+
 PrivateKeyInfo DecodePrivateKeyInfo(ByteView file) {
   PrivateKeyInfo info = FromDer<PKCS8_PRIV_KEY_INFO_free>(d2i_PKCS8_PRIV_KEY_INFO, file);
   const absl::StatusOr<SecretBytes> text = ToUtf8(file);
@@ -180,6 +188,9 @@ Reading FromPkcs8(ByteView file) {
     return std::nullopt;
   }
   const std::string identifier = DottedIdentifier(algorithm);
+  if (const ParameterSet* set = SetWithIdentifier(identifier)) {
+    return SlhDsaKey(*set, ByteView(data, size));
+  }
   if (identifier == kBotanHssIdentifier) return BotanHss(ByteView(data, size));
   const auto inner = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, ByteView(data, size));
   if (inner == nullptr) return std::nullopt;

@@ -15,7 +15,7 @@ namespace {
 
 class Own final : public KeyFormat {
  public:
-  Own() : KeyFormat("Keygrove's key file", {Scheme::kXmss, Scheme::kLms}) {}
+  Own() : KeyFormat("Keygrove's key file", {Scheme::kXmss, Scheme::kLms, Scheme::kSlhDsa}) {}
 
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> /*extra_nodes*/) const override {
@@ -38,7 +38,8 @@ std::vector<std::pair<std::string_view, const KeyFormat*>> Formats() {
           {"wolfssl", &WolfSslFormat()},
           {"wolfssl-lms-state", &WolfSslLmsStateFormat()},
           {"wolfboot", &WolfBootFormat()},
-          {"botan", &BotanFormat()}};
+          {"botan", &BotanFormat()},
+          {"pkcs8", &Pkcs8Format()}};
 }
 
 }  // namespace

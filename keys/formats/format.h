@@ -57,5 +57,6 @@ const KeyFormat& WolfSslFormat();
 const KeyFormat& WolfSslLmsStateFormat();
 const KeyFormat& WolfBootFormat();
 const KeyFormat& BotanFormat();
+const KeyFormat& Pkcs8Format();
 
 }  // namespace keygrove

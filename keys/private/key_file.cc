@@ -95,6 +95,34 @@ absl::Status DecodeSeeds(const v1::KeyFileBody& body, ByteView seeds, StoredKey&
   return absl::OkStatus();
 }
 
+absl::Status DecodeLevels(const v1::KeyFileBody& body, PrivateKey& key) {
+  const size_t levels = key.params.levels.size();
+  if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");
+  // An exhausted key keeps the state of its last signature.
+  const std::vector<LeafIndex> leaves =
+      LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
+  key.levels.resize(levels);
+  for (size_t level = 0; level < levels; ++level) {
+    KG_ASSIGN_OR_RETURN(key.levels[level], DecodeLevel(body.levels(level), key.params.levels[level],
+                                                       leaves[level], level + 1 == levels));
+  }
+  if (key.public_key.root == key.RootOfLevel(0)) return absl::OkStatus();
+  return Damaged("its public key is not its top tree's");
+}
+
+absl::Status DecodeKeptNodes(const v1::KeyFileBody& body, PrivateKey& key) {
+  ByteReader reader(AsBytes(body.kept_nodes()));
+  key.kept_nodes = reader.TakeNodes(KeptIds(key.params).size(), key.params.top().leaf.n);
+  if (!reader.ended_exactly()) return Damaged("a list of nodes has the wrong length");
+  if (UpperLevels(key).has_value()) return absl::OkStatus();
+  return Damaged("its public key is not its top tree's");
+}
+
+uint32_t VersionFor(const PrivateKey& key) {
+  if (key.params.stateless) return kStatelessKeyVersion;
+  return key.mark_id.empty() ? kUnboundKeyVersion : kBoundKeyVersion;
+}
+
 SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
                    const std::optional<LockedSeeds>& locked) {
   v1::KeyFileBody body;
@@ -115,6 +143,7 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
     if (!state.following.empty()) EncodeNodes(state.following, tree, *message.mutable_following());
     message.set_link(AsText(JoinNodes(state.link, tree.leaf.n)));
   }
+  body.set_kept_nodes(AsText(JoinNodes(key.kept_nodes, key.params.top().leaf.n)));
   if (locked.has_value()) {
     v1::LockedSeeds& message = *body.mutable_locked_seeds();
     message.set_log2_cost(locked->log2_cost);
@@ -123,13 +152,19 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
     message.set_ciphertext(locked->ciphertext);
   }
   return WrapKeyFrame({locked.has_value() ? ByteView() : key.seeds.Reveal(),
-                       AsBytes(body.SerializeAsString()),
-                       key.mark_id.empty() ? kUnboundKeyVersion : kBoundKeyVersion});
+                       AsBytes(body.SerializeAsString()), VersionFor(key)});
 }
 
 }  // namespace
 
 bool LooksLikeKeyFile(ByteView file) { return AsText(file).starts_with(kKeyFileMagic); }
+
+bool IsKeyThatCountsNothing(ByteView file) {
+  const absl::StatusOr<KeyFrame> frame = UnwrapKeyFrame(file);
+  if (!frame.ok() || frame->version != kStatelessKeyVersion) return false;
+  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(file);
+  return stored.ok() && !CountsSignatures(stored->key.params);
+}
 
 SecretBytes EncodeKeyFile(const StoredKey& stored) {
   return Encode(stored.key, stored.spent, stored.locked_seeds);
@@ -152,29 +187,15 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
   }
   key.profile = body.profile();
   key.mark_id = body.mark_id();
-  if (key.mark_id.empty() != (frame.version == kUnboundKeyVersion))
-    return Damaged("its binding does not fit its version");
+  if (frame.version != VersionFor(key)) return Damaged("its binding does not fit its version");
 
-  const size_t levels = key.params.levels.size();
-  if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");
-  // An exhausted key keeps the state of its last signature.
-  const std::vector<LeafIndex> leaves =
-      LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
-  key.levels.resize(levels);
-  for (size_t level = 0; level < levels; ++level) {
-    KG_ASSIGN_OR_RETURN(key.levels[level], DecodeLevel(body.levels(level), key.params.levels[level],
-                                                       leaves[level], level + 1 == levels));
-  }
-
-  for (const PublicKey& reading : ParsePublicKey(AsBytes(body.public_key()))) {
-    if (reading.top == key.params.top() && reading.levels == levels &&
-        reading.root == key.RootOfLevel(0)) {
-      key.public_key = reading;
-      KG_RETURN_IF_ERROR(DecodeSeeds(body, frame.seeds, stored));
-      return stored;
-    }
-  }
-  return Damaged("its public key is not its top tree's");
+  const std::optional<PublicKey> public_key =
+      WireFor(key.params.top()).ParsePublicKeyOf(key.params, AsBytes(body.public_key()));
+  if (!public_key.has_value()) return Damaged("its public key is not its top tree's");
+  key.public_key = *public_key;
+  KG_RETURN_IF_ERROR(key.params.stateless ? DecodeKeptNodes(body, key) : DecodeLevels(body, key));
+  KG_RETURN_IF_ERROR(DecodeSeeds(body, frame.seeds, stored));
+  return stored;
 }
 
 absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase) {

@@ -31,6 +31,9 @@ struct StoredKey {
 // Whether `file` starts as a key file does, whole or not.
 bool LooksLikeKeyFile(ByteView file);
 
+// Whether it is whole, and of a set that CountsSignatures denies.
+bool IsKeyThatCountsNothing(ByteView file);
+
 SecretBytes EncodeKeyFile(const StoredKey& stored);
 // For a key with no reservation and no passphrase.
 SecretBytes EncodeKeyFile(const PrivateKey& key);

@@ -15,6 +15,7 @@ inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 // A bound key has version 2, so that a release which would ignore the binding refuses it.
 inline constexpr uint32_t kUnboundKeyVersion = 1;
 inline constexpr uint32_t kBoundKeyVersion = 2;
+inline constexpr uint32_t kStatelessKeyVersion = 3;
 
 struct KeyFrame {
   ByteView seeds;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "schemes/slhdsa/sets.h"
 
 namespace keygrove {
 namespace {
@@ -31,6 +32,13 @@ std::string TextOf(const ASN1_OBJECT* object, bool dotted) {
 
 absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
+  if (const ParameterSet* set = FindSlhDsaSet(key.top)) {
+    if (set->stateless->identifier.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          set->name, " is a draft, and has no object identifier yet; use its raw key"));
+    }
+    return SchemeAlias{SchemeName(key), set->stateless->identifier.c_str()};
+  }
   for (const SchemeAlias& alias : RowOf(key.top.leaf.scheme).aliases) {
     if (alias.name == SchemeName(key) && alias.identifier != nullptr) return alias;
   }
@@ -44,6 +52,13 @@ absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older) {
   if (alias.older_identifier != nullptr) return alias.older_identifier;
   return absl::InvalidArgumentError(
       absl::StrCat(alias.name, " keys have only one identifier; leave out --older-identifier"));
+}
+
+const ParameterSet* SetWithIdentifier(std::string_view dotted) {
+  for (const ParameterSet& set : SlhDsaSets()) {
+    if (!dotted.empty() && set.stateless->identifier == dotted) return &set;
+  }
+  return nullptr;
 }
 
 std::string DottedIdentifier(const ASN1_OBJECT* object) { return TextOf(object, /*dotted=*/true); }
@@ -68,10 +83,17 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   const uint8_t* data = nullptr;
   int size = 0;
   X509_PUBKEY_get0_param(&algorithm, &data, &size, nullptr, &info);
+  const absl::Status misfit =
+      Refused("its key's type codes or length do not fit its algorithm identifier");
+  if (const ParameterSet* set = SetWithIdentifier(DottedIdentifier(algorithm))) {
+    const auto key = WireFor(set->top()).ParsePublicKeyOf(*set, ByteView(data, size));
+    if (!key.has_value()) return misfit;
+    return std::vector{*key};
+  }
   const std::vector<std::string_view> names = NamesWithIdentifier(DottedIdentifier(algorithm));
   if (names.empty()) {
     return Refused(absl::StrCat("its key is for ", TextOf(algorithm, /*dotted=*/false),
-                                ", not for XMSS or LMS"));
+                                ", not for XMSS, LMS or SLH-DSA"));
   }
   ByteView bytes(data, size);
   // A raw key starts with a zero byte, and so is never an OCTET STRING.
@@ -80,7 +102,7 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   for (const PublicKey& key : ParsePublicKey(bytes)) {
     if (std::ranges::count(names, SchemeName(key)) > 0) return std::vector{key};
   }
-  return Refused("its key's type codes or length do not fit its algorithm identifier");
+  return misfit;
 }
 
 }  // namespace keygrove

@@ -1,4 +1,4 @@
-// Public keys as SubjectPublicKeyInfo (RFC 9802, RFC 9708).
+// Public keys as SubjectPublicKeyInfo (RFC 9802, RFC 9708, RFC 9909).
 #pragma once
 
 #include <string>
@@ -16,6 +16,9 @@ absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key);
 
 // The key's identifier, or the one from before RFC 9802, which only some schemes have.
 absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older);
+
+// Null unless the identifier is that of a single set, as SLH-DSA's are.
+const ParameterSet* SetWithIdentifier(std::string_view dotted);
 
 std::string DottedIdentifier(const ASN1_OBJECT* object);
 

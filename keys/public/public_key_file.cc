@@ -24,8 +24,25 @@ constexpr size_t kMaxTextSize = 1 << 20;
 
 absl::Status Unrecognised() {
   return Refused(
-      "this is no Keygrove private key, and no XMSS or LMS public key in raw, hex, DER or PEM "
-      "form");
+      "this is no Keygrove private key, and no XMSS, LMS or SLH-DSA public key in raw, hex, DER "
+      "or PEM form");
+}
+
+// For bytes that nothing else explains. They may be a key of a set that only the user can name.
+absl::StatusOr<Readings> DecodeUntagged(ByteView bytes, const std::optional<ParameterSet>& named) {
+  if (named.has_value()) {
+    const WireRules& wire = WireFor(named->top());
+    if (const auto key = wire.ParsePublicKeyOf(*named, bytes)) return Readings{*key};
+    return Refused(absl::StrCat("this is no public key of ", named->name, ", which has ",
+                                wire.PublicKeySize(*named), " bytes"));
+  }
+  for (const ParameterSet& set : AllParameterSets()) {
+    if (!WireFor(set.top()).ParsePublicKeyOf(set, bytes).has_value()) continue;
+    return Refused(absl::StrCat(
+        "these ", bytes.size(), " bytes are no XMSS or LMS public key. A raw ", SchemeName(set),
+        " key does not tell its set; name that with --params, such as ", set.name));
+  }
+  return Unrecognised();
 }
 
 absl::StatusOr<Readings> DecodeDer(ByteView der) {
@@ -76,16 +93,15 @@ absl::StatusOr<Readings> DecodeBinary(ByteView bytes) {
   return raw.empty() ? DecodeDer(bytes) : raw;
 }
 
-absl::StatusOr<Readings> DecodeText(std::string_view text) {
-  if (absl::StrContains(text, "-----BEGIN")) return DecodePem(text);
+std::optional<std::string> FromLooseHex(std::string_view text) {
   std::string digits = absl::StrReplaceAll(text, {{"0x", ""}, {"0X", ""}, {":", ""}, {",", ""}});
   std::erase_if(digits, absl::ascii_isspace);
   std::string bytes;
-  if (!absl::HexStringToBytes(digits, &bytes)) return Unrecognised();
-  return DecodeBinary(AsBytes(bytes));
+  if (!absl::HexStringToBytes(digits, &bytes)) return std::nullopt;
+  return bytes;
 }
 
-absl::StatusOr<Readings> DecodeAnyForm(ByteView file) {
+absl::StatusOr<Readings> DecodeAnyForm(ByteView file, const std::optional<ParameterSet>& named) {
   if (LooksLikeKeyFile(file)) {
     KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
     return Readings{stored.key.public_key};
@@ -94,7 +110,14 @@ absl::StatusOr<Readings> DecodeAnyForm(ByteView file) {
   absl::StatusOr<Readings> binary = DecodeBinary(file);
   if (binary.status() != Unrecognised()) return binary;
   const absl::StatusOr<SecretBytes> text = ToUtf8(file);
-  return text.ok() ? DecodeText(AsText(text->Reveal())) : binary;
+  if (!text.ok()) return DecodeUntagged(file, named);
+  if (absl::StrContains(AsText(text->Reveal()), "-----BEGIN")) {
+    return DecodePem(AsText(text->Reveal()));
+  }
+  const std::optional<std::string> bytes = FromLooseHex(AsText(text->Reveal()));
+  if (!bytes.has_value()) return DecodeUntagged(file, named);
+  binary = DecodeBinary(AsBytes(*bytes));
+  return binary.status() == Unrecognised() ? DecodeUntagged(AsBytes(*bytes), named) : binary;
 }
 
 std::string AsCArray(const PublicKey& key, ByteView bytes) {
@@ -108,20 +131,36 @@ std::string AsCArray(const PublicKey& key, ByteView bytes) {
 
 }  // namespace
 
-absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view scheme) {
-  KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file));
-  return KeepScheme(std::move(readings), scheme);
+absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view scheme,
+                                             std::string_view params) {
+  std::optional<ParameterSet> named;
+  if (!params.empty()) {
+    KG_ASSIGN_OR_RETURN(named, FindParameterSet(params));
+  }
+  KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file, named));
+  return KeepScheme(std::move(readings), scheme, params);
 }
 
-absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme) {
-  const std::string_view found = SchemeName(readings.front());
+absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme,
+                                    std::string_view params) {
+  const PublicKey found = readings.front();
   std::erase_if(readings, [&](const PublicKey& key) {
     return !scheme.empty() && SchemeName(key) != scheme &&
            (scheme != "hss" || SchemeName(key) != "lms");
   });
+  if (readings.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("this is an ", SchemeName(found), " key, but --scheme says ", scheme));
+  }
+  if (params.empty()) return readings;
+  KG_ASSIGN_OR_RETURN(const ParameterSet named, FindParameterSet(params));
+  std::erase_if(readings, [&](const PublicKey& key) {
+    return key.top != named.top() || key.levels != named.levels.size();
+  });
   if (!readings.empty()) return readings;
-  return absl::InvalidArgumentError(
-      absl::StrCat("this is an ", found, " key, but --scheme says ", scheme));
+  return absl::InvalidArgumentError(absl::StrCat("this is an ", SchemeName(found), " key of ",
+                                                 ParamsName(found), ", but --params says ",
+                                                 named.name));
 }
 
 absl::StatusOr<PublicKey> SoleReading(const Readings& readings) {

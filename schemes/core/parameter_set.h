@@ -1,6 +1,7 @@
 // A parameter set, and how its signatures are spread over its trees.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,22 @@
 
 namespace keygrove {
 
+// What only a stateless set has. Its signatures choose their leaves by the message's hash.
+struct StatelessParams {
+  TreeParams fors;
+  int fors_trees = 0;
+  int log_signatures = 0;  // A key may sign 2^that times.
+  int kept_level = 0;      // A private key keeps this level of its top tree.
+  std::string identifier;  // The set's object identifier, dotted; empty if it has none.
+
+  bool operator==(const StatelessParams&) const = default;
+};
+
 struct ParameterSet {
   std::string name;
   std::vector<TreeParams> levels;  // The top one first. All share one scheme, hash and n.
+  std::optional<StatelessParams> stateless = std::nullopt;
+  bool is_draft = false;  // Its standard may still change it.
 
   const TreeParams& top() const { return levels.front(); }
 
@@ -22,7 +36,13 @@ struct ParameterSet {
 };
 
 inline SignatureIndex SignatureCount(const ParameterSet& params) {
-  return SignatureIndex(1) << params.HeightFrom(0);
+  return SignatureIndex(1) << (params.stateless ? params.stateless->log_signatures
+                                                : params.HeightFrom(0));
+}
+
+// Whether a signer must count. Nobody reaches FIPS 205's limit of 2^64 signatures.
+inline bool CountsSignatures(const ParameterSet& params) {
+  return !params.stateless || params.stateless->log_signatures < 64;
 }
 
 // The leaf that signature `index` uses on each level.

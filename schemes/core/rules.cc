@@ -1,5 +1,7 @@
 #include "schemes/core/rules.h"
 
+#include <utility>
+
 namespace keygrove {
 
 Digits ChainRules::DigitsToSign(const LeafParams& params, const Node& digest) const {
@@ -23,6 +25,32 @@ Node ChainRules::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& d
   return LeafFromChainEnds(tree, leaf, values);
 }
 
+// The steps left on the digest's chains are the checksum, so its distribution gives the rest.
+double MeanVerifierSteps(const LeafParams& params) {
+  const int last = LastDigit(params);
+  const int digest_digits = 8 * params.n / params.log_w;
+  std::vector<double> chances = {1};
+  for (int digit = 0; digit < digest_digits; ++digit) {
+    std::vector<double> next(chances.size() + last);
+    double window = 0;
+    for (size_t sum = 0; sum < next.size(); ++sum) {
+      if (sum < chances.size()) window += chances[sum];
+      if (std::cmp_greater(sum, last)) window -= chances[sum - last - 1];
+      next[sum] = window / (last + 1);
+    }
+    chances = std::move(next);
+  }
+  double mean = 0;
+  for (int checksum = 0; std::cmp_less(checksum, chances.size()); ++checksum) {
+    int steps = checksum;
+    for (int i = 0; i < params.chains - digest_digits; ++i) {
+      steps += last - (checksum >> (i * params.log_w) & last);
+    }
+    mean += chances[checksum] * steps;
+  }
+  return mean;
+}
+
 Digits DigitsOf(const LeafParams& params, const Node& digest) {
   const int last = LastDigit(params);
   const int digest_digits = 8 * params.n / params.log_w;
@@ -30,7 +58,9 @@ Digits DigitsOf(const LeafParams& params, const Node& digest) {
   int checksum = 0;
   for (int i = 0; i < digest_digits; ++i) {
     const int bit = i * params.log_w;
-    digits[i] = digest.bytes[bit / 8] >> (8 - params.log_w - bit % 8) & last;
+    // A digit of three bits may reach into the next byte.
+    const int window = digest.bytes[bit / 8] << 8 | digest.bytes[(bit + params.log_w - 1) / 8];
+    digits[i] = window >> (16 - params.log_w - bit % 8) & last;
     checksum += last - digits[i];
   }
   for (int i = params.chains - 1; i >= digest_digits; --i, checksum >>= params.log_w) {

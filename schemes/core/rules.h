@@ -22,6 +22,9 @@ struct TreeSpec {
   Bytes public_seed;        // PUB_SEED, or LMS's I.
   uint32_t layer = 0;       // With `tree`, the start of every XMSS address.
   uint64_t tree = 0;
+  // For a FORS tree: the leaf of that tree which it is under, and its number in the forest.
+  LeafIndex fors_leaf = 0;
+  uint32_t fors_tree = 0;
 };
 
 using NodeMap = std::map<NodeId, Node>;
@@ -76,6 +79,12 @@ class OtsRules {
   // Compressions or permutations for a leaf and its share of the nodes above, with each block that
   // is constant for a tree hashed only once. This is the unit of work.
   virtual int CompressionsPerLeaf(const LeafParams& params) const = 0;
+
+  // Those of them that take a one-time signature to its leaf, on average, and that leaf up a path
+  // of `height` nodes. Zero if the scheme does not say.
+  virtual double CompressionsToVerify(const LeafParams& /*params*/, int /*height*/) const {
+    return 0;
+  }
 };
 
 // A one-time key that is made of Winternitz chains.
@@ -100,6 +109,9 @@ class ChainRules : public OtsRules {
   Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                    std::vector<Node> values) const override;
 };
+
+// The steps that a verifier takes on all chains together, for a random digest.
+double MeanVerifierSteps(const LeafParams& params);
 
 // A digest's digits, then those of their checksum: RFC 8391 algorithm 5, RFC 8554 section 4.4.
 Digits DigitsOf(const LeafParams& params, const Node& digest);

@@ -11,7 +11,7 @@ namespace keygrove {
 
 inline constexpr int kMaxHashBytes = 64;
 
-enum class Scheme : uint8_t { kXmss, kLms };
+enum class Scheme : uint8_t { kXmss, kLms, kSlhDsa };
 enum class HashFunction : uint8_t { kSha256, kSha512, kShake128, kShake256 };
 
 // Where a chain's first value comes from. Verifiers cannot tell the two apart.
@@ -40,10 +40,16 @@ constexpr int ChainCount(int n, int log_w) {
   return chains;
 }
 
+// A leaf of SLH-DSA's FORS trees is a secret hashed once, which is one chain of one step.
+constexpr LeafParams ForsLeaf(Scheme scheme, HashFunction hash, int n) {
+  return {scheme, hash, n, /*log_w=*/1, /*chains=*/1};
+}
+constexpr bool IsFors(const LeafParams& leaf) { return leaf.chains == 1; }
+
 struct TreeParams {
   LeafParams leaf;
   int height = 0;
-  uint32_t tree_type = 0;  // The XMSS OID, or the LMS type code.
+  uint32_t tree_type = 0;  // The XMSS OID, the LMS type code, or an SLH-DSA set's number.
   uint32_t ots_type = 0;   // The LM-OTS type code.
 
   bool operator==(const TreeParams&) const = default;

@@ -38,7 +38,7 @@ class WireRules {
  public:
   virtual ~WireRules() = default;
 
-  // "xmss", "xmssmt", "lms" or "hss".
+  // Such as "xmss", "xmssmt", "lms", "hss" or "slh-dsa".
   virtual std::string_view SchemeName(size_t levels) const = 0;
 
   virtual Bytes EncodePublicKey(const PublicKey& key) const = 0;
@@ -51,6 +51,10 @@ class WireRules {
 
   virtual size_t PublicKeySize(const ParameterSet& params) const = 0;
   virtual size_t SignatureSize(const ParameterSet& params) const = 0;
+
+  // Reads the bytes as a key of this set. By default that is one of ParsePublicKey's readings.
+  virtual std::optional<PublicKey> ParsePublicKeyOf(const ParameterSet& params,
+                                                    ByteView bytes) const;
 };
 
 // SHA-256 of a raw public key, in hex.

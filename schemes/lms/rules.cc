@@ -127,13 +127,23 @@ class LmOts final : public ChainRules {
   }
 
   int CompressionsPerLeaf(const LeafParams& params) const override {
-    const auto blocks = [&](int size) { return BlocksFor(params.hash, kLmsIdSize + 6 + size); };
     return (params.chains << params.log_w) * CompressionsPerStep(params) +
-           blocks(params.chains * params.n) + blocks(params.n) + blocks(2 * params.n);
+           BlocksAboveChains(params, 1);
+  }
+
+  double CompressionsToVerify(const LeafParams& params, int height) const override {
+    return MeanVerifierSteps(params) * CompressionsPerStep(params) +
+           BlocksAboveChains(params, height);
   }
 
   int CompressionsPerStep(const LeafParams& params) const override {
     return BlocksFor(params.hash, kLmsIdSize + 7 + params.n);
+  }
+
+ private:
+  static int BlocksAboveChains(const LeafParams& params, int parents) {
+    const auto blocks = [&](int size) { return BlocksFor(params.hash, kLmsIdSize + 6 + size); };
+    return blocks(params.chains * params.n) + blocks(params.n) + parents * blocks(2 * params.n);
   }
 };
 

@@ -204,8 +204,12 @@ class WotsPlus final : public ChainRules {
 
   int CompressionsPerLeaf(const LeafParams& params) const override {
     const int chain = PrfBlocks(params, params.n) + kChainSteps * CompressionsPerStep(params);
-    const int rand_hash = 3 * PrfBlocks(params, 0) + KeyedBlocks(params, 2 * params.n);
-    return params.chains * (chain + rand_hash);
+    return params.chains * (chain + RandHashBlocks(params));
+  }
+
+  double CompressionsToVerify(const LeafParams& params, int height) const override {
+    return MeanVerifierSteps(params) * CompressionsPerStep(params) +
+           (params.chains - 1 + height) * RandHashBlocks(params);
   }
 
   int CompressionsPerStep(const LeafParams& params) const override {
@@ -215,6 +219,10 @@ class WotsPlus final : public ChainRules {
  private:
   static int KeyedBlocks(const LeafParams& params, int size) {
     return BlocksFor(params.hash, XmssDomainSize(params) + params.n + size);
+  }
+
+  static int RandHashBlocks(const LeafParams& params) {
+    return 3 * PrfBlocks(params, 0) + KeyedBlocks(params, 2 * params.n);
   }
 
   // A tree fixes the seeds and the first 12 bytes of an address.

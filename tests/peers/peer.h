@@ -45,6 +45,20 @@ inline void Require(bool condition, const std::string& what) {
   std::exit(2);
 }
 
+// For a program that only the benchmark runs.
+class BenchmarkedLibrary : public Library {
+ public:
+  void LoadPrivateKey(const Bytes& /*file*/) override { Refuse(); }
+  void LoadPublicKey(const Bytes& /*raw*/) override { Refuse(); }
+  bool IsSelfSigned(const Bytes& /*certificate*/) override { return Refuse(); }
+
+ private:
+  static bool Refuse() {
+    Require(false, "do anything but bench");
+    return false;
+  }
+};
+
 inline Bytes Read(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   Require(file.is_open(), "read " + path);

@@ -1,4 +1,4 @@
-"""Fixed seeds give the same keys and signatures as in the first release, byte for byte.
+"""Fixed seeds give the same keys and signatures as in their first release, byte for byte.
 
 The programs that made these digests passed the public vectors, so a clone without those vectors
 still checks every scheme. A row's seeds are the bytes 0, 1, 2 and so on, and the message of each
@@ -10,19 +10,20 @@ import hashlib
 import pytest
 from conftest import CHECKOUT, json_lines, run
 
-ROWS = json_lines((CHECKOUT / "tests/fixtures/v1-digests.jsonl").read_text())
+FILES = sorted(CHECKOUT.glob("tests/fixtures/*-digests.jsonl"))
+ROWS = [row for file in FILES for row in json_lines(file.read_text())]
 
 
 def sha256(*paths):
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def sign(key, indexes):
+def sign(params, key, indexes):
     messages = [key.with_name(str(index)) for index in indexes]
     for message in messages:
         message.write_text(message.name)
-    run("keygrove", "sign", "--key", key, *messages)
-    run("keygrove", "verify", "--pub", key.with_suffix(".pub"), *messages)
+    run("keygrove", "sign", "--deterministic", "--key", key, *messages)
+    run("keygrove", "verify", "--params", params, "--pub", key.with_suffix(".pub"), *messages)
     return [message.with_suffix(".sig") for message in messages]
 
 
@@ -35,8 +36,9 @@ def digests_of(row, folder):
     if "signatures" in row:
         # Not `advance`, which may either step or rebuild, and so has more than one right result.
         key = keys / "key-000000.key"
-        digests["first signature"] = sha256(*sign(key, [0]))
-        digests["later signatures"] = sha256(*sign(key, range(1, row["signatures"])))
+        digests["first signature"] = sha256(*sign(row["params"], key, [0]))
+        later = range(1, row["signatures"])
+        digests["later signatures"] = sha256(*sign(row["params"], key, later))
         digests["key after them"] = sha256(key)
     return digests
 

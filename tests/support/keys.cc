@@ -67,6 +67,10 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
       TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random));
       spec.layer = layer;
       spec.tree = tree;
+      if (IsFors(params.leaf)) {
+        spec.fors_leaf = random();
+        spec.fors_tree = random() % 35;
+      }
       FillTreeInput(spec, inputs.emplace_back());
       PlainSubtree(spec, root, &expected.emplace_back());
       SubtreeJob& job = jobs.emplace_back(&inputs.back(), root);

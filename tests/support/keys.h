@@ -39,7 +39,7 @@ inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-n
                                                       "avx512-sha"};
 
 inline bool HasKernel(const std::string& backend, const LeafParams& params) {
-  if (backend == "avx512-sha" && params.scheme != Scheme::kLms) return false;
+  if (backend == "avx512-sha" && params.scheme == Scheme::kXmss) return false;
   return backend.find("sha") == std::string::npos || params.hash == HashFunction::kSha256;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -29,7 +30,7 @@ std::string Identifier(std::string text) {
 }
 
 std::string Label(const LeafParams& params) {
-  return Identifier(absl::StrCat(params.scheme == Scheme::kLms ? "lms" : "xmss", "_",
+  return Identifier(absl::StrCat(RowOf(params.scheme).aliases.front().name, "_",
                                  NameOf(params.hash), "_n", params.n, "_w", params.log_w,
                                  params.derivation == Derivation::kStandard ? "" : "_leaf_seed"));
 }

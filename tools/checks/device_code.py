@@ -12,18 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ALU_BUDGET_FOR_SHA256 = 1350
+KINDS_OF_LEAF = 17
 
 # Whatever is not listed here counts as ALU, so an unknown instruction cannot flatter the count.
 NOT_ALU = {"BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "NOP", "ULDC"}
 LOCAL_MEMORY = {"LDL", "STL"}
 
 KERNEL_NAME = re.compile(
-    r"(?P<shape>Chains|Leaves)Body.*?(?P<scheme>Lms|Xmss)Lanes.*?"
-    r"(?:Sha2.*?ThreadLanesI(?P<word>[jm])|Keccak.*?Li(?P<rate>136|168)).*?Li(?P<n>24|32|64)E"
+    r"(?P<shape>Chains|Leaves)Body.*?(?P<scheme>Lms|Xmss|SlhDsa)Lanes.*?"
+    r"(?:Sha2.*?ThreadLanesI(?P<word>[jm])|Keccak.*?Li(?P<rate>136|168)).*?Li(?P<n>16|24|32|64)E"
 )
 # Kernels without a chain loop. Any other that KERNEL_NAME does not match is a fault.
 WITHOUT_CHAINS = re.compile(r"(Parents|Pick|Ceiling)Body")
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z0-9_]+)([^;]*);")
+SCHEMES = {"Lms": "LMS", "Xmss": "XMSS", "SlhDsa": "SLH-DSA"}
 HASHES = {"j": "SHA-256", "m": "SHA-512", "168": "SHAKE128", "136": "SHAKE256"}
 
 
@@ -34,7 +36,7 @@ class Variant:
     n: int
 
     def compressions_per_step(self) -> int:
-        if self.scheme == "LMS":
+        if self.scheme != "XMSS":
             return 1
         two_block_f = self.hash.startswith("SHA-") or self.n == 64
         return 5 if (self.hash, self.n) == ("SHA-256", 24) else 4 if two_block_f else 3
@@ -74,6 +76,11 @@ class Kernel:
                 counts += Counter({op: n * turns for op, n in self.executed(other).items()})
         return counts
 
+    def chain_loop(self) -> Loop:
+        """In a chain kernel it is the largest, but SLH-DSA has another around it, for PRF."""
+        largest = sorted(self.loops, key=self.logic, reverse=True)
+        return largest[1 if self.variant.scheme == "SLH-DSA" else 0]
+
     def logic(self, loop: Loop) -> int:
         counts = self.written(loop)
         return counts["LOP3"] + counts["SHF"]
@@ -99,7 +106,7 @@ def main() -> int:
         name = listing.split()[0]
         if match := KERNEL_NAME.search(name):
             hash_name = HASHES[match["word"] or match["rate"]]
-            variant = Variant(match["scheme"].upper(), hash_name, int(match["n"]))
+            variant = Variant(SCHEMES[match["scheme"]], hash_name, int(match["n"]))
             kernels.setdefault(variant, {})[match["shape"]] = (
                 Kernel(listing, variant),
                 *usage[name],
@@ -107,14 +114,14 @@ def main() -> int:
         elif not WITHOUT_CHAINS.search(name):
             faults.append(f"this check does not know the kernel {name}")
 
-    if len(kernels) != 11:
-        faults.append(f"found {len(kernels)} kinds of leaf, not 11")
+    if len(kernels) != KINDS_OF_LEAF:
+        faults.append(f"found {len(kernels)} kinds of leaf, not {KINDS_OF_LEAF}")
     print("| scheme | hash | n | thread for each | ALU | IMAD | registers | stack bytes |")
     print("|---|---|---|---|---|---|---|---|")
     for variant, shapes in sorted(kernels.items()):
-        # The chain loop is the chain kernel's largest; its twin in the leaf kernel does the same.
+        # The chain loop's twin in the leaf kernel does the same work.
         chains = shapes["Chains"][0]
-        size = max(map(chains.logic, chains.loops))
+        size = chains.logic(chains.chain_loop())
         for shape, label in (("Leaves", "leaf"), ("Chains", "chain")):
             kernel, registers, stack = shapes[shape]
             loop = min(kernel.loops, key=lambda each: abs(kernel.logic(each) - size))

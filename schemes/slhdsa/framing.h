@@ -1,0 +1,20 @@
+// M′ of FIPS 205, section 10: a message, or its pre-hash, behind its context.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "schemes/core/message.h"
+
+namespace keygrove {
+
+std::vector<std::string> PrehashNames();
+
+// InvalidArgument for a context that is too long, or an unknown pre-hash.
+absl::Status CheckMessageOptions(const MessageOptions& options);
+
+// Algorithms 22 and 23. A pre-hash reads the message at once; otherwise the result does.
+absl::StatusOr<MessageSource> FrameMessage(MessageSource message, const MessageOptions& options);
+
+}  // namespace keygrove

@@ -1,0 +1,157 @@
+#include "schemes/slhdsa/rules.h"
+
+#include "schemes/core/node.h"
+#include "schemes/slhdsa/tweaked_hash.h"
+
+namespace keygrove {
+namespace {
+
+// Section 8.2: the nodes of a level are numbered on through all the trees of a forest.
+TweakAddress ForsAddress(AddressType type, const TreeSpec& tree, NodeId id) {
+  return {type, tree.fors_leaf, id.level,
+          (tree.fors_tree << (tree.params.height - id.level)) + id.index};
+}
+
+// Algorithm 5, and for FORS algorithm 15, step 5.
+void Walk(TweakedHash& hash, const TreeSpec& tree, LeafIndex leaf, uint32_t chain, uint32_t from,
+          uint32_t to, Node& value) {
+  const LeafParams& params = tree.params.leaf;
+  for (uint32_t step = from; step < to; ++step) {
+    hash.Into(value,
+              IsFors(params) ? ForsAddress(AddressType::kForsNode, tree, {0, leaf})
+                             : TweakAddress{AddressType::kChainStep, leaf, chain, step},
+              ValueOf(value, params.n));
+  }
+}
+
+class SlhDsaTree final : public TreeRules {
+ public:
+  size_t SeedSize(const TreeParams& params) const override { return size_t{3} * params.leaf.n; }
+  std::string_view SeedLayout() const override { return "SK.seed, SK.prf, then PK.seed"; }
+
+  TreeSpec TreeFromSeeds(const TreeParams& params, const SecretBytes& seeds) const override {
+    const int n = params.leaf.n;
+    return {params, SecretBytes(seeds.Reveal().first(n)), ToBytes(seeds.Reveal().last(n))};
+  }
+
+  TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
+                     const TreeParams& params) const override {
+    TreeSpec child = {params, SecretBytes(parent.secret_seed.Reveal()), parent.public_seed,
+                      parent.layer, parent.tree};
+    if (IsFors(params.leaf)) {
+      child.fors_leaf = leaf;
+    } else {
+      --child.layer;
+      child.tree = parent.tree << parent.params.height | leaf;
+    }
+    return child;
+  }
+
+  // Algorithms 9 and 15.
+  Node Parent(const TreeSpec& tree, NodeId id, const Node& left, const Node& right) const override {
+    const LeafParams& params = tree.params.leaf;
+    Node parent;
+    TweakedHash::OfNodes(tree).Into(
+        parent,
+        IsFors(params) ? ForsAddress(AddressType::kForsNode, tree, id)
+                       : TweakAddress{AddressType::kTreeNode, 0, id.level, id.index},
+        ValueOf(left, params.n), ValueOf(right, params.n));
+    return parent;
+  }
+
+  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
+                  LeafIndex /*leaf*/) const override {
+    return {};
+  }
+  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& /*tree*/, LeafIndex /*leaf*/,
+                      const Node& /*randomizer*/) const override {
+    return {};
+  }
+
+  // Algorithm 12: a layer signs the root below it as it is.
+  Node LinkDigest(const TreeSpec& /*parent*/, LeafIndex /*leaf*/, const Node& /*randomizer*/,
+                  const TreeSpec& /*child*/, const Node& child_root) const override {
+    return child_root;
+  }
+};
+
+class SlhDsaChains final : public ChainRules {
+ public:
+  // A FORS leaf signs by revealing its secret.
+  Digits DigitsToSign(const LeafParams& params, const Node& digest) const override {
+    return IsFors(params) ? Digits{0} : DigitsOf(params, digest);
+  }
+
+  // Algorithms 7 and 14.
+  std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
+                                const Digits& digits) const override {
+    TweakedHash hash = TweakedHash::OfOneNode(tree);
+    std::vector<Node> values(digits.size());
+    for (uint32_t chain = 0; chain < digits.size(); ++chain) {
+      hash.Into(values[chain],
+                IsFors(tree.params.leaf) ? ForsAddress(AddressType::kForsSecret, tree, {0, leaf})
+                                         : TweakAddress{AddressType::kChainSecret, leaf, chain},
+                tree.secret_seed.Reveal());
+      Walk(hash, tree, leaf, chain, 0, digits[chain], values[chain]);
+    }
+    return values;
+  }
+
+  // Algorithm 8.
+  void FinishChains(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
+                    absl::Span<Node> values) const override {
+    TweakedHash hash = TweakedHash::OfOneNode(tree);
+    for (uint32_t chain = 0; chain < digits.size(); ++chain) {
+      Walk(hash, tree, leaf, chain, digits[chain], LastDigit(tree.params.leaf), values[chain]);
+    }
+  }
+
+  // Algorithm 6, steps 10 to 13.
+  Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
+                         absl::Span<const Node> ends) const override {
+    if (IsFors(tree.params.leaf)) return ends.front();
+    Node node;
+    TweakedHash::OfNodes(tree).Into(node, {AddressType::kLeaf, leaf},
+                                    JoinNodes(ends, tree.params.leaf.n));
+    return node;
+  }
+
+  int CompressionsPerLeaf(const LeafParams& params) const override {
+    return (params.chains << params.log_w) * CompressionsPerStep(params) +
+           BlocksAboveChains(params, 1);
+  }
+  double CompressionsToVerify(const LeafParams& params, int height) const override {
+    return (IsFors(params) ? 1 : MeanVerifierSteps(params)) * CompressionsPerStep(params) +
+           BlocksAboveChains(params, height);
+  }
+  int CompressionsPerStep(const LeafParams& params) const override {
+    return TweakedHash::CompressionsFor(params, 1);
+  }
+
+ private:
+  static int BlocksAboveChains(const LeafParams& params, int parents) {
+    return (IsFors(params) ? 0 : TweakedHash::CompressionsFor(params, params.chains)) +
+           parents * TweakedHash::CompressionsFor(params, 2);
+  }
+};
+
+}  // namespace
+
+const TreeRules& SlhDsaTreeRules() {
+  static const auto* const kRules = new SlhDsaTree;
+  return *kRules;
+}
+
+const ChainRules& SlhDsaChainRules() {
+  static const auto* const kRules = new SlhDsaChains;
+  return *kRules;
+}
+
+Node ForsPublicKey(const TreeSpec& forest, absl::Span<const Node> roots) {
+  Node key;
+  TweakedHash::OfNodes(forest).Into(key, {AddressType::kForsRoots, forest.fors_leaf},
+                                    JoinNodes(roots, forest.params.leaf.n));
+  return key;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,15 @@
+// The parameter sets of SLH-DSA: the twelve of FIPS 205, and the six of the SP 800-230 draft.
+#pragma once
+
+#include <vector>
+
+#include "schemes/core/parameter_set.h"
+
+namespace keygrove {
+
+const std::vector<ParameterSet>& SlhDsaSets();
+
+// The set whose top tree this is, or null.
+const ParameterSet* FindSlhDsaSet(const TreeParams& top);
+
+}  // namespace keygrove

@@ -1,0 +1,53 @@
+#include "schemes/slhdsa/tweaked_hash.h"
+
+#include <algorithm>
+
+namespace keygrove {
+namespace {
+
+constexpr int kAddressSize = 32;
+constexpr int kShortAddressSize = 22;  // Section 11.2.
+
+// Returns where the number starts.
+uint8_t* PutBefore(uint8_t* end, uint64_t number, int size) {
+  for (; size > 0; --size, number >>= 8) *--end = number & 0xff;
+  return end;
+}
+
+}  // namespace
+
+HashFunction WideHashOf(const LeafParams& params) {
+  return params.hash == HashFunction::kSha256 && params.n > 16 ? HashFunction::kSha512
+                                                               : params.hash;
+}
+
+int TweakedHash::CompressionsFor(const LeafParams& params, int nodes) {
+  const int prefix =
+      params.hash == HashFunction::kSha256 ? kShortAddressSize : params.n + kAddressSize;
+  return BlocksFor(nodes == 1 ? params.hash : WideHashOf(params), prefix + nodes * params.n);
+}
+
+TweakedHash::TweakedHash(const TreeSpec& tree, HashFunction function)
+    : hash_(function, tree.params.leaf.n) {
+  std::ranges::copy(tree.public_seed, prefix_.begin());
+  if (tree.params.leaf.hash == HashFunction::kSha256) {
+    const size_t block = function == HashFunction::kSha256 ? 64 : 128;
+    prefix_[block] = tree.layer;
+    PutBefore(&prefix_[block + 9], tree.tree, 8);
+    size_ = block + kShortAddressSize;
+  } else {
+    const size_t seed = tree.public_seed.size();
+    PutBefore(&prefix_[seed + 4], tree.layer, 4);
+    PutBefore(&prefix_[seed + 16], tree.tree, 8);
+    size_ = seed + kAddressSize;
+  }
+}
+
+void TweakedHash::Into(Node& result, const TweakAddress& address, ByteView value, ByteView more) {
+  uint8_t* at = PutBefore(&prefix_[size_], address.step_or_index, 4);
+  at = PutBefore(PutBefore(at, address.chain_or_level, 4), address.key_pair, 4);
+  PutBefore(at, static_cast<uint8_t>(address.type), 1);
+  hash_.Into(result, {ByteView(prefix_).first(size_), value, more});
+}
+
+}  // namespace keygrove

@@ -1,0 +1,12 @@
+// The bytes of SLH-DSA's public keys and signatures (FIPS 205, figures 16 and 17).
+#pragma once
+
+#include "schemes/core/wire_rules.h"
+
+namespace keygrove {
+
+// A signature's parts are the layers, the top one first and with the randomizer, and then the FORS
+// trees. Its bytes name no leaf: LocateParts finds those from the message.
+const WireRules& SlhDsaWire();
+
+}  // namespace keygrove
