@@ -11,6 +11,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
+#include "keys/formats/profile.h"
 #include "keys/private/key_file.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -60,6 +61,13 @@ absl::StatusOr<SecretBytes> ContentToStore(OpenedFile& opened, const SealingOpti
   if (!options.passphrase_file.has_value()) return std::move(opened.content);
   KG_ASSIGN_OR_RETURN(const Passphrase passphrase, Passphrase::Read(*options.passphrase_file));
   return LockKeyFile(opened.content.Reveal(), passphrase);
+}
+
+// In the form of the key's profile, as its .pub file has it.
+std::string PublicKeyText(const std::optional<Origin>& origin, ByteView content) {
+  if (!origin.has_value()) return "";
+  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(content);
+  return ToHex(FindProfile(stored.ok() ? stored->key.profile : "")->Form(origin->public_key));
 }
 
 // Whether `out` already has this key, as after a run that was cut short. A key in Keygrove's format
@@ -129,7 +137,7 @@ absl::Status RunUnseal(const SealingOptions& options) {
   }
   if (!trusted.has_value()) Warn("anyone can seal a key; give --trust to check who made this one");
   PrintRecord({{"file", out},
-               {"public_key", opened->origin.has_value() ? ToHex(opened->origin->public_key) : ""},
+               {"public_key", PublicKeyText(opened->origin, content->Reveal())},
                {"trusted", trusted.has_value()}},
               options.json);
   return absl::OkStatus();

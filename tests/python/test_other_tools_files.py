@@ -216,6 +216,13 @@ def test_a_bare_profiles_key_is_bare_in_every_form_but_der_and_pem(profile, size
     refused("takes only", "gen", "--profile", profile, "--params", H5W4, "--dry-run")
 
 
+def test_unseal_prints_a_bare_profiles_key_bare():
+    run("keygrove", "recipient", "--out", "line")
+    run("keygrove", "gen", "--profile", "mbedtls", "--recipient", "line.pub", "--out", "keys")
+    opened = record("unseal", "--in", f"{KEY}.sealed", "--key", "line.key", "--remove")
+    assert opened["public_key"] == PUB.read_bytes().hex()
+
+
 def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks():
     header = shared("inputs/caliptra-header.bin").read_bytes()
     Path("header.bin").write_bytes(header)
