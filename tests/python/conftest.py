@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+# The tests start their own servers, whatever the developer's shell names.
+for name in ("KEYGROVE_SERVER", "KEYGROVE_IDENTITY", "TEMPORAL_API_KEY"):
+    os.environ.pop(name, None)
+
 CHECKOUT = Path(__file__).parent.parent.parent
 SMALL = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2"
 only_under_full = pytest.mark.skipif(
@@ -35,3 +39,9 @@ def peer_program(name):
 def recipient(tmp_path):
     run("keygrove", "recipient", "--out", tmp_path / "recipient")
     return tmp_path / "recipient.pub"
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in ("grpc_proxy", "https_proxy", "http_proxy", "no_grpc_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def serving(config, *addresses):
-    words = ["keygroved", "serve", "--config", config, "--drain-seconds", "0"]
+def serving(config, *addresses, flags=(), cwd=None):
+    words = ["keygroved", "serve", "--config", config, "--drain-seconds", "0", *flags]
     words += [f"--listen={address}" for address in addresses]
     health = ["keygroved", "health", "--config", config]
-    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL, cwd=cwd) as child:
         try:
             while subprocess.run(health, capture_output=True).returncode:
                 assert child.poll() is None, f"{words}: exit {child.returncode}"
                 time.sleep(0.05)
-            yield
+            yield child
         finally:
             child.terminate()

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import asdict
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
@@ -84,15 +85,53 @@ def test_failures_are_plain_exceptions(server, recipient):
         keygrove.Client(server[0])
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=only_under_full)])
-def test_the_example_runs_on_a_fresh_installation(source, server, recipient, tmp_path):
-    repository = tmp_path / "repository"
+def test_the_lists_are_those_of_the_command(server, recipient):
+    def listed(command):
+        flags = ("--server", server[0], "--identity", server[1])
+        return json_lines(run("keygrove", command, "--json", *flags))
+
+    with keygrove.Client(*server) as client:
+        assert [asdict(device) for device in client.list_devices()] == listed("devices")
+        sets = client.list_parameter_sets()
+        assert [(each.name, str(each.signatures), each.signature_bytes) for each in sets] == [
+            (each["name"], each["signatures"], each["signature_bytes"]) for each in listed("params")
+        ]
+        submitted = client.submit(keygrove.KeySpec(SMALL, [recipient]), "request")
+        (operation,) = client.list_operations()
+    assert (operation.id, operation.caller, operation.request_id, operation.params) == (
+        submitted.id,
+        "alice",
+        "request",
+        SMALL,
+    )
+    assert f"{operation.submitted:%Y-%m-%dT%H:%M:%SZ}" == listed("operations")[0]["submitted"]
+
+
+def copy_of_the_source(repository):
     for folder in ("client/python", "proto"):
         shutil.copytree(CHECKOUT / folder, repository / folder)
+    return repository
+
+
+@pytest.fixture(scope="module")
+def distributions(tmp_path_factory):
+    """`build` makes the wheel from the source archive, and so shows that that is whole."""
+    repository = copy_of_the_source(tmp_path_factory.mktemp("repository"))
+    built = tmp_path_factory.mktemp("built")
+    run(sys.executable, "-m", "build", "--outdir", built, repository / "client/python")
+    shutil.rmtree(repository)
+    return built
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["*.whl", *(pytest.param(each, marks=only_under_full) for each in ("*.tar.gz", "git"))],
+)
+def test_the_example_runs_on_a_fresh_installation(source, request, server, recipient, tmp_path):
+    repository = copy_of_the_source(tmp_path / "repository")
     pip = (sys.executable, "-m", "pip")
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", "-w", tmp_path, repository / "client/python")
-        (package,) = tmp_path.glob("*.whl")
+    if source != "git":
+        (package,) = request.getfixturevalue("distributions").glob(source)
     else:
         git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
         for words in (["init"], ["add", "."], ["commit", "-m", "test"]):

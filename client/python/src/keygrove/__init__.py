@@ -2,6 +2,8 @@
 
 from keygrove.client import Client
 from keygrove.errors import (
+    CertificateError,
+    DeadlineError,
     InvalidRequestError,
     KeygroveError,
     LimitError,
@@ -9,10 +11,25 @@ from keygrove.errors import (
     RefusedError,
     UnavailableError,
 )
-from keygrove.model import Estimate, Key, KeySpec, Operation, Progress, SealedFile
+from keygrove.model import (
+    AuditRecord,
+    Device,
+    Estimate,
+    Key,
+    KeySpec,
+    Operation,
+    ParameterSet,
+    Progress,
+    Quota,
+    SealedFile,
+)
 
 __all__ = [
+    "AuditRecord",
+    "CertificateError",
     "Client",
+    "DeadlineError",
+    "Device",
     "Estimate",
     "InvalidRequestError",
     "Key",
@@ -21,7 +38,9 @@ __all__ = [
     "LimitError",
     "NotFoundError",
     "Operation",
+    "ParameterSet",
     "Progress",
+    "Quota",
     "RefusedError",
     "SealedFile",
     "UnavailableError",

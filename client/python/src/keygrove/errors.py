@@ -1,8 +1,5 @@
 """What a call can raise."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import grpc
 
 
@@ -27,7 +24,18 @@ class LimitError(RefusedError):
 
 
 class UnavailableError(KeygroveError):
-    """The server or a back end cannot be reached, or the TLS handshake failed."""
+    """The server or a back end cannot be reached."""
+
+
+class CertificateError(RefusedError, UnavailableError):
+    """The TLS handshake failed over a certificate, and a later try would fail too.
+
+    It is also an UnavailableError, because release 0.1.0 raised that for a failed handshake.
+    """
+
+
+class DeadlineError(KeygroveError):
+    """The call's time ran out, or its operation's did. The server may still have acted on it."""
 
 
 _BY_CODE: dict[grpc.StatusCode, type[KeygroveError]] = {
@@ -39,12 +47,9 @@ _BY_CODE: dict[grpc.StatusCode, type[KeygroveError]] = {
     grpc.StatusCode.PERMISSION_DENIED: RefusedError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: LimitError,
     grpc.StatusCode.UNAVAILABLE: UnavailableError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineError,
 }
 
 
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except grpc.RpcError as error:
-        raise _BY_CODE.get(error.code(), KeygroveError)(error.details()) from None
+def plain_error(error: grpc.RpcError) -> KeygroveError:
+    return _BY_CODE.get(error.code(), KeygroveError)(error.details())

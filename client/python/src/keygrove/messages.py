@@ -1,6 +1,8 @@
 """Translates between the model and the API's Protobuf messages."""
 
+import dataclasses
 import os
+from datetime import timezone
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -9,7 +11,18 @@ from typing import Any, TypeAlias
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from keygrove.errors import InvalidRequestError, KeygroveError
-from keygrove.model import Estimate, Key, KeySpec, Operation, Progress, SealedFile
+from keygrove.model import (
+    AuditRecord,
+    Device,
+    Estimate,
+    Key,
+    KeySpec,
+    Operation,
+    ParameterSet,
+    Progress,
+    Quota,
+    SealedFile,
+)
 
 SERVICE = "keygrove.v1.KeyService"
 
@@ -49,8 +62,8 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
     if spec.count < 1:
         raise InvalidRequestError("ask for at least one key")
     keys = [key if isinstance(key, bytes) else Path(key).read_bytes() for key in spec.recipients]
-    # A slip of one file name would otherwise send it to the server.
-    if any(b"PRIVATE KEY" in key for key in keys):
+    # A slip of one file name would otherwise send it to the server. UTF-16 has zeros within it.
+    if any(b"PRIVATE KEY" in key.replace(b"\0", b"") for key in keys):
         raise InvalidRequestError("a recipient is a public key, but this is a private one")
     return {
         "params": spec.params,
@@ -66,14 +79,17 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
     }
 
 
-def to_key(message: Dynamic) -> Key:
+def to_key(message: Dynamic, progress: Dynamic) -> Key:
     if any(_enum_name(each, "protection") != "PROTECTION_CMS" for each in message.envelopes):
         raise KeygroveError("the server sent an unknown kind of envelope; upgrade this package")
     files = tuple(
         SealedFile(each.suffix + ".sealed", each.content + each.trailer)
         for each in message.envelopes
     )
-    return Key(message.index, message.params, message.public_key, message.backend, files)
+    record = None
+    if progress.HasField("audit_record"):
+        record = AuditRecord(progress.audit_record.number, progress.audit_record.hash)
+    return Key(message.index, message.params, message.public_key, message.backend, files, record)
 
 
 def to_progress(message: Dynamic) -> Progress:
@@ -88,7 +104,34 @@ def to_progress(message: Dynamic) -> Progress:
 
 def to_operation(message: Dynamic) -> Operation:
     state: Any = _enum_name(message, "state").removeprefix("STATE_").lower()
-    return Operation(message.id, state, to_progress(message.progress), message.error_message)
+    return Operation(
+        message.id,
+        state,
+        to_progress(message.progress),
+        message.error_message,
+        message.caller,
+        message.request_id,
+        message.params,
+        message.submit_time.ToDatetime(timezone.utc),
+    )
+
+
+def _namesakes(message: Dynamic, model: type) -> dict[str, Any]:
+    return {field.name: getattr(message, field.name) for field in dataclasses.fields(model)}
+
+
+def to_parameter_set(message: Dynamic) -> ParameterSet:
+    fields = _namesakes(message, ParameterSet)
+    fields["signatures"] = int(message.signatures)
+    return ParameterSet(**fields)
+
+
+def to_device(message: Dynamic) -> Device:
+    return Device(**_namesakes(message, Device))
+
+
+def to_quota(message: Dynamic) -> Quota:
+    return Quota(**_namesakes(message, Quota))
 
 
 def to_estimate(message: Dynamic) -> Estimate:

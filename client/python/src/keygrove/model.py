@@ -3,7 +3,8 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -37,12 +38,25 @@ class SealedFile:
 
 
 @dataclass(frozen=True)
+class AuditRecord:
+    """A line of the server's audit log. Its text is what `keygroved audit verify --head` takes."""
+
+    number: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.number}:{self.hash}"
+
+
+@dataclass(frozen=True)
 class Key:
     index: int
     params: str
     public_key: bytes
     backend: str
     files: tuple[SealedFile, ...]
+    # A key that is fetched again is the same key, but its release is a new record.
+    audit_record: AuditRecord | None = field(default=None, compare=False)
 
     def save(self, folder: StrPath, name: str | None = None) -> list[Path]:
         """Durably writes NAME.key.sealed and NAME.pub. Raises FileExistsError, never replaces."""
@@ -76,6 +90,10 @@ class Operation:
     state: Literal["running", "succeeded", "failed", "cancelled", "expired"]
     progress: Progress
     error: str
+    caller: str = ""
+    request_id: str = ""
+    params: str = ""
+    submitted: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,42 @@ class Estimate:
     private_key_bytes: int
     public_key_bytes: int
     signature_bytes: int
+
+
+@dataclass(frozen=True)
+class ParameterSet:
+    name: str
+    scheme: str
+    hash: str
+    n: int
+    height: int
+    levels: int
+    signatures: int
+    public_key_bytes: int
+    signature_bytes: int
+    compressions: int
+
+
+@dataclass(frozen=True)
+class Device:
+    backend: str
+    name: str
+    description: str
+    available: bool
+    reason: str
+    threads: int
+
+
+@dataclass(frozen=True)
+class Quota:
+    """One caller's use of its limits. Both limits are zero if it is no longer in the policy."""
+
+    caller: str
+    compressions_spent: float
+    compressions_per_day: float
+    operations: int
+    max_operations: int
+    in_policy: bool
 
 
 def _write_new(path: Path, content: bytes) -> None:
