@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
@@ -10,11 +12,33 @@
 namespace keygrove {
 namespace {
 
+// PEM is ASCII, so dropping all other bytes reads any Unicode encoding. Unlike decoding, that also
+// reads a file to which a part in another encoding was appended, as PowerShell's >> does; to pass
+// over such a part would be to miss a revocation list. The file may hold a private key too.
+SecretBytes AsciiOf(ByteView file) {
+  SecretBytes text(file.size());
+  size_t size = 0;
+  uint8_t last = 0;
+  for (const uint8_t byte : file) {
+    if (byte == 0 || byte >= 0x80) continue;
+    if (std::exchange(last, byte) == '\r' && byte == '\n') continue;
+    text.RevealMutable()[size++] = byte == '\r' ? '\n' : byte;
+  }
+  return SecretBytes(text.Reveal().first(size));
+}
+
+// `in_der` is the file as one object in DER, if that is what it is.
 template <class Owner, class Read>
-absl::StatusOr<std::vector<Owner>> ParseAll(ByteView pem, Read read, std::string_view what) {
-  const Bio reader = ReaderOf(pem);
+absl::StatusOr<std::vector<Owner>> ParseAll(ByteView file, Owner in_der, Read read,
+                                            std::string_view what) {
   std::vector<Owner> all;
   ERR_clear_error();
+  if (in_der != nullptr) {
+    all.push_back(std::move(in_der));
+    return all;
+  }
+  const SecretBytes pem = AsciiOf(file);
+  const Bio reader = ReaderOf(pem.Reveal());
   while (Owner next{read(reader.get(), nullptr, nullptr, nullptr)}) all.push_back(std::move(next));
   if (all.empty() || ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     return Refused(absl::StrCat("it holds no ", what, " in PEM form, or a damaged one"));
@@ -23,10 +47,16 @@ absl::StatusOr<std::vector<Owner>> ParseAll(ByteView pem, Read read, std::string
   return all;
 }
 
+absl::Time TimeOf(const ASN1_TIME* encoded) {
+  tm time = {};
+  ASN1_TIME_to_tm(encoded, &time);
+  return absl::FromTM(time, absl::UTCTimeZone());
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Certificate>> ParseCertificates(ByteView pem) {
-  return ParseAll<Certificate>(pem, &PEM_read_bio_X509, "certificate");
+  return ParseAll(pem, FromDer<X509_free>(d2i_X509, pem), &PEM_read_bio_X509, "certificate");
 }
 
 absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem::path& path) {
@@ -37,7 +67,8 @@ absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem:
 }
 
 absl::StatusOr<std::vector<RevocationList>> ParseRevocationLists(ByteView pem) {
-  return ParseAll<RevocationList>(pem, &PEM_read_bio_X509_CRL, "revocation list");
+  return ParseAll(pem, FromDer<X509_CRL_free>(d2i_X509_CRL, pem), &PEM_read_bio_X509_CRL,
+                  "revocation list");
 }
 
 absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path) {
@@ -65,11 +96,9 @@ absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key) {
   return SecretBytes(ContentOf(pem));
 }
 
-absl::Time ExpiryOf(const X509* certificate) {
-  tm time = {};
-  ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &time);
-  return absl::FromTM(time, absl::UTCTimeZone());
-}
+absl::Time StartOf(const X509* certificate) { return TimeOf(X509_get0_notBefore(certificate)); }
+
+absl::Time ExpiryOf(const X509* certificate) { return TimeOf(X509_get0_notAfter(certificate)); }
 
 absl::StatusOr<TlsIdentity> TlsIdentity::Read(const std::filesystem::path& chain,
                                               const std::filesystem::path& key) {

@@ -15,7 +15,7 @@ using RevocationList = Owned<X509_CRL, X509_CRL_free>;
 
 inline constexpr size_t kMaxConfigFileSize = size_t{16} << 20;
 
-// At least one, and no damaged one.
+// At least one, and no damaged one: PEM in any Unicode encoding, or a single one in DER.
 absl::StatusOr<std::vector<Certificate>> ParseCertificates(ByteView pem);
 absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem::path& path);
 
@@ -25,6 +25,7 @@ absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::files
 
 std::string PemOf(absl::Span<const Certificate> certificates);
 absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key);
+absl::Time StartOf(const X509* certificate);
 absl::Time ExpiryOf(const X509* certificate);
 
 // A certificate chain that is valid now, and its private key.

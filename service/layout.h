@@ -20,6 +20,8 @@ struct ConfigFolder {
   std::filesystem::path revocations() const { return path / "crl.pem"; }
   // All that `keygroved revoke` has revoked, in case the lists are lost.
   std::filesystem::path revoked() const { return path / "revoked.txt"; }
+  // A copy of each caller's certificate, as SERIAL.crt. The server never reads them.
+  std::filesystem::path issued() const { return path / "issued"; }
   // Signs the keys that stay sealed.
   std::filesystem::path issuer_key() const { return path / "issuer.key"; }
   std::filesystem::path issuer() const { return path / "issuer.pub"; }

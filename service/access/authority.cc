@@ -12,6 +12,8 @@
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "service/access/policy.h"
+#include "service/access/revocation_list.h"
+#include "service/access/serial_number.h"
 
 namespace keygrove {
 namespace {
@@ -61,13 +63,23 @@ absl::StatusOr<Authority> Authority::Create() {
   return Authority(std::move(identity));
 }
 
+absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config) {
+  KG_ASSIGN_OR_RETURN(TlsIdentity identity,
+                      TlsIdentity::Read(config.authority(), config.authority_key()));
+  return Authority(std::move(identity));
+}
+
 absl::StatusOr<Certificate> Authority::Issue(const PublicHalf& key, std::string_view common_name,
                                              const std::string& purpose,
-                                             const std::string& other_names, int days) const {
+                                             const std::string& other_names, int days,
+                                             absl::Time earliest) const {
   KG_ASSIGN_OR_RETURN(Certificate certificate, DraftCertificate(common_name, days));
   X509* x = certificate.get();
   X509* issuer = identity_.chain.front().get();
-  if (X509_set_pubkey(x, key.get()) != 1) return OpenSslError("draft a certificate");
+  if (X509_set_pubkey(x, key.get()) != 1 ||
+      (StartOf(x) < earliest &&
+       ASN1_TIME_set(X509_getm_notBefore(x), absl::ToTimeT(earliest)) == nullptr))
+    return OpenSslError("draft a certificate");
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_basic_constraints, "critical,CA:FALSE"));
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_key_usage, "critical,digitalSignature"));
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_ext_key_usage, purpose));
@@ -85,16 +97,17 @@ absl::StatusOr<Certificate> Authority::IssueForServer(const PublicHalf& key,
   for (size_t i = 0; i < hosts.size(); ++i) {
     KG_ASSIGN_OR_RETURN(names[i], AlternativeName(hosts[i]));
   }
-  return Issue(key, "keygroved", "serverAuth", absl::StrJoin(names, ","), days);
+  return Issue(key, "keygroved", "serverAuth", absl::StrJoin(names, ","), days,
+               absl::InfinitePast());
 }
 
 absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std::string_view name,
-                                                      int days) const {
+                                                      int days, absl::Time earliest) const {
   if (name.starts_with("spiffe://") && HasOnly(name, ".-_:/") && name.size() <= 2048) {
-    return Issue(key, "caller", "clientAuth", absl::StrCat("URI:", name), days);
+    return Issue(key, "caller", "clientAuth", absl::StrCat("URI:", name), days, earliest);
   }
   if (HasOnly(name, ".-_@ ") && name.size() <= 64 && name != kLocalCaller) {
-    return Issue(key, name, "clientAuth", "", days);
+    return Issue(key, name, "clientAuth", "", days, earliest);
   }
   return absl::InvalidArgumentError(
       absl::StrCat("a caller's name is a SPIFFE ID, or up to 64 ASCII letters, digits, spaces and "
@@ -102,41 +115,15 @@ absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std
                    kLocalCaller, "\""));
 }
 
+absl::Status Authority::CheckHasIssued(X509* certificate) const {
+  if (X509_verify(certificate, identity_.key.get()) == 1) return absl::OkStatus();
+  return Refused("this server's authority did not issue that certificate");
+}
+
 absl::StatusOr<std::string> Authority::Revoke(X509* certificate,
                                               absl::Span<const RevocationList> lists) const {
-  const X509_NAME* name = X509_get_subject_name(identity_.chain.front().get());
-  if (X509_verify(certificate, identity_.key.get()) != 1) {
-    return Refused("this server's authority did not issue that certificate");
-  }
-  const RevocationList own(X509_CRL_new());
-  const Owned<ASN1_TIME, ASN1_TIME_free> now(X509_gmtime_adj(nullptr, 0));
-  const auto add = [&](X509_REVOKED* entry) {
-    return X509_CRL_add0_revoked(own.get(), entry) == 1;
-  };
-  X509_REVOKED* newest = X509_REVOKED_new();
-  bool ok = own != nullptr && newest != nullptr && add(newest) &&
-            X509_REVOKED_set_serialNumber(newest, X509_get_serialNumber(certificate)) == 1 &&
-            X509_REVOKED_set_revocationDate(newest, now.get()) == 1;
-  std::string pem;
-  for (const RevocationList& list : lists) {
-    if (X509_NAME_cmp(X509_CRL_get_issuer(list.get()), name) != 0) {
-      pem += ToPem("X509 CRL", ToDer(i2d_X509_CRL, list.get()));
-      continue;
-    }
-    const STACK_OF(X509_REVOKED)* entries = X509_CRL_get_REVOKED(list.get());
-    for (int i = 0; i < sk_X509_REVOKED_num(entries); ++i) {
-      const X509_REVOKED* entry = sk_X509_REVOKED_value(entries, i);
-      const bool is_repeat = ASN1_INTEGER_cmp(X509_REVOKED_get0_serialNumber(entry),
-                                              X509_get0_serialNumber(certificate)) == 0;
-      ok = ok && (is_repeat || add(X509_REVOKED_dup(entry)));
-    }
-  }
-  ok = ok && X509_CRL_set_version(own.get(), X509_CRL_VERSION_2) == 1 &&
-       X509_CRL_set_issuer_name(own.get(), name) == 1 &&
-       X509_CRL_set1_lastUpdate(own.get(), now.get()) == 1 && X509_CRL_sort(own.get()) == 1 &&
-       X509_CRL_sign(own.get(), identity_.key.get(), nullptr) > 0;
-  if (!ok) return OpenSslError("sign a revocation list");
-  return pem + ToPem("X509 CRL", ToDer(i2d_X509_CRL, own.get()));
+  KG_RETURN_IF_ERROR(CheckHasIssued(certificate));
+  return ExtendRevocationLists(identity_, lists, {SerialText(X509_get0_serialNumber(certificate))});
 }
 
 std::vector<std::string> HostsOf(const X509* certificate) {

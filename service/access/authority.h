@@ -7,12 +7,14 @@
 
 #include "absl/status/statusor.h"
 #include "rpc/pem.h"
+#include "service/layout.h"
 
 namespace keygrove {
 
 class Authority {
  public:
   static absl::StatusOr<Authority> Create();
+  static absl::StatusOr<Authority> Read(const ConfigFolder& config);
   explicit Authority(TlsIdentity identity) : identity_(std::move(identity)) {}
 
   const TlsIdentity& identity() const { return identity_; }
@@ -20,9 +22,11 @@ class Authority {
   // `hosts` are DNS names and IP addresses.
   absl::StatusOr<Certificate> IssueForServer(const PublicHalf& key,
                                              const std::vector<std::string>& hosts, int days) const;
-  // `name` is a SPIFFE ID or a common name.
-  absl::StatusOr<Certificate> IssueForCaller(const PublicHalf& key, std::string_view name,
-                                             int days) const;
+  // `name` is a SPIFFE ID or a common name. The validity starts no earlier than `earliest`.
+  absl::StatusOr<Certificate> IssueForCaller(const PublicHalf& key, std::string_view name, int days,
+                                             absl::Time earliest = absl::InfinitePast()) const;
+
+  absl::Status CheckHasIssued(X509* certificate) const;
 
   // `lists` in PEM, with this authority's own extended by `certificate`.
   absl::StatusOr<std::string> Revoke(X509* certificate,
@@ -31,7 +35,7 @@ class Authority {
  private:
   absl::StatusOr<Certificate> Issue(const PublicHalf& key, std::string_view common_name,
                                     const std::string& purpose, const std::string& other_names,
-                                    int days) const;
+                                    int days, absl::Time earliest) const;
 
   TlsIdentity identity_;
 };

@@ -7,7 +7,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "service/access/policy.h"
+#include "service/access/serial_number.h"
 
 namespace keygrove {
 namespace {
@@ -68,7 +70,7 @@ absl::StatusOr<std::string> CallerNameOf(const X509* certificate) {
 }
 
 std::string SerialOf(const X509* certificate) {
-  return ToHex(BytesOf(X509_get0_serialNumber(certificate)));
+  return SerialText(X509_get0_serialNumber(certificate));
 }
 
 absl::Status CheckClientChain(absl::Span<const Certificate> chain,
@@ -101,6 +103,11 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain,
     if (IsRevoked(certificate, revocations) || ever_revoked.Contains(certificate)) {
       return absl::UnauthenticatedError("the certificate is revoked");
     }
+  }
+  const X509* own = chain.front().get();
+  KG_ASSIGN_OR_RETURN(const std::string name, CallerNameOf(own));
+  if (StartOf(own) <= ever_revoked.NameRevokedUntil(name)) {
+    return absl::UnauthenticatedError("the certificate is revoked");
   }
   return absl::OkStatus();
 }

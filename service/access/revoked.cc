@@ -3,24 +3,33 @@
 #include <openssl/x509v3.h>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/file_io.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
+#include "service/access/revocation_list.h"
+#include "service/access/serial_number.h"
 
 namespace keygrove {
 namespace {
 
 constexpr std::string_view kRevokedHeader = "keygrove revoked 1\n";
+// Written only if there are names, which an older server must refuse rather than pass over.
+constexpr std::string_view kHeaderWithNames = "keygrove revoked 2\n";
 constexpr std::string_view kRevokedFooter = "end\n";
 constexpr std::string_view kHoldSuffix = " hold";
 constexpr size_t kMaxRevokedFileSize = size_t{1} << 30;
 
+std::string LineStartOf(const X509_NAME* issuer) {
+  return Sha256Hex(ToDer(i2d_X509_NAME, issuer)) + " ";
+}
+
 std::string RevokedLine(const X509_NAME* issuer, const ASN1_INTEGER* serial) {
-  const ByteView number(ASN1_STRING_get0_data(serial), ASN1_STRING_length(serial));
-  return absl::StrCat(Sha256Hex(ToDer(i2d_X509_NAME, issuer)), " ", ToHex(number));
+  return LineStartOf(issuer) + SerialText(serial);
 }
 
 bool IsRevokedLine(std::string_view line) {
@@ -31,12 +40,6 @@ bool IsRevokedLine(std::string_view line) {
          std::ranges::all_of(parts[1], absl::ascii_isxdigit);
 }
 
-int64_t ReasonOf(const X509_REVOKED* entry) {
-  const Owned<ASN1_ENUMERATED, ASN1_ENUMERATED_free> reason(static_cast<ASN1_ENUMERATED*>(
-      X509_REVOKED_get_ext_d2i(entry, NID_crl_reason, nullptr, nullptr)));
-  return reason == nullptr ? CRL_REASON_NONE : ASN1_ENUMERATED_get(reason.get());
-}
-
 }  // namespace
 
 absl::StatusOr<RevokedSet> RevokedSet::Read(const std::filesystem::path& path) {
@@ -45,24 +48,49 @@ absl::StatusOr<RevokedSet> RevokedSet::Read(const std::filesystem::path& path) {
   if (!exists) return set;
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxRevokedFileSize));
   std::string_view text = AsText(file.Reveal());
-  if (absl::ConsumePrefix(&text, kRevokedHeader) && absl::ConsumeSuffix(&text, kRevokedFooter)) {
-    for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-      set.lines_.emplace(line);
-    }
-    if (std::ranges::all_of(set.lines_, IsRevokedLine)) return set;
+  bool is_whole = (absl::ConsumePrefix(&text, kRevokedHeader) ||
+                   absl::ConsumePrefix(&text, kHeaderWithNames)) &&
+                  absl::ConsumeSuffix(&text, kRevokedFooter);
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    is_whole = is_whole && set.ReadLine(line);
   }
+  if (is_whole) return set;
   return AboutFile(path, absl::InvalidArgumentError("it is damaged, or from a newer release"));
 }
 
+bool RevokedSet::ReadLine(std::string_view line) {
+  const std::vector<std::string_view> parts = absl::StrSplit(line, ' ');
+  if (parts.front() != "name") {
+    lines_.emplace(line);
+    return IsRevokedLine(line);
+  }
+  std::string name;
+  int64_t seconds = 0;
+  if (parts.size() != 3 || !absl::HexStringToBytes(parts[1], &name) ||
+      !absl::SimpleAtoi(parts[2], &seconds)) {
+    return false;
+  }
+  AddName(name, absl::FromUnixSeconds(seconds));
+  return true;
+}
+
 absl::Status RevokedSet::Write(const std::filesystem::path& path) const {
-  std::string text(kRevokedHeader);
+  std::string text(names_.empty() ? kRevokedHeader : kHeaderWithNames);
   for (const std::string& line : lines_) absl::StrAppend(&text, line, "\n");
+  for (const auto& [name, seconds] : names_) {
+    absl::StrAppend(&text, "name ", ToHex(AsBytes(name)), " ", seconds, "\n");
+  }
   text += kRevokedFooter;
   return ReplaceFile(path, AsBytes(text), 0644);
 }
 
 void RevokedSet::Add(const RevokedSet& other) {
   lines_.insert(other.lines_.begin(), other.lines_.end());
+  for (const auto& [name, seconds] : other.names_) AddName(name, absl::FromUnixSeconds(seconds));
+}
+
+void RevokedSet::AddName(const std::string& name, absl::Time until) {
+  names_[name] = absl::ToUnixSeconds(std::max(until, NameRevokedUntil(name)));
 }
 
 void RevokedSet::Add(absl::Span<const RevocationList> lists) {
@@ -78,6 +106,21 @@ void RevokedSet::Add(absl::Span<const RevocationList> lists) {
           reason == CRL_REASON_CERTIFICATE_HOLD ? kHoldSuffix : ""));
     }
   }
+}
+
+absl::Time RevokedSet::NameRevokedUntil(std::string_view name) const {
+  const auto entry = names_.find(name);
+  return entry == names_.end() ? absl::InfinitePast() : absl::FromUnixSeconds(entry->second);
+}
+
+std::vector<std::string> RevokedSet::SerialsOf(const X509_NAME* issuer) const {
+  const std::string start = LineStartOf(issuer);
+  std::vector<std::string> serials;
+  for (const std::string& line : lines_) {
+    if (line.starts_with(start) && !line.ends_with(kHoldSuffix))
+      serials.push_back(line.substr(start.size()));
+  }
+  return serials;
 }
 
 bool RevokedSet::Contains(const X509* certificate) const {

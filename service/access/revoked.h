@@ -3,8 +3,11 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "rpc/pem.h"
@@ -20,13 +23,24 @@ class RevokedSet {
   void Add(const RevokedSet& other);
   // A hold (RFC 5280, section 5.3.1) is meant to be lifted, so `lists` replace all earlier holds.
   void Add(absl::Span<const RevocationList> lists);
+  // Every certificate with this caller's name whose validity starts no later than `until`. That
+  // reaches the certificates whose serial numbers no one has noted.
+  void AddName(const std::string& name, absl::Time until);
 
+  // By its issuer and serial number.
   bool Contains(const X509* certificate) const;
-  bool empty() const { return lines_.empty(); }
+  // The infinite past if the name was never revoked.
+  absl::Time NameRevokedUntil(std::string_view name) const;
+  // Those that are revoked for good, in hex.
+  std::vector<std::string> SerialsOf(const X509_NAME* issuer) const;
+  bool empty() const { return lines_.empty() && names_.empty(); }
   bool operator==(const RevokedSet&) const = default;
 
  private:
+  bool ReadLine(std::string_view line);
+
   std::set<std::string> lines_;
+  std::map<std::string, int64_t, std::less<>> names_;  // With seconds since 1970.
 };
 
 }  // namespace keygrove

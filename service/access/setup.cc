@@ -3,12 +3,14 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "base/state_file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "service/access/access_files.h"
 #include "service/access/authority.h"
 #include "service/access/revoked.h"
+#include "service/access/revoking.h"
 
 namespace keygrove {
 namespace {
@@ -25,10 +27,18 @@ absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Authority> ReadAuthority(const ConfigFolder& config) {
-  KG_ASSIGN_OR_RETURN(TlsIdentity identity,
-                      TlsIdentity::Read(config.authority(), config.authority_key()));
-  return Authority(std::move(identity));
+// A name's revocation covers the certificates that start by its second, so a new one starts later.
+absl::StatusOr<absl::Time> AwaitStartAfterRevocation(const ConfigFolder& config,
+                                                     std::string_view name) {
+  KG_ASSIGN_OR_RETURN(const RevokedSet revoked, RevokedSet::Read(config.revoked()));
+  const absl::Time start = revoked.NameRevokedUntil(name) + absl::Seconds(1);
+  if (start > absl::Now() + absl::Seconds(5)) {
+    return absl::FailedPreconditionError(
+        "this caller was revoked at a time that is still to come; check the clock");
+  }
+  // OpenSSL reads a coarser clock, which lags by some milliseconds.
+  absl::SleepFor(start + absl::Milliseconds(20) - absl::Now());
+  return start;
 }
 
 absl::Status AppendToPolicy(const ConfigFolder& config, StateFile& policy_file,
@@ -86,16 +96,18 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
       {identity.key(), identity.certificate(), identity.authority(), identity.issuer()}));
   KG_ASSIGN_OR_RETURN(StateFile policy_file, StateFile::Open(config.policy(), nullptr));
   KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
-  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
   KG_ASSIGN_OR_RETURN(const SecretBytes issuer, ReadFile(config.issuer(), kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
+  KG_ASSIGN_OR_RETURN(const absl::Time earliest, AwaitStartAfterRevocation(config, name));
   KG_ASSIGN_OR_RETURN(const Certificate certificate,
-                      authority.IssueForCaller(key.public_half(), name, days));
+                      authority.IssueForCaller(key.public_half(), name, days, earliest));
 
   KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, PrivatePemOf(key));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));
   // The policy comes first: a rerun passes over a table that is there, but not over an identity.
   if (!policy.callers.contains(name)) KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name));
+  KG_RETURN_IF_ERROR(NoteIssued(config, certificate));
   return WriteNewFiles(
       folder, {{identity.key().filename(), key_pem.Reveal(), 0600},
                {identity.certificate().filename(), AsBytes(PemOf({&certificate, 1})), 0644},
@@ -103,23 +115,9 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                {identity.issuer().filename(), issuer.Reveal(), 0644}});
 }
 
-absl::Status RevokeCertificate(const ConfigFolder& config, const fs::path& certificate) {
-  // The policy's lock keeps two commands from losing each other's entries.
-  KG_ASSIGN_OR_RETURN(const StateFile lock, StateFile::Open(config.policy(), nullptr));
-  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
-  KG_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(certificate));
-  KG_ASSIGN_OR_RETURN(const auto lists, ReadRevocationLists(config.revocations()));
-  KG_ASSIGN_OR_RETURN(const std::string pem, authority.Revoke(chain.front().get(), lists));
-  KG_ASSIGN_OR_RETURN(RevokedSet revoked, RevokedSet::Read(config.revoked()));
-  KG_ASSIGN_OR_RETURN(const auto new_lists, ParseRevocationLists(AsBytes(pem)));
-  revoked.Add(new_lists);
-  KG_RETURN_IF_ERROR(ReplaceFile(config.revocations(), AsBytes(pem), 0644));
-  return revoked.Write(config.revoked());
-}
-
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,
                          int days) {
-  KG_ASSIGN_OR_RETURN(const Authority authority, ReadAuthority(config));
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Read(config.key(), KeyUse::kTls));
   KG_ASSIGN_OR_RETURN(const std::vector<Certificate> old, ReadCertificates(config.certificate()));
   std::ranges::move(HostsOf(old.front().get()), std::back_inserter(more_hosts));

@@ -1,7 +1,6 @@
-// What `keygroved init`, `add-caller`, `revoke` and `renew` do to a configuration.
+// What `keygroved init`, `add-caller` and `renew` do to a configuration.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +19,6 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
 // A name that the policy already has keeps its rights, so this also renews a caller.
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                        const IdentityFolder& identity, int days = kDefaultCertificateDays);
-
-absl::Status RevokeCertificate(const ConfigFolder& config,
-                               const std::filesystem::path& certificate);
 
 // Issues a new certificate for the server's key, with its present names and `more_hosts`.
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,

@@ -1,8 +1,11 @@
 // keygroved init, add-caller, revoke and renew
+#include <algorithm>
+#include <array>
 #include <iostream>
 
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "service/access/revoking.h"
 #include "service/access/setup.h"
 #include "service/daemon/commands.h"
 
@@ -13,6 +16,7 @@ struct SetupOptions {
   std::string config;
   std::string name;
   std::string path;
+  std::string serial;
   std::vector<std::string> hosts;
   uint64_t days = kDefaultCertificateDays;
 };
@@ -54,11 +58,28 @@ void AddAddCaller(Command add) {
   });
 }
 
+absl::StatusOr<std::string> Revoke(const SetupOptions& options) {
+  if (std::ranges::count(std::array{options.path, options.name, options.serial}, "") != 2) {
+    return absl::InvalidArgumentError("give one of a certificate, --name and --serial");
+  }
+  const ConfigFolder config = {options.config};
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
+  if (!options.name.empty()) return RevokeName(config, authority, options.name);
+  if (!options.serial.empty()) return RevokeSerial(config, authority, options.serial);
+  return RevokeCertificate(config, authority, options.path);
+}
+
 void AddRevoke(Command revoke) {
   auto& options = revoke.Keep<SetupOptions>();
-  revoke.Add("certificate", options.path, "A caller's client.crt").Required();
+  revoke.Add("certificate", options.path, "A caller's client.crt");
+  revoke.Add("--name", options.name, "Instead: every certificate that this caller has had so far");
+  revoke.Add("--serial", options.serial, "Instead: the one with this serial number, in hex");
   AddConfig(revoke, options);
-  revoke.Runs([&] { return RevokeCertificate({options.config}, options.path); });
+  revoke.Runs([&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(const std::string outcome, Revoke(options));
+    std::cerr << outcome << '\n';
+    return absl::OkStatus();
+  });
 }
 
 void AddRenew(Command renew) {
@@ -76,7 +97,7 @@ void AddSetupCommands(CommandLine& line) {
                           "init config"));
   AddAddCaller(line.AddCommand("add-caller", "Issue an identity that may generate keys",
                                "add-caller alice --config config --out alice"));
-  AddRevoke(line.AddCommand("revoke", "Revoke a caller's certificate",
+  AddRevoke(line.AddCommand("revoke", "Revoke one of a caller's certificates, or all",
                             "revoke alice/client.crt --config config"));
   AddRenew(line.AddCommand("renew", "Issue a new certificate for the server",
                            "renew --config config --host keys.example.com"));
