@@ -1,8 +1,10 @@
 #include "client/cli/connect.h"
 
+#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "engine/engine.h"
 
@@ -13,19 +15,68 @@ std::vector<std::string> BackendNames() {
           "avx512", "avx512-sha", "cuda",     "cuda-emulated"};
 }
 
+namespace {
+
+// An empty variable counts as none, so that one command can set it aside.
+std::optional<std::string> FromEnvironment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+void AddAddressFlags(Command& command, ServiceFlags& flags) {
+  flags.server = FromEnvironment("KEYGROVE_SERVER");
+  command.Add("--server", flags.server,
+              "HOST:PORT or unix:PATH of a keygroved (default: $KEYGROVE_SERVER, or work here)");
+  command.Add("--identity", flags.identity,
+              "The folder that `keygroved add-caller` made (default: $KEYGROVE_IDENTITY)");
+}
+
+void AddBackendFlags(Command& command, ServiceFlags& flags) {
+  command.Add("--backend", flags.backend, "Where to compute").OneOf(BackendNames());
+  command.Add("--threads", flags.threads, "CPU threads (default: all usable)")
+      .Between(1, kMaxThreads);
+}
+
+absl::StatusOr<std::unique_ptr<Client>> ConnectRemotely(const ServiceFlags& flags) {
+  const std::optional<std::string> folder =
+      flags.identity.has_value() ? flags.identity : FromEnvironment("KEYGROVE_IDENTITY");
+  KG_ASSIGN_OR_RETURN(
+      std::unique_ptr<Client> client,
+      Client::Connect(*flags.server,
+                      folder.has_value() ? std::optional(IdentityFolder{*folder}) : std::nullopt));
+  if (flags.wait_seconds == ServiceFlags::kWaitNotGiven || flags.wait_seconds == 0) return client;
+  absl::Status status = client->AwaitServer(absl::ZeroDuration());
+  if (absl::IsUnavailable(status)) {
+    Note(absl::StrCat(status.message(), "; waiting for the server"));
+    status = client->AwaitServer(flags.patience());
+  }
+  if (!status.ok()) return status;
+  return client;
+}
+
+}  // namespace
+
 void ServiceFlags::AddServer(Command& command) {
-  command.Add("--server", server, "HOST:PORT or unix:PATH of a keygroved (default: work here)");
-  command.Add("--identity", identity, "The folder that `keygroved add-caller` made");
+  AddAddressFlags(command, *this);
+  AddWait(command);
 }
 
 void ServiceFlags::AddDevices(Command& command) {
   AddServer(command);
-  command.Add("--backend", backend, "Where to compute").OneOf(BackendNames());
-  command.Add("--threads", threads, "CPU threads (default: all usable)").Between(1, kMaxThreads);
+  AddBackendFlags(command, *this);
+}
+
+void ServiceFlags::AddWait(Command& command, const std::string& help) {
+  command.Add("--wait", wait_seconds, help).Between(0, 365 * 86400);
+}
+
+absl::Duration ServiceFlags::patience() const {
+  return wait_seconds == kWaitNotGiven ? absl::Minutes(1) : absl::Seconds(wait_seconds);
 }
 
 void ServiceFlags::AddAll(Command& command) {
-  AddDevices(command);
+  AddAddressFlags(command, *this);
+  AddBackendFlags(command, *this);
   command.Add("--verify", verify, "The check before release; use full for a root key")
       .OneOf({"sample", "full"});
 }
@@ -37,10 +88,7 @@ void ServiceFlags::Fill(v1::KeySpec& spec) const {
 }
 
 absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyPair> issuer) const {
-  if (server.has_value()) {
-    return Client::Connect(
-        *server, identity.has_value() ? std::optional(IdentityFolder{*identity}) : std::nullopt);
-  }
+  if (server.has_value()) return ConnectRemotely(*this);
   if (identity.has_value()) return absl::InvalidArgumentError("--identity needs --server");
   EngineOptions options;
   options.threads = static_cast<int>(threads);

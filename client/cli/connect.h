@@ -16,21 +16,32 @@ namespace keygrove {
 std::vector<std::string> BackendNames();
 
 struct ServiceFlags {
-  std::optional<std::string> server;  // Otherwise the service runs in this process.
-  std::optional<std::string> identity;
+  static constexpr uint64_t kWaitNotGiven = UINT64_MAX;
+
+  // By default KEYGROVE_SERVER. With neither, the service runs in this process.
+  std::optional<std::string> server;
+  std::optional<std::string> identity;  // By default KEYGROVE_IDENTITY.
   std::string backend;
   uint64_t threads = 0;
   std::string verify = "sample";
+  uint64_t wait_seconds = kWaitNotGiven;
 
+  // The server, the identity and the wait.
   void AddServer(Command& command);
   // Those, with the back end and the threads.
   void AddDevices(Command& command);
-  // Those, with the check before release.
+  // Those, with the check before release but without the wait.
   void AddAll(Command& command);
+  void AddWait(Command& command,
+               const std::string& help = "Seconds to wait for a server that has not started");
+
+  // With a server that has gone in the middle of the work.
+  absl::Duration patience() const;
 
   void Fill(v1::KeySpec& spec) const;
 
-  // `issuer` is for an embedded service.
+  // `issuer` is for an embedded service. It waits for a server only if --wait was given, so that a
+  // mistyped address fails at once.
   absl::StatusOr<std::unique_ptr<Client>> Connect(
       std::optional<KeyPair> issuer = std::nullopt) const;
 };

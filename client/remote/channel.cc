@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "client/remote/proxy.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/pem.h"
@@ -116,6 +117,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   // A server that restarts is found again soon, and one that has vanished is noticed.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   if (IsSocketAddress(address)) {
     KG_ASSIGN_OR_RETURN(const std::filesystem::path socket, SocketPathOf(address));
@@ -131,13 +133,18 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   return grpc::CreateCustomChannel(absl::StrCat("dns:///", address), credentials, arguments);
 }
 
-absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& identity) {
+absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
+                         const IdentityFolder& identity) {
   KG_ASSIGN_OR_RETURN(const auto host_and_port, SplitHostAndPort(address));
   const auto& [host, port] = host_and_port;
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetSslTargetNameOverride(host);
-  for (const std::string& target : TargetsOf(host, port)) {
+  // The probes take the same way as the connection, though no_proxy may not list their addresses.
+  const std::optional<Proxy> proxy = ProxyFor(host);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, proxy.has_value() ? 1 : 0);
+  for (const std::string& target :
+       proxy.has_value() ? std::vector{absl::StrCat("dns:///", address)} : TargetsOf(host, port)) {
     const auto seen = std::make_shared<std::atomic<Handshake>>();
     KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(identity, seen));
     grpc::ClientContext context;
@@ -145,10 +152,14 @@ absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& iden
     grpc::health::v1::Health::Stub stub(grpc::CreateCustomChannel(target, credentials, arguments));
     grpc::health::v1::HealthCheckResponse response;
     const grpc::Status outcome = stub.Check(&context, {}, &response);
-    if (outcome.ok()) break;
+    if (outcome.ok()) return failure;
     KG_RETURN_IF_ERROR(RefusalIn(outcome.error_message(), *seen));
   }
-  return absl::OkStatus();
+  if (!proxy.has_value()) return failure;
+  return absl::UnavailableError(
+      absl::StrCat("cannot connect through the proxy ", Shown(proxy->address), ", which ",
+                   proxy->variable, " names: ", failure.message(), "; to connect directly, add ",
+                   host, " to ", proxy->exceptions));
 }
 
 }  // namespace keygrove

@@ -17,9 +17,11 @@ namespace keygrove {
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     std::string_view address, const std::optional<IdentityFolder>& identity);
 
-// gRPC gives a failed handshake the status of a server that is down, and names only the last
-// address that it tried. This has it try each address, and returns Unauthenticated if a server is
-// there and either side refuses the other.
-absl::Status FindTlsRefusal(std::string_view address, const IdentityFolder& identity);
+// gRPC gives a failed handshake the status of a server that is down, names only the last address
+// that it tried, and never a proxy. This has it try each address, and returns Unauthenticated if a
+// server is there and either side refuses the other. Otherwise it returns `failure`, with any proxy
+// through which no connection can be made.
+absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
+                         const IdentityFolder& identity);
 
 }  // namespace keygrove

@@ -125,7 +125,8 @@ class GrpcClient final : public Client {
     if (address_.empty()) return absl::OkStatus();
     const absl::Time deadline = absl::Now() + patience;
     while (true) {
-      absl::Status status = Call([&](grpc::ClientContext& context) { return Greet(context); });
+      absl::Status status =
+          Call([&](grpc::ClientContext& context) { return Greet(context, deadline); });
       if (!absl::IsUnavailable(status) || absl::Now() >= deadline) return status;
       absl::SleepFor(kGreetingPause);
     }
@@ -156,9 +157,14 @@ class GrpcClient final : public Client {
 
   // The health service needs no right and writes no audit record. Any answer from it will do, since
   // a server that is not ready may still serve.
-  absl::Status Greet(grpc::ClientContext& context) {
+  absl::Status Greet(grpc::ClientContext& context, absl::Time deadline) {
+    // Even the last try has time for a handshake.
+    context.set_deadline(absl::ToChronoTime(deadline + absl::Seconds(5)));
     grpc::health::v1::HealthCheckResponse response;
-    return Explain(health_.Check(&context, {}, &response));
+    const grpc::Status outcome = health_.Check(&context, {}, &response);
+    const bool is_silent = outcome.error_code() == grpc::DEADLINE_EXCEEDED;
+    return Explain(is_silent ? grpc::Status(grpc::UNAVAILABLE, "the server does not answer")
+                             : outcome);
   }
 
   template <class Request, class Response>
@@ -197,8 +203,7 @@ class GrpcClient final : public Client {
     if (status.ok()) was_answered_ = true;
     if (status.ok() || address_.empty()) return status;
     if (absl::IsUnavailable(status) && !was_answered_ && identity_.has_value()) {
-      const absl::Status refusal = FindTlsRefusal(address_, *identity_);
-      if (!refusal.ok()) status = refusal;
+      status = FindCauseOf(status, address_, *identity_);
     }
     return AboutFile(address_, status);
   }

@@ -1,11 +1,19 @@
-"""A connection that fails is called a refusal only if a server really refused."""
+"""How the command finds its server, waits for it, and says why a connection fails."""
 
+import os
 import socket
+import subprocess
 import threading
+import time
 
 import pytest
-from conftest import run
+from conftest import SMALL, run
 from fault_scenarios import outcome
+from http_proxy import proxy_to
+from own_server import serving
+from site_of_callers import Site, attempt
+
+import keygrove
 
 
 @pytest.mark.parametrize("reads_first", [False, True])
@@ -29,3 +37,91 @@ def test_a_port_that_hangs_up_before_the_handshake_is_unavailable(tmp_path, read
         done = outcome(tmp_path, "keygrove", "devices", "--server", address, "--identity", "alice")
         listener.shutdown(socket.SHUT_RDWR)
     assert done.returncode == 5, done
+
+
+@pytest.fixture
+def site(tmp_path, no_proxies):
+    return Site(tmp_path, "alice")
+
+
+def keygrove_with(variables, *words):
+    return attempt("keygrove", *words, env={**os.environ, **variables})
+
+
+def test_the_environment_gives_the_server_and_the_identity_unless_flags_do(site, tmp_path):
+    both = {"KEYGROVE_SERVER": site.address, "KEYGROVE_IDENTITY": str(tmp_path / "alice")}
+    wrong = {"KEYGROVE_SERVER": f"unix:{tmp_path}/none", "KEYGROVE_IDENTITY": "none"}
+    with site.serving():
+        assert keygrove_with(both, "gen", "-p", SMALL, "-o", tmp_path / "there").returncode == 0
+        listed = keygrove_with(wrong, "operations", *site.flags("alice"))
+        assert (listed.returncode, SMALL in listed.stdout) == (0, True)
+    assert keygrove_with(both, "devices").returncode == 5
+    here = keygrove_with(
+        {**both, "KEYGROVE_SERVER": ""}, "gen", "-p", SMALL, "-o", tmp_path / "here"
+    )
+    assert here.returncode == 0, "an identity in the environment needs no server"
+
+
+@pytest.mark.parametrize("on_socket", [False, True])
+@pytest.mark.parametrize("command", [["devices"]], ids=lambda words: words[0])
+def test_wait_covers_a_server_that_has_not_started(site, command, on_socket):
+    address = "unix:socket" if on_socket else site.address
+    words = ["keygrove", *command, "--server", address, "--identity", "alice", "--wait", "120"]
+    with subprocess.Popen(words, cwd=site.folder, stderr=subprocess.PIPE, text=True) as waiting:
+        assert "waiting for the server" in waiting.stderr.readline()
+        with serving(site.config, address, cwd=site.folder):
+            assert waiting.wait(120) == 0, waiting.stderr.read()
+
+
+def test_wait_ends_at_its_time_and_at_once_for_a_refusal(site, tmp_path):
+    start = time.monotonic()
+    assert attempt("keygrove", "devices", *site.flags("alice"), "--wait", 1).returncode == 5
+    assert time.monotonic() - start >= 1
+    stranger = Site(tmp_path / "other", "alice").folder / "alice"
+    with site.serving():
+        refused = attempt("keygrove", "devices", *site.flags(stranger), "--wait", 600, timeout=120)
+    assert refused.returncode == 3
+
+
+def test_a_proxy_is_named_when_the_connection_fails_through_it(site, tmp_path):
+    devices = ("devices", *site.flags("alice"))
+    stranger = Site(tmp_path / "other", "alice").folder / "alice"
+    with site.serving():
+        with proxy_to(site.address) as (proxy, asked):
+            working = {"https_proxy": f"http://{proxy}"}
+            assert keygrove_with(working, *devices).returncode == 0 and asked == [site.address]
+            refused = keygrove_with(working, "devices", *site.flags(stranger))
+            assert (refused.returncode, "proxy" in refused.stderr) == (3, False)
+        gone = keygrove_with(working, *devices)
+        assert (gone.returncode, f"through the proxy {proxy}" in gone.stderr) == (5, True)
+        with proxy_to(None) as (proxy, _):
+            for variable in ("grpc_proxy", "https_proxy", "http_proxy"):
+                failed = keygrove_with({variable: f"http://alice:secret@{proxy}/"}, *devices)
+                assert f"the proxy {proxy}, which {variable} names" in failed.stderr
+                assert "add 127.0.0.1 to no_proxy" in failed.stderr
+                assert (failed.returncode, "secret" in failed.stderr) == (5, False)
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_used"),
+    [
+        ({"no_proxy": "example.com, 127.0.0.1"}, False),
+        ({"no_proxy": "127.0.0.0/9"}, False),
+        ({"no_proxy": "127.128.0.0/9,::1/128"}, True),
+        ({"no_proxy": "*"}, True),
+        ({"NO_PROXY": "127.0.0.1"}, True),
+        ({"no_proxy": "127.0.0.1", "no_grpc_proxy": ""}, True),
+        ({"grpc_proxy": ""}, False),
+    ],
+    ids=str,
+)
+def test_a_proxy_is_named_exactly_when_grpc_uses_it(site, monkeypatch, variables, is_used):
+    with proxy_to(None) as (proxy, asked):
+        for name, value in {"https_proxy": f"http://{proxy}", **variables}.items():
+            monkeypatch.setenv(name, value)
+        failed = attempt("keygrove", "devices", *site.flags("alice"))
+        assert (bool(asked), "through the proxy" in failed.stderr) == (is_used, is_used)
+        asked.clear()
+        with site.client("alice") as client, pytest.raises(keygrove.UnavailableError) as error:
+            client.list_devices()
+        assert (bool(asked), "through the proxy" in str(error.value)) == (is_used, is_used)
