@@ -12,6 +12,7 @@ from temporalio.testing import ActivityEnvironment
 
 from keygrove.fleet import starter, trial, worker
 from keygrove.fleet.command import CommandError
+from keygrove.fleet.status import workflow_id
 from keygrove.fleet.workflow import Job, Part
 
 
@@ -40,7 +41,7 @@ async def until(condition):
 
 
 async def histories(client: Client, out):
-    runs = client.list_workflows(f"WorkflowId = '{starter.workflow_id(out)}'")
+    runs = client.list_workflows(f"WorkflowId = '{workflow_id(out)}'")
     return [history async for history in runs.map_histories()]
 
 

@@ -1,4 +1,4 @@
-"""Spreads `keygrove provision` over many machines with Temporal. docs/fleet.md is its manual."""
+"""Spreads `keygrove provision` over machines with Temporal. See docs/many-machines.md."""
 
 import importlib.util
 import sys

@@ -10,13 +10,23 @@ from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.exceptions import TemporalError
-from temporalio.service import TLSConfig
+from temporalio.service import RPCError, RPCStatusCode
 
-from keygrove.fleet import command, starter, trial, worker
+from keygrove.fleet import command, connection, starter, trial, worker
+from keygrove.fleet.status import read_status, workflow_id
+from keygrove.fleet.watch import DEFAULT_PATIENCE_SECONDS
 from keygrove.fleet.workflow import Job
 
 _LIST = "--devices devices.csv --params XMSS-SHA2_10_256 --recipient vault.pub --out fleet"
-_EXAMPLES = {"run": _LIST, "worker": "--server localhost:7443 --identity alice", "trial": _LIST}
+_COMMANDS = (
+    ("run", "Provision a list through the workers", _LIST),
+    ("status", "Print the progress of a folder's job", "--out fleet"),
+    ("cancel", "End a folder's job; the next run keeps its finished parts", "--out fleet"),
+    ("worker", "Make parts on a keygroved", "--server localhost:7443 --identity alice"),
+    ("trial", "Provision a list with a Temporal and workers of its own", _LIST),
+)
+_PASSES_FLAGS_TO = {"run": "provision", "worker": "provision-part", "trial": "provision"}
+_REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
 def _positive(text: str) -> int:
@@ -25,92 +35,120 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _add_work_flags(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.add_argument("--keygrove", default="keygrove", help="the program's path")
+    parser.add_argument("--queue", default="keygrove", help="Temporal's task queue")
+    if name == "worker":
+        parser.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
+        return
+    if name == "trial":
+        parser.add_argument("--workers", type=_positive, default=2)
+    parser.add_argument("--parallel", type=_positive, default=Job.parallel)
+    parser.add_argument("--heartbeat-seconds", type=_positive, default=Job.heartbeat_seconds)
+    parser.add_argument(
+        "--patience-seconds",
+        type=_positive,
+        default=DEFAULT_PATIENCE_SECONDS,
+        help="how long to wait for a job that is stuck (default: %(default)s)",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("keygrove-fleet", description="Provisions on many machines.")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, summary, passed_to in (
-        ("run", "Provision a list through the workers", "provision"),
-        ("worker", "Make parts on a keygroved", "provision-part"),
-        ("trial", "Provision a list with a Temporal and workers of its own", "provision"),
-    ):
+    for name, summary, example in _COMMANDS:
+        epilog = f"Example:\n  keygrove-fleet {name} {example}"
+        if name in _PASSES_FLAGS_TO:
+            epilog = f"All other flags go to `keygrove {_PASSES_FLAGS_TO[name]}`.\n\n{epilog}"
         each = commands.add_parser(
             name,
             help=summary,
-            epilog=f"All other flags go to `keygrove {passed_to}`.\n\n"
-            f"Example:\n  keygrove-fleet {name} {_EXAMPLES[name]}",
+            epilog=epilog,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        each.add_argument("--keygrove", default="keygrove", help="the program's path")
-        each.add_argument("--queue", default="keygrove", help="Temporal's task queue")
-        if name == "trial":
-            each.add_argument("--workers", type=_positive, default=2)
-        else:
-            each.add_argument("--temporal", default="localhost:7233", metavar="HOST:PORT")
-            each.add_argument("--namespace", default="default")
-            each.add_argument(
-                "--temporal-identity", metavar="DIR", help="has ca.crt, client.crt and client.key"
-            )
-        if name == "worker":
-            each.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
-        else:
+        if name != "trial":
+            connection.add_flags(each)
+        if name != "worker":
             each.add_argument("-o", "--out", required=True, help="the same path on all workers")
-            each.add_argument("--parallel", type=_positive, default=Job.parallel)
-            each.add_argument("--heartbeat-seconds", type=_positive, default=Job.heartbeat_seconds)
+        if name in _PASSES_FLAGS_TO:
+            _add_work_flags(each, name)
     return parser
-
-
-async def _connect(options: argparse.Namespace) -> Client:
-    tls: TLSConfig | bool = False
-    if options.temporal_identity is not None:
-        folder = Path(options.temporal_identity)
-        tls = TLSConfig(
-            server_root_ca_cert=(folder / "ca.crt").read_bytes(),
-            client_cert=(folder / "client.crt").read_bytes(),
-            client_private_key=(folder / "client.key").read_bytes(),
-        )
-    try:
-        return await Client.connect(options.temporal, namespace=options.namespace, tls=tls)
-    except RuntimeError as error:
-        message = f"cannot reach Temporal at {options.temporal}: {error}"
-        raise command.CommandError(command.UNAVAILABLE_EXIT_CODE, message) from None
 
 
 async def _provision(client: Client, options: argparse.Namespace, flags: list[str]) -> None:
     template = Job("", 0, options.parallel, options.heartbeat_seconds)
-    print(
-        json.dumps(
-            await starter.provision(
-                client, options.queue, options.keygrove, options.out, flags, template
-            )
-        )
+    summary = await starter.provision(
+        client,
+        options.queue,
+        options.keygrove,
+        options.out,
+        flags,
+        template,
+        options.patience_seconds,
     )
+    print(json.dumps(summary))
+
+
+async def _print_status(client: Client, out: str) -> None:
+    try:
+        status = await read_status(client.get_workflow_handle(workflow_id(out)))
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        message = f"Temporal knows no job for {Path(out).resolve()}"
+        raise command.CommandError(command.USAGE_EXIT_CODE, message) from None
+    state = status.state.name.lower()
+    is_open = state == "running"
+    facts = {
+        "state": "cancelled" if state in ("canceled", "terminated") else state,
+        "queue": status.queue,
+        "worker_answers": status.worker_answers,
+        "parts": status.progress.parts if status.progress else None,
+        "parts_done": status.progress.parts_done if status.progress else None,
+        "parts_running": sum(part.is_running for part in status.pending) if is_open else 0,
+        "failures": sorted({part.last_failure for part in status.pending} - {""}),
+    }
+    print(json.dumps(facts))
 
 
 async def _run(options: argparse.Namespace, flags: list[str]) -> None:
     if (task := asyncio.current_task()) is not None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    if flags and options.command not in _PASSES_FLAGS_TO:
+        raise command.CommandError(command.USAGE_EXIT_CODE, f"unknown argument {flags[0]}")
     if "--dry-run" in flags:
         raise command.CommandError(command.USAGE_EXIT_CODE, "use `keygrove provision --dry-run`")
-    if options.command == "worker":
-        client = await _connect(options)
-        await worker.serve(client, options.queue, options.keygrove, flags, options.worker_key)
-    elif options.command == "run":
-        await _provision(await _connect(options), options, flags)
-    else:
+    if options.command == "trial":
         cluster = trial.local_cluster(options.keygrove, options.queue, options.workers)
         async with cluster as (_, client):
             await _provision(client, options, flags)
+        return
+    client = await connection.connect(options)
+    if options.command == "worker":
+        await worker.serve(client, options.queue, options.keygrove, flags, options.worker_key)
+    elif options.command == "run":
+        await _provision(client, options, flags)
+    elif options.command == "status":
+        await _print_status(client, options.out)
+    else:
+        print(json.dumps({"cancelled": await starter.cancel(client, options.out)}))
 
 
 def main() -> int:
     options, flags = _parser().parse_known_args()
     logging.basicConfig(level=logging.WARNING)
+    # A worker tells of a failed part in one line, to which this would add a traceback.
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
     try:
         asyncio.run(_run(options, [flag for flag in flags if flag != "--json"]))
     except command.CommandError as error:
         print(f"keygrove-fleet: {str(error).removeprefix('keygrove: ')}", file=sys.stderr)
         return error.exit_code
+    except RPCError as error:
+        print(f"keygrove-fleet: Temporal: {error}", file=sys.stderr)
+        refused = error.status in _REFUSALS
+        return command.REFUSED_EXIT_CODE if refused else command.UNAVAILABLE_EXIT_CODE
     except (OSError, TemporalError) as error:
         print(f"keygrove-fleet: {error}", file=sys.stderr)
         return command.UNAVAILABLE_EXIT_CODE

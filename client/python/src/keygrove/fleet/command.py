@@ -2,10 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 USAGE_EXIT_CODE = 2
+REFUSED_EXIT_CODE = 3
 UNAVAILABLE_EXIT_CODE = 5
 
 
@@ -15,11 +17,14 @@ class CommandError(Exception):
         self.exit_code = exit_code if exit_code > 0 else UNAVAILABLE_EXIT_CODE
 
 
-async def run(words: Sequence[str]) -> tuple[str, str]:
+async def run(words: Sequence[str], variables: Mapping[str, str] | None = None) -> tuple[str, str]:
     """Returns its output and its notes. Cancelling this stops the command."""
     try:
         child = await asyncio.create_subprocess_exec(
-            *words, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.PIPE
+            *words,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            env={**os.environ, **(variables or {})},
         )
     except OSError as error:
         message = f"cannot run {words[0]}: {error.strerror}"

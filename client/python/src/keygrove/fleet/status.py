@@ -1,0 +1,73 @@
+"""What Temporal knows about a folder's job."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.client import WorkflowExecutionStatus, WorkflowHandle, WorkflowQueryFailedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from keygrove.fleet.workflow import REFUSED, JobProgress, ProvisionFleet
+
+Handle = WorkflowHandle[Any, Any]
+
+
+def workflow_id(out: str) -> str:
+    return f"keygrove-provision {Path(out).resolve()}"
+
+
+@dataclass(frozen=True)
+class PendingPart:
+    # Temporal's name for it, which stays the same through all its attempts.
+    name: str
+    attempt: int
+    is_running: bool
+    last_failure: str
+    was_refused: bool
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    state: WorkflowExecutionStatus
+    queue: str
+    pending: tuple[PendingPart, ...]
+    # Temporal's own list of a queue's workers keeps dead ones for minutes, so one is asked instead.
+    worker_answers: bool
+    progress: JobProgress | None
+
+
+async def is_running(handle: Handle) -> bool:
+    try:
+        return (await handle.describe()).status == WorkflowExecutionStatus.RUNNING
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return False
+
+
+async def _ask_a_worker(handle: Handle) -> tuple[bool, JobProgress | None]:
+    try:
+        return True, await handle.query(ProvisionFleet.progress, rpc_timeout=timedelta(seconds=3))
+    except WorkflowQueryFailedError:  # A worker of release 0.1.0 knows no such query.
+        return True, None
+    except RPCError:
+        return False, None
+
+
+async def read_status(handle: Handle) -> JobStatus:
+    worker_answers, progress = await _ask_a_worker(handle)
+    description = await handle.describe(rpc_timeout=timedelta(seconds=10))
+    pending = tuple(
+        PendingPart(
+            f"{description.run_id} {each.activity_id}",
+            each.attempt,
+            each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED,
+            each.last_failure.message,
+            each.last_failure.application_failure_info.type == REFUSED,
+        )
+        for each in description.raw_description.pending_activities
+    )
+    state = description.status or WorkflowExecutionStatus.RUNNING
+    return JobStatus(state, description.task_queue, pending, worker_answers, progress)
