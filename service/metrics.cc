@@ -1,19 +1,25 @@
 #include "service/metrics.h"
 
 #include <prometheus/counter.h>
+#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <optional>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "rpc/address.h"
 
 namespace keygrove {
 
 struct Metrics::Families {
   template <class Builder>
   auto& Add(Builder builder, const std::string& name, const std::string& help) {
-    return builder.Name("keygrove_" + name).Help(help).Register(registry);
+    return builder.Name("keygrove_" + name).Help(help).Register(*registry);
   }
   prometheus::Family<prometheus::Counter>& Counters(const std::string& name,
                                                     const std::string& help) {
@@ -24,12 +30,13 @@ struct Metrics::Families {
     Add(prometheus::BuildGauge(), name, help).Add(labels).Set(value);
   }
 
-  prometheus::Registry registry;
+  const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Counter>& calls = Counters("calls_total", "Finished calls");
   prometheus::Family<prometheus::Counter>& keys =
       Counters("keys_released_total", "Sealed keys sent to callers");
   prometheus::Family<prometheus::Counter>& faults =
       Counters("device_faults_total", "Devices taken out of use");
+  std::optional<prometheus::Exposer> exposer;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
@@ -57,6 +64,26 @@ void Metrics::SetReloadOutcome(std::string_view part, bool ok) {
                       {{"part", std::string(part)}});
 }
 
+absl::StatusOr<std::string> Metrics::Listen(const std::string& address) {
+  const auto parts = SplitHostAndPort(address);
+  if (!parts.ok() || IsSocketAddress(address)) {
+    return absl::InvalidArgumentError("--metrics-listen takes HOST:PORT");
+  }
+  try {
+    // These are CivetWeb's options. Its [::] would leave out IPv4, unlike that of --listen. The
+    // short queue keeps scrapers from the descriptors that the server needs for its files.
+    families_->exposer.emplace(std::vector<std::string>{
+        "listening_ports", parts->first == "::" ? "+" + parts->second : address, "num_threads", "2",
+        "connection_queue", "2", "request_timeout_ms", "5000"});
+  } catch (const std::runtime_error&) {
+    return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address,
+                                               ": it is in use, or is not this machine's"));
+  }
+  families_->exposer->RegisterCollectable(families_->registry);
+  return absl::StrCat(address.substr(0, address.rfind(':') + 1),
+                      families_->exposer->GetListeningPorts().at(0));
+}
+
 std::string Metrics::Render(const Gauges& gauges) {
   Families& f = *families_;
   const auto seconds = [](absl::Time time) {
@@ -70,7 +97,7 @@ std::string Metrics::Render(const Gauges& gauges) {
   f.SetGauge("certificate_expiry_seconds", "When the server's certificate expires",
              seconds(gauges.certificate_expiry));
   f.SetGauge("metrics_time_seconds", "When these metrics were written", seconds(absl::Now()));
-  return prometheus::TextSerializer().Serialize(f.registry.Collect());
+  return prometheus::TextSerializer().Serialize(f.registry->Collect());
 }
 
 }  // namespace keygrove

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 
 namespace keygrove {
@@ -30,7 +30,11 @@ class Metrics {
   void CountDeviceFault(const std::string& device);
   void SetReloadOutcome(std::string_view part, bool ok);
 
-  // In the text exposition format.
+  // Serves them at /metrics in plain HTTP, for as long as this object lives. `address` is
+  // "HOST:PORT", and comes back with the port that was chosen for port 0. Call it once at most.
+  absl::StatusOr<std::string> Listen(const std::string& address);
+
+  // Sets the gauges, and returns all metrics in the text exposition format.
   std::string Render(const Gauges& gauges);
 
  private:

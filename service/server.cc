@@ -31,7 +31,8 @@ absl::Status CheckThreadsToStart(const ServerOptions& options) {
   constexpr int kOwnAndListeners = 9;
   const int event_engine = std::clamp<int>(std::thread::hardware_concurrency(), 4, 16);
   const int workers = options.engine.threads > 0 ? options.engine.threads : UsableCpuCount();
-  const int needed = kOwnAndListeners + event_engine + workers;
+  const int for_metrics = options.metrics_listen.has_value() ? 3 : 0;
+  const int needed = kOwnAndListeners + for_metrics + event_engine + workers;
   if (CheckSpareThreads(needed).ok()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat(
       "cannot start ", needed, " threads; raise the limit on processes, or lower --threads"));
@@ -108,6 +109,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   KG_RETURN_IF_ERROR(self.Audit("started", {{"release", std::string(kVersion)}}));
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
   if (self.options_.require_gpu) self.engine_.TestedDevices();
+  if (self.options_.metrics_listen.has_value()) {
+    KG_ASSIGN_OR_RETURN(self.metrics_address_,
+                        self.metrics_->Listen(*self.options_.metrics_listen));
+  }
   KG_RETURN_IF_ERROR(self.Listen());
   KG_ASSIGN_OR_RETURN(self.health_socket_, StartHealthSocket(*self.state_));
   // It resumes the operations, which so get only the threads that the listeners have left.

@@ -37,6 +37,7 @@ struct ServerOptions {
   std::optional<StateFolder> state;  // By default, within the configuration's folder.
   std::vector<std::string> listen;   // Each "HOST:PORT", with mutual TLS, or "unix:PATH".
   bool require_gpu = false;          // Not ready unless a card is in use.
+  std::optional<std::string> metrics_listen = std::nullopt;  // "HOST:PORT", in plain HTTP.
 };
 
 class Server {
@@ -53,6 +54,7 @@ class Server {
 
   // As in the options, but with the port that was chosen for port 0.
   const std::vector<std::string>& addresses() const { return addresses_; }
+  const std::string& metrics_address() const { return metrics_address_; }
   std::shared_ptr<grpc::Channel> InProcessChannel();
 
   // Refuses new work, and waits up to `patience` for the callers to finish theirs.
@@ -79,6 +81,7 @@ class Server {
   std::unique_ptr<grpc::Service> service_;
   std::vector<SocketClaim> sockets_;
   std::vector<std::string> addresses_;
+  std::string metrics_address_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::Server> health_socket_;
   std::unique_ptr<Housekeeper> housekeeper_;

@@ -14,6 +14,7 @@ struct ServeOptions {
   std::string config;
   std::optional<std::string> state;
   std::vector<std::string> listen;
+  std::optional<std::string> metrics_listen;
   uint64_t threads = 0;
   bool require_gpu = false;
   uint64_t drain_seconds = 20;
@@ -32,10 +33,12 @@ absl::Status Serve(const ServeOptions& flags) {
       {flags.config},
       flags.state.has_value() ? std::optional(StateFolder{*flags.state}) : std::nullopt,
       flags.listen,
-      flags.require_gpu};
+      flags.require_gpu,
+      flags.metrics_listen};
   options.limits.result_lifetime = absl::Seconds(flags.result_seconds);
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(std::move(options)));
   LogInfo("listening", {{"addresses", server->addresses()},
+                        {"metrics_address", server->metrics_address()},
                         {"release", std::string(kVersion)},
                         {"memory_locked", memory_locked}});
   // By habit SIGHUP asks for a reload, which needs no asking.
@@ -56,6 +59,8 @@ void AddServeCommand(CommandLine& line) {
   Limits& limits = options.limits;
   serve.Add("--config", options.config, "The folder that `keygroved init` made").Required();
   serve.Add("--listen", options.listen, "HOST:PORT, with mutual TLS, or unix:PATH").Required();
+  serve.Add("--metrics-listen", options.metrics_listen,
+            "HOST:PORT for Prometheus, in plain HTTP (default: none)");
   serve.Add("--state", options.state, "The folder for all that it writes (default: CONFIG/state)");
   serve.Add("--threads", options.threads, "CPU threads (default: all usable)")
       .Between(1, kMaxThreads);

@@ -104,7 +104,10 @@ cc_library(
 
 cc_library(
     name = "prometheus",
-    linkopts = ["-lprometheus-cpp-core"],
+    linkopts = [
+        "-lprometheus-cpp-core",
+        "-lprometheus-cpp-pull",
+    ],
 )
 
 cc_library(name = "toml")

@@ -1,0 +1,39 @@
+# Alerts for servers that Prometheus scrapes under the job name "keygrove".
+groups:
+  - name: keygrove
+    rules:
+      - alert: KeygroveDown
+        expr: up{job="keygrove"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer Prometheus."
+      - alert: KeygroveNotReady
+        expr: keygrove_ready == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not ready. Its log says why, under not_ready."
+      - alert: KeygroveStalled
+        expr: timestamp(keygrove_metrics_time_seconds) - keygrove_metrics_time_seconds > 120
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} no longer updates its gauges, or its clock is wrong."
+      - alert: KeygroveReloadFailed
+        expr: keygrove_reload_failed == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot load its changed {{ $labels.part }}."
+      # Not increase(): the series begins at 1, and the device stays out of use until a restart.
+      - alert: KeygroveDeviceRetired
+        expr: keygrove_device_faults_total > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has taken {{ $labels.device }} out of use."
+      - alert: KeygroveCertificateExpires
+        expr: keygrove_certificate_expiry_seconds - time() < 30 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has under 30 days left. Run keygroved renew."
