@@ -1,4 +1,4 @@
-# Replicas without a GPU, each with a fleet worker beside it. docs/fleet.md says what they need.
+# Replicas without a GPU, each with a fleet worker beside it. See docs/many-machines.md.
 apiVersion: v1
 kind: Service
 metadata:
@@ -13,6 +13,8 @@ spec:
   ports:
     - name: grpc
       port: 7443
+    - name: metrics
+      port: 9464
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -50,9 +52,12 @@ spec:
             - --state=/var/lib/keygrove
             - --listen=[::]:7443
             - --listen=unix:/run/keygrove/socket
+            - --metrics-listen=0.0.0.0:9464
           ports:
             - name: grpc
               containerPort: 7443
+            - name: metrics
+              containerPort: 9464
           env:
             - { name: TMPDIR, value: /tmp }
           resources:

@@ -1,4 +1,4 @@
-# Replicas with a GPU, each with a fleet worker beside it. docs/fleet.md says what they need.
+# Replicas with a GPU, each with a fleet worker beside it. See docs/many-machines.md.
 apiVersion: v1
 kind: Service
 metadata:
@@ -13,6 +13,8 @@ spec:
   ports:
     - name: grpc
       port: 7443
+    - name: metrics
+      port: 9464
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -32,6 +34,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 30
+      tolerations:
+        - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -50,12 +54,16 @@ spec:
             - --state=/var/lib/keygrove
             - --listen=[::]:7443
             - --listen=unix:/run/keygrove/socket
+            - --metrics-listen=0.0.0.0:9464
             - --require-gpu
           ports:
             - name: grpc
               containerPort: 7443
+            - name: metrics
+              containerPort: 9464
           env:
             - { name: TMPDIR, value: /tmp }
+            - { name: CUDA_CACHE_MAXSIZE, value: "536870912" }
           resources:
             limits:
               cpu: "8"
@@ -85,6 +93,7 @@ spec:
             - { name: state, mountPath: /var/lib/keygrove }
             - { name: socket, mountPath: /run/keygrove }
             - { name: server-tmp, mountPath: /tmp }
+            - { name: cuda-cache, mountPath: /var/cache/keygrove }
         - name: worker
           image: keygrove:gpu
           command:
@@ -115,6 +124,10 @@ spec:
         - name: server-tmp
           emptyDir:
             sizeLimit: 64Mi
+        # A pod that outgrows a limit is evicted, so CUDA_CACHE_MAXSIZE stays below this one.
+        - name: cuda-cache
+          emptyDir:
+            sizeLimit: 1Gi
         - name: worker-tmp
           emptyDir:
             sizeLimit: 2Gi

@@ -1,14 +1,16 @@
 """The deployment files, as far as a machine with no container engine can check them."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import kubernetes_validate
 import pytest
 import yaml
-from conftest import CHECKOUT, run
+from conftest import CHECKOUT, only_under_full, run
 
 DEPLOY = CHECKOUT / "deploy"
 MANIFESTS = sorted((DEPLOY / "kubernetes").glob("*.yaml"))
@@ -41,6 +43,15 @@ def test_a_manifest_fits_the_schema_and_runs_real_commands(path):
         assert ("--require-gpu" in server["command"]) == ("gpu" in path.name)
 
 
+@pytest.mark.parametrize("name", ["cpu.yaml", pytest.param("gpu.yaml", marks=only_under_full)])
+def test_a_pod_does_a_job_under_its_manifests_restrictions(name, tmp_path):
+    apart = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if os.geteuid() != 0 or subprocess.run([*apart, "true"], capture_output=True).returncode:
+        pytest.skip("a pod's users and mounts take root, and namespaces")
+    pod = CHECKOUT / "tests/python/pod.py"
+    run(*apart, sys.executable, pod, DEPLOY / "kubernetes" / name, tmp_path, timeout=600)
+
+
 def test_the_containerfile_copies_files_that_exist_and_runs_a_real_command():
     text = (DEPLOY / "Containerfile").read_text()
     for source in re.findall(r"^COPY (?!--from)(\S+)", text, re.MULTILINE):
@@ -48,7 +59,8 @@ def test_the_containerfile_copies_files_that_exist_and_runs_a_real_command():
     assert_flags_exist(yaml.safe_load(re.search(r"^CMD (.*)", text, re.MULTILINE)[1]))
 
 
-def test_systemd_accepts_the_unit_and_rates_it_as_hardened(tmp_path):
+@pytest.mark.parametrize("with_gpu", [False, True])
+def test_systemd_accepts_the_unit_and_rates_it_as_hardened(tmp_path, with_gpu):
     text = (DEPLOY / "keygroved.service").read_text()
     program, *arguments = shlex.split(re.search(r"^ExecStart=(.*)", text, re.MULTILINE)[1])
     assert_flags_exist(["keygroved", *arguments])
@@ -56,6 +68,12 @@ def test_systemd_accepts_the_unit_and_rates_it_as_hardened(tmp_path):
         pytest.skip("this machine has no systemd-analyze")
     unit = tmp_path / "keygroved.service"
     unit.write_text(text.replace(program, shutil.which("keygroved")))
+    if with_gpu:
+        # It looks for each program, and NVIDIA's need not be here.
+        drop_in = re.sub(r"=\+nvidia-\w+", "=+true", (DEPLOY / "keygroved-gpu.conf").read_text())
+        (tmp_path / "keygroved.service.d").mkdir()
+        (tmp_path / "keygroved.service.d/gpu.conf").write_text(drop_in)
     checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (checked.returncode, unit.name in checked.stderr) == (0, False), checked.stderr
-    run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+    rating = run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+    assert ("char-nvidia*:rwm" in rating) == with_gpu
