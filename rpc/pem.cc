@@ -88,22 +88,15 @@ std::string PemOf(absl::Span<const Certificate> certificates) {
   return pem;
 }
 
-absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key) {
-  const Bio pem = SecretWriter();
-  if (PEM_write_bio_PrivateKey(pem.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) != 1) {
-    return OpenSslError("encode a private key");
-  }
-  return SecretBytes(ContentOf(pem));
-}
-
 absl::Time StartOf(const X509* certificate) { return TimeOf(X509_get0_notBefore(certificate)); }
 
 absl::Time ExpiryOf(const X509* certificate) { return TimeOf(X509_get0_notAfter(certificate)); }
 
 absl::StatusOr<TlsIdentity> TlsIdentity::Read(const std::filesystem::path& chain,
-                                              const std::filesystem::path& key) {
+                                              const std::filesystem::path& key,
+                                              ByteView passphrase) {
   KG_ASSIGN_OR_RETURN(std::vector<Certificate> certificates, ReadCertificates(chain));
-  KG_ASSIGN_OR_RETURN(KeyPair pair, KeyPair::Read(key, KeyUse::kTls));
+  KG_ASSIGN_OR_RETURN(KeyPair pair, KeyPair::Read(key, KeyUse::kTls, passphrase));
   const X509* own = certificates.front().get();
   if (X509_check_private_key(own, pair.get()) != 1) {
     return Refused(absl::StrCat(Shown(key), " is not the key of ", Shown(chain)));

@@ -24,14 +24,14 @@ absl::StatusOr<std::vector<RevocationList>> ParseRevocationLists(ByteView pem);
 absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path);
 
 std::string PemOf(absl::Span<const Certificate> certificates);
-absl::StatusOr<SecretBytes> PrivatePemOf(const KeyPair& key);
 absl::Time StartOf(const X509* certificate);
 absl::Time ExpiryOf(const X509* certificate);
 
 // A certificate chain that is valid now, and its private key.
 struct TlsIdentity {
   static absl::StatusOr<TlsIdentity> Read(const std::filesystem::path& chain,
-                                          const std::filesystem::path& key);
+                                          const std::filesystem::path& key,
+                                          ByteView passphrase = {});
 
   std::vector<Certificate> chain;
   KeyPair key;

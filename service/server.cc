@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/cpu_limit.h"
+#include "base/passphrase_file.h"
 #include "base/process.h"
 #include "base/status_macros.h"
 #include "rpc/address.h"
@@ -45,6 +46,12 @@ absl::Status LimitConnections(grpc::ServerBuilder& builder, uint64_t listeners) 
   builder.AddChannelArgument(GRPC_ARG_MAX_ALLOWED_INCOMING_CONNECTIONS,
                              static_cast<int>(std::clamp<uint64_t>(each, 1, INT_MAX - 1)));
   return absl::OkStatus();
+}
+
+absl::StatusOr<KeyPair> ReadIssuer(const ServerOptions& options) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase,
+                      ReadPassphraseIfGiven(options.issuer_passphrase_file));
+  return KeyPair::Read(options.config.issuer_key(), KeyUse::kIssuer, passphrase.Reveal());
 }
 
 EngineOptions WithFaultsCounted(EngineOptions options, Metrics& metrics) {
@@ -100,7 +107,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });
   if (!options.state.has_value()) options.state = {options.config.default_state()};
-  KG_ASSIGN_OR_RETURN(KeyPair issuer, KeyPair::Read(options.config.issuer_key(), KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(KeyPair issuer, ReadIssuer(options));
   KG_RETURN_IF_ERROR(CheckThreadsToStart(options));
   std::unique_ptr<Server> server(new Server(std::move(options)));
   Server& self = *server;

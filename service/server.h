@@ -38,6 +38,7 @@ struct ServerOptions {
   std::vector<std::string> listen;   // Each "HOST:PORT", with mutual TLS, or "unix:PATH".
   bool require_gpu = false;          // Not ready unless a card is in use.
   std::optional<std::string> metrics_listen = std::nullopt;  // "HOST:PORT", in plain HTTP.
+  std::optional<std::string> issuer_passphrase_file = std::nullopt;
 };
 
 class Server {

@@ -8,6 +8,8 @@
 #include "absl/time/clock.h"
 #include "rpc/grpc_status.h"
 #include "service/access/authority.h"
+#include "service/access/identity.h"
+#include "service/access/revocation_list.h"
 #include "service/access/revoked.h"
 #include "tests/support/daemon.h"
 
@@ -56,6 +58,10 @@ class Revocation : public Daemon {
   Authority OwnAuthority() const {
     return Authority(Must(TlsIdentity::Read(config_ + "/ca.crt", config_ + "/ca.key")));
   }
+
+  std::string ListWith(const X509* certificate) const {
+    return Must(ExtendRevocationLists(OwnAuthority().identity(), {}, {SerialOf(certificate)}));
+  }
 };
 
 TEST_F(Revocation, AReloadThatFailedIsTriedAgainAndNoKeyLeavesMeanwhile) {
@@ -91,7 +97,7 @@ TEST_F(Revocation, ItOutlivesTheListsFileARestartAndANewList) {
 
 TEST_F(Revocation, TheServerRemembersAListFromElsewhere) {
   const std::vector<Certificate> chain = Must(ReadCertificates(alice_ + "/client.crt"));
-  Spit(config_ + "/crl.pem", Must(OwnAuthority().Revoke(chain.front().get(), {})));
+  Spit(config_ + "/crl.pem", ListWith(chain.front().get()));
   Start();
   fs::remove(config_ + "/crl.pem");
   Stop(SIGKILL);
@@ -106,8 +112,7 @@ TEST_F(Revocation, TheServerRemembersAListFromElsewhere) {
 
 TEST_F(Revocation, AHoldLastsOnlyWhileAListHasIt) {
   const std::vector<Certificate> chain = Must(ReadCertificates(alice_ + "/client.crt"));
-  const auto lists =
-      Must(ParseRevocationLists(AsBytes(Must(OwnAuthority().Revoke(chain.front().get(), {})))));
+  const auto lists = Must(ParseRevocationLists(AsBytes(ListWith(chain.front().get()))));
   const Owned<ASN1_ENUMERATED, ASN1_ENUMERATED_free> reason(ASN1_ENUMERATED_new());
   ASN1_ENUMERATED_set(reason.get(), CRL_REASON_CERTIFICATE_HOLD);
   X509_REVOKED_add1_ext_i2d(sk_X509_REVOKED_value(X509_CRL_get_REVOKED(lists[0].get()), 0),

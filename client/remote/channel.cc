@@ -2,7 +2,6 @@
 
 #include <grpcpp/grpcpp.h>
 #include <netdb.h>
-#include <openssl/pem.h>
 
 #include <array>
 #include <atomic>
@@ -48,13 +47,9 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsOf(
     const IdentityFolder& folder, const std::shared_ptr<std::atomic<Handshake>>& seen = nullptr) {
   KG_ASSIGN_OR_RETURN(const TlsIdentity own, TlsIdentity::Read(folder.certificate(), folder.key()));
   KG_ASSIGN_OR_RETURN(const auto authorities, ReadCertificates(folder.authority()));
-  const Bio key = SecretWriter();
-  if (PEM_write_bio_PrivateKey(key.get(), own.key.get(), nullptr, nullptr, 0, nullptr, nullptr) !=
-      1) {
-    return OpenSslError("encode the TLS key");
-  }
+  KG_ASSIGN_OR_RETURN(const SecretBytes key, own.key.EncodePrivate({}));
   std::vector<tls::IdentityKeyCertPair> pairs(1);
-  pairs[0].private_key = AsText(ContentOf(key));
+  pairs[0].private_key = AsText(key.Reveal());
   pairs[0].certificate_chain = PemOf(own.chain);
   tls::TlsChannelCredentialsOptions options;
   options.set_certificate_provider(

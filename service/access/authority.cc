@@ -12,8 +12,6 @@
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "service/access/policy.h"
-#include "service/access/revocation_list.h"
-#include "service/access/serial_number.h"
 
 namespace keygrove {
 namespace {
@@ -63,9 +61,9 @@ absl::StatusOr<Authority> Authority::Create() {
   return Authority(std::move(identity));
 }
 
-absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config) {
+absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config, ByteView passphrase) {
   KG_ASSIGN_OR_RETURN(TlsIdentity identity,
-                      TlsIdentity::Read(config.authority(), config.authority_key()));
+                      TlsIdentity::Read(config.authority(), config.authority_key(), passphrase));
   return Authority(std::move(identity));
 }
 
@@ -118,12 +116,6 @@ absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std
 absl::Status Authority::CheckHasIssued(X509* certificate) const {
   if (X509_verify(certificate, identity_.key.get()) == 1) return absl::OkStatus();
   return Refused("this server's authority did not issue that certificate");
-}
-
-absl::StatusOr<std::string> Authority::Revoke(X509* certificate,
-                                              absl::Span<const RevocationList> lists) const {
-  KG_RETURN_IF_ERROR(CheckHasIssued(certificate));
-  return ExtendRevocationLists(identity_, lists, {SerialText(X509_get0_serialNumber(certificate))});
 }
 
 std::vector<std::string> HostsOf(const X509* certificate) {

@@ -14,7 +14,8 @@ namespace keygrove {
 class Authority {
  public:
   static absl::StatusOr<Authority> Create();
-  static absl::StatusOr<Authority> Read(const ConfigFolder& config);
+  // `passphrase` is empty if the key has none.
+  static absl::StatusOr<Authority> Read(const ConfigFolder& config, ByteView passphrase);
   explicit Authority(TlsIdentity identity) : identity_(std::move(identity)) {}
 
   const TlsIdentity& identity() const { return identity_; }
@@ -27,10 +28,6 @@ class Authority {
                                              absl::Time earliest = absl::InfinitePast()) const;
 
   absl::Status CheckHasIssued(X509* certificate) const;
-
-  // `lists` in PEM, with this authority's own extended by `certificate`.
-  absl::StatusOr<std::string> Revoke(X509* certificate,
-                                     absl::Span<const RevocationList> lists) const;
 
  private:
   absl::StatusOr<Certificate> Issue(const PublicHalf& key, std::string_view common_name,

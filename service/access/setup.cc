@@ -60,7 +60,8 @@ std::vector<std::string> Distinct(const std::vector<std::string>& hosts) {
 
 }  // namespace
 
-absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hosts, int days) {
+absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hosts, int days,
+                        const ConfigPassphrases& passphrases) {
   KG_RETURN_IF_ERROR(
       CheckAreFree({config.policy(), config.authority(), config.authority_key(),
                     config.certificate(), config.key(), config.issuer(), config.issuer_key()}));
@@ -71,9 +72,10 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
                       authority.IssueForServer(key.public_half(), Distinct(hosts), days));
   KG_ASSIGN_OR_RETURN(const KeyPair issuer, KeyPair::Generate(KeyUse::kIssuer));
 
-  KG_ASSIGN_OR_RETURN(const SecretBytes authority_pem, PrivatePemOf(authority.identity().key));
-  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, PrivatePemOf(key));
-  KG_ASSIGN_OR_RETURN(const SecretBytes issuer_pem, PrivatePemOf(issuer));
+  KG_ASSIGN_OR_RETURN(const SecretBytes authority_pem,
+                      authority.identity().key.EncodePrivate(passphrases.authority));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, key.EncodePrivate({}));
+  KG_ASSIGN_OR_RETURN(const SecretBytes issuer_pem, issuer.EncodePrivate(passphrases.issuer));
   const std::string policy = EmptyPolicyText() +
                              "\n# The server's own user, if the server listens on a Unix socket." +
                              NewCallerText(kLocalCaller);
@@ -91,19 +93,19 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
 }
 
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
-                       const IdentityFolder& identity, int days) {
+                       const IdentityFolder& identity, int days, ByteView authority_passphrase) {
   KG_RETURN_IF_ERROR(CheckAreFree(
       {identity.key(), identity.certificate(), identity.authority(), identity.issuer()}));
   KG_ASSIGN_OR_RETURN(StateFile policy_file, StateFile::Open(config.policy(), nullptr));
   KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
-  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, authority_passphrase));
   KG_ASSIGN_OR_RETURN(const SecretBytes issuer, ReadFile(config.issuer(), kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
   KG_ASSIGN_OR_RETURN(const absl::Time earliest, AwaitStartAfterRevocation(config, name));
   KG_ASSIGN_OR_RETURN(const Certificate certificate,
                       authority.IssueForCaller(key.public_half(), name, days, earliest));
 
-  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, PrivatePemOf(key));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, key.EncodePrivate({}));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));
   // The policy comes first: a rerun passes over a table that is there, but not over an identity.
   if (!policy.callers.contains(name)) KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name));
@@ -115,9 +117,9 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                {identity.issuer().filename(), issuer.Reveal(), 0644}});
 }
 
-absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,
-                         int days) {
-  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
+absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts, int days,
+                         ByteView authority_passphrase) {
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, authority_passphrase));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Read(config.key(), KeyUse::kTls));
   KG_ASSIGN_OR_RETURN(const std::vector<Certificate> old, ReadCertificates(config.certificate()));
   std::ranges::move(HostsOf(old.front().get()), std::back_inserter(more_hosts));

@@ -6,22 +6,31 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/bytes.h"
 #include "service/layout.h"
 
 namespace keygrove {
 
 inline constexpr int kDefaultCertificateDays = 365;
 
+// Each is empty for a key that has none.
+struct ConfigPassphrases {
+  ByteView authority;
+  ByteView issuer;
+};
+
 // The certificate is for `hosts` and for this machine's loopback names. Replaces no file.
 absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hosts,
-                        int days = kDefaultCertificateDays);
+                        int days = kDefaultCertificateDays,
+                        const ConfigPassphrases& passphrases = {});
 
 // A name that the policy already has keeps its rights, so this also renews a caller.
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
-                       const IdentityFolder& identity, int days = kDefaultCertificateDays);
+                       const IdentityFolder& identity, int days = kDefaultCertificateDays,
+                       ByteView authority_passphrase = {});
 
 // Issues a new certificate for the server's key, with its present names and `more_hosts`.
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,
-                         int days = kDefaultCertificateDays);
+                         int days = kDefaultCertificateDays, ByteView authority_passphrase = {});
 
 }  // namespace keygrove

@@ -52,7 +52,7 @@ class ChainCollector final : public grpc::experimental::ExternalCertificateVerif
 
 absl::Status TlsListener::Update(const TlsIdentity& identity,
                                  absl::Span<const Certificate> authorities) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes key, PrivatePemOf(identity.key));
+  KG_ASSIGN_OR_RETURN(const SecretBytes key, identity.key.EncodePrivate({}));
   const SecretBytes pem = JoinSecret({key.Reveal(), AsBytes(PemOf(identity.chain))});
   KG_RETURN_IF_ERROR(PutInMemoryFile(pem.Reveal(), identity_));
   return PutInMemoryFile(AsBytes(PemOf(authorities)), authorities_);

@@ -15,6 +15,7 @@ struct ServeOptions {
   std::optional<std::string> state;
   std::vector<std::string> listen;
   std::optional<std::string> metrics_listen;
+  std::optional<std::string> issuer_passphrase_file;
   uint64_t threads = 0;
   bool require_gpu = false;
   uint64_t drain_seconds = 20;
@@ -34,7 +35,8 @@ absl::Status Serve(const ServeOptions& flags) {
       flags.state.has_value() ? std::optional(StateFolder{*flags.state}) : std::nullopt,
       flags.listen,
       flags.require_gpu,
-      flags.metrics_listen};
+      flags.metrics_listen,
+      flags.issuer_passphrase_file};
   options.limits.result_lifetime = absl::Seconds(flags.result_seconds);
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(std::move(options)));
   LogInfo("listening", {{"addresses", server->addresses()},
@@ -62,6 +64,8 @@ void AddServeCommand(CommandLine& line) {
   serve.Add("--metrics-listen", options.metrics_listen,
             "HOST:PORT for Prometheus, in plain HTTP (default: none)");
   serve.Add("--state", options.state, "The folder for all that it writes (default: CONFIG/state)");
+  serve.Add("--issuer-passphrase-file", options.issuer_passphrase_file,
+            "Its first line unlocks issuer.key");
   serve.Add("--threads", options.threads, "CPU threads (default: all usable)")
       .Between(1, kMaxThreads);
   serve.Switch("--require-gpu", options.require_gpu, "Count as not ready without a working GPU");

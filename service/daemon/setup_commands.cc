@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "base/file_io.h"
+#include "base/passphrase_file.h"
 #include "base/status_macros.h"
 #include "service/access/revoking.h"
 #include "service/access/setup.h"
@@ -18,11 +19,19 @@ struct SetupOptions {
   std::string path;
   std::string serial;
   std::vector<std::string> hosts;
+  std::optional<std::string> authority_passphrase_file;
+  std::optional<std::string> issuer_passphrase_file;
   uint64_t days = kDefaultCertificateDays;
 };
 
+absl::StatusOr<SecretBytes> AuthorityPassphrase(const SetupOptions& options) {
+  return ReadPassphraseIfGiven(options.authority_passphrase_file);
+}
+
 void AddConfig(Command& command, SetupOptions& options) {
   command.Add("--config", options.config, "The configuration's folder").Required();
+  command.Add("--authority-passphrase-file", options.authority_passphrase_file,
+              "Its first line unlocks ca.key");
 }
 
 void AddDays(Command& command, SetupOptions& options) {
@@ -35,8 +44,16 @@ void AddInit(Command init) {
   init.Add("dir", options.config, "The folder to make it in").Required();
   init.Add("--host", options.hosts, "A name or address that callers use, besides localhost");
   AddDays(init, options);
+  init.Add("--authority-passphrase-file", options.authority_passphrase_file,
+           "Keep ca.key under this file's first line");
+  init.Add("--issuer-passphrase-file", options.issuer_passphrase_file,
+           "Keep issuer.key under this file's first line");
   init.Runs([&]() -> absl::Status {
-    KG_RETURN_IF_ERROR(InitConfig({options.config}, options.hosts, options.days));
+    KG_ASSIGN_OR_RETURN(const SecretBytes authority, AuthorityPassphrase(options));
+    KG_ASSIGN_OR_RETURN(const SecretBytes issuer,
+                        ReadPassphraseIfGiven(options.issuer_passphrase_file));
+    KG_RETURN_IF_ERROR(InitConfig({options.config}, options.hosts, options.days,
+                                  {authority.Reveal(), issuer.Reveal()}));
     std::cerr << "Wrote a configuration to " << Shown(options.config)
               << ". Next: keygroved add-caller NAME --config " << Shown(options.config)
               << " --out IDENTITY_DIR\n";
@@ -51,7 +68,9 @@ void AddAddCaller(Command add) {
   add.Add("--out", options.path, "The folder for the caller's identity").Required();
   AddDays(add, options);
   add.Runs([&]() -> absl::Status {
-    KG_RETURN_IF_ERROR(AddCaller({options.config}, options.name, {options.path}, options.days));
+    KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
+    KG_RETURN_IF_ERROR(AddCaller({options.config}, options.name, {options.path}, options.days,
+                                 passphrase.Reveal()));
     std::cerr << "Wrote an identity to " << Shown(options.path) << ". Its rights are in "
               << Shown(ConfigFolder{options.config}.policy()) << ".\n";
     return absl::OkStatus();
@@ -63,7 +82,8 @@ absl::StatusOr<std::string> Revoke(const SetupOptions& options) {
     return absl::InvalidArgumentError("give one of a certificate, --name and --serial");
   }
   const ConfigFolder config = {options.config};
-  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config));
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
+  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, passphrase.Reveal()));
   if (!options.name.empty()) return RevokeName(config, authority, options.name);
   if (!options.serial.empty()) return RevokeSerial(config, authority, options.serial);
   return RevokeCertificate(config, authority, options.path);
@@ -87,7 +107,10 @@ void AddRenew(Command renew) {
   AddConfig(renew, options);
   renew.Add("--host", options.hosts, "A further name or address that callers use");
   AddDays(renew, options);
-  renew.Runs([&] { return RenewServer({options.config}, options.hosts, options.days); });
+  renew.Runs([&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
+    return RenewServer({options.config}, options.hosts, options.days, passphrase.Reveal());
+  });
 }
 
 }  // namespace

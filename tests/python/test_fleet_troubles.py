@@ -74,15 +74,25 @@ def factory(tmp_path, temporal, recipient):
 
 
 def test_bad_workers_are_named_and_a_good_one_finishes_the_job(factory, tmp_path):
-    run("keygrove", "issuer", "--out", tmp_path / "signer")
+    (tmp_path / "passphrase").write_text("of the workers")
+    run("keygrove", "issuer", "--out", tmp_path / "issuer")
+    run(
+        "keygrove",
+        "issuer",
+        "--out",
+        tmp_path / "signer",
+        "--passphrase-file",
+        tmp_path / "passphrase",
+    )
     signing = ("--worker-key", tmp_path / "signer.key")
+    signing += ("--worker-key-passphrase-file", tmp_path / "passphrase")
     # As a worker does that has not mounted the shared storage.
     blind = tmp_path / "blind"
     blind.write_text('#!/bin/bash\nexec keygrove "${@/#--job=/--job=/not-mounted}"\n')
     blind.chmod(0o755)
     factory.start_worker("blind", "--keygrove", blind, *factory.site.flags("good"), *signing)
     factory.start_worker("unsigned", *factory.site.flags("good"))
-    trust = ("--issuer", tmp_path / "signer.key", "--trust-worker", tmp_path / "signer.pub")
+    trust = ("--issuer", tmp_path / "issuer.key", "--trust-worker", tmp_path / "signer.pub")
     starter, told = factory.start("run", *factory.run, *trust, "--patience-seconds", "600")
     eventually(lambda: "does not share its storage" in told() and "no --worker-key" in told())
     assert starter.poll() is None

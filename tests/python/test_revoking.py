@@ -1,18 +1,17 @@
 """`keygroved revoke`: by file, name and serial number, and the list that it writes."""
 
 import codecs
-import os
 import re
 import shutil
 import ssl
 
 import pytest
 from conftest import CHECKOUT, json_lines, run
+from factory_support import openssl
 from site_of_callers import Site, attempt
 
 import keygrove
 
-OPENSSL = os.environ.get("KEYGROVE_OPENSSL", "openssl")
 AS_SAVED = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
@@ -39,11 +38,11 @@ def served(site, *identities):
 
 
 def serial_of(identity):
-    return run(OPENSSL, "x509", "-in", identity / "client.crt", "-noout", "-serial").strip()
+    return run(openssl(), "x509", "-in", identity / "client.crt", "-noout", "-serial").strip()
 
 
 def list_text(site):
-    return run(OPENSSL, "crl", "-in", site.config / "crl.pem", "-noout", "-text")
+    return run(openssl(), "crl", "-in", site.config / "crl.pem", "-noout", "-text")
 
 
 def listed(site):
@@ -155,7 +154,7 @@ def test_the_list_has_what_rfc_5280_asks_for_and_its_number_always_grows(site):
     def verdict_on(caller):
         trust = ("-CAfile", site.config / "ca.crt", "-CRLfile", site.config / "crl.pem")
         done = attempt(
-            OPENSSL,
+            openssl(),
             "verify",
             "-x509_strict",
             "-crl_check",
@@ -165,7 +164,7 @@ def test_the_list_has_what_rfc_5280_asks_for_and_its_number_always_grows(site):
         return done.stdout + done.stderr
 
     assert revoke(site, site.folder / "alice/client.crt").returncode == 0
-    authority = run(OPENSSL, "x509", "-in", site.config / "ca.crt", "-noout", "-text")
+    authority = run(openssl(), "x509", "-in", site.config / "ca.crt", "-noout", "-text")
     key_id = re.search(r"Subject Key Identifier: ?\n\s*(\S+)", authority)[1]
     assert re.search(rf"Authority Key Identifier: ?\n\s*(keyid:)?{key_id}", list_text(site))
     assert f"Next Update: {re.search(r'Not After : (.+)', authority)[1]}" in list_text(site)

@@ -40,6 +40,7 @@ def _add_work_flags(parser: argparse.ArgumentParser, name: str) -> None:
     parser.add_argument("--queue", default="keygrove", help="Temporal's task queue")
     if name == "worker":
         parser.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
+        parser.add_argument("--worker-key-passphrase-file", metavar="FILE", help="unlocks that key")
         return
     if name == "trial":
         parser.add_argument("--workers", type=_positive, default=2)
@@ -126,7 +127,14 @@ async def _run(options: argparse.Namespace, flags: list[str]) -> None:
         return
     client = await connection.connect(options)
     if options.command == "worker":
-        await worker.serve(client, options.queue, options.keygrove, flags, options.worker_key)
+        await worker.serve(
+            client,
+            options.queue,
+            options.keygrove,
+            flags,
+            options.worker_key,
+            options.worker_key_passphrase_file,
+        )
     elif options.command == "run":
         await _provision(client, options, flags)
     elif options.command == "status":

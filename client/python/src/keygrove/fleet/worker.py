@@ -26,10 +26,17 @@ _NAME = f"{os.getpid()}@{socket.gethostname()}"
 
 
 class PartMaker:
-    def __init__(self, keygrove: str, flags: Sequence[str], worker_key: str | None = None) -> None:
+    def __init__(
+        self,
+        keygrove: str,
+        flags: Sequence[str],
+        worker_key: str | None = None,
+        passphrase_file: str | None = None,
+    ) -> None:
         self._keygrove = keygrove
         self._flags = flags
         self._worker_key = worker_key
+        self._passphrase_file = passphrase_file
         self._running: set[asyncio.Task[bool]] = set()
         self._failed = asyncio.Event()
         self._rest_seconds = 1
@@ -39,9 +46,8 @@ class PartMaker:
         smallest = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W1"
         rehearsal = [self._keygrove, "gen", "--dry-run", "-p", smallest]
         try:
-            if self._worker_key is not None:
-                words = [*rehearsal, f"--issuer={self._worker_key}"]
-                await command.run(words, {"KEYGROVE_SERVER": ""})
+            if key_flags := self._key_flags("--issuer"):
+                await command.run([*rehearsal, *key_flags], {"KEYGROVE_SERVER": ""})
             await command.run([*rehearsal, *self._flags])
         except command.CommandError as error:
             if error.exit_code == command.USAGE_EXIT_CODE:
@@ -100,15 +106,18 @@ class PartMaker:
         finally:
             self._stop_parts()
 
+    def _key_flags(self, name: str) -> list[str]:
+        files = {name: self._worker_key, f"{name}-passphrase-file": self._passphrase_file}
+        return [f"{flag}={file}" for flag, file in files.items() if file is not None]
+
     def _stop_parts(self) -> None:
         for running in self._running:
             running.cancel()
 
     async def _commit(self, part: Part) -> bool:
         words = ["provision-part", f"--job={part.job}", f"--part={part.number}", *self._flags]
-        if self._worker_key is not None:
-            words.append(f"--worker-key={self._worker_key}")
-        elif part.must_be_signed:
+        words += self._key_flags("--worker-key")
+        if part.must_be_signed and self._worker_key is None:
             message = "the job takes only signed parts, and this worker has no --worker-key"
             raise command.CommandError(command.USAGE_EXIT_CODE, message)
         result, _ = await command.run_json([self._keygrove, *words])
@@ -116,10 +125,15 @@ class PartMaker:
 
 
 async def serve(
-    client: Client, queue: str, keygrove: str, flags: Sequence[str], worker_key: str | None = None
+    client: Client,
+    queue: str,
+    keygrove: str,
+    flags: Sequence[str],
+    worker_key: str | None = None,
+    passphrase_file: str | None = None,
 ) -> None:
     """Runs until it is cancelled. `flags` go to `keygrove provision-part`."""
-    maker = PartMaker(keygrove, flags, worker_key)
+    maker = PartMaker(keygrove, flags, worker_key, passphrase_file)
     await maker.check()
     async with Worker(client, task_queue=queue, workflows=[ProvisionFleet]):
         await maker.serve(client, queue)
