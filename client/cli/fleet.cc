@@ -237,6 +237,7 @@ void AddFleetCommands(CommandLine& line) {
                    "Check the list, print the work, and write nothing");
   provision.Switch("--plan", options.plan, "Only lay out the parts, for `provision-part`");
   options.service.AddAll(provision);
+  options.service.AddWait(provision);
   AddJsonFlag(provision, options.json);
   provision.Runs([&] { return RunProvision(options); });
 

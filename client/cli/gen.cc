@@ -35,7 +35,6 @@ struct GenOptions {
   uint64_t first_number = 0;
   uint64_t bds_k = 0;
   uint64_t sectors = 0;
-  uint64_t wait_seconds = 60;
   std::string format;
   std::string profile;
   std::vector<std::string> recipients;
@@ -133,7 +132,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
   std::string backend;
   delivery.first_number = options.first_number;
   delivery.state_folder = options.state_dir;
-  delivery.patience = absl::Seconds(options.wait_seconds);
+  delivery.patience = options.service.patience();
   delivery.notify = &Note;
   delivery.cancel_if_interrupted = [] { return StopSignal() == SIGINT; };
   delivery.observe = [&](const v1::Progress& progress, const KeyMessages& keys) {
@@ -230,9 +229,8 @@ void AddGenCommand(CommandLine& line) {
   gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
   gen.Switch("--dry-run", options.dry_run, "Print the time and sizes, and write nothing");
   options.service.AddAll(gen);
-  gen.Add("--wait", options.wait_seconds,
-          "Seconds to wait for a server that has gone (default: 60)")
-      .Between(0, 365 * 86400);
+  options.service.AddWait(
+      gen, "Seconds to wait for a server that has not started, or has gone (default: 0, and 60)");
   AddJsonFlag(gen, options.json);
   gen.Runs([&] { return RunGen(options); });
 }

@@ -63,8 +63,17 @@ def test_the_environment_gives_the_server_and_the_identity_unless_flags_do(site,
 
 
 @pytest.mark.parametrize("on_socket", [False, True])
-@pytest.mark.parametrize("command", [["devices"]], ids=lambda words: words[0])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["devices"],
+        ["gen", "-p", SMALL, "-o", "out"],
+        ["provision", "-p", SMALL, "-o", "out", "--devices", "list.csv"],
+    ],
+    ids=lambda words: words[0],
+)
 def test_wait_covers_a_server_that_has_not_started(site, command, on_socket):
+    (site.folder / "list.csv").write_text("device_id\nA1\n")
     address = "unix:socket" if on_socket else site.address
     words = ["keygrove", *command, "--server", address, "--identity", "alice", "--wait", "120"]
     with subprocess.Popen(words, cwd=site.folder, stderr=subprocess.PIPE, text=True) as waiting:
