@@ -104,6 +104,14 @@ class Signer {
   // only there.
   absl::Status Bind();
 
+  // Does now what the destructor would do.
+  absl::Status Flush() {
+    return state_is_stored_ || !failure_.ok() ? failure_ : Store(stored_.spent);
+  }
+
+  // From now on this signer signs and writes nothing, so a forked child can destroy its copy.
+  void Abandon() { failure_.Update(absl::AbortedError("")); }
+
  private:
   Signer(std::filesystem::path path, SignerOptions options, std::optional<StateFile> file,
          StoredKey stored);

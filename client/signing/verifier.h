@@ -44,10 +44,11 @@ class Verifier {
   std::vector<absl::StatusOr<SignatureIndex>> VerifyAll(absl::Span<const SignedSource> all,
                                                         const MessageOptions& options = {}) const;
 
- private:
+  // For the result of DecodePublicKeyFile.
   Verifier(std::vector<PublicKey> readings, bool takes_bare)
       : readings_(std::move(readings)), takes_bare_(takes_bare) {}
 
+ private:
   std::vector<PublicKey> readings_;
   bool takes_bare_ = true;
 };
