@@ -52,3 +52,13 @@ program(
         "//tests/peers:main",
     ],
 )
+
+program(
+    name = "c_api",
+    srcs = ["c_api.cc"],
+    deps = [
+        ":measure",
+        "//client/c",
+        "//client/signing:signer",
+    ],
+)

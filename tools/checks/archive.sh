@@ -1,9 +1,53 @@
 #!/usr/bin/env bash
-# The release archive must generate, sign, verify and serve with neither the checkout nor the cache in
-# reach. With --from-clone it is the CPU-only one, built from a clone of this repository's HEAD.
+# The release archive must generate, sign, verify, serve and build the manual's C examples with neither
+# the checkout nor the cache in reach.
+# With --from-clone it is the CPU-only one, built from a clone of this repository's HEAD.
 set -euo pipefail
 # shellcheck source=tools/toolchain/setup.sh
 source "$(dirname "$0")/../toolchain/setup.sh"
+
+# example N: prints the manual's Nth C program.
+example() {
+  awk -v wanted="$1" '/^```/ {inside = $0 == "```c" && ++seen == wanted; next} inside' \
+    keygrove/share/keygrove/docs/libraries.md
+}
+
+# run_examples FOLDER: runs the two programs in it, and has the command check their work.
+run_examples() (
+  cd "$1"
+  if ldd sign verify | grep -F "$CACHE"; then exit 1; fi
+  ./sign
+  ./verify example.pub firmware.sig firmware
+  if ./verify example.pub firmware.sig malware; then exit 1; fi
+  keygrove verify --pub example.pub --in <(printf firmware) --sig firmware.sig
+)
+
+# shellcheck disable=SC2046 # pkg-config prints several words.
+use_libraries() {
+  local strict=(-std=c99 -pedantic -Wall -Wextra -Werror)
+  mkdir with-pkg-config with-cmake
+  example 1 >sign.c
+  example 2 >verify.c
+  export PKG_CONFIG_PATH=$PWD/keygrove/lib/pkgconfig
+  cc "${strict[@]}" sign.c $(pkg-config --cflags --libs keygrove) -o with-pkg-config/sign
+  cc "${strict[@]}" verify.c $(pkg-config --cflags --libs keygrove-verify) -o with-pkg-config/verify
+  run_examples with-pkg-config
+  cat >CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.13)
+project(examples C)
+find_package(Keygrove 0.1 REQUIRED)
+add_executable(sign sign.c)
+target_link_libraries(sign Keygrove::keygrove)
+add_executable(verify verify.c)
+target_link_libraries(verify Keygrove::verify)
+END
+  cmake -S . -B with-cmake -DCMAKE_PREFIX_PATH="$PWD/keygrove" >/dev/null
+  cmake --build with-cmake >/dev/null
+  run_examples with-cmake
+  local provider=(-provider-path keygrove/lib/ossl-modules -provider keygrove -provider default)
+  openssl req "${provider[@]}" -x509 -key keygrove:here/key-000000.key -subj /CN=Root -out root.pem
+  openssl verify "${provider[@]}" -check_ss_sig -CAfile root.pem root.pem
+}
 
 use_installation() {
   export PATH=$PWD/keygrove/bin:/usr/bin:/bin
@@ -22,6 +66,14 @@ use_installation() {
   done
   keygroved audit verify --config config
   bash -n keygrove/share/bash-completion/completions/keygrove
+  local tool
+  for tool in cc pkg-config cmake make openssl; do
+    if ! command -v $tool >/dev/null; then
+      echo "skipped the C examples and the provider: this system has no $tool"
+      return
+    fi
+  done
+  use_libraries
 }
 
 scratch=$(mktemp -d)
@@ -40,7 +92,7 @@ echo "the archive has $size bytes"
 tar -xf keygrove.tar.gz
 "$(environment check)/bin/python" "$CHECKOUT/tools/checks/links.py" keygrove/share/keygrove
 
-export -f use_installation
+export -f example run_examples use_libraries use_installation
 export CACHE CHECKOUT
 # shellcheck disable=SC2016 # The inner shell expands these.
 hide='mount -t tmpfs none "$CACHE" && mount -t tmpfs none "$CHECKOUT"'

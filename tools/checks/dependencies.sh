@@ -35,6 +35,8 @@ declare -A may_use=(
   [rpc]="keys/sealing"
   [service]="engine keys rpc base/flags"
   [client/signing]="engine keys kernels"
+  [client/c]="client/signing"
+  [client/provider]="client/c"
   [client/remote]="rpc keys"
   [client/fleet]="client/remote"
   [client]="client/fleet client/signing service"
@@ -77,6 +79,8 @@ reaches_none_of() {
 heavy='@conda//:grpc + //service:* + //kernels/cuda:* + @conda//:cuda_runtime + @conda//:cli11'
 reaches_none_of //client/signing:signer "$heavy"
 reaches_none_of //client/signing:verifier "$heavy + //engine:* + @conda//:openmp"
+reaches_none_of //client/provider:keygrove.so "$heavy + @conda//:sqlite"
+reaches_none_of //client/c:verify "$heavy + @conda//:sqlite + //engine:* + @conda//:openmp"
 reaches_none_of //client/remote '//service:* + //engine:* + //kernels/...:* + @conda//:cli11'
 
 # //proto is in no group that a library is shown to, apart from the public.

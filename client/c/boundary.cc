@@ -1,0 +1,116 @@
+#include "client/c/boundary.h"
+
+#include <array>
+#include <climits>
+#include <exception>
+#include <new>
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+
+namespace keygrove::c {
+namespace {
+
+constexpr std::string_view kStatusPayload = "keygrove_status";
+
+// Not a string, so that reporting a lack of memory needs none.
+thread_local std::array<char, 1024> last_error = {};
+
+keygrove_status Remember(keygrove_status status, std::string_view message) {
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  return status;
+}
+
+keygrove_status CodeOf(const absl::Status& status) {
+  if (const auto payload = status.GetPayload(kStatusPayload)) return (*payload)[0];
+  using enum absl::StatusCode;
+  switch (status.code()) {
+    case kDataLoss:
+      return KEYGROVE_INVALID_SIGNATURE;
+    case kInvalidArgument:
+    case kNotFound:
+    case kAlreadyExists:
+      return KEYGROVE_BAD_INPUT;
+    case kFailedPrecondition:
+      return KEYGROVE_UNSAFE_STATE;
+    case kOutOfRange:
+      return KEYGROVE_EXHAUSTED;
+    case kResourceExhausted:
+      return KEYGROVE_NO_MEMORY;
+    case kCancelled:
+      return KEYGROVE_CANCELLED;
+    default:
+      return KEYGROVE_FAILED;
+  }
+}
+
+absl::Status BadArgument(std::string_view name, std::string_view fault) {
+  return absl::InvalidArgumentError(absl::StrCat("`", name, "` ", fault));
+}
+
+}  // namespace
+
+absl::Status Failure(keygrove_status status, std::string_view message) {
+  absl::Status failure = absl::UnknownError(message);
+  failure.SetPayload(kStatusPayload, absl::Cord(std::string(1, static_cast<char>(status))));
+  return failure;
+}
+
+keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept {
+  try {
+    const absl::Status status = body();
+    return status.ok() ? KEYGROVE_OK : Remember(CodeOf(status), status.message());
+  } catch (const std::bad_alloc&) {
+    return Remember(KEYGROVE_NO_MEMORY, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return Remember(KEYGROVE_FAILED, error.what());
+  }
+}
+
+absl::Status Required(const void* pointer, std::string_view name) {
+  return pointer == nullptr ? BadArgument(name, "is null") : absl::OkStatus();
+}
+
+absl::StatusOr<ByteView> BytesAt(const void* data, size_t size, std::string_view name,
+                                 size_t max_size) {
+  // Never a null pointer, which memcpy and its kin must not get.
+  if (size == 0) return AsBytes("");
+  KG_RETURN_IF_ERROR(Required(data, name));
+  if (size > max_size) {
+    return BadArgument(name, absl::StrCat("has ", size, " bytes, and may have ", max_size));
+  }
+  return ByteView(static_cast<const uint8_t*>(data), size);
+}
+
+absl::StatusOr<std::string_view> RequiredText(const char* text, std::string_view name) {
+  if (text == nullptr) return Required(text, name);
+  const size_t size = strnlen(text, PATH_MAX);
+  if (size == 0) return BadArgument(name, "is empty");
+  if (size == PATH_MAX) return BadArgument(name, "is too long");
+  return std::string_view(text, size);
+}
+
+absl::StatusOr<std::string_view> OptionalText(const char* text, std::string_view name) {
+  return text == nullptr ? std::string_view() : RequiredText(text, name);
+}
+
+absl::Status CheckRoom(const void* buffer, size_t capacity, size_t needed, size_t* size) {
+  KG_RETURN_IF_ERROR(BytesAt(buffer, capacity, "the buffer").status());
+  if (capacity >= needed) return absl::OkStatus();
+  *size = needed;
+  return Failure(KEYGROVE_BUFFER_TOO_SMALL,
+                 absl::StrCat("the buffer has ", capacity, " bytes, and needs ", needed));
+}
+
+absl::Status WrongOptionsSize(size_t size) {
+  return BadArgument("options->size",
+                     absl::StrCat("is ", size, "; set it to the structure's sizeof, and use a ",
+                                  "libkeygrove that is as new as keygrove.h"));
+}
+
+}  // namespace keygrove::c
+
+const char* keygrove_version() { return KEYGROVE_VERSION; }
+
+const char* keygrove_last_error() { return keygrove::c::last_error.data(); }

@@ -1,0 +1,53 @@
+// The boundary between C and C++: checks what comes in, and lets only a status go out.
+#pragma once
+
+#include <cstring>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/bytes.h"
+#include "client/c/keygrove.h"
+
+namespace keygrove::c {
+
+// An error for which Abseil's codes have no equivalent.
+absl::Status Failure(keygrove_status status, std::string_view message);
+
+// Runs the body of an exported function, and keeps its error for keygrove_last_error.
+keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept;
+
+// In these, `name` is the argument's name in keygrove.h.
+absl::Status Required(const void* pointer, std::string_view name);
+absl::StatusOr<ByteView> BytesAt(const void* data, size_t size, std::string_view name,
+                                 size_t max_size = PTRDIFF_MAX);
+absl::StatusOr<std::string_view> RequiredText(const char* text, std::string_view name);
+// Empty for null. An empty string is refused, since it is more often a mistake than a choice.
+absl::StatusOr<std::string_view> OptionalText(const char* text, std::string_view name);
+
+// Clears the place of a result, so that a failure leaves nothing in it.
+template <class T>
+absl::Status ClearResult(T* result, std::string_view name) {
+  if (result != nullptr) *result = {};
+  return Required(result, name);
+}
+
+// If the buffer is too small, stores `needed` in `*size` and fails.
+absl::Status CheckRoom(const void* buffer, size_t capacity, size_t needed, size_t* size);
+
+absl::Status WrongOptionsSize(size_t size);
+
+// `first_size` is the structure's size in the release that introduced it. The fields that an older
+// caller lacks are zero.
+template <class Options>
+absl::StatusOr<Options> OptionsAt(const Options* given, size_t first_size) {
+  Options options = {};
+  if (given == nullptr) return options;
+  if (given->size < first_size || given->size > sizeof(Options)) {
+    return WrongOptionsSize(given->size);
+  }
+  std::memcpy(&options, given, given->size);
+  return options;
+}
+
+}  // namespace keygrove::c

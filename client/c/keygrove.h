@@ -1,0 +1,175 @@
+/* libkeygrove: generates hash-based signature keys, signs and verifies. docs/libraries.md is its
+ * manual. This header is C99.
+ *
+ * Errors.  A function that can fail returns a keygrove_status, and keygrove_last_error says more.
+ *          The library prints nothing and changes no signal handler.
+ * Threads. Any function may be called from any thread, also with the same handle, except that a
+ *          handle must not be in use while it is closed. Calls on one signer take turns.
+ * fork.    A key that counts its signatures stays with the parent. The child gets KEYGROVE_FORKED
+ *          from its copy of the handle, and may close that and open the key again.
+ * Options. A pointer to options may be null. Otherwise clear the structure, and set `size` to its
+ *          sizeof. Later releases add fields at the end, whose zero keeps today's behaviour.
+ * Bytes.   A pointer to bytes may be null if their size is zero. The library keeps no pointer
+ *          that it is given.
+ * Callbacks run on the calling thread, and must return: no exception and no longjmp may leave one.
+ */
+#ifndef KEYGROVE_H_
+#define KEYGROVE_H_
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KEYGROVE_VERSION "0.1.0"
+
+/* The KEYGROVE_VERSION of the library that is running. */
+const char* keygrove_version(void);
+
+/* Later releases may add values, so take every one but KEYGROVE_OK for a failure. */
+typedef int keygrove_status;
+enum {
+  KEYGROVE_OK = 0,
+  KEYGROVE_INVALID_SIGNATURE = 1,
+  KEYGROVE_BAD_INPUT = 2,    /* A bad argument, a wrong passphrase, or a missing or damaged file. */
+  KEYGROVE_UNSAFE_STATE = 3, /* Signing could repeat an index: the key is behind its mark, say. */
+  KEYGROVE_EXHAUSTED = 4,    /* The key has no signatures left. */
+  KEYGROVE_FAILED = 5,       /* The system failed, as with a full disk, or a self-check did. */
+  KEYGROVE_NO_MEMORY = 6,
+  KEYGROVE_BUFFER_TOO_SMALL = 7, /* Nothing was done, and the size that is needed was stored. */
+  KEYGROVE_CANCELLED = 8,        /* A callback asked to stop. */
+  KEYGROVE_NEEDS_PASSPHRASE = 9,
+  KEYGROVE_BUSY = 10,  /* Another process has the key, and `no_wait` was set. */
+  KEYGROVE_FORKED = 11 /* The signer belongs to the parent of this process. */
+};
+
+/* Describes the calling thread's latest failure, until its next one. It is never null. */
+const char* keygrove_last_error(void);
+
+/* ---- Public keys and verifying. libkeygrove-verify.a has only the functions down to "Signing". */
+
+typedef struct keygrove_public_key keygrove_public_key;
+
+/* Takes a raw, hex, DER or PEM public key, an X.509 certificate, or a Keygrove private key file.
+ * Unless `kind` is null, it names the scheme ("lms", "hss", "xmss", "xmssmt") or the parameter set
+ * that the key must have. A raw SLH-DSA key needs its set. With "hss", a single LMS tree's
+ * signature must have HSS's leading count; otherwise it may also be bare. */
+keygrove_status keygrove_public_key_decode(const void* data, size_t size, const char* kind,
+                                           keygrove_public_key** key);
+keygrove_status keygrove_public_key_read(const char* path, const char* kind,
+                                         keygrove_public_key** key);
+void keygrove_public_key_free(keygrove_public_key* key); /* Takes null too. */
+
+/* These strings live as long as the key. They are empty for a null key, and for raw bytes that
+ * could be XMSS or XMSS^MT. An HSS public key tells only the set of its top level. */
+const char* keygrove_public_key_scheme(const keygrove_public_key* key);
+const char* keygrove_public_key_params(const keygrove_public_key* key);
+
+/* The strength against classical attacks, at most 256. Zero for a null key. */
+int keygrove_public_key_security_bits(const keygrove_public_key* key);
+
+/* `form` is "raw", "bare", "hex", "der", "pem" or "c", as for `keygrove pub --to`. Text gets no
+ * terminating zero. With a capacity of zero, KEYGROVE_BUFFER_TOO_SMALL tells the size. */
+keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const char* form,
+                                           void* buffer, size_t capacity, size_t* size);
+
+/* Gives a message in pieces: points `*piece` at some of its bytes from `offset` on, which must stay
+ * there until the next call, and sets `*size` to their count, or to zero at the message's end.
+ * Returns zero, or anything else to cancel.
+ *
+ * Each offset follows the last piece. Only SLH-DSA without a pre-hash, when it signs, goes back to
+ * offset zero and reads the message a second time. */
+typedef int (*keygrove_read_fn)(void* user, uint64_t offset, const void** piece, size_t* size);
+
+/* All of these are for SLH-DSA. Other schemes refuse a context and a pre-hash. */
+typedef struct keygrove_message_options {
+  size_t size;
+  const void* context; /* FIPS 205's context string, of up to 255 bytes. */
+  size_t context_size;
+  const char* prehash;    /* Null, or a name such as "SHA2-256" or "SHAKE-128". */
+  uint32_t deterministic; /* When signing: if not zero, the signature has no fresh randomness. */
+  uint32_t threads;       /* When signing: the most to use, or zero for one on each CPU. */
+} keygrove_message_options;
+
+/* Only KEYGROVE_OK means that the signature is valid. */
+keygrove_status keygrove_verify(const keygrove_public_key* key, const void* message,
+                                size_t message_size, const keygrove_message_options* options,
+                                const void* signature, size_t signature_size);
+keygrove_status keygrove_verify_pieces(const keygrove_public_key* key, keygrove_read_fn read,
+                                       void* user, const keygrove_message_options* options,
+                                       const void* signature, size_t signature_size);
+
+/* ---- Signing */
+
+typedef struct keygrove_signer keygrove_signer;
+
+typedef struct keygrove_open_options {
+  size_t size;
+  const void* passphrase; /* UTF-8 without a line ending, of up to 4,096 bytes. */
+  size_t passphrase_size;
+  const char* state_dir; /* The folder of the key's high-water mark. A bound key needs it. */
+  uint64_t no_wait;      /* If not zero, KEYGROVE_BUSY replaces waiting for another process. */
+} keygrove_open_options;
+
+/* Locks the key file until the signer is closed, so other processes wait. Within one process, all
+ * signers of one key share one state. */
+keygrove_status keygrove_signer_open(const char* path, const keygrove_open_options* options,
+                                     keygrove_signer** signer);
+void keygrove_signer_close(keygrove_signer* signer); /* Takes null too. */
+
+/* The caller frees the key. */
+keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
+                                           keygrove_public_key** key);
+
+/* The size of each of its signatures. Zero for a null signer. */
+size_t keygrove_signer_signature_size(const keygrove_signer* signer);
+
+/* The signatures that are left, including reserved ones. UINT64_MAX means at least that many, or
+ * that the key does not count them. */
+keygrove_status keygrove_signer_remaining(keygrove_signer* signer, uint64_t* count);
+
+/* Records the next `count` indexes as spent, up to 10,000 or the key's end, so that as many
+ * signatures need no disk. Those that are unused when the key is closed are skipped for good. */
+keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint64_t count);
+
+/* Writes a signature that has been verified, and whose index is durably spent. A buffer that is
+ * too small, a bad argument or a cancelled message spends no index. */
+keygrove_status keygrove_sign(keygrove_signer* signer, const void* message, size_t message_size,
+                              const keygrove_message_options* options, void* signature,
+                              size_t capacity, size_t* signature_size);
+keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrove_read_fn read, void* user,
+                                     const keygrove_message_options* options, void* signature,
+                                     size_t capacity, size_t* signature_size);
+
+/* ---- Generating */
+
+/* Gets the fraction of the work that is done: at the start, about ten times a second, and as 1
+ * before the key is written. Returns zero, or anything else to cancel. */
+typedef int (*keygrove_progress_fn)(void* user, double fraction);
+
+typedef struct keygrove_generate_options {
+  size_t size;
+  const void* passphrase; /* Encrypts the key's seeds. */
+  size_t passphrase_size;
+  const char* state_dir; /* Binds the key to a new high-water mark in this folder. */
+  uint64_t threads;      /* The most to use, or zero for one on each CPU. */
+  keygrove_progress_fn progress;
+  void* user;
+} keygrove_generate_options;
+
+/* Makes a key of the set `params`, such as "XMSS-SHA2_10_256", and writes it durably to `path`
+ * with mode 0600. It never replaces a file. Its threads end before it returns. Unless `key` is
+ * null, it also gives the public key, which the caller frees. */
+keygrove_status keygrove_generate(const char* params, const char* path,
+                                  const keygrove_generate_options* options,
+                                  keygrove_public_key** key);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */
+
+#endif /* KEYGROVE_H_ */

@@ -1,0 +1,144 @@
+#include "client/c/public_key.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "base/file_io.h"
+#include "base/status_macros.h"
+#include "client/c/message.h"
+#include "keys/private/key_file.h"
+#include "keys/public/public_key_file.h"
+#include "schemes/table.h"
+
+keygrove_public_key::keygrove_public_key(std::vector<keygrove::PublicKey> keys, bool takes_bare)
+    : readings(std::move(keys)), verifier(readings, takes_bare) {
+  if (readings.size() > 1) return;
+  scheme = keygrove::SchemeName(readings.front());
+  params = keygrove::ParamsName(readings.front());
+}
+
+namespace keygrove::c {
+namespace {
+
+absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string_view kind) {
+  if (kind.empty() || std::ranges::count(SchemeNames(), kind) > 0) {
+    return DecodePublicKeyFile(file, kind);
+  }
+  KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(kind));
+  KG_ASSIGN_OR_RETURN(std::vector<PublicKey> readings, DecodePublicKeyFile(file, ""));
+  std::erase_if(readings, [&](const PublicKey& key) {
+    return key.top != set.top() || key.levels != set.levels.size();
+  });
+  if (readings.empty()) return absl::InvalidArgumentError("this is no key of the set " + set.name);
+  return readings;
+}
+
+absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** key) {
+  KG_ASSIGN_OR_RETURN(const std::string_view name, OptionalText(kind, "kind"));
+  KG_ASSIGN_OR_RETURN(std::vector<PublicKey> readings, ReadingsOfKind(file, name));
+  *key = new keygrove_public_key(std::move(readings), /*takes_bare=*/name != "hss");
+  return absl::OkStatus();
+}
+
+absl::Status Decode(const void* data, size_t size, const char* kind, keygrove_public_key** key) {
+  KG_RETURN_IF_ERROR(ClearResult(key, "key"));
+  KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
+  return DecodeInto(file, kind, key);
+}
+
+absl::Status Read(const char* path, const char* kind, keygrove_public_key** key) {
+  KG_RETURN_IF_ERROR(ClearResult(key, "key"));
+  KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(name, kMaxKeyFileSize));
+  const absl::Status status = DecodeInto(file.Reveal(), kind, key);
+  return status.ok() ? status : AboutFile(name, status);
+}
+
+absl::Status Export(const keygrove_public_key* key, const char* form, void* buffer, size_t capacity,
+                    size_t* size) {
+  KG_RETURN_IF_ERROR(ClearResult(size, "size"));
+  KG_RETURN_IF_ERROR(Required(key, "key"));
+  KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(form, "form"));
+  if (key->readings.size() > 1 && name != "raw" && name != "hex") {
+    return absl::InvalidArgumentError(
+        "these raw bytes could be XMSS or XMSS^MT; say which with `kind` when reading them");
+  }
+  KG_ASSIGN_OR_RETURN(const Bytes bytes, EncodePublicKeyAs(key->readings.front(), name));
+  KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, bytes.size(), size));
+  std::ranges::copy(bytes, static_cast<uint8_t*>(buffer));
+  *size = bytes.size();
+  return absl::OkStatus();
+}
+
+absl::Status VerifyWith(const keygrove_public_key* key,
+                        const absl::StatusOr<MessageSource>& message,
+                        const keygrove_message_options* options, const void* signature,
+                        size_t size) {
+  KG_RETURN_IF_ERROR(Required(key, "key"));
+  KG_RETURN_IF_ERROR(message.status());
+  KG_RETURN_IF_ERROR(CheckMessageOptions(options));
+  if (signature != nullptr && size > kMaxSignatureSize) {
+    return absl::DataLossError("the signature is invalid: it is longer than any scheme's");
+  }
+  KG_ASSIGN_OR_RETURN(const ByteView bytes, BytesAt(signature, size, "signature"));
+  absl::Status status = key->verifier.Verify(bytes, *message).status();
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(absl::StrCat("the signature is invalid: ", status.message()));
+}
+
+}  // namespace
+}  // namespace keygrove::c
+
+keygrove_status keygrove_public_key_decode(const void* data, size_t size, const char* kind,
+                                           keygrove_public_key** key) {
+  return keygrove::c::Exported([&] { return keygrove::c::Decode(data, size, kind, key); });
+}
+
+keygrove_status keygrove_public_key_read(const char* path, const char* kind,
+                                         keygrove_public_key** key) {
+  return keygrove::c::Exported([&] { return keygrove::c::Read(path, kind, key); });
+}
+
+void keygrove_public_key_free(keygrove_public_key* key) { delete key; }
+
+const char* keygrove_public_key_scheme(const keygrove_public_key* key) {
+  return key == nullptr ? "" : key->scheme.c_str();
+}
+
+const char* keygrove_public_key_params(const keygrove_public_key* key) {
+  return key == nullptr ? "" : key->params.c_str();
+}
+
+int keygrove_public_key_security_bits(const keygrove_public_key* key) {
+  if (key == nullptr) return 0;
+  int bits = 256;
+  for (const keygrove::PublicKey& reading : key->readings) {
+    const keygrove::LeafParams& leaf = reading.top.leaf;
+    bits = std::min(bits, leaf.hash == keygrove::HashFunction::kShake128 ? 128 : 8 * leaf.n);
+  }
+  return bits;
+}
+
+keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const char* form,
+                                           void* buffer, size_t capacity, size_t* size) {
+  return keygrove::c::Exported(
+      [&] { return keygrove::c::Export(key, form, buffer, capacity, size); });
+}
+
+keygrove_status keygrove_verify(const keygrove_public_key* key, const void* message,
+                                size_t message_size, const keygrove_message_options* options,
+                                const void* signature, size_t signature_size) {
+  return keygrove::c::Exported([&] {
+    return keygrove::c::VerifyWith(key, keygrove::c::WholeMessage(message, message_size), options,
+                                   signature, signature_size);
+  });
+}
+
+keygrove_status keygrove_verify_pieces(const keygrove_public_key* key, keygrove_read_fn read,
+                                       void* user, const keygrove_message_options* options,
+                                       const void* signature, size_t signature_size) {
+  return keygrove::c::Exported([&] {
+    return keygrove::c::VerifyWith(key, keygrove::c::MessageInPieces(read, user), options,
+                                   signature, signature_size);
+  });
+}

@@ -1,0 +1,18 @@
+// What a keygrove_public_key holds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/c/boundary.h"
+#include "client/signing/verifier.h"
+
+struct keygrove_public_key {  // NOLINT(readability-identifier-naming): keygrove.h names it.
+  explicit keygrove_public_key(std::vector<keygrove::PublicKey> keys, bool takes_bare = true);
+
+  // Two for raw bytes that could be XMSS or XMSS^MT, and otherwise one.
+  std::vector<keygrove::PublicKey> readings;
+  keygrove::Verifier verifier;
+  std::string scheme;
+  std::string params;
+};

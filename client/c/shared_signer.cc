@@ -1,0 +1,240 @@
+#include "client/c/shared_signer.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <map>
+#include <new>
+#include <tuple>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+
+namespace keygrove::c {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Signer::Open offers no way out of its wait but through the callback that announces it.
+struct WouldWait : std::exception {};
+
+absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another signer has the key or its mark"); }
+
+absl::StatusOr<fs::path> Resolved(const fs::path& path) {
+  std::error_code error;
+  fs::path resolved = fs::canonical(path, error);
+  errno = error.value();
+  if (error) return FileError("examine", path);
+  return resolved;
+}
+
+// Without the lock, so only what never changes in a key file can be trusted.
+absl::StatusOr<StoredKey> Preview(const fs::path& path) {
+  KG_RETURN_IF_ERROR(StateFile::IsThere(path).status());
+  struct stat facts = {};
+  if (stat(path.c_str(), &facts) != 0) return FileError("read", path);
+  if (!S_ISREG(facts.st_mode)) {
+    return AboutFile(path, absl::InvalidArgumentError("this is not a regular file"));
+  }
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxKeyFileSize));
+  absl::StatusOr<StoredKey> stored = DecodeKeyFile(file.Reveal());
+  if (!stored.ok()) return AboutFile(path, stored.status());
+  return stored;
+}
+
+// Signer::Open checks these too, but only after its wait, and in the command's words.
+absl::Status CheckFits(const fs::path& path, const StoredKey& stored,
+                       const Protection& protection) {
+  if (!stored.key.mark_id.empty() && !protection.state_folder.has_value()) {
+    return AboutFile(path, absl::FailedPreconditionError("the key is bound to its high-water mark; "
+                                                         "name that mark's folder"));
+  }
+  if (stored.locked_seeds.has_value() == (protection.passphrase != nullptr)) {
+    return absl::OkStatus();
+  }
+  if (protection.passphrase == nullptr) {
+    return Failure(KEYGROVE_NEEDS_PASSPHRASE,
+                   absl::StrCat(Shown(path), ": the key has a passphrase"));
+  }
+  return AboutFile(path,
+                   absl::InvalidArgumentError("the key has no passphrase, but one was given"));
+}
+
+}  // namespace
+
+// The keys that this process has open, by what names their marks: the public key and the sector.
+class SharedSigner::Registry {
+ public:
+  static Registry& Get() {
+    static Registry* const kRegistry = Create();
+    return *kRegistry;
+  }
+
+  std::shared_ptr<SharedSigner> FindOrAdd(const PrivateKey& key) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(signers_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<SharedSigner>& entry = signers_[{PublicKeyOf(key), key.range.first}];
+    std::shared_ptr<SharedSigner> signer = entry.lock();
+    if (signer == nullptr) entry = signer = std::make_shared<SharedSigner>(key);
+    return signer;
+  }
+
+ private:
+  static Registry* Create() {
+    auto registry = std::make_unique<Registry>();
+    if (pthread_atfork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); },
+                       [] { Get().StartChild(); }) != 0) {
+      throw std::bad_alloc();
+    }
+    return registry.release();
+  }
+
+  // An entry that stays makes opening that key an error, where it would otherwise wait for ever.
+  void StartChild() {
+    std::erase_if(signers_, [](const auto& entry) {
+      const std::shared_ptr<SharedSigner> signer = entry.second.lock();
+      return signer == nullptr || signer->LeaveToParent();
+    });
+    mutex_.unlock();
+  }
+
+  std::mutex mutex_;
+  std::map<std::pair<Bytes, SignatureIndex>, std::weak_ptr<SharedSigner>> signers_;
+};
+
+SharedSigner::SharedSigner(const PrivateKey& key)
+    : public_key_(key.public_key),
+      range_(key.range),
+      signature_size_(WireFor(key.params.top()).SignatureSize(key.params)),
+      process_(getpid()) {}
+
+SharedSigner::~SharedSigner() {
+  if (signer_ == nullptr) return;
+  // A child must not store the state, and its copy may have been taken in the middle of a change.
+  if (forked_ || getpid() != process_) {
+    std::ignore = signer_.release();
+    return;
+  }
+  // Storing the state only saves the next signer time, so it may fail. It must not end the process.
+  try {
+    signer_->Flush().IgnoreError();
+  } catch (const std::bad_alloc&) {
+    signer_->Abandon();
+  }
+}
+
+absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path& path,
+                                                                 const Protection& protection,
+                                                                 bool may_wait) {
+  KG_ASSIGN_OR_RETURN(const StoredKey stored, Preview(path));
+  KG_RETURN_IF_ERROR(CheckFits(path, stored, protection));
+  std::shared_ptr<SharedSigner> self = Registry::Get().FindOrAdd(stored.key);
+  KG_RETURN_IF_ERROR(self->InTurn(may_wait || self->is_open_, [&] {
+    return self->is_open_ ? self->CheckMayShare(path, protection, stored)
+                          : self->OpenFirst(path, protection, may_wait);
+  }));
+  return self;
+}
+
+absl::Status SharedSigner::OpenFirst(const fs::path& path, const Protection& protection,
+                                     bool may_wait) {
+  SignerOptions options;
+  options.state_folder = protection.state_folder;
+  options.passphrase = protection.passphrase.get();
+  if (!may_wait) options.on_wait = [] { throw WouldWait(); };
+  std::unique_ptr<Signer> signer;
+  try {
+    KG_ASSIGN_OR_RETURN(signer, Signer::Open(path, std::move(options)));
+  } catch (const WouldWait&) {
+    return Busy();
+  }
+  if (signer->public_key() != public_key_ || signer->range() != range_ ||
+      WireFor(signer->params().top()).SignatureSize(signer->params()) != signature_size_) {
+    return AboutFile(path, absl::FailedPreconditionError("it was replaced while being opened"));
+  }
+  KG_ASSIGN_OR_RETURN(path_, Resolved(path));
+  state_folder_.reset();
+  if (protection.state_folder.has_value()) {
+    KG_ASSIGN_OR_RETURN(state_folder_, Resolved(*protection.state_folder));
+  }
+  signer_ = std::move(signer);
+  is_open_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status SharedSigner::CheckMayShare(const fs::path& path, const Protection& protection,
+                                         const StoredKey& stored) const {
+  KG_ASSIGN_OR_RETURN(const fs::path resolved, Resolved(path));
+  if (resolved != path_) {
+    return AboutFile(path, absl::FailedPreconditionError(absl::StrCat(
+                               "this process has another copy of the key open: ", Shown(path_))));
+  }
+  std::optional<fs::path> folder;
+  if (protection.state_folder.has_value()) {
+    KG_ASSIGN_OR_RETURN(folder, Resolved(*protection.state_folder));
+  }
+  if (folder != state_folder_) {
+    return AboutFile(path, absl::FailedPreconditionError(
+                               "this process has the key open with another folder for its mark"));
+  }
+  if (protection.passphrase == nullptr) return absl::OkStatus();
+  const absl::Status unlocked =
+      protection.passphrase->Unlock(*stored.locked_seeds, PublicKeyOf(stored.key)).status();
+  return unlocked.ok() ? unlocked : AboutFile(path, unlocked);
+}
+
+absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
+  return InTurn(/*may_wait=*/true, [&] {
+    if (abandoned_) {
+      return absl::InternalError("an earlier call broke off; close the key and open it again");
+    }
+    Signer& signer = *signer_;
+    // An exception may leave the state half changed.
+    absl::Cleanup abandon = [&] {
+      signer.Abandon();
+      abandoned_ = true;
+    };
+    absl::Status status = work(signer);
+    std::move(abandon).Cancel();
+    return status;
+  });
+}
+
+// The process id catches a child that was made without fork's handlers. The flag catches a later
+// descendant that has been given the same id again.
+absl::Status SharedSigner::CheckNotForked() const {
+  if (!forked_ && getpid() == process_) return absl::OkStatus();
+  return Failure(KEYGROVE_FORKED,
+                 "the key was opened before fork, and stays with the parent process");
+}
+
+absl::Status SharedSigner::InTurn(bool may_wait, absl::FunctionRef<absl::Status()> work) {
+  KG_RETURN_IF_ERROR(CheckNotForked());
+  if (user_ == std::this_thread::get_id()) {
+    return absl::InvalidArgumentError("a callback must not use the key that it was called for");
+  }
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock.owns_lock()) {
+    if (!may_wait) return Busy();
+    lock.lock();
+  }
+  user_ = std::this_thread::get_id();
+  const absl::Cleanup leave = [&] { user_ = std::thread::id(); };
+  return work();
+}
+
+// The child's descriptors would keep the key locked after the parent has closed it. fork does not
+// wait for a signer that is in use, because its callback may be waiting for the thread that forks.
+bool SharedSigner::LeaveToParent() {
+  forked_ = true;
+  if (user_ != std::thread::id() || !mutex_.try_lock()) return false;
+  if (signer_ != nullptr) signer_->Abandon();
+  signer_.reset();
+  mutex_.unlock();
+  return true;
+}
+
+}  // namespace keygrove::c

@@ -1,0 +1,67 @@
+// The one Signer that a process has for a key, made safe for threads and for fork.
+//
+// A second Signer of the same key would wait for ever for the first one's lock, and OpenSSL opens a
+// key once for each option that names it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "client/c/protection.h"
+#include "client/signing/signer.h"
+
+namespace keygrove::c {
+
+// Thread-safe.
+class SharedSigner {
+ public:
+  // Each caller must give the passphrase and the mark's folder, also if the key is open already.
+  static absl::StatusOr<std::shared_ptr<SharedSigner>> Open(const std::filesystem::path& path,
+                                                            const Protection& protection,
+                                                            bool may_wait);
+  explicit SharedSigner(const PrivateKey& key);
+  ~SharedSigner();
+
+  const PublicKey& public_key() const { return public_key_; }
+  size_t signature_size() const { return signature_size_; }
+
+  // Runs `work` while no other thread has the signer.
+  absl::Status Use(absl::FunctionRef<absl::Status(Signer&)> work);
+
+  // Fails in a child of the process that opened the key.
+  absl::Status CheckNotForked() const;
+
+ private:
+  class Registry;
+
+  absl::Status InTurn(bool may_wait, absl::FunctionRef<absl::Status()> work);
+  absl::Status OpenFirst(const std::filesystem::path& path, const Protection& protection,
+                         bool may_wait);
+  absl::Status CheckMayShare(const std::filesystem::path& path, const Protection& protection,
+                             const StoredKey& stored) const;
+
+  // For a new child. False if the key was in use, so that the child is left holding its lock.
+  bool LeaveToParent();
+
+  const PublicKey public_key_;
+  const IndexRange range_;
+  const size_t signature_size_;
+  const pid_t process_;
+  std::atomic<bool> forked_ = false;
+  std::atomic<bool> is_open_ = false;
+  std::atomic<std::thread::id> user_;
+
+  std::mutex mutex_;
+  std::unique_ptr<Signer> signer_;
+  bool abandoned_ = false;
+  std::filesystem::path path_;                         // With links resolved.
+  std::optional<std::filesystem::path> state_folder_;  // The same.
+};
+
+}  // namespace keygrove::c

@@ -1,0 +1,50 @@
+// The algorithms that the provider offers, under the names by which OpenSSL asks for them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace keygrove::provider {
+
+struct Identifier {
+  const char* dotted = nullptr;
+  const char* short_name = nullptr;
+  const char* long_name = nullptr;
+};
+
+// Keys and signatures share an identifier, which has no parameters.
+struct Algorithm {
+  const char* kind;  // As keygrove_public_key_decode takes it.
+  // For OpenSSL, joined by colons. It looks a key up by its identifiers' names, and CMS looks the
+  // identifier up by the key's first name.
+  const char* names;
+  Identifier identifier;
+  Identifier older_identifier = {};  // One that other tools still write.
+};
+
+// RFC 9802, section 4. A single LMS tree is HSS with one level.
+inline constexpr std::array kAlgorithms = {
+    Algorithm{"hss",
+              "id-alg-hss-lms-hashsig:HSS:1.2.840.113549.1.9.16.3.17",
+              {"1.2.840.113549.1.9.16.3.17", "id-alg-hss-lms-hashsig", "id-alg-hss-lms-hashsig"}},
+    Algorithm{"xmss",
+              "id-alg-xmss-hashsig:XMSS:1.3.6.1.5.5.7.6.34:xmss-before-rfc9802",
+              {"1.3.6.1.5.5.7.6.34", "id-alg-xmss-hashsig", "id-alg-xmss-hashsig"},
+              {"0.4.0.127.0.15.1.1.13.0", "xmss-before-rfc9802", "xmss-before-rfc9802"}},
+    Algorithm{"xmssmt",
+              "id-alg-xmssmt-hashsig:XMSSMT:1.3.6.1.5.5.7.6.35:xmssmt-before-rfc9802",
+              {"1.3.6.1.5.5.7.6.35", "id-alg-xmssmt-hashsig", "id-alg-xmssmt-hashsig"},
+              {"0.4.0.127.0.15.1.1.14.0", "xmssmt-before-rfc9802", "xmssmt-before-rfc9802"}},
+};
+
+// OpenSSL does not tell a function which algorithm it was fetched for, so each algorithm needs
+// functions of its own. This gives Table<i>::Get() for each place i in kAlgorithms.
+template <template <size_t> class Table>
+auto ForEachAlgorithm() {
+  return []<size_t... kPlace>(std::index_sequence<kPlace...>) {
+    return std::array{Table<kPlace>::Get()...};
+  }(std::make_index_sequence<kAlgorithms.size()>());
+}
+
+}  // namespace keygrove::provider

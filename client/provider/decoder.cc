@@ -1,0 +1,80 @@
+// OpenSSL's provider-decoder(7), for a SubjectPublicKeyInfo in DER. The default provider undoes
+// PEM.
+#include <openssl/asn1.h>
+#include <openssl/err.h>
+
+#include <array>
+
+#include "base/secret.h"
+#include "client/provider/key.h"
+#include "client/provider/operations.h"
+
+namespace keygrove::provider {
+namespace {
+
+// Above the size of any of our keys' infos.
+using KeyInfoBuffer = std::array<uint8_t, 256>;
+
+// Reads one DER object and nothing behind it. Empty if it cannot be one of ours.
+std::span<const uint8_t> ReadDerObject(const Host& host, OSSL_CORE_BIO* in, KeyInfoBuffer& buffer) {
+  constexpr size_t kLongestHeader = 4;
+  if (!host.Read(in, std::span(buffer).first(kLongestHeader))) return {};
+  const uint8_t* content = buffer.data();
+  long length = 0;  // NOLINT(google-runtime-int)
+  int tag = 0;
+  int tag_class = 0;
+  const int form = ASN1_get_object(&content, &length, &tag, &tag_class, buffer.size());
+  ERR_clear_error();
+  const size_t size = content - buffer.data() + length;
+  if (form != V_ASN1_CONSTRUCTED || size <= kLongestHeader || size > buffer.size()) return {};
+  const std::span<uint8_t> object = std::span(buffer).first(size);
+  return host.Read(in, object.subspan(kLongestHeader)) ? object : std::span<uint8_t>();
+}
+
+int DecodesSelection(void* /*provider*/, int selection) {
+  return static_cast<int>(selection == 0 || (selection & OSSL_KEYMGMT_SELECT_KEYPAIR) ==
+                                                OSSL_KEYMGMT_SELECT_PUBLIC_KEY);
+}
+
+// OpenSSL offers each input to every decoder. Success without a call of `callback` passes it on.
+int Decode(void* context, OSSL_CORE_BIO* in, int /*selection*/, OSSL_CALLBACK* callback,
+           void* argument, OSSL_PASSPHRASE_CALLBACK* /*ask*/, void* /*ask_argument*/) {
+  Key key = *static_cast<Key*>(context);
+  return key.host->Guard([&] {
+    Wiped<KeyInfoBuffer> buffer;  // The input might be someone's private key.
+    const std::span<const uint8_t> der = ReadDerObject(*key.host, in, buffer.value);
+    if (AlgorithmOfKeyInfo(der) != key.algorithm) return 1;
+    return key.host->Check(key.SetPublicKey(der)) ? key.Announce(callback, argument) : 0;
+  });
+}
+
+// For a host that wants the key in another provider.
+int ExportDecoded(void* /*context*/, const void* reference, size_t size, OSSL_CALLBACK* callback,
+                  void* argument) {
+  if (size != sizeof(Key)) return 0;
+  return ExportKey(const_cast<void*>(reference), OSSL_KEYMGMT_SELECT_PUBLIC_KEY, callback,
+                   argument);
+}
+
+template <size_t kPlace>
+struct DecoderTable {
+  static const OSSL_DISPATCH* Get() {
+    static const OSSL_DISPATCH kTable[] = {
+        Entry<OSSL_FUNC_decoder_newctx_fn>(OSSL_FUNC_DECODER_NEWCTX, NewKey<kPlace>),
+        Entry<OSSL_FUNC_decoder_freectx_fn>(OSSL_FUNC_DECODER_FREECTX, FreeKey),
+        Entry<OSSL_FUNC_decoder_does_selection_fn>(OSSL_FUNC_DECODER_DOES_SELECTION,
+                                                   DecodesSelection),
+        Entry<OSSL_FUNC_decoder_decode_fn>(OSSL_FUNC_DECODER_DECODE, Decode),
+        Entry<OSSL_FUNC_decoder_export_object_fn>(OSSL_FUNC_DECODER_EXPORT_OBJECT, ExportDecoded),
+        OSSL_DISPATCH_END};
+    return kTable;
+  }
+};
+
+}  // namespace
+
+const OSSL_DISPATCH* DecoderFunctions(size_t place) {
+  return ForEachAlgorithm<DecoderTable>()[place];
+}
+
+}  // namespace keygrove::provider

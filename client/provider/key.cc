@@ -1,0 +1,63 @@
+#include "client/provider/key.h"
+
+#include <openssl/core_names.h>
+#include <openssl/core_object.h>
+#include <openssl/err.h>
+#include <openssl/params.h>
+#include <openssl/x509.h>
+
+#include <array>
+#include <string_view>
+
+#include "base/openssl.h"
+
+namespace keygrove::provider {
+
+keygrove_status Key::SetPublicKey(std::span<const uint8_t> encoded) {
+  keygrove_public_key* decoded = nullptr;
+  const keygrove_status status =
+      keygrove_public_key_decode(encoded.data(), encoded.size(), algorithm->kind, &decoded);
+  if (status == KEYGROVE_OK) public_key.reset(decoded, keygrove_public_key_free);
+  return status;
+}
+
+std::optional<Octets> Key::Export(const char* form) const {
+  Octets bytes(4096);  // Many times the longest key in any form.
+  size_t size = 0;
+  if (!host->Check(
+          keygrove_public_key_export(public_key.get(), form, bytes.data(), bytes.size(), &size))) {
+    return std::nullopt;
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+int Key::Announce(OSSL_CALLBACK* callback, void* argument) const {
+  int type = OSSL_OBJECT_PKEY;
+  const OSSL_PARAM params[] = {
+      OSSL_PARAM_construct_int(OSSL_OBJECT_PARAM_TYPE, &type),
+      OSSL_PARAM_construct_utf8_string(OSSL_OBJECT_PARAM_DATA_TYPE,
+                                       const_cast<char*>(algorithm->identifier.long_name), 0),
+      OSSL_PARAM_construct_octet_string(OSSL_OBJECT_PARAM_REFERENCE, const_cast<Key*>(this),
+                                        sizeof(Key)),
+      OSSL_PARAM_END};
+  return callback(params, argument);
+}
+
+const Algorithm* AlgorithmOfKeyInfo(std::span<const uint8_t> der) {
+  const auto info = FromDer<X509_PUBKEY_free>(d2i_X509_PUBKEY, {der.data(), der.size()});
+  ERR_clear_error();
+  if (info == nullptr) return nullptr;
+  ASN1_OBJECT* object = nullptr;
+  X509_PUBKEY_get0_param(&object, nullptr, nullptr, nullptr, info.get());
+  std::array<char, 128> dotted = {};
+  OBJ_obj2txt(dotted.data(), dotted.size(), object, /*no_name=*/1);
+  for (const Algorithm& algorithm : kAlgorithms) {
+    for (const char* known : {algorithm.identifier.dotted, algorithm.older_identifier.dotted}) {
+      if (known != nullptr && std::string_view(known) == dotted.data()) return &algorithm;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace keygrove::provider

@@ -1,0 +1,44 @@
+// A key as the provider holds it for OpenSSL.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "client/provider/host.h"
+
+namespace keygrove::provider {
+
+using Octets = std::vector<uint8_t>;
+
+// Copies share the one signer. The provider never sees a seed.
+struct Key {
+  // Takes the public key in any form that libkeygrove reads, if it is one of this algorithm.
+  keygrove_status SetPublicKey(std::span<const uint8_t> encoded);
+
+  // `form` is as keygrove_public_key_export takes it. Reports its own failure.
+  std::optional<Octets> Export(const char* form) const;
+
+  // Hands the key to the host, which passes it on to the key management's load function.
+  int Announce(OSSL_CALLBACK* callback, void* argument) const;
+
+  const Host* host = nullptr;
+  const Algorithm* algorithm = nullptr;
+  std::shared_ptr<keygrove_public_key> public_key = nullptr;  // Null while the key is empty.
+  std::shared_ptr<keygrove_signer> signer = nullptr;          // Null unless it is a private key.
+};
+
+// An empty key of one of kAlgorithms. It also serves as the context of an encoder or a decoder.
+template <size_t kPlace>
+void* NewKey(void* provider) {
+  return new (std::nothrow) Key{&Host::Of(provider), &kAlgorithms[kPlace]};
+}
+inline void FreeKey(void* key) { delete static_cast<Key*>(key); }
+
+// The algorithm whose identifier a SubjectPublicKeyInfo has. Null for any other bytes.
+const Algorithm* AlgorithmOfKeyInfo(std::span<const uint8_t> der);
+
+}  // namespace keygrove::provider

@@ -1,0 +1,128 @@
+// The entry point of the OpenSSL provider, and what it offers. docs/libraries.md is its manual.
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "client/provider/host.h"
+#include "client/provider/operations.h"
+
+namespace keygrove::provider {
+namespace {
+
+constexpr char kProperties[] = "provider=keygrove";
+
+// By operation, each list with OpenSSL's empty entry at its end.
+using Offers = std::map<int, std::vector<OSSL_ALGORITHM>>;
+
+Offers MakeOffers(bool with_message_functions) {
+  Offers offers;
+  for (size_t place = 0; place < kAlgorithms.size(); ++place) {
+    const auto offer = [&](int operation, const char* properties, const OSSL_DISPATCH* functions) {
+      offers[operation].push_back({kAlgorithms[place].names, properties, functions, nullptr});
+    };
+    offer(OSSL_OP_KEYMGMT, kProperties, KeyManagementFunctions(place));
+    offer(OSSL_OP_SIGNATURE, kProperties, SignatureFunctions(with_message_functions));
+    offer(OSSL_OP_DECODER, "provider=keygrove,input=der,structure=SubjectPublicKeyInfo",
+          DecoderFunctions(place));
+    offer(OSSL_OP_ENCODER, "provider=keygrove,output=der,structure=SubjectPublicKeyInfo",
+          EncoderFunctions(place, Encoding::kDer));
+    offer(OSSL_OP_ENCODER, "provider=keygrove,output=pem,structure=SubjectPublicKeyInfo",
+          EncoderFunctions(place, Encoding::kPem));
+    offer(OSSL_OP_ENCODER, "provider=keygrove,output=text",
+          EncoderFunctions(place, Encoding::kText));
+  }
+  offers[OSSL_OP_STORE].push_back({"keygrove", kProperties, StoreFunctions(), nullptr});
+  for (auto& [operation, list] : offers) list.emplace_back();
+  return offers;
+}
+
+const OSSL_ALGORITHM* QueryOperation(void* provider, int operation, int* must_not_cache) {
+  *must_not_cache = 0;
+  const Host& host = Host::Of(provider);
+  return host.Guard([&]() -> const OSSL_ALGORITHM* {
+    // Never freed, since the host may still ask while the process exits.
+    static const auto* const kOffers = new std::array{MakeOffers(false), MakeOffers(true)};
+    const Offers& offers = (*kOffers)[host.IsAtLeast(3, 4) ? 1 : 0];
+    const auto found = offers.find(operation);
+    return found == offers.end() ? nullptr : found->second.data();
+  });
+}
+
+const OSSL_PARAM* GettableProviderParams(void* /*provider*/) {
+  static const OSSL_PARAM kParams[] = {OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_NAME, nullptr, 0),
+                                       OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_VERSION, nullptr, 0),
+                                       OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_BUILDINFO, nullptr, 0),
+                                       OSSL_PARAM_int(OSSL_PROV_PARAM_STATUS, nullptr),
+                                       OSSL_PARAM_END};
+  return kParams;
+}
+
+int GetProviderParams(void* /*provider*/, OSSL_PARAM params[]) {
+  const auto set = [&](const char* name, auto setter, auto value) {
+    OSSL_PARAM* param = OSSL_PARAM_locate(params, name);
+    return param == nullptr || setter(param, value) == 1;
+  };
+  return static_cast<int>(
+      set(OSSL_PROV_PARAM_NAME, OSSL_PARAM_set_utf8_ptr, "Keygrove") &&
+      set(OSSL_PROV_PARAM_VERSION, OSSL_PARAM_set_utf8_ptr, keygrove_version()) &&
+      set(OSSL_PROV_PARAM_BUILDINFO, OSSL_PARAM_set_utf8_ptr, keygrove_version()) &&
+      set(OSSL_PROV_PARAM_STATUS, OSSL_PARAM_set_int, 1));
+}
+
+// An error's reason is its keygrove_status.
+const OSSL_ITEM* ReasonStrings(void* /*provider*/) {
+  const auto reason = [](unsigned status, const char* text) {
+    return OSSL_ITEM{status, const_cast<char*>(text)};
+  };
+  static const OSSL_ITEM kReasons[] = {reason(KEYGROVE_INVALID_SIGNATURE, "invalid signature"),
+                                       reason(KEYGROVE_BAD_INPUT, "bad input"),
+                                       reason(KEYGROVE_UNSAFE_STATE, "unsafe state"),
+                                       reason(KEYGROVE_EXHAUSTED, "key exhausted"),
+                                       reason(KEYGROVE_FAILED, "failed"),
+                                       reason(KEYGROVE_NO_MEMORY, "no memory"),
+                                       reason(KEYGROVE_BUFFER_TOO_SMALL, "buffer too small"),
+                                       reason(KEYGROVE_NEEDS_PASSPHRASE, "needs passphrase"),
+                                       reason(KEYGROVE_FORKED, "forked"),
+                                       reason(0, nullptr)};
+  return kReasons;
+}
+
+void Teardown(void* provider) { delete static_cast<Host*>(provider); }
+
+bool Start(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* in, const OSSL_DISPATCH** out,
+           void** provider) {
+  static const OSSL_DISPATCH kTable[] = {
+      Entry<OSSL_FUNC_provider_teardown_fn>(OSSL_FUNC_PROVIDER_TEARDOWN, Teardown),
+      Entry<OSSL_FUNC_provider_query_operation_fn>(OSSL_FUNC_PROVIDER_QUERY_OPERATION,
+                                                   QueryOperation),
+      Entry<OSSL_FUNC_provider_get_params_fn>(OSSL_FUNC_PROVIDER_GET_PARAMS, GetProviderParams),
+      Entry<OSSL_FUNC_provider_gettable_params_fn>(OSSL_FUNC_PROVIDER_GETTABLE_PARAMS,
+                                                   GettableProviderParams),
+      Entry<OSSL_FUNC_provider_get_reason_strings_fn>(OSSL_FUNC_PROVIDER_GET_REASON_STRINGS,
+                                                      ReasonStrings),
+      OSSL_DISPATCH_END};
+  const std::optional<Host> host = Host::From(handle, in);
+  if (!host.has_value() ||
+      !std::ranges::all_of(kAlgorithms, [&](const auto& each) { return host->Register(each); })) {
+    return false;
+  }
+  *provider = new Host(*host);
+  *out = kTable;
+  return true;
+}
+
+}  // namespace
+}  // namespace keygrove::provider
+
+extern "C" int OSSL_provider_init(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* in,
+                                  const OSSL_DISPATCH** out, void** provctx) {
+  try {
+    return static_cast<int>(keygrove::provider::Start(handle, in, out, provctx));
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+}

@@ -1,0 +1,130 @@
+// OpenSSL's provider-storemgmt(7): gives the one key that a keygrove: URI names.
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+#include <openssl/store.h>
+
+#include <array>
+
+#include "base/secret.h"
+#include "client/provider/key.h"
+#include "client/provider/key_uri.h"
+#include "client/provider/operations.h"
+
+namespace keygrove::provider {
+namespace {
+
+struct Store {
+  static Store& Of(void* store) { return *static_cast<Store*>(store); }
+
+  const Host* host;
+  KeyUri uri;
+  int expected = 0;  // OSSL_STORE_INFO_PKEY or one of its kin, or zero for any.
+  bool is_at_end = false;
+};
+
+void* OpenStore(void* provider, const char* uri) {
+  const Host& host = Host::Of(provider);
+  return host.Guard([&]() -> void* {
+    if (std::optional<KeyUri> parsed = KeyUri::Parse(uri)) {
+      return new Store{&host, *std::move(parsed)};
+    }
+    host.Fail(KEYGROVE_BAD_INPUT,
+              "write keygrove:PATH or keygrove:PATH?state-dir=FOLDER, with %25, %26 and %3F for "
+              "the characters %, & and ? in a name");
+    return nullptr;
+  });
+}
+
+int CloseStore(void* store) {
+  delete static_cast<Store*>(store);
+  return 1;
+}
+
+int StoreIsAtEnd(void* store) { return static_cast<int>(Store::Of(store).is_at_end); }
+
+int SetStoreParams(void* store, const OSSL_PARAM params[]) {
+  const OSSL_PARAM* expected = OSSL_PARAM_locate_const(params, OSSL_STORE_PARAM_EXPECT);
+  return expected == nullptr ? 1 : OSSL_PARAM_get_int(expected, &Store::Of(store).expected);
+}
+
+const OSSL_PARAM* SettableStoreParams(void* /*provider*/) {
+  static const OSSL_PARAM kParams[] = {OSSL_PARAM_int(OSSL_STORE_PARAM_EXPECT, nullptr),
+                                       OSSL_PARAM_END};
+  return kParams;
+}
+
+// Asks for a passphrase only if the key has one, and holds no lock while the user types.
+bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_argument, Key& key) {
+  const char* path = store.uri.path.c_str();
+  keygrove_open_options options = {};
+  options.size = sizeof(options);
+  if (store.uri.state_dir.has_value()) options.state_dir = store.uri.state_dir->c_str();
+  keygrove_signer* signer = nullptr;
+  keygrove_status status = keygrove_signer_open(path, &options, &signer);
+  if (status == KEYGROVE_NEEDS_PASSPHRASE && ask != nullptr) {
+    Wiped<std::array<char, 4096>> passphrase;
+    const OSSL_PARAM prompt[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_PASSPHRASE_PARAM_INFO, const_cast<char*>(path), 0),
+        OSSL_PARAM_END};
+    if (ask(passphrase.value.data(), passphrase.value.size(), &options.passphrase_size, prompt,
+            ask_argument) != 1) {
+      store.host->Fail(status, "the key has a passphrase, and none was given");
+      return false;
+    }
+    options.passphrase = passphrase.value.data();
+    status = keygrove_signer_open(path, &options, &signer);
+  }
+  if (!store.host->Check(status)) return false;
+  key.signer.reset(signer, keygrove_signer_close);
+  return true;
+}
+
+// By way of DER, whose identifier tells the algorithm.
+bool ReadPublicKey(const Store& store, Key& key) {
+  keygrove_public_key* found = nullptr;
+  if (!store.host->Check(key.signer != nullptr
+                             ? keygrove_signer_public_key(key.signer.get(), &found)
+                             : keygrove_public_key_read(store.uri.path.c_str(), nullptr, &found))) {
+    return false;
+  }
+  key.public_key.reset(found, keygrove_public_key_free);
+  const std::optional<Octets> der = key.Export("der");
+  if (!der.has_value()) return false;
+  key.algorithm = AlgorithmOfKeyInfo(*der);
+  if (key.algorithm != nullptr) return store.host->Check(key.SetPublicKey(*der));
+  store.host->Fail(KEYGROVE_BAD_INPUT, "the provider does not offer this key's scheme");
+  return false;
+}
+
+int LoadFromStore(void* context, OSSL_CALLBACK* callback, void* argument,
+                  OSSL_PASSPHRASE_CALLBACK* ask, void* ask_argument) {
+  Store& store = Store::Of(context);
+  // Also after a failure, since OpenSSL's commands try again until the end.
+  store.is_at_end = true;
+  const bool wants_private = store.expected == 0 || store.expected == OSSL_STORE_INFO_PKEY;
+  if (!wants_private && store.expected != OSSL_STORE_INFO_PUBKEY) {
+    return store.host->Fail(KEYGROVE_BAD_INPUT, "a keygrove: URI names only a key");
+  }
+  return store.host->Guard([&] {
+    Key key = {store.host};
+    if (wants_private && !OpenSigner(store, ask, ask_argument, key)) return 0;
+    return ReadPublicKey(store, key) ? key.Announce(callback, argument) : 0;
+  });
+}
+
+}  // namespace
+
+const OSSL_DISPATCH* StoreFunctions() {
+  static const OSSL_DISPATCH kTable[] = {
+      Entry<OSSL_FUNC_store_open_fn>(OSSL_FUNC_STORE_OPEN, OpenStore),
+      Entry<OSSL_FUNC_store_close_fn>(OSSL_FUNC_STORE_CLOSE, CloseStore),
+      Entry<OSSL_FUNC_store_eof_fn>(OSSL_FUNC_STORE_EOF, StoreIsAtEnd),
+      Entry<OSSL_FUNC_store_load_fn>(OSSL_FUNC_STORE_LOAD, LoadFromStore),
+      Entry<OSSL_FUNC_store_set_ctx_params_fn>(OSSL_FUNC_STORE_SET_CTX_PARAMS, SetStoreParams),
+      Entry<OSSL_FUNC_store_settable_ctx_params_fn>(OSSL_FUNC_STORE_SETTABLE_CTX_PARAMS,
+                                                    SettableStoreParams),
+      OSSL_DISPATCH_END};
+  return kTable;
+}
+
+}  // namespace keygrove::provider

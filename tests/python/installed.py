@@ -1,0 +1,84 @@
+"""The C library and the provider as tools/package installs them, and OpenSSLs to load them."""
+
+import functools
+import json
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from conftest import CHECKOUT, run
+
+scratch = tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def toolchain(variable):
+    script = f'source tools/toolchain/setup.sh && use_toolchain && echo "${variable}"'
+    return Path(run("bash", "-c", script, cwd=CHECKOUT).strip())
+
+
+@functools.cache
+def installed_lib():
+    """It does not ask Bazel, which tools/test keeps busy meanwhile."""
+    archive = toolchain("OUTPUTS") / "bin/tools/libraries/libraries.tar"
+    assert archive.exists(), "first run: tools/bazelw build //tools/libraries"
+    run("tar", "-xf", archive, "-C", scratch.name)
+    return Path(scratch.name, "lib")
+
+
+def next_index(key):
+    """None for a key that does not count its signatures."""
+    index = json.loads(run("keygrove", "inspect", key, "--json")).get("next_index")
+    return None if index is None else int(index)
+
+
+def manual_blocks(language):
+    page = (CHECKOUT / "docs/libraries.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class OpenSsl:
+    prefix: Path
+    version: tuple[int, int]
+
+    @staticmethod
+    @functools.cache
+    def of(owner):
+        """`owner` is "system" or "toolchain". KEYGROVE_OTHER_OPENSSL names another system's."""
+        system = Path(os.environ.get("KEYGROVE_OTHER_OPENSSL", "/usr"))
+        prefix = system if owner == "system" else toolchain("PREFIX")
+        program = prefix / "bin/openssl"
+        found = program.exists() and re.match(r"OpenSSL (\d+)\.(\d+)", run(program, "version"))
+        if not found or int(found[1]) < 3:
+            pytest.skip("this system has no OpenSSL 3")
+        return OpenSsl(prefix, (int(found[1]), int(found[2])))
+
+    @property
+    def program(self):
+        return self.prefix / "bin/openssl"
+
+    def command(self, line, providers=("keygrove", "default")):
+        name, *words = line.split()
+        flags = [f"-provider={provider}" for provider in providers]
+        modules = installed_lib() / "ossl-modules"
+        return [self.program, name, "-provider-path", modules, *flags, *words]
+
+    def __call__(self, line, **options):
+        return run(*self.command(line, **options), stdin=subprocess.DEVNULL)
+
+    def refusal(self, line):
+        """What it prints, having failed without a crash."""
+        done = subprocess.run(
+            self.command(line),
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,  # So that it has no terminal to ask at.
+        )
+        assert done.returncode > 0, f"{line}: exit {done.returncode}\n{done.stderr}"
+        return done.stdout + done.stderr

@@ -1,0 +1,39 @@
+"""The C library and the OpenSSL provider as they are installed."""
+
+load("@conda//:prefix.bzl", "PREFIX")
+load("//tools/bazel:static_archives.bzl", "static_archives")
+
+static_archives(
+    name = "verify_archives",
+    library = "//client/c:verify",
+)
+
+static_archives(
+    name = "private_openssl_archive",
+    library = "//client/c:private_openssl",
+)
+
+# tools/package unpacks this into the installation.
+genrule(
+    name = "libraries",
+    srcs = [
+        "KeygroveConfig.cmake",
+        "KeygroveConfigVersion.cmake",
+        "keygrove.pc",
+        "keygrove-verify.pc",
+        "private_copies.sh",
+        ":private_openssl_archive",
+        ":verify_archives",
+        "//client/c:keygrove.h",
+        "//client/c:libkeygrove.so.1",
+        "//client/provider:keygrove.so",
+    ],
+    outs = ["libraries.tar"],
+    cmd = " ".join([
+        "$(location assemble.sh) $@ '%s'" % PREFIX,
+        "$(location //client/c:libkeygrove.so.1) $(location //client/provider:keygrove.so)",
+        "$(location :private_openssl_archive) $(locations :verify_archives)",
+    ]),
+    tools = ["assemble.sh"],
+    visibility = ["//:tops"],
+)
