@@ -50,7 +50,7 @@ struct Pair {
   std::unique_ptr<Signer> cpp;
 };
 
-Work Repeated(const std::function<void()>& step) {
+Workload Repeated(const std::function<void()>& step) {
   return [step] {
     for (int i = 0; i < kPerTurn; ++i) step();
     return kPerTurn;
@@ -60,7 +60,7 @@ Work Repeated(const std::function<void()>& step) {
 void MeasureSigning(benchmark::State& state, const Pair& keys) {
   Bytes signature(keygrove_signer_signature_size(keys.c.get()));
   size_t size = 0;
-  const Work through_c = Repeated([&] {
+  const Workload through_c = Repeated([&] {
     Must(keygrove_sign(keys.c.get(), kMessage.data(), kMessage.size(), nullptr, signature.data(),
                        signature.size(), &size));
   });
@@ -73,7 +73,7 @@ void MeasureVerifying(benchmark::State& state, const Pair& keys) {
   const Verifier verifier(keys.cpp->public_key());
   keygrove_public_key* key = nullptr;
   Must(keygrove_signer_public_key(keys.c.get(), &key));
-  const Work through_c = Repeated([&] {
+  const Workload through_c = Repeated([&] {
     Must(keygrove_verify(key, kMessage.data(), kMessage.size(), nullptr, signature.data(),
                          signature.size()));
   });
