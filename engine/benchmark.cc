@@ -97,8 +97,9 @@ absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase
   KG_ASSIGN_OR_RETURN(const double warm_up, SecondsFor(engine, test, 1));
   auto count = static_cast<uint64_t>(
       std::max(1.0, kTurnSeconds * route.LeavesPerSecond(route.makers) / layout.work()));
-  if (warm_up < 1 && route.Members(route.makers).front()->speed.shape.likes_keys_abreast) {
-    count = (count + kKeysAbreast - 1) / kKeysAbreast * kKeysAbreast;
+  const BatchShape shape = route.Members(route.makers).front()->speed.shape;
+  if (warm_up < 1 && shape.likes_keys_abreast) {
+    count = (count + shape.keys_abreast - 1) / shape.keys_abreast * shape.keys_abreast;
   }
 
   std::vector<double> latencies;

@@ -1,6 +1,7 @@
 #include "engine/device.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -65,20 +66,24 @@ bool Device::Retest(const LeafParams& params) {
 }
 
 absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape) {
-  if (info_.is_cpu) {
-    KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, /*runs=*/3));
-    Speed speed = {shape, shape.lanes / seconds, seconds};
-    if (!shape.likes_keys_abreast) return speed;
-    const uint32_t leaves = std::max<uint32_t>(shape.lanes, 2 * kKeysAbreast);
-    KG_ASSIGN_OR_RETURN(const double abreast, TimeSelfTest(params, leaves, 3, kKeysAbreast));
-    // The share of the work that it saves bounds the gain; anything beyond is noise.
-    speed.gain_abreast = std::clamp(leaves / abreast / speed.leaves_per_second, 1.0, 1.3);
-    return speed;
-  }
+  Speed speed = {shape};
   // A card has one kernel for small batches and another for full ones.
-  KG_ASSIGN_OR_RETURN(const double latency, TimeSelfTest(params, 2, /*runs=*/2));
-  KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, /*runs=*/1));
-  return Speed{shape, shape.lanes / seconds / info_.workers, latency};
+  if (!info_.is_cpu) {
+    KG_ASSIGN_OR_RETURN(speed.latency_seconds, TimeSelfTest(params, 2, /*runs=*/2));
+  }
+  const int runs = info_.is_cpu ? 3 : 1;
+  KG_ASSIGN_OR_RETURN(const double seconds, TimeSelfTest(params, shape.lanes, runs));
+  if (info_.is_cpu) speed.latency_seconds = seconds;
+  const double rate = shape.lanes / seconds;
+  speed.leaves_per_second = info_.is_cpu ? rate : rate / info_.workers;
+  if (!shape.likes_keys_abreast) return speed;
+
+  // A power of two leaves no job outside a group.
+  const uint32_t leaves = std::max<uint32_t>(std::bit_floor(shape.lanes), 2 * shape.keys_abreast);
+  KG_ASSIGN_OR_RETURN(const double abreast, TimeSelfTest(params, leaves, runs, shape.keys_abreast));
+  // The share of the work that it saves bounds the gain; anything beyond is noise.
+  speed.gain_abreast = std::clamp(leaves / abreast / rate, 1.0, 1.3);
+  return speed;
 }
 
 absl::StatusOr<double> Device::TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs,

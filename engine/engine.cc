@@ -96,9 +96,10 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
   const double leaves = WorkOf(order, layout);
   double seconds = leaves / route.LeavesPerSecond(route.makers);
   if (const auto makers = route.Members(route.makers); makers.size() == 1) {
-    const double alone =
-        static_cast<double>(order.count % kKeysAbreast) / static_cast<double>(order.count);
-    seconds *= alone + (1 - alone) / makers.front()->speed.gain_abreast;
+    const Speed& speed = makers.front()->speed;
+    const double alone = static_cast<double>(order.count % speed.shape.keys_abreast) /
+                         static_cast<double>(order.count);
+    seconds *= alone + (1 - alone) / speed.gain_abreast;
   }
   if (order.verification == Verification::kFull) {
     seconds += leaves / route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));

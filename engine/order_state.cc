@@ -91,9 +91,10 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
 // Passes go abreast if they have got equally far. A second pass never does, so that it differs more
 // from the first.
 OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t station) {
-  if (!route_.stations[station].speed.shape.likes_keys_abreast) return std::next(first);
+  const BatchShape& shape = route_.stations[station].speed.shape;
+  if (!shape.likes_keys_abreast) return std::next(first);
   auto end = first;
-  for (int i = 0; i < kKeysAbreast; ++i, ++end) {
+  for (int i = 0; i < shape.keys_abreast; ++i, ++end) {
     if (end == open_.end() || (*end)->first != nullptr || ((*end)->allowed & Only(station)) == 0 ||
         !std::ranges::equal((*end)->runs, (*first)->runs, {}, &TreeRun::untaken_leaves,
                             &TreeRun::untaken_leaves)) {
@@ -151,7 +152,8 @@ double OrderState::BatchBudget(const Station& station) const {
 
 // Returns the first new pass, or the end of the queue.
 OrderState::Queue::iterator OrderState::OpenKeys(size_t station) {
-  const int wanted = route_.stations[station].speed.shape.likes_keys_abreast ? kKeysAbreast : 1;
+  const BatchShape& shape = route_.stations[station].speed.shape;
+  const int wanted = shape.likes_keys_abreast ? shape.keys_abreast : 1;
   int opened = 0;
   while (opened < wanted && OpenKey()) ++opened;
   return ended() ? open_.end() : std::prev(open_.end(), opened);

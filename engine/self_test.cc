@@ -20,9 +20,9 @@ TreeSpec SelfTestTree(const LeafParams& params, int key) {
 }
 
 absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves, int trees) {
-  CHECK(trees >= 1 && trees <= kKeysAbreast);
+  CHECK_GE(trees, 1);
   std::vector<TreeInput> inputs(trees);
-  for (int key = 0; key < trees; ++key) FillTreeInput(SelfTestTree(params, key), inputs[key]);
+  for (int i = 0; i < trees; ++i) FillTreeInput(SelfTestTree(params, i % kKeysAbreast), inputs[i]);
   // Copies of one job put a checked value into every lane.
   const NodeId known = KnownNode(params);
   const auto level = static_cast<uint32_t>(
@@ -33,7 +33,7 @@ absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t le
   KG_ASSIGN_OR_RETURN(const std::vector<SubtreeResult> results, backend.Compute(params, jobs));
   bool right = results.size() == jobs.size();
   for (size_t i = 0; right && i < jobs.size(); ++i) {
-    const size_t key = i % trees;
+    const size_t key = i % trees % kKeysAbreast;
     right = results[i].root == results[key].root &&
             IsKnownAnswer(params, key, results[i].wanted.front());
   }

@@ -20,4 +20,12 @@ void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
   input.fors_tree = spec.fors_tree;
 }
 
+bool StartAbreast(absl::Span<const SubtreeJob> jobs, size_t keys) {
+  return jobs.size() >= keys &&
+         std::ranges::all_of(jobs.subspan(1, keys - 1), [&](const SubtreeJob& job) {
+           return job.root == jobs[0].root && job.tree != jobs[0].tree &&
+                  std::ranges::equal(job.tree->address, jobs[0].tree->address);
+         });
+}
+
 }  // namespace keygrove

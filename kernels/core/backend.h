@@ -39,10 +39,14 @@ struct BatchShape {
   uint32_t lanes = 0;       // Leaves computed at once; zero if it has no kernel for them.
   uint32_t max_leaves = 0;  // The most that one call takes.
 
-  // Whether it is faster on kKeysAbreast jobs in a row that name the same subtree of different
+  // Whether it is faster on `keys_abreast` jobs in a row that name the same subtree of different
   // keys.
   bool likes_keys_abreast = false;
+  int keys_abreast = kKeysAbreast;
 };
+
+// Whether the first `keys` jobs name one subtree at one address, in different keys.
+bool StartAbreast(absl::Span<const SubtreeJob> jobs, size_t keys);
 
 // Thread-safe.
 class Backend {

@@ -13,15 +13,6 @@ namespace {
 // A megabyte of nodes for each thread.
 constexpr uint32_t kMaxBatchLeaves = 1 << 14;
 
-// Whether the first jobs name one subtree at one address, in different keys.
-bool StartAbreast(absl::Span<const SubtreeJob> jobs) {
-  return jobs.size() >= kKeysAbreast &&
-         std::ranges::all_of(jobs.subspan(1, kKeysAbreast - 1), [&](const SubtreeJob& job) {
-           return job.root == jobs[0].root && job.tree != jobs[0].tree &&
-                  std::ranges::equal(job.tree->address, jobs[0].tree->address);
-         });
-}
-
 class LaneBackend final : public Backend {
  public:
   explicit LaneBackend(SelectKernel select) : select_(select) {}
@@ -128,7 +119,8 @@ class LaneBackend final : public Backend {
     Rows rows(jobs.size());
     for (size_t i = 0; i < jobs.size(); ++i) rows[i].resize(LeavesUnder(jobs[i].root));
     for (size_t i = 0; i < jobs.size();) {
-      const bool grouped = kernel.leaves_abreast != nullptr && StartAbreast(jobs.subspan(i));
+      const bool grouped =
+          kernel.leaves_abreast != nullptr && StartAbreast(jobs.subspan(i), kKeysAbreast);
       const size_t width = grouped ? kKeysAbreast : 1;
       for (uint32_t at = 0; at < rows[i].size(); ++at) {
         Group group;
