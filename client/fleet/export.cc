@@ -24,18 +24,13 @@ std::string CsvRowOf(const ManifestEntry& entry, bool is_taken, bool plain_ids) 
 }
 
 absl::StatusOr<std::string> PemBlockOf(const ManifestEntry& entry, bool is_taken,
-                                       const ParameterSet& params, ByteView raw) {
-  for (const PublicKey& key : ParsePublicKey(raw)) {
-    if (key.top != params.top() || key.levels != params.levels.size()) continue;
-    KG_ASSIGN_OR_RETURN(const Bytes pem, EncodePublicKeyAs(key, "pem"));
-    const std::string comment =
-        ToJson({{"device_id", entry.device_id}, {"params", entry.params}, {"taken", is_taken}});
-    // No id may pass for the marker of a block.
-    return absl::StrCat(kPemComment, absl::StrReplaceAll(comment, {{"--", "-\\u002d"}}), "\n",
-                        AsText(pem));
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the public key of device \"", Shown(entry.device_id), "\" is not of its set"));
+                                       const PublicKey& key) {
+  KG_ASSIGN_OR_RETURN(const Bytes pem, EncodePublicKeyAs(key, "pem"));
+  const std::string comment =
+      ToJson({{"device_id", entry.device_id}, {"params", entry.params}, {"taken", is_taken}});
+  // No id may pass for the marker of a block.
+  return absl::StrCat(kPemComment, absl::StrReplaceAll(comment, {{"--", "-\\u002d"}}), "\n",
+                      AsText(pem));
 }
 
 // An unsigned manifest is anyone's text, so its set and its key are read before they are passed on.
@@ -44,13 +39,12 @@ absl::StatusOr<std::string> TextFor(const ExportOptions& options, ManifestEntry 
   KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(entry.params));
   entry.params = params.name;
   std::string raw;
-  if (!absl::HexStringToBytes(entry.public_key, &raw)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the public key of device \"", Shown(entry.device_id), "\" is not in hex"));
-  }
-  if (options.form == ExportOptions::Form::kCsv)
-    return CsvRowOf(entry, is_taken, options.plain_ids);
-  return PemBlockOf(entry, is_taken, params, AsBytes(raw));
+  if (!absl::HexStringToBytes(entry.public_key, &raw))
+    return absl::InvalidArgumentError("its key is not in hex");
+  const std::optional<PublicKey> key = WireFor(params.top()).ParsePublicKeyOf(params, AsBytes(raw));
+  if (!key.has_value()) return absl::InvalidArgumentError("its key is not of its set");
+  if (options.form == ExportOptions::Form::kPem) return PemBlockOf(entry, is_taken, *key);
+  return CsvRowOf(entry, is_taken, options.plain_ids);
 }
 
 absl::Status CheckSigner(const SealedManifest& manifest, const PublicHalf& trusted) {
@@ -84,8 +78,10 @@ absl::StatusOr<ExportSummary> ExportFleet(
     KG_ASSIGN_OR_RETURN(const bool is_taken, TakeRecords(options.folder, entry).IsTaken());
     ++summary.devices;
     summary.taken += is_taken ? 1 : 0;
-    KG_ASSIGN_OR_RETURN(const std::string text, TextFor(options, entry, is_taken));
-    return write(text);
+    const absl::StatusOr<std::string> text = TextFor(options, entry, is_taken);
+    if (text.ok()) return write(*text);
+    return {text.status().code(),
+            absl::StrCat("device \"", Shown(entry.device_id), "\": ", text.status().message())};
   }));
   return summary;
 }

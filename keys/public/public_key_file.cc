@@ -28,16 +28,30 @@ absl::Status Unrecognised() {
       "or PEM form");
 }
 
+// A key's own field, as some tools write it without the algorithm's identifier. Null for all else.
+Owned<ASN1_STRING, ASN1_STRING_clear_free> LoneString(ByteView der) {
+  auto field = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, der);
+  if (field != nullptr) return field;
+  return FromDer<ASN1_STRING_clear_free>(d2i_ASN1_BIT_STRING, der);
+}
+
+std::optional<PublicKey> ParseRawOrInString(const ParameterSet& set, ByteView bytes) {
+  const WireRules& wire = WireFor(set.top());
+  if (auto key = wire.ParsePublicKeyOf(set, bytes)) return key;
+  const auto field = LoneString(bytes);
+  if (field == nullptr) return std::nullopt;
+  return wire.ParsePublicKeyOf(set, ByteView(field->data, field->length));
+}
+
 // For bytes that nothing else explains. They may be a key of a set that only the user can name.
 absl::StatusOr<Readings> DecodeUntagged(ByteView bytes, const std::optional<ParameterSet>& named) {
   if (named.has_value()) {
-    const WireRules& wire = WireFor(named->top());
-    if (const auto key = wire.ParsePublicKeyOf(*named, bytes)) return Readings{*key};
+    if (const auto key = ParseRawOrInString(*named, bytes)) return Readings{*key};
     return Refused(absl::StrCat("this is no public key of ", named->name, ", which has ",
-                                wire.PublicKeySize(*named), " bytes"));
+                                WireFor(named->top()).PublicKeySize(*named), " bytes"));
   }
   for (const ParameterSet& set : AllParameterSets()) {
-    if (!WireFor(set.top()).ParsePublicKeyOf(set, bytes).has_value()) continue;
+    if (!ParseRawOrInString(set, bytes).has_value()) continue;
     return Refused(absl::StrCat(
         "these ", bytes.size(), " bytes are no XMSS or LMS public key. A raw ", SchemeName(set),
         " key does not tell its set; name that with --params, such as ", set.name));
@@ -53,10 +67,7 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
   if (const auto request = FromDer<X509_REQ_free>(d2i_X509_REQ, der)) {
     return ReadKeyInfo(*X509_REQ_get_X509_PUBKEY(request.get()));
   }
-  // The key's own field, as some tools write it without the algorithm's identifier.
-  for (const auto decode : {d2i_ASN1_OCTET_STRING, d2i_ASN1_BIT_STRING}) {
-    const auto field = FromDer<ASN1_STRING_clear_free>(decode, der);
-    if (field == nullptr) continue;
+  if (const auto field = LoneString(der)) {
     Readings readings = ParsePublicKey(ByteView(field->data, field->length));
     if (!readings.empty()) return readings;
   }

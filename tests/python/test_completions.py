@@ -9,6 +9,8 @@ from conftest import run
 CASES = [
     (["gen", "--params", "XMSS-SHA2_16_1"], ["XMSS-SHA2_16_192"]),
     (["provision", "-p", "XMSS-SHAKE_10_"], ["XMSS-SHAKE_10_256", "XMSS-SHAKE_10_512"]),
+    (["verify", "--params", "SLH-DSA-SHA2-192-"], ["SLH-DSA-SHA2-192-24"]),
+    (["gen", "--format", "pk"], ["pkcs8"]),
     (["gen", "--format", "bo"], ["botan", "bouncycastle"]),
     (["sign", "--profile", "m"], ["mbedtls"]),
     (["pub", "--to", "p"], ["pem"]),

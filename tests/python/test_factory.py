@@ -1,6 +1,7 @@
 """A factory's job: its own list, a verifier's profile, stations, and the back office's export."""
 
 import csv
+import hashlib
 import json
 import random
 import re
@@ -12,12 +13,13 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
-from factory_support import H5W4, attempt, lms, record, refused
+from factory_support import H5W4, attempt, lms, names_in, record, refused
 from own_server import serving
 
 from keygrove.fleet.trial import free_port
 
 PROVISION = ("provision", "--devices", "list", "-o", "fleet")
+STATELESS = "SLH-DSA-SHA2-128f"
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +60,8 @@ def run_station(number, serials):
     return kills
 
 
-def test_a_factorys_whole_job():
+@pytest.mark.parametrize("params", [SMALL, STATELESS])
+def test_a_factorys_whole_job(params):
     serials = [f"{number:06}" for number in range(17, 29)]
     rows = "".join(f"{serial};rev B;wrong-{serial}\r\n" for serial in serials)
     Path("list").write_text(f"Serial No.;Board;device_id\r\n{rows}", encoding="utf-8-sig")
@@ -67,7 +70,7 @@ def test_a_factorys_whole_job():
     run("keygrove", "recipient", "--out", "line")
     run("keygrove", "issuer", "--out", "factory")
     address = f"127.0.0.1:{free_port()}"
-    provision = (*PROVISION, "-p", SMALL, "--id-column", "Serial No.", "--recipient", "line.pub")
+    provision = (*PROVISION, "-p", params, "--id-column", "Serial No.", "--recipient", "line.pub")
     provision += ("--issuer", "factory.key", "--server", address, "--identity", "press")
     with serving(Path("config"), address):
         assert record(*provision)["made"] == len(serials)
@@ -90,9 +93,10 @@ def test_a_factorys_whole_job():
     for file, row in zip(taken, rows, strict=True):
         trust = ("--trust", "config/issuer.pub")
         run("keygrove", "unseal", "--in", file, "--key", "line.key", *trust, "--remove")
-        assert record("sign", "--key", file.with_suffix(""), "challenge")["index"] == "0"
+        signed = record("sign", "--key", file.with_suffix(""), "challenge")
+        assert signed.get("index") == ("0" if params == SMALL else None)
         Path("public.hex").write_text(row["public_key"])
-        run("keygrove", "verify", "--pub", "public.hex", "challenge")
+        run("keygrove", "verify", "--pub", "public.hex", "--params", row["params"], "challenge")
 
 
 @pytest.mark.parametrize(
@@ -175,6 +179,7 @@ def test_an_id_stays_text_in_a_spreadsheet():
 def test_the_export_has_each_devices_last_key_in_both_forms():
     odd = "-----BEGIN PUBLIC KEY-----"
     sets = {"A1": lms(5, 2, 2), odd: "XMSSMT-SHA2_20/4_256", "C3": SMALL}
+    sets |= {"D4": STATELESS, "E5": "SLH-DSA-SHAKE-128f"}
     write_list(*({"device_id": device, "params": params} for device, params in sets.items()))
     run("keygrove", *PROVISION)
     run("keygrove", "take", "fleet", "--device", "C3", "--out", "superseded")
@@ -187,12 +192,41 @@ def test_the_export_has_each_devices_last_key_in_both_forms():
     assert {(*list(row.values())[:3], json.loads(row["taken"])) for row in rows} == expected
 
     text = run("keygrove", "export", "fleet", "--to", "pem", "--out", "-")
-    assert text.count(odd) == len(rows) == 3
+    assert text.count(odd) == len(rows) == len(sets)
     for comment, block in re.findall("# (.*)\n([^#]*)", text):
         Path("one.pem").write_text(block)
-        about, public_key = json.loads(comment), record("inspect", "one.pem")["public_key"]
+        about = json.loads(comment)
+        public_key = record("inspect", "one.pem", "--params", about["params"])["public_key"]
         expected.remove((about["device_id"], about["params"], public_key, about["taken"]))
     assert not expected
+
+
+@pytest.mark.parametrize(
+    ("params", "form", "cause"),
+    [
+        ("SLH-DSA-SHA2-192f", "csv", "its key is not of its set"),
+        ("SLH-DSA-SHA2-192f", "pem", "its key is not of its set"),
+        ("SLH-DSA-SHA2-128-24", "pem", "SLH-DSA-SHA2-128-24 is a draft"),
+    ],
+)
+def test_the_export_names_the_device_whose_key_it_cannot_write(params, form, cause):
+    write_list({"device_id": "A1"})
+    run("keygrove", *PROVISION, "-p", STATELESS)
+    file, seal = Path("fleet/manifest.jsonl"), Path("fleet/manifest.sig")
+    content = file.read_bytes().replace(STATELESS.encode(), params.encode())
+    file.write_bytes(content)
+    digest = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+    seal.write_text(json.dumps(json.loads(seal.read_text()) | digest, separators=",:") + "\n")
+    refused(f'device "A1": {cause}', "export", "fleet", "--to", form, "--out", "keys")
+    assert not Path("keys").exists()
+
+
+def test_no_profile_takes_slh_dsa():
+    write_list({"device_id": "A1", "params": STATELESS})
+    for profile in ("caliptra", "cnsa2", "wolfboot", "mbedtls", "tf-m"):
+        refused(STATELESS, *PROVISION, "--profile", profile)
+        refused(STATELESS, "gen", "--params", STATELESS, "--profile", profile, "--out", "keys")
+    assert names_in(".") == ["list"]
 
 
 def test_the_export_replaces_only_an_export_and_needs_a_whole_manifest():

@@ -111,7 +111,7 @@ def test_the_shared_octet_string_and_request_hold_one_key():
         run("keygrove", "verify", "--pub", file, "body")
 
 
-@pytest.mark.parametrize("params", [SMALL, "XMSSMT-SHA2_20/4_192"])
+@pytest.mark.parametrize("params", [SMALL, "XMSSMT-SHA2_20/4_192", "SLH-DSA-SHA2-128f"])
 @pytest.mark.parametrize(
     "header", [lambda n: [4, n], lambda n: [3, n + 1, 0]], ids=["octet", "bit"]
 )
@@ -120,7 +120,8 @@ def test_a_key_in_a_lone_string_verifies(params, header):
     Path("message").write_text("firmware")
     run("keygrove", "sign", "--key", KEY, "message")
     Path("wrapped").write_bytes(bytes(header(PUB.stat().st_size)) + PUB.read_bytes())
-    run("keygrove", "verify", "--pub", "wrapped", "message")
+    named = ["--params", params] * params.startswith("SLH-DSA")
+    run("keygrove", "verify", "--pub", "wrapped", *named, "message")
 
 
 @pytest.mark.parametrize(
@@ -190,6 +191,22 @@ def test_inspect_gives_the_public_key_in_a_sealed_files_trailer(params):
     assert record("inspect", f"{KEY}.sealed", "--scheme", scheme)["params"] == params
     Path("short").write_bytes(Path(f"{KEY}.sealed").read_bytes()[:-5])
     refused("trailer is damaged", "inspect", "short")
+
+
+@pytest.mark.parametrize("key_format", ["keygrove", "pkcs8"])
+def test_a_sealed_slh_dsa_key_is_told_by_its_set_and_opens(key_format):
+    params = "SLH-DSA-SHAKE-192f"
+    run("keygrove", "recipient", "--out", "line")
+    flags = ("--format", key_format, "--recipient", "line.pub", "--report", "report")
+    made = record("gen", "--params", params, *flags, "--out", "keys")["public_key"]
+    assert json_lines(Path("report").read_text())[1]["public_key"] == made
+    assert record("check", "report")["keys"] == 1
+    described = record("inspect", f"{KEY}.sealed")
+    assert (described["params"], described["public_key"]) == ("", made)
+    refused("--params", "pub", "--in", f"{KEY}.sealed", "--to", "pem")
+    pem = run("keygrove", "pub", "--in", f"{KEY}.sealed", "--params", params, "--to", "pem")
+    assert record("unseal", "--in", f"{KEY}.sealed", "--key", "line.key")["public_key"] == made
+    assert run("keygrove", "pub", "--in", KEY, "--to", "pem") == pem
 
 
 def c_array(text):
