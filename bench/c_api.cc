@@ -21,6 +21,7 @@ constexpr const char* kSets[] = {
     "LMS_SHA256_M32_H15/LMOTS_SHA256_N32_W1",
     "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4",
     "XMSSMT-SHA2_20/2_256",
+    "SLH-DSA-SHA2-128f",
 };
 
 constexpr int kPerTurn = 32;

@@ -37,6 +37,8 @@ library(
         "shared_signer.cc",
         "shared_signer.h",
         "signer.cc",
+        "threads.cc",
+        "threads.h",
     ],
     visibility = ["//visibility:public"],
     deps = [

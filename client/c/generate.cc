@@ -1,38 +1,22 @@
 // keygrove_generate: makes one key on the CPU, and writes its file.
 #include <algorithm>
-#include <future>
-#include <system_error>
-#include <thread>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/cpu_limit.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "client/c/protection.h"
 #include "client/c/public_key.h"
+#include "client/c/threads.h"
 #include "engine/engine.h"
 #include "keys/private/high_water_mark.h"
 #include "keys/private/key_file.h"
+#include "schemes/signing.h"
 
 namespace keygrove::c {
 namespace {
 
 constexpr absl::Duration kProgressInterval = absl::Milliseconds(100);
-
-// OpenMP ends the process if it cannot start a thread, so this finds out how many it will get.
-int StartableThreads(int wanted) {
-  std::vector<std::jthread> threads;
-  threads.reserve(wanted);
-  std::promise<void> all_started;  // Its end releases the threads, before they are joined.
-  const std::shared_future<void> end = all_started.get_future();
-  try {
-    while (std::ssize(threads) < wanted) threads.emplace_back([end] { end.wait(); });
-  } catch (const std::system_error&) {
-    return static_cast<int>(threads.size());
-  }
-  return wanted;
-}
 
 absl::Status ReportProgress(const keygrove_generate_options& options, double fraction) {
   if (options.progress == nullptr || options.progress(options.user, fraction) == 0) {
@@ -59,10 +43,7 @@ absl::Status CheckCanStore(const std::filesystem::path& path, const Protection& 
 absl::StatusOr<SecretBytes> ComputeKeyFile(const ParameterSet& params,
                                            const keygrove_generate_options& options) {
   KG_RETURN_IF_ERROR(ReportProgress(options, 0));
-  const uint64_t cpus = UsableCpuCount();
-  const int threads =
-      StartableThreads(options.threads == 0 ? cpus : std::min(options.threads, cpus));
-  if (threads == 0) return absl::UnavailableError("no thread can be started");
+  KG_ASSIGN_OR_RETURN(const int threads, StartableThreads(options.threads));
   Engine engine({.threads = threads, .sources = DeviceSources::CpuOnly()});
   Order order;
   order.params = params;
@@ -98,6 +79,9 @@ absl::Status GenerateKey(const char* params, const char* path,
       const Protection protection,
       Protection::From(options.passphrase, options.passphrase_size, options.state_dir));
   KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(name));
+  if (protection.state_folder.has_value() && !CountsSignatures(set)) {
+    return HasNoState(set, "high-water mark");
+  }
   KG_RETURN_IF_ERROR(CheckCanStore(target, protection));
   KG_ASSIGN_OR_RETURN(const SecretBytes plain, ComputeKeyFile(set, options));
   KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(plain.Reveal()));

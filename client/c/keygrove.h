@@ -4,9 +4,11 @@
  * Errors.  A function that can fail returns a keygrove_status, and keygrove_last_error says more.
  *          The library prints nothing and changes no signal handler.
  * Threads. Any function may be called from any thread, also with the same handle, except that a
- *          handle must not be in use while it is closed. Calls on one signer take turns.
+ *          handle must not be in use while it is closed. Calls on a key that counts its signatures
+ *          take turns. A thread that the library starts ends before that call returns.
  * fork.    A key that counts its signatures stays with the parent. The child gets KEYGROVE_FORKED
- *          from its copy of the handle, and may close that and open the key again.
+ *          from its copy of the handle, and may close that and open the key again. The keys
+ *          of FIPS 205 count nothing, and work in both.
  * Options. A pointer to options may be null. Otherwise clear the structure, and set `size` to its
  *          sizeof. Later releases add fields at the end, whose zero keeps today's behaviour.
  * Bytes.   A pointer to bytes may be null if their size is zero. The library keeps no pointer
@@ -54,9 +56,9 @@ const char* keygrove_last_error(void);
 typedef struct keygrove_public_key keygrove_public_key;
 
 /* Takes a raw, hex, DER or PEM public key, an X.509 certificate, or a Keygrove private key file.
- * Unless `kind` is null, it names the scheme ("lms", "hss", "xmss", "xmssmt") or the parameter set
- * that the key must have. A raw SLH-DSA key needs its set. With "hss", a single LMS tree's
- * signature must have HSS's leading count; otherwise it may also be bare. */
+ * Unless `kind` is null, it names the scheme ("lms", "hss", "xmss", "xmssmt", "slh-dsa") or the
+ * parameter set that the key must have. A raw SLH-DSA key needs its set. With "hss", a single LMS
+ * tree's signature must have HSS's leading count; otherwise it may also be bare. */
 keygrove_status keygrove_public_key_decode(const void* data, size_t size, const char* kind,
                                            keygrove_public_key** key);
 keygrove_status keygrove_public_key_read(const char* path, const char* kind,
@@ -80,8 +82,8 @@ keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const
  * there until the next call, and sets `*size` to their count, or to zero at the message's end.
  * Returns zero, or anything else to cancel.
  *
- * Each offset follows the last piece. Only SLH-DSA without a pre-hash, when it signs, goes back to
- * offset zero and reads the message a second time. */
+ * Each offset follows the last piece. Only SLH-DSA, when it signs over 1 MiB without a pre-hash,
+ * goes back to offset zero and reads the message a second time. It must then be the same. */
 typedef int (*keygrove_read_fn)(void* user, uint64_t offset, const void** piece, size_t* size);
 
 /* All of these are for SLH-DSA. Other schemes refuse a context and a pre-hash. */
@@ -115,7 +117,7 @@ typedef struct keygrove_open_options {
 } keygrove_open_options;
 
 /* Locks the key file until the signer is closed, so other processes wait. Within one process, all
- * signers of one key share one state. */
+ * signers of one key share one state. A key of FIPS 205 is only read, and has no lock or mark. */
 keygrove_status keygrove_signer_open(const char* path, const keygrove_open_options* options,
                                      keygrove_signer** signer);
 void keygrove_signer_close(keygrove_signer* signer); /* Takes null too. */
@@ -161,7 +163,7 @@ typedef struct keygrove_generate_options {
 } keygrove_generate_options;
 
 /* Makes a key of the set `params`, such as "XMSS-SHA2_10_256", and writes it durably to `path`
- * with mode 0600. It never replaces a file. Its threads end before it returns. Unless `key` is
+ * with mode 0600. It never replaces a file. Unless `key` is
  * null, it also gives the public key, which the caller frees. */
 keygrove_status keygrove_generate(const char* params, const char* path,
                                   const keygrove_generate_options* options,

@@ -26,13 +26,13 @@ absl::StatusOr<MessageSource> MessageInPieces(keygrove_read_fn read, void* user)
   };
 }
 
-absl::Status CheckMessageOptions(const keygrove_message_options* given) {
+absl::StatusOr<CallOptions> CallOptions::From(const keygrove_message_options* given) {
   KG_ASSIGN_OR_RETURN(const auto options, OptionsAt(given, /*first_size=*/40));
   KG_ASSIGN_OR_RETURN(const ByteView context,
                       BytesAt(options.context, options.context_size, "context", 255));
   KG_ASSIGN_OR_RETURN(const std::string_view prehash, OptionalText(options.prehash, "prehash"));
-  if (context.empty() && prehash.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError("this key's scheme has neither a context nor a pre-hash");
+  return CallOptions{
+      {ToBytes(context), std::string(prehash)}, options.deterministic != 0, options.threads};
 }
 
 }  // namespace keygrove::c

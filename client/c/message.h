@@ -9,6 +9,12 @@ namespace keygrove::c {
 absl::StatusOr<MessageSource> WholeMessage(const void* message, size_t size);
 absl::StatusOr<MessageSource> MessageInPieces(keygrove_read_fn read, void* user);
 
-absl::Status CheckMessageOptions(const keygrove_message_options* given);
+struct CallOptions {
+  static absl::StatusOr<CallOptions> From(const keygrove_message_options* given);
+
+  MessageOptions message;
+  bool deterministic = false;
+  uint32_t most_threads = 0;
+};
 
 }  // namespace keygrove::c

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "client/c/message.h"
@@ -21,16 +22,14 @@ namespace keygrove::c {
 namespace {
 
 absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string_view kind) {
-  if (kind.empty() || std::ranges::count(SchemeNames(), kind) > 0) {
-    return DecodePublicKeyFile(file, kind);
-  }
-  KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(kind));
-  KG_ASSIGN_OR_RETURN(std::vector<PublicKey> readings, DecodePublicKeyFile(file, ""));
-  std::erase_if(readings, [&](const PublicKey& key) {
-    return key.top != set.top() || key.levels != set.levels.size();
-  });
-  if (readings.empty()) return absl::InvalidArgumentError("this is no key of the set " + set.name);
-  return readings;
+  const bool is_scheme = std::ranges::count(SchemeNames(), kind) > 0;
+  absl::StatusOr<std::vector<PublicKey>> readings =
+      DecodePublicKeyFile(file, is_scheme ? kind : "", is_scheme ? "" : kind);
+  if (readings.ok()) return readings;
+  // The command has two flags for this one argument.
+  return absl::Status(readings.status().code(),
+                      absl::StrReplaceAll(readings.status().message(),
+                                          {{"--scheme", "`kind`"}, {"--params", "`kind`"}}));
 }
 
 absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** key) {
@@ -72,16 +71,15 @@ absl::Status Export(const keygrove_public_key* key, const char* form, void* buff
 
 absl::Status VerifyWith(const keygrove_public_key* key,
                         const absl::StatusOr<MessageSource>& message,
-                        const keygrove_message_options* options, const void* signature,
-                        size_t size) {
+                        const keygrove_message_options* given, const void* signature, size_t size) {
   KG_RETURN_IF_ERROR(Required(key, "key"));
   KG_RETURN_IF_ERROR(message.status());
-  KG_RETURN_IF_ERROR(CheckMessageOptions(options));
+  KG_ASSIGN_OR_RETURN(const CallOptions options, CallOptions::From(given));
   if (signature != nullptr && size > kMaxSignatureSize) {
     return absl::DataLossError("the signature is invalid: it is longer than any scheme's");
   }
   KG_ASSIGN_OR_RETURN(const ByteView bytes, BytesAt(signature, size, "signature"));
-  absl::Status status = key->verifier.Verify(bytes, *message).status();
+  absl::Status status = key->verifier.Verify(bytes, *message, options.message).status();
   if (!absl::IsDataLoss(status)) return status;
   return absl::DataLossError(absl::StrCat("the signature is invalid: ", status.message()));
 }

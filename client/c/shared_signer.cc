@@ -109,10 +109,11 @@ SharedSigner::SharedSigner(const PrivateKey& key)
     : public_key_(key.public_key),
       range_(key.range),
       signature_size_(WireFor(key.params.top()).SignatureSize(key.params)),
+      counts_signatures_(CountsSignatures(key.params)),
       process_(getpid()) {}
 
 SharedSigner::~SharedSigner() {
-  if (signer_ == nullptr) return;
+  if (signer_ == nullptr || !counts_signatures_) return;
   // A child must not store the state, and its copy may have been taken in the middle of a change.
   if (forked_ || getpid() != process_) {
     std::ignore = signer_.release();
@@ -131,7 +132,9 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
                                                                  bool may_wait) {
   KG_ASSIGN_OR_RETURN(const StoredKey stored, Preview(path));
   KG_RETURN_IF_ERROR(CheckFits(path, stored, protection));
-  std::shared_ptr<SharedSigner> self = Registry::Get().FindOrAdd(stored.key);
+  std::shared_ptr<SharedSigner> self = CountsSignatures(stored.key.params)
+                                           ? Registry::Get().FindOrAdd(stored.key)
+                                           : std::make_shared<SharedSigner>(stored.key);
   KG_RETURN_IF_ERROR(self->InTurn(may_wait || self->is_open_, [&] {
     return self->is_open_ ? self->CheckMayShare(path, protection, stored)
                           : self->OpenFirst(path, protection, may_wait);
@@ -187,6 +190,7 @@ absl::Status SharedSigner::CheckMayShare(const fs::path& path, const Protection&
 }
 
 absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
+  if (!counts_signatures_) return work(*signer_);
   return InTurn(/*may_wait=*/true, [&] {
     if (abandoned_) {
       return absl::InternalError("an earlier call broke off; close the key and open it again");
@@ -206,7 +210,7 @@ absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
 // The process id catches a child that was made without fork's handlers. The flag catches a later
 // descendant that has been given the same id again.
 absl::Status SharedSigner::CheckNotForked() const {
-  if (!forked_ && getpid() == process_) return absl::OkStatus();
+  if (!counts_signatures_ || (!forked_ && getpid() == process_)) return absl::OkStatus();
   return Failure(KEYGROVE_FORKED,
                  "the key was opened before fork, and stays with the parent process");
 }

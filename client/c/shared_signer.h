@@ -2,6 +2,9 @@
 //
 // A second Signer of the same key would wait for ever for the first one's lock, and OpenSSL opens a
 // key once for each option that names it.
+//
+// A key that counts nothing has no lock and never changes. Each handle therefore gets a Signer of
+// its own, which any number of threads and children may use at once.
 #pragma once
 
 #include <sys/types.h>
@@ -31,10 +34,10 @@ class SharedSigner {
   const PublicKey& public_key() const { return public_key_; }
   size_t signature_size() const { return signature_size_; }
 
-  // Runs `work` while no other thread has the signer.
+  // Runs `work`. If the key counts its signatures, no other thread has the signer meanwhile.
   absl::Status Use(absl::FunctionRef<absl::Status(Signer&)> work);
 
-  // Fails in a child of the process that opened the key.
+  // Fails in a child of the process that opened the key, if that counts its signatures.
   absl::Status CheckNotForked() const;
 
  private:
@@ -52,6 +55,7 @@ class SharedSigner {
   const PublicKey public_key_;
   const IndexRange range_;
   const size_t signature_size_;
+  const bool counts_signatures_;
   const pid_t process_;
   std::atomic<bool> forked_ = false;
   std::atomic<bool> is_open_ = false;

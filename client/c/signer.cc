@@ -5,6 +5,7 @@
 #include "client/c/message.h"
 #include "client/c/public_key.h"
 #include "client/c/shared_signer.h"
+#include "client/c/threads.h"
 
 struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h names it.
   std::shared_ptr<keygrove::c::SharedSigner> shared;
@@ -47,13 +48,23 @@ absl::Status ReserveIndexes(keygrove_signer* handle, uint64_t count) {
   return handle->shared->Use([&](Signer& signer) { return signer.Reserve(count); });
 }
 
+absl::StatusOr<SigningOptions> SigningOptionsFor(const Signer& signer, const CallOptions& call) {
+  SigningOptions options;
+  options.message = call.message;
+  options.deterministic = call.deterministic;
+  if (signer.params().stateless) {
+    KG_ASSIGN_OR_RETURN(options.threads, StartableThreads(call.most_threads));
+  }
+  return options;
+}
+
 absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSource>& message,
-                      const keygrove_message_options* options, void* signature, size_t capacity,
+                      const keygrove_message_options* given, void* signature, size_t capacity,
                       size_t* size) {
   KG_RETURN_IF_ERROR(ClearResult(size, "signature_size"));
   KG_RETURN_IF_ERROR(Required(handle, "signer"));
   KG_RETURN_IF_ERROR(message.status());
-  KG_RETURN_IF_ERROR(CheckMessageOptions(options));
+  KG_ASSIGN_OR_RETURN(const CallOptions call, CallOptions::From(given));
   SharedSigner& shared = *handle->shared;
   KG_RETURN_IF_ERROR(CheckRoom(signature, capacity, shared.signature_size(), size));
   // If the caller's callback forks, both processes come back here with the same index.
@@ -62,7 +73,8 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
     return shared.CheckNotForked();
   };
   return shared.Use([&](Signer& signer) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(in_this_process));
+    KG_ASSIGN_OR_RETURN(const SigningOptions options, SigningOptionsFor(signer, call));
+    KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(in_this_process, options));
     if (result.signature.size() > capacity) {
       return absl::InternalError("the signature is longer than its parameter set says");
     }

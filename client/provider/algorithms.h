@@ -23,7 +23,17 @@ struct Algorithm {
   Identifier older_identifier = {};  // One that other tools still write.
 };
 
-// RFC 9802, section 4. A single LMS tree is HSS with one level.
+// Under the names that OpenSSL's own SLH-DSA has from 3.5 on, so that it takes our key and its own
+// reading of that key's certificate for the same type. Only a macro can join string literals.
+#define KG_SLH_DSA(HASH, hash, size, number)                                                     \
+  Algorithm {                                                                                    \
+    "SLH-DSA-" HASH "-" size,                                                                    \
+        "SLH-DSA-" HASH "-" size ":id-slh-dsa-" hash "-" size ":2.16.840.1.101.3.4.3." number, { \
+      "2.16.840.1.101.3.4.3." number, "id-slh-dsa-" hash "-" size, "SLH-DSA-" HASH "-" size      \
+    }                                                                                            \
+  }
+
+// RFC 9802, section 4, where a single LMS tree is HSS with one level, and RFC 9909's pure SLH-DSA.
 inline constexpr std::array kAlgorithms = {
     Algorithm{"hss",
               "id-alg-hss-lms-hashsig:HSS:1.2.840.113549.1.9.16.3.17",
@@ -36,7 +46,20 @@ inline constexpr std::array kAlgorithms = {
               "id-alg-xmssmt-hashsig:XMSSMT:1.3.6.1.5.5.7.6.35:xmssmt-before-rfc9802",
               {"1.3.6.1.5.5.7.6.35", "id-alg-xmssmt-hashsig", "id-alg-xmssmt-hashsig"},
               {"0.4.0.127.0.15.1.1.14.0", "xmssmt-before-rfc9802", "xmssmt-before-rfc9802"}},
+    KG_SLH_DSA("SHA2", "sha2", "128s", "20"),
+    KG_SLH_DSA("SHA2", "sha2", "128f", "21"),
+    KG_SLH_DSA("SHA2", "sha2", "192s", "22"),
+    KG_SLH_DSA("SHA2", "sha2", "192f", "23"),
+    KG_SLH_DSA("SHA2", "sha2", "256s", "24"),
+    KG_SLH_DSA("SHA2", "sha2", "256f", "25"),
+    KG_SLH_DSA("SHAKE", "shake", "128s", "26"),
+    KG_SLH_DSA("SHAKE", "shake", "128f", "27"),
+    KG_SLH_DSA("SHAKE", "shake", "192s", "28"),
+    KG_SLH_DSA("SHAKE", "shake", "192f", "29"),
+    KG_SLH_DSA("SHAKE", "shake", "256s", "30"),
+    KG_SLH_DSA("SHAKE", "shake", "256f", "31"),
 };
+#undef KG_SLH_DSA
 
 // OpenSSL does not tell a function which algorithm it was fetched for, so each algorithm needs
 // functions of its own. This gives Table<i>::Get() for each place i in kAlgorithms.

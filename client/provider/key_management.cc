@@ -110,6 +110,20 @@ const OSSL_PARAM* GettableKeyParams(void* /*provider*/) {
   return kParams;
 }
 
+// OpenSSL asks the first provider that has an algorithm and no other, so this says where to turn.
+void* RefuseToGenerate(void* provider, int /*selection*/, const OSSL_PARAM /*params*/[]) {
+  Host::Of(provider).Fail(KEYGROVE_BAD_INPUT,
+                          "make keys with `keygrove gen`; for one of OpenSSL's own SLH-DSA keys, "
+                          "load the default provider before this one");
+  return nullptr;
+}
+
+// OpenSSL takes that function only together with these, which it then never calls.
+void* GenerateNothing(void* /*context*/, OSSL_CALLBACK* /*progress*/, void* /*argument*/) {
+  return nullptr;
+}
+void CleanUpNothing(void* /*context*/) {}
+
 template <size_t kPlace>
 struct KeyManagementTable {
   static const OSSL_DISPATCH* Get() {
@@ -128,6 +142,9 @@ struct KeyManagementTable {
         Entry<OSSL_FUNC_keymgmt_get_params_fn>(OSSL_FUNC_KEYMGMT_GET_PARAMS, GetKeyParams),
         Entry<OSSL_FUNC_keymgmt_gettable_params_fn>(OSSL_FUNC_KEYMGMT_GETTABLE_PARAMS,
                                                     GettableKeyParams),
+        Entry<OSSL_FUNC_keymgmt_gen_init_fn>(OSSL_FUNC_KEYMGMT_GEN_INIT, RefuseToGenerate),
+        Entry<OSSL_FUNC_keymgmt_gen_fn>(OSSL_FUNC_KEYMGMT_GEN, GenerateNothing),
+        Entry<OSSL_FUNC_keymgmt_gen_cleanup_fn>(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, CleanUpNothing),
         OSSL_DISPATCH_END};
     return kTable;
   }

@@ -8,6 +8,7 @@
 
 #include <new>
 
+#include "absl/strings/match.h"
 #include "base/openssl.h"
 #include "client/provider/key.h"
 #include "client/provider/operations.h"
@@ -138,6 +139,10 @@ int StartDigestSigning(void* context, const char* digest, void* key, const OSSL_
   if (digest != nullptr && *digest != '\0' && !host.IsAtLeast(3, 1)) {
     return host.Fail(KEYGROVE_BAD_INPUT,
                      "this key takes no digest, and signing CMS with it needs OpenSSL 3.1");
+  }
+  // Its digest of the content would be half as long as RFC 8702 says, and no one else could verify.
+  if (digest != nullptr && absl::StartsWithIgnoreCase(digest, "SHAKE") && !host.IsAtLeast(3, 5)) {
+    return host.Fail(KEYGROVE_BAD_INPUT, "signing CMS with SHAKE as its digest needs OpenSSL 3.5");
   }
   return StartSigning(context, key, params);
 }

@@ -57,8 +57,8 @@ struct SignedMessage {
   Bytes signature;       // The RFC's raw bytes; LMS as HSS with one level.
 };
 
-// Holds the key's lock for as long as it lives, if the key counts its signatures. Not thread-safe,
-// and not to be used after a fork.
+// Holds the key's lock for as long as it lives, if the key counts its signatures. It is then not
+// thread-safe, and not to be used after a fork. With any other key, signing changes nothing in it.
 class Signer {
  public:
   static absl::StatusOr<std::unique_ptr<Signer>> Open(const std::filesystem::path& path,

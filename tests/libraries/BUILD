@@ -9,6 +9,7 @@ test_program(
         "c_api_test.cc",
         "c_arguments_test.cc",
         "c_sharing_test.cc",
+        "c_stateless_test.cc",
     ],
     deps = [
         "//base:process",

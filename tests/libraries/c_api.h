@@ -98,13 +98,13 @@ class CApi : public testing::Test {
   CKey public_key;
 };
 
-// A keygrove_read_fn's `user`, which gives three bytes at a time.
+// A keygrove_read_fn's `user`, which gives the message in pieces of one size.
 struct Pieces {
   static int Read(void* user, uint64_t offset, const void** piece, size_t* size) {
     Pieces& self = *static_cast<Pieces*>(user);
     self.passes += offset == 0 ? 1 : 0;
     if (self.on_read && !self.on_read()) return 1;
-    const std::string_view next = self.message.substr(offset, 3);
+    const std::string_view next = self.message.substr(offset, self.piece_size);
     *piece = next.data();
     *size = next.size();
     return 0;
@@ -118,6 +118,7 @@ struct Pieces {
   }
 
   std::string_view message = "a message in pieces";
+  size_t piece_size = 3;
   std::function<bool()> on_read = nullptr;  // False cancels.
   int passes = 0;
   Bytes signature = {};

@@ -65,7 +65,8 @@ INSTANTIATE_TEST_SUITE_P(
     , CApiScheme,
     testing::Values(SchemeCase{kSmallSet, "lms", 192, 32}, SchemeCase{kTwoLevels, "hss", 256, 1024},
                     SchemeCase{"XMSS-SHA2_10_256", "xmss", 256, 1024},
-                    SchemeCase{"XMSSMT-SHA2_20/4_192", "xmssmt", 192, 1 << 20}),
+                    SchemeCase{"XMSSMT-SHA2_20/4_192", "xmssmt", 192, 1 << 20},
+                    SchemeCase{"SLH-DSA-SHAKE-192f", "slh-dsa", 192, UINT64_MAX}),
     [](const auto& each) { return Identifier(each.param.params); });
 
 TEST_F(CApi, ARawXmssKeyVerifiesWithoutItsSchemeButHasNoDer) {

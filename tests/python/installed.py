@@ -32,8 +32,8 @@ def installed_lib():
 
 def next_index(key):
     """None for a key that does not count its signatures."""
-    index = json.loads(run("keygrove", "inspect", key, "--json")).get("next_index")
-    return None if index is None else int(index)
+    described = json.loads(run("keygrove", "inspect", key, "--json"))
+    return int(described["next_index"]) if described.get("counts_signatures", True) else None
 
 
 def manual_blocks(language):

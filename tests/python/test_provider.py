@@ -1,6 +1,7 @@
 """The stock `openssl` command with our provider, in the system's OpenSSL and in the toolchain's."""
 
 import base64
+import functools
 import json
 import os
 import pty
@@ -16,13 +17,23 @@ import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
 from installed import OpenSsl, installed_lib, manual_blocks, next_index, toolchain
 
+STATELESS = "SLH-DSA-SHA2-128f"
 # Each set with the digest that RFC 9708 or RFC 9814 gives it in CMS.
 SETS = {
     "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4": "sha256",
     "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4,LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W2": "sha256",
     "XMSS-SHA2_10_256": "sha256",
     "XMSSMT-SHA2_20/4_256": "sha256",
+    STATELESS: "sha256",
 }
+SLH_DSA_SETS = {
+    f"SLH-DSA-{family}-{bits}{speed}": small if bits == 128 else large
+    for family, small, large in (("SHA2", "sha256", "sha512"), ("SHAKE", "shake128", "shake256"))
+    for bits in (128, 192, 256)
+    for speed in "sf"
+}
+DIGESTS = SETS | SLH_DSA_SETS
+ALL_SETS = list(DIGESTS if "KEYGROVE_FULL" in os.environ else SETS)
 KEY = "keygrove:key-000000.key"
 SIGN = "pkeyutl -sign -rawin -in message -out signature -inkey"
 CA_CONFIG = """
@@ -101,7 +112,7 @@ def build_hierarchy(openssl, params):
 def cms_signing(params):
     Path("firmware.bin").write_bytes(b"\x7fELF\r\n\0" * 9999)
     return (
-        f"cms -sign -binary -md {SETS[params]} -in firmware.bin -signer signer.pem -certfile "
+        f"cms -sign -binary -md {DIGESTS[params]} -in firmware.bin -signer signer.pem -certfile "
         "intermediate.pem -inkey keygrove:signer/key-000000.key -outform DER -out firmware.p7s"
     )
 
@@ -116,7 +127,7 @@ def damaged(source, target):
     Path(target).write_bytes(pem or der)
 
 
-@pytest.mark.parametrize("params", SETS)
+@pytest.mark.parametrize("params", ALL_SETS)
 def test_a_hierarchy_is_built_and_verified_with_one_index_a_signature(openssl, params):
     build_hierarchy(openssl, params)
     verify = "verify -check_ss_sig -CAfile root.pem -untrusted intermediate.pem -CRLfile root.crl"
@@ -129,12 +140,21 @@ def test_a_hierarchy_is_built_and_verified_with_one_index_a_signature(openssl, p
     unlisted = f"{verify} -crl_check -CRLfile bad.crl signer.pem"
     assert "CRL signature failure" in openssl.refusal(unlisted)
 
-    if openssl.version < (3, 1):
+    needs_shake = DIGESTS[params].startswith("shake")
+    can_sign = openssl.version >= ((3, 5) if needs_shake else (3, 1))
+    if not can_sign:
         with spending(0, "signer"):
-            assert "needs OpenSSL 3.1" in openssl.refusal(cms_signing(params))
+            cause = openssl.refusal(cms_signing(params))
+        # 3.4 gives SHAKE no length at all, and so fails before it asks the key.
+        needed = "3.1" if openssl.version < (3, 1) else "3.5"
+        assert f"needs OpenSSL {needed}" in cause or openssl.version == (3, 4)
     with spending(1, "signer"):
-        (openssl if openssl.version >= (3, 1) else OpenSsl.of("toolchain"))(cms_signing(params))
+        (openssl if can_sign else OpenSsl.of("toolchain"))(cms_signing(params))
     check = "cms -verify -binary -inform DER -CAfile root.pem -purpose any -out content"
+    if needs_shake and not can_sign:
+        unfit = openssl.refusal(f"{check} -in firmware.p7s -content firmware.bin")
+        assert "attribute wrong length" in unfit or "unable to finalize" in unfit
+        return
     openssl(f"{check} -in firmware.p7s -content firmware.bin")
     assert "verify error" in openssl.refusal(f"{check} -in firmware.p7s -content message")
     damaged("firmware.p7s", "bad.p7s")
@@ -158,7 +178,7 @@ def bouncy_castle(tmp_path_factory):
     return [java / "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", path, "PkiPeer"]
 
 
-@pytest.mark.parametrize("params", SETS)
+@pytest.mark.parametrize("params", ALL_SETS)
 def test_bouncy_castle_validates_the_chain_the_lists_and_the_cms_signature(bouncy_castle, params):
     openssl = OpenSsl.of("toolchain")
     build_hierarchy(openssl, params)
@@ -168,7 +188,7 @@ def test_bouncy_castle_validates_the_chain_the_lists_and_the_cms_signature(bounc
     assert revoked.startswith("Certificate revocation after")
 
 
-@pytest.mark.parametrize("params", SETS)
+@pytest.mark.parametrize("params", ALL_SETS)
 def test_raw_signatures_and_public_keys_are_those_of_the_command(openssl, params):
     generate(params)
     for form in ("pem", "der"):
@@ -211,7 +231,7 @@ def test_a_signature_without_its_level_count_is_invalid(openssl):
     assert "Verification Failure" in openssl.refusal(verify)
 
 
-@pytest.mark.parametrize("params", [SMALL])
+@pytest.mark.parametrize("params", [SMALL, STATELESS])
 def test_the_habits_of_programs_are_safe(openssl, params):
     include, lib = openssl.prefix / "include", openssl.prefix / "lib"
     is_ours = openssl.prefix == toolchain("PREFIX")
@@ -227,8 +247,9 @@ def test_the_habits_of_programs_are_safe(openssl, params):
         assert run("./habits", installed_lib() / "ossl-modules", KEY) == f"{count}\n"
 
 
-def test_no_command_writes_a_private_key(openssl):
-    generate()
+@pytest.mark.parametrize(("params", "count"), [(SMALL, "remaining: 31\n"), (STATELESS, "")])
+def test_no_command_writes_a_private_key(openssl, params, count):
+    generate(params)
     openssl(f"req -x509 -key {KEY} -subj /CN=root -out root.pem")
     for line in (
         f"pkey -in {KEY}",
@@ -238,7 +259,55 @@ def test_no_command_writes_a_private_key(openssl):
     ):
         openssl.refusal(f"{line} -out private")
         assert not Path("private").exists() or Path("private").read_bytes() == b""
-    assert f"{SMALL} Private-Key:\nremaining: 31\npub:" in openssl(f"pkey -in {KEY} -text -noout")
+    assert "keygrove gen" in openssl.refusal("genpkey -algorithm HSS -out private")
+    assert f"{params} Private-Key:\n{count}pub:" in openssl(f"pkey -in {KEY} -text -noout")
+
+
+def test_each_slh_dsa_set_has_its_identifier(openssl):
+    for params in SLH_DSA_SETS:
+        generate(params, out=params)
+        key = f"{params}/key-000000.key"
+        Path("pem").write_text(openssl(f"pkey -in keygrove:{key} -pubout"))
+        assert Path("pem").read_text() == run("keygrove", "pub", "--in", key, "--to", "pem")
+        assert openssl("pkey -pubin -in pem -text -noout").startswith(f"{params} Public-Key")
+
+
+@pytest.mark.parametrize("providers", [("keygrove", "default"), ("default", "keygrove")])
+def test_openssls_own_slh_dsa_goes_on_working_and_agrees_with_ours(providers):
+    openssl = functools.partial(OpenSsl.of("toolchain"), providers=providers)
+    Path("seeds").write_text(os.urandom(48).hex())
+    generate(STATELESS, "--seed-file", "seeds")
+    generate(STATELESS, "--seed-file", "seeds", "--format", "pkcs8", out="own")
+    signatures = set()
+    for key in (KEY, "own/key-000000.key"):
+        openssl(f"{SIGN} {key} -pkeyopt context-string:boot -pkeyopt deterministic:1")
+        signatures.add(Path("signature").read_bytes())
+    assert len(signatures) == 1
+
+    openssl(f"req -x509 -key {KEY} -subj /CN=root -out root.pem")
+    generating = f"genpkey -algorithm {STATELESS} -out leaf.key"
+    if providers[0] == "keygrove":
+        assert "default provider before" in OpenSsl.of("toolchain").refusal(generating)
+    openssl(generating, providers=("default", "keygrove"))
+    openssl("req -new -key leaf.key -subj /CN=leaf -out leaf.csr")
+    openssl(f"x509 -req -in leaf.csr -CA root.pem -CAkey {KEY} -out leaf.pem")
+    for each in (providers, ["default"]):
+        verdict = openssl("verify -check_ss_sig -CAfile root.pem leaf.pem", providers=each)
+        assert verdict == "leaf.pem: OK\n"
+
+
+def test_slh_dsa_takes_a_context_and_refuses_what_it_cannot_do(openssl):
+    generate(STATELESS)
+    openssl(f"{SIGN} {KEY} -pkeyopt context-string:boot")
+    files = ("--pub", "key-000000.key", "--in", "message", "--sig", "signature")
+    run("keygrove", "verify", *files, "--context", "boot")
+    verify = f"pkeyutl -verify -rawin -pubin -inkey {KEY} -sigfile signature -in message"
+    openssl(f"{verify} -pkeyopt context-string:boot")
+    assert "Verification Failure" in openssl.refusal(verify)
+    openssl.refusal(f"{SIGN} {KEY} -pkeyopt message-encoding:0")
+    assert "stateless" in openssl.refusal(f"{SIGN} {KEY}?state-dir=marks")
+    shutil.copy(CHECKOUT / "tests/fixtures/v3-slhdsa-24.key", "draft.key")
+    assert "no object identifier" in openssl.refusal(f"{SIGN} keygrove:draft.key")
 
 
 def test_a_key_that_is_named_twice_does_not_wait_for_itself(openssl):
@@ -311,7 +380,9 @@ def test_other_keys_work_beside_the_provider_and_get_its_certificates(openssl):
 
 
 def test_eight_processes_that_race_and_are_killed_repeat_no_index(openssl):
-    generate("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2," * 2 + SMALL, "--state-dir", "marks")
+    # Its signatures fit one write, so a kill leaves all of one or nothing.
+    levels = (f"LMS_SHA256_M24_H{height}/LMOTS_SHA256_N24_W4" for height in (10, 5))
+    generate(",".join(levels), "--state-dir", "marks")
     rounds = 300 if "KEYGROVE_FULL" in os.environ else 12
 
     def race(racer):

@@ -2,12 +2,13 @@
 
 import io
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import SMALL, run
+from conftest import CHECKOUT, SMALL, only_under_full, run
 from installed import installed_lib, manual_blocks, next_index
 
 from keygrove import InvalidRequestError, signing
@@ -19,7 +20,7 @@ def with_library(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("params", [SMALL, "XMSSMT-SHA2_20/4_256"])
+@pytest.mark.parametrize("params", [SMALL, "XMSSMT-SHA2_20/4_256", "SLH-DSA-SHAKE-128f"])
 def test_the_module_and_the_command_verify_each_other(params):
     public_key = signing.generate(params, "a.key")
     assert public_key.params == params
@@ -41,6 +42,50 @@ def test_the_module_and_the_command_verify_each_other(params):
         key.verify(signature, io.BytesIO(content))
         with pytest.raises(signing.InvalidSignatureError):
             key.verify(signature, content[1:])
+
+
+def test_slh_dsa_takes_its_options_and_reads_a_long_file_twice_from_where_it_stood():
+    public_key = signing.generate("SLH-DSA-SHA2-128f", "a.key", passphrase="p")
+    content = os.urandom(3 << 20)
+    Path("message").write_bytes(content)
+    file = io.BytesIO(b"header" + content)
+    with signing.Signer("a.key", passphrase="p") as signer:
+        assert signer.remaining == 2**64 - 1
+        file.seek(6)
+        signature = signer.sign(file, context=b"a\0b", deterministic=True, threads=1)
+        assert signature == signer.sign(content, context=b"a\0b", deterministic=True)
+        Path("message.sig").write_bytes(signer.sign(content, context=b"boot", prehash="SHA3-256"))
+    flags = ("--context", "boot", "--prehash", "SHA3-256")
+    run("keygrove", "verify", "--pub", "a.key", "message", *flags)
+    public_key.verify(signature, content, context=b"a\0b")
+    with pytest.raises(signing.InvalidSignatureError):
+        public_key.verify(signature, content, context=b"a")
+    with pytest.raises(InvalidRequestError, match="does not tell its set"):
+        signing.PublicKey.decode(public_key.export())
+
+
+def draft_key_with_one_signature_left():
+    shutil.copy(CHECKOUT / "tests/fixtures/v3-slhdsa-24.key", "a.key")
+    run("keygrove", "advance", "--key", "a.key", "--to", 2**24 - 1)
+    return signing.Signer("a.key")
+
+
+def test_a_draft_key_is_locked_and_counts_as_a_stateful_one():
+    with draft_key_with_one_signature_left() as signer:
+        assert signer.remaining == 1
+        script = "import pytest; from keygrove.signing import *\n"
+        run(sys.executable, "-c", script + "pytest.raises(BusyError, Signer, 'a.key', wait=False)")
+        signer.reserve(5)
+        assert next_index("a.key") == 2**24
+
+
+@only_under_full
+def test_a_draft_key_signs_up_to_its_limit():
+    with draft_key_with_one_signature_left() as signer:
+        signer.public_key.verify(signer.sign(b"m"), b"m")
+        assert next_index("a.key") == 2**24
+        with pytest.raises(signing.ExhaustedError):
+            signer.sign(b"m")
 
 
 def test_each_refusal_has_its_own_exception():

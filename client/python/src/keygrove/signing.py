@@ -366,7 +366,7 @@ class Signer:
         deterministic: bool = False,
         threads: int = 0,
     ) -> bytes:
-        """The options are SLH-DSA's, which reads a file twice unless it has a pre-hash."""
+        """The options are SLH-DSA's, which reads a file of over 1 MiB twice without a pre-hash."""
         options, size = (
             byref(_message_options(context, prehash, deterministic, threads)),
             c_size_t(),
