@@ -198,6 +198,9 @@ class Taker {
 
   absl::Status SyncBothEnds() const {
     KG_RETURN_IF_ERROR(target_.Sync());
+    // A copy of the fleet may have left out the folders that `take` has emptied.
+    KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(key_path_.parent_path()));
+    if (!has_shelf) return absl::OkStatus();
     KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
     return shelf.Sync();
   }
