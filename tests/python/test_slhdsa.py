@@ -3,14 +3,16 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
-import keygrove
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
 from Crypto.PublicKey import SLHDSA
 from Crypto.Signature import slhdsa
-from keygrove.fleet.trial import free_port
 from own_server import serving
+
+import keygrove
+from keygrove.fleet.trial import free_port
 
 SIZES = ("128s", "128f", "192s", "192f", "256s", "256f")
 SETS = [f"SLH-DSA-{family}-{size}" for family in ("SHA2", "SHAKE") for size in SIZES]
@@ -150,7 +152,7 @@ def test_a_long_message_signs_in_flat_memory(key, message, mebibytes, through_pi
 def peak_memory_until_exit(child):
     peak = 0
     while child.poll() is None:
-        with open(f"/proc/{child.pid}/status") as status:
+        with Path(f"/proc/{child.pid}/status").open() as status:
             sizes = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
         peak = max([peak, *sizes])
     return peak << 10
