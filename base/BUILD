@@ -5,6 +5,7 @@ package(default_visibility = ["//:__subpackages__"])
 APART = [
     "cpu_limit.*",
     "json_line.*",
+    "parallel*",
     "process.*",
 ]
 
@@ -42,6 +43,16 @@ library(
     srcs = ["json_line.cc"],
     hdrs = ["json_line.h"],
     deps = ["@conda//:json"],
+)
+
+library(
+    name = "parallel",
+    srcs = glob(["parallel*.cc"]),
+    hdrs = glob(["parallel*.h"]),
+    deps = [
+        ":base",
+        ":cpu_limit",
+    ],
 )
 
 # For programs only: it changes limits and signal handlers.

@@ -154,7 +154,15 @@ struct NewFile {
 // left; no file is ever replaced.
 absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files);
 
-// One such file.
+// A staged file holds a descriptor, and a process may be allowed as few as 256.
+inline constexpr size_t kMostStagedFiles = 64;
+
+// The first part of WriteNewFiles, which stages `group_size` files at a time. It counts those that
+// have their names in `published`, and neither syncs the folder nor cleans up.
+absl::Status PublishNewFiles(const Folder& folder, absl::Span<const NewFile> files,
+                             size_t group_size, size_t& published);
+
+// One file as WriteNewFiles writes it.
 absl::Status WriteNewFileOrNone(const std::filesystem::path& path, ByteView content, mode_t mode);
 
 absl::Status WriteAll(int fd, const std::filesystem::path& path, ByteView content);

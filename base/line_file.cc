@@ -14,6 +14,13 @@ namespace keygrove {
 
 absl::StatusOr<LineFileEnd> ForEachLine(const std::filesystem::path& path,
                                         const std::function<absl::Status(std::string_view)>& take) {
+  return ForEachLine(path, [](absl::Span<const std::string_view>) {}, take);
+}
+
+absl::StatusOr<LineFileEnd> ForEachLine(
+    const std::filesystem::path& path,
+    const std::function<void(absl::Span<const std::string_view>)>& preview,
+    const std::function<absl::Status(std::string_view)>& take) {
   constexpr size_t kChunk = 256 << 10;
   constexpr size_t kLongestLine = 4 << 20;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -32,10 +39,15 @@ absl::StatusOr<LineFileEnd> ForEachLine(const std::filesystem::path& path,
     if (got == 0) return end;
     buffer.resize(end.torn_bytes + got);
     size_t start = 0;
-    for (size_t stop = 0; (stop = buffer.find('\n', start)) != std::string::npos; ++number) {
-      const absl::Status status = take(std::string_view(buffer).substr(start, stop - start));
-      if (!status.ok()) return at_line(status);
-      start = stop + 1;
+    std::vector<std::string_view> lines;
+    for (size_t stop = 0; (stop = buffer.find('\n', start)) != std::string::npos;
+         start = stop + 1) {
+      lines.push_back(std::string_view(buffer).substr(start, stop - start));
+    }
+    preview(lines);
+    for (const std::string_view line : lines) {
+      if (const absl::Status status = take(line); !status.ok()) return at_line(status);
+      ++number;
     }
     end.whole_bytes += start;
     buffer.erase(0, start);

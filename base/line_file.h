@@ -21,6 +21,12 @@ struct LineFileEnd {
 absl::StatusOr<LineFileEnd> ForEachLine(const std::filesystem::path& path,
                                         const std::function<absl::Status(std::string_view)>& take);
 
+// The same, but `preview` first sees some hundred lines at once, and `take` then gets just those.
+absl::StatusOr<LineFileEnd> ForEachLine(
+    const std::filesystem::path& path,
+    const std::function<void(absl::Span<const std::string_view>)>& preview,
+    const std::function<absl::Status(std::string_view)>& take);
+
 class LineAppender {
  public:
   // Creates the file if need be, and cuts it to `size`.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
+#include "base/stage_time.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -144,27 +145,27 @@ absl::Status ReplaceFile(const fs::path& path, ByteView content, mode_t mode) {
   return WriteFile(path, content, mode, /*replace=*/true);
 }
 
-absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files) {
-  // A staged file holds a descriptor, and a process may be allowed as few as 256.
-  constexpr size_t kFilesPerGroup = 64;
-  size_t published = 0;
-  const auto write_group = [&](absl::Span<const NewFile> group) -> absl::Status {
+absl::Status PublishNewFiles(const Folder& folder, absl::Span<const NewFile> files,
+                             size_t group_size, size_t& published) {
+  for (published = 0; published < files.size();) {
     std::vector<StagedFile> staged;
-    for (const NewFile& each : group) {
+    for (const NewFile& each : files.subspan(published, group_size)) {
       KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, each.name, each.mode));
       KG_RETURN_IF_ERROR(staged.emplace_back(std::move(file)).Write(each.content));
     }
     for (StagedFile& file : staged) KG_RETURN_IF_ERROR(file.Sync());
+    const StageTimer timer(Stage::kName);
     for (StagedFile& file : staged) {
       KG_RETURN_IF_ERROR(file.Publish());
       ++published;
     }
-    return absl::OkStatus();
-  };
-  absl::Status status;
-  while (status.ok() && published < files.size()) {
-    status = write_group(files.subspan(published, kFilesPerGroup));
   }
+  return absl::OkStatus();
+}
+
+absl::Status WriteNewFiles(const Folder& folder, absl::Span<const NewFile> files) {
+  size_t published = 0;
+  absl::Status status = PublishNewFiles(folder, files, kMostStagedFiles, published);
   if (status.ok()) status = folder.Sync();
   while (!status.ok() && published > 0) folder.Remove(files[--published].name);
   return status;

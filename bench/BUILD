@@ -45,6 +45,22 @@ program(
 )
 
 program(
+    name = "host",
+    srcs = [
+        "host.cc",
+        "stand_in_card.cc",
+        "stand_in_card.h",
+    ],
+    linkopts = ["-Wl,--wrap=RAND_priv_bytes_ex"],
+    precompiled = "rpc",
+    deps = [
+        ":measure",
+        "//client",
+        "//client/fleet",
+    ],
+)
+
+program(
     name = "keygrove_peer",
     srcs = ["keygrove_peer.cc"],
     deps = [

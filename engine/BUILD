@@ -15,6 +15,7 @@ library(
     precompiled = None,
     deps = [
         "//base:cpu_limit",
+        "//base:parallel",
         "//kernels/cpu",
         "@conda//:openmp",
     ],

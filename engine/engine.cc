@@ -5,12 +5,14 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/cpu_limit.h"
 #include "base/status_macros.h"
 #include "engine/key_plan.h"
 #include "engine/order_state.h"
 #include "engine/sample_check.h"
 #include "engine/self_test.h"
+#include "engine/worker.h"
 
 namespace keygrove {
 namespace {
@@ -30,6 +32,15 @@ double CheckSeconds(const KeyLayout& layout) {
     leaves += each.weight * (SampleSize(each.params) + (each.route.empty() ? 0 : 1));
   }
   return leaf.count() * leaves;
+}
+
+std::vector<std::shared_ptr<const GeneratedKey>> KeysAmong(const OrderState::Products& products) {
+  std::vector<std::shared_ptr<const GeneratedKey>> keys;
+  keys.reserve(products.size());
+  for (const std::shared_ptr<const Product>& product : products) {
+    keys.emplace_back(product, &std::get<GeneratedKey>(*product));
+  }
+  return keys;
 }
 
 }  // namespace
@@ -114,6 +125,7 @@ void Engine::Serve(Device* card) {
   // Made now, because there will be no memory for it when it is needed.
   const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
   std::unique_lock lock(mutex_);
+  Worker worker(card, lock, work_may_exist_);
   while (!stopping_) {
     orders_.remove_if([](const auto& order) { return order->ended(); });
     bool worked = false;
@@ -122,7 +134,7 @@ void Engine::Serve(Device* card) {
       const std::shared_ptr<OrderState> order = orders_.front();
       orders_.splice(orders_.end(), orders_, orders_.begin());
       try {
-        worked = WorkOnce(*order, card, lock);
+        worked = worker.WorkOnce(*order);
       } catch (const std::bad_alloc&) {
         if (!lock.owns_lock()) lock.lock();
         order->End(no_memory);
@@ -141,32 +153,6 @@ void Engine::Serve(Device* card) {
   }
 }
 
-// Keeps the lock throughout if it returns false.
-bool Engine::WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock) {
-  order.Review();
-  if (const std::shared_ptr<const Pass> pass = card == nullptr ? order.TakeCheck() : nullptr) {
-    lock.unlock();
-    absl::StatusOr<Product> key = order.RunCheck(*pass);
-    lock.lock();
-    order.FinishCheck(*pass, std::move(key));
-    order.keys_changed().notify_all();
-    return true;
-  }
-  const std::shared_ptr<Batch> batch = order.TakeBatch(card);
-  if (batch != nullptr) {
-    lock.unlock();
-    Device& device = *order.route().stations[batch->station].device;
-    const double start = SecondsOn(CLOCK_THREAD_CPUTIME_ID);
-    const auto results = device.backend().Compute(batch->params, batch->jobs);
-    batch->cpu_seconds = SecondsOn(CLOCK_THREAD_CPUTIME_ID) - start;
-    if (!results.ok()) device.Retire(results.status());
-    lock.lock();
-    order.FinishBatch(batch, results);
-  }
-  if (order.ended()) order.keys_changed().notify_all();
-  return batch != nullptr;
-}
-
 Generation::Generation(Engine& engine, std::shared_ptr<OrderState> state)
     : engine_(engine), state_(std::move(state)) {}
 
@@ -178,6 +164,8 @@ Generation::~Generation() {
 
 Progress Generation::Await(uint64_t index, absl::Duration timeout) {
   std::unique_lock lock(engine_.mutex_);
+  const auto entry = state_->awaited().insert(index);
+  const absl::Cleanup leave = [&] { state_->awaited().erase(entry); };
   state_->keys_changed().wait_for(lock, absl::ToChronoNanoseconds(timeout), [&] {
     state_->Review();
     return state_->ended() || state_->keys_ready() > index;
@@ -185,12 +173,24 @@ Progress Generation::Await(uint64_t index, absl::Duration timeout) {
   return state_->progress();
 }
 
+Progress Generation::AwaitSeveral(uint64_t first, uint64_t most, absl::Duration timeout) {
+  constexpr absl::Duration kGathering = absl::Milliseconds(25);
+  const Progress progress = Await(first, timeout);
+  // Work goes on in the other half of the window while these keys are sealed.
+  const uint64_t end = std::min(first + std::min(most, progress.window / 2), progress.keys_total);
+  const bool more_may_come = progress.keys_ready > first && progress.keys_ready < end;
+  return more_may_come ? Await(end - 1, kGathering) : progress;
+}
+
 std::vector<std::shared_ptr<const GeneratedKey>> Generation::Keys(uint64_t first, size_t most) {
-  std::vector<std::shared_ptr<const GeneratedKey>> keys;
-  for (const std::shared_ptr<const Product>& product : Ready(first, most)) {
-    keys.emplace_back(product, &std::get<GeneratedKey>(*product));
-  }
-  return keys;
+  return KeysAmong(Ready(first, most));
+}
+
+std::vector<std::shared_ptr<const GeneratedKey>> Generation::TakeKeys(uint64_t first, size_t most) {
+  std::unique_lock lock(engine_.mutex_);
+  const OrderState::Products taken = state_->Forget(first, first + most);
+  lock.unlock();
+  return KeysAmong(taken);
 }
 
 std::vector<Bytes> Generation::Signatures(uint64_t first, size_t most) {
@@ -207,8 +207,9 @@ std::vector<std::shared_ptr<const Product>> Generation::Ready(uint64_t first, si
 }
 
 void Generation::Release(uint64_t count) {
-  const std::scoped_lock lock(engine_.mutex_);
-  state_->Release(count);
+  std::unique_lock lock(engine_.mutex_);
+  const OrderState::Products released = state_->Release(count);
+  lock.unlock();
   engine_.work_may_exist_.notify_all();
 }
 

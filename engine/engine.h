@@ -58,7 +58,6 @@ class Engine {
 
   // `card` is null for a CPU thread.
   void Serve(Device* card);
-  static bool WorkOnce(OrderState& order, Device* card, std::unique_lock<std::mutex>& lock);
 
   const int threads_;
   DevicePool devices_;
@@ -80,11 +79,15 @@ class Generation {
 
   // Returns once key `index` is ready, the order has ended or `timeout` has passed.
   Progress Await(uint64_t index, absl::Duration timeout);
+  // The same, but once key `first` is ready it gives up to `most` a moment to join it.
+  Progress AwaitSeveral(uint64_t first, uint64_t most, absl::Duration timeout);
   Progress progress() { return Await(0, absl::ZeroDuration()); }
 
   // Up to `most` ready keys from `first` on.
   std::vector<std::shared_ptr<const GeneratedKey>> Keys(uint64_t first, size_t most);
-  // The same where the items are signatures.
+  // The same, but the caller gets the only copy. They fill the window until they are released.
+  std::vector<std::shared_ptr<const GeneratedKey>> TakeKeys(uint64_t first, size_t most);
+  // Where the items are signatures.
   std::vector<Bytes> Signatures(uint64_t first, size_t most);
 
   // Forgets the ready keys below index `count`.

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
 #include "engine/key_layout.h"
 #include "engine/race.h"
 #include "engine/window.h"
@@ -37,10 +38,51 @@ StationSet OrderState::StationsOf(const Device* card) const {
   });
 }
 
+bool OrderState::MayWork(const Device* card) const {
+  return !ended() && (card != nullptr || busy_cpu_threads_ < route_.cpu_threads);
+}
+
+Opening OrderState::TakeOpening(const Device* card) {
+  const StationSet mine = StationsOf(card);
+  const uint64_t room = std::min(order_.count, keys_released_ + window_) - keys_opened_;
+  if (!MayWork(card) || (mine & route_.makers) == 0 || room == 0) return {};
+  const Station& station = route_.stations[std::countr_zero(mine & route_.makers)];
+  // Each worker that is opening wants a batch too, and a batch takes only one kind of leaf.
+  double lack = BatchBudget(station) * (workers_opening_ + 1) *
+                    static_cast<double>(layout_.leaf_kinds().size()) -
+                static_cast<double>(keys_opening_) * layout_.work();
+  for (auto pass = open_.begin(); pass != open_.end() && lack > 0; ++pass) {
+    if (((*pass)->allowed & mine) != 0) lack -= UntakenWork(**pass);
+  }
+  if (lack <= 0) return {};
+  const BatchShape& shape = station.speed.shape;
+  const uint64_t abreast = shape.likes_keys_abreast ? shape.keys_abreast : 1;
+  const auto keys = static_cast<uint64_t>(std::ceil(lack / layout_.work()));
+  const Opening opening = {keys_opened_, std::min((keys + abreast - 1) / abreast * abreast, room)};
+  keys_opened_ += opening.count;
+  keys_opening_ += opening.count;
+  ++workers_opening_;
+  if (card == nullptr) ++busy_cpu_threads_;
+  return opening;
+}
+
+absl::StatusOr<std::shared_ptr<Pass>> OrderState::Open(uint64_t index) const {
+  KG_ASSIGN_OR_RETURN(std::shared_ptr<const WorkItem> plan, work_->Open(index));
+  return std::make_shared<Pass>(index, std::move(plan), route_.makers, nullptr);
+}
+
+void OrderState::FinishOpening(const Device* card, Opening opening,
+                               absl::StatusOr<PassQueue>& passes) {
+  keys_opening_ -= opening.count;
+  --workers_opening_;
+  if (card == nullptr) --busy_cpu_threads_;
+  if (!passes.ok()) End(passes.status());
+  if (!ended()) open_.splice(open_.end(), *passes);
+}
+
 std::shared_ptr<Batch> OrderState::TakeBatch(const Device* card) {
   const StationSet mine = StationsOf(card);
-  if (ended() || mine == 0 || (card == nullptr && busy_cpu_threads_ >= route_.cpu_threads))
-    return nullptr;
+  if (!MayWork(card) || mine == 0) return nullptr;
   std::shared_ptr<Batch> batch = FillBatch(mine);
   if (batch == nullptr && ReofferSlowBatches(mine)) batch = FillBatch(mine);
   if (batch == nullptr) return nullptr;
@@ -64,17 +106,13 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
   Batch batch;
   double budget = 0;
   int passed_over = 0;
-  for (auto next = open_.begin(); batch.jobs.empty() || RoomIn(batch, budget) > 0;) {
-    if (next == open_.end()) {
-      if ((mine & route_.makers) == 0) break;
-      next = OpenKeys(std::countr_zero(mine & route_.makers));
-      if (next == open_.end()) break;
-    }
+  for (auto next = open_.begin();
+       next != open_.end() && (batch.sources.empty() || RoomIn(batch, budget) > 0);) {
     const std::shared_ptr<Pass> pass = *next;
     auto end = std::next(next);
     const bool may_take = (pass->allowed & mine) != 0 && pass->untaken_leaves() > 0;
     if (may_take) {
-      if (batch.jobs.empty()) {
+      if (batch.sources.empty()) {
         batch.station = std::countr_zero(pass->allowed & mine);
         mine = Only(batch.station);
         budget = BatchBudget(route_.stations[batch.station]);
@@ -85,7 +123,7 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
     while (next != end) next = (*next)->untaken_leaves() == 0 ? open_.erase(next) : std::next(next);
     if (may_take && pass->untaken_leaves() > 0 && ++passed_over == kMostPassedOver) break;
   }
-  return batch.jobs.empty() || ended() ? nullptr : std::make_shared<Batch>(std::move(batch));
+  return batch.sources.empty() ? nullptr : std::make_shared<Batch>(std::move(batch));
 }
 
 // Passes go abreast if they have got equally far. A second pass never does, so that it differs more
@@ -109,16 +147,15 @@ void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, double b
   const auto width = static_cast<uint64_t>(std::ranges::distance(group));
   for (size_t i = 0; i < layout_.trees().size(); ++i) {
     const WorkLayout::Tree& tree = layout_.trees()[i];
-    if (!batch.jobs.empty() && tree.params.leaf != batch.params) continue;
+    if (!batch.sources.empty() && tree.params.leaf != batch.params) continue;
     const auto has_leaves = [i](const auto& pass) { return pass->runs[i].untaken_leaves() > 0; };
     while (RoomIn(batch, budget) > 0 && std::ranges::all_of(group, has_leaves)) {
       batch.params = tree.params.leaf;
       batch.weight = tree.weight;
       const uint64_t share = std::max<uint64_t>(RoomIn(batch, budget) / width, 1);
       for (const std::shared_ptr<Pass>& pass : group) {
-        batch.jobs.push_back(pass->runs[i].Take(share));
-        batch.sources.push_back({pass, &pass->runs[i]});
-        batch.leaves += LeavesUnder(batch.jobs.back().root);
+        batch.sources.push_back({pass, &pass->runs[i], pass->runs[i].Take(share)});
+        batch.leaves += LeavesUnder(batch.sources.back().root);
       }
     }
   }
@@ -142,7 +179,7 @@ double OrderState::UntakenWork(const Pass& pass) const {
 // Towards the end of an order batches shrink, so that all workers finish together.
 double OrderState::BatchBudget(const Station& station) const {
   const auto full = static_cast<double>(station.BatchLeaves());
-  double left = static_cast<double>(order_.count - keys_opened_) * layout_.work();
+  double left = static_cast<double>(order_.count - keys_opened_ + keys_opening_) * layout_.work();
   for (auto pass = open_.begin(); pass != open_.end() && left < full * station.workers; ++pass) {
     left += UntakenWork(**pass);
   }
@@ -150,33 +187,13 @@ double OrderState::BatchBudget(const Station& station) const {
   return std::clamp(std::ceil(left / station.workers / lanes) * lanes, lanes, full);
 }
 
-// Returns the first new pass, or the end of the queue.
-OrderState::Queue::iterator OrderState::OpenKeys(size_t station) {
-  const BatchShape& shape = route_.stations[station].speed.shape;
-  const int wanted = shape.likes_keys_abreast ? shape.keys_abreast : 1;
-  int opened = 0;
-  while (opened < wanted && OpenKey()) ++opened;
-  return ended() ? open_.end() : std::prev(open_.end(), opened);
-}
-
-bool OrderState::OpenKey() {
-  if (keys_opened_ >= std::min(order_.count, keys_released_ + window_)) return false;
-  absl::StatusOr<std::shared_ptr<const WorkItem>> plan = work_->Open(keys_opened_);
-  if (!plan.ok()) {
-    End(plan.status());
-    return false;
-  }
-  open_.push_back(
-      std::make_shared<Pass>(keys_opened_++, *std::move(plan), route_.makers & healthy_, nullptr));
-  return true;
-}
-
 void OrderState::Reoffer(Batch& batch, StationSet avoid) {
   if (std::exchange(batch.reoffered, true)) return;
-  for (size_t i = batch.jobs.size(); i-- > 0;) {
-    const auto& [pass, run] = batch.sources[i];
+  for (const Batch::Source& source : batch.sources | std::views::reverse) {
+    const std::shared_ptr<Pass>& pass = source.pass;
     const bool was_open = pass->untaken_leaves() > 0;
-    run->PutBack(batch.jobs[i].root);
+    const std::scoped_lock lock(pass->merging);
+    source.run->PutBack(source.root);
     if (!was_open && pass->untaken_leaves() > 0) open_.push_front(pass);
     pass->allowed &= healthy_ & ~avoid;
     if (pass->allowed == 0) pass->allowed = route_.makers & healthy_ & ~avoid;
@@ -206,22 +223,21 @@ bool OrderState::ReofferSlowBatches(StationSet mine) {
   return any;
 }
 
-void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch,
-                             const absl::StatusOr<std::vector<SubtreeResult>>& results) {
+void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch, const absl::Status& outcome) {
   std::erase(in_flight_, batch);
   const Station& station = route_.stations[batch->station];
   if (!IsCard(station)) --busy_cpu_threads_;
   Review();
   if (ended()) return;
-  if (!results.ok()) {
+  if (!outcome.ok()) {
     Reoffer(*batch, Only(batch->station));
     return;
   }
   if (IsRaced(*batch)) route_.race->Record(station, batch->leaves, batch->cpu_seconds);
-  for (size_t i = 0; i < batch->jobs.size(); ++i) {
-    const auto& [pass, run] = batch->sources[i];
-    const uint64_t new_leaves = run->Absorb(batch->jobs[i], (*results)[i]);
+  // A pass is done only once each result in it has been counted here, with its station.
+  for (const auto& [pass, run, root, new_leaves] : batch->sources) {
     if (new_leaves == 0) continue;
+    run->CountAbsorbed(new_leaves);
     work_done_ += batch->weight * static_cast<double>(new_leaves);
     pass->used |= Only(batch->station);
     if (!IsCard(station)) pass->cpu_leaves[batch->station] += new_leaves;
@@ -238,18 +254,38 @@ void OrderState::PassIsDone(const std::shared_ptr<Pass>& pass) {
   }
 }
 
-std::shared_ptr<const Pass> OrderState::TakeCheck() {
-  if (unchecked_.empty() || busy_cpu_threads_ >= route_.cpu_threads) return nullptr;
+// A share of those that wait, so that small keys do not take the lock one by one.
+std::vector<Check> OrderState::TakeChecks() {
+  constexpr size_t kMostChecks = 32;
+  if (unchecked_.empty() || !MayWork(nullptr)) return {};
+  std::vector<Check> checks(
+      std::clamp<size_t>(unchecked_.size() / route_.cpu_threads, 1, kMostChecks));
+  for (Check& check : checks) {
+    check.pass = std::move(unchecked_.front());
+    unchecked_.pop_front();
+  }
   ++busy_cpu_threads_;
-  std::shared_ptr<const Pass> pass = std::move(unchecked_.front());
-  unchecked_.pop_front();
-  return pass;
+  return checks;
 }
 
-absl::StatusOr<Product> OrderState::RunCheck(const Pass& pass) const {
-  absl::StatusOr<Product> key = pass.CheckAndAssemble();
+void OrderState::RunCheck(Check& check) const {
+  const Pass& pass = *check.pass;
+  absl::StatusOr<Product> product = pass.CheckAndAssemble();
+  if (!product.ok()) {
+    check.product = product.status();
+    RetireSuspects(pass, product.status());
+    return;
+  }
+  if (auto* key = std::get_if<GeneratedKey>(&*product)) {
+    key->index = pass.index;
+    key->backend = BackendNames((pass.first ? *pass.first : pass).credited());
+  }
+  check.product = std::make_shared<const Product>(*std::move(product));
+}
+
+void OrderState::RetireSuspects(const Pass& pass, const absl::Status& fault) const {
   const StationSet suspects = route_.Filter(pass.contributors(), IsCard);
-  if (key.ok() || route_.Filter(suspects, IsDistrusted) != 0) return key;
+  if (route_.Filter(suspects, IsDistrusted) != 0) return;
   // A lasting fault shows in the self-test. A passing one cannot be pinned on one card.
   const StationSet failing = route_.Filter(suspects, [&](const Station& card) {
     return !std::ranges::all_of(layout_.leaf_kinds(),
@@ -257,16 +293,22 @@ absl::StatusOr<Product> OrderState::RunCheck(const Pass& pass) const {
   });
   const StationSet caught = route_.Filter(failing, IsDistrusted);
   for (const Station* card : route_.Members(caught != 0 ? caught : suspects)) {
-    card->device->Retire(absl::DataLossError(absl::StrCat(
-        "a ", work_->noun(), " that it worked on was wrong: ", key.status().message())));
+    card->device->Retire(absl::DataLossError(
+        absl::StrCat("a ", work_->noun(), " that it worked on was wrong: ", fault.message())));
   }
-  return key;
 }
 
-void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<Product> key) {
+void OrderState::FinishChecks(const std::vector<Check>& checks) {
   --busy_cpu_threads_;
   Review();
-  if (ended()) return;
+  for (const Check& check : checks) {
+    if (!ended()) FinishCheck(check);
+  }
+}
+
+void OrderState::FinishCheck(const Check& check) {
+  const Pass& pass = *check.pass;
+  const auto& key = check.product;
   // A card that was wrong once may be wrong where a sample does not look, so even a key that passed
   // starts again. It was never released, which makes its seeds safe to use.
   if (route_.Filter(pass.contributors(), IsDistrusted) != 0) {
@@ -282,11 +324,7 @@ void OrderState::FinishCheck(const Pass& pass, absl::StatusOr<Product> key) {
                                          "; test this machine's CPU and memory")));
     return;
   }
-  if (auto* generated = std::get_if<GeneratedKey>(&*key)) {
-    generated->index = pass.index;
-    generated->backend = BackendNames((pass.first ? *pass.first : pass).credited());
-  }
-  keys_[pass.index] = std::make_shared<const Product>(*std::move(key));
+  keys_[pass.index] = *key;
   while (keys_.contains(keys_ready_)) ++keys_ready_;
 }
 
@@ -349,9 +387,18 @@ std::vector<std::shared_ptr<const Product>> OrderState::ReadyKeys(uint64_t first
   return ready;
 }
 
-void OrderState::Release(uint64_t count) {
+OrderState::Products OrderState::Forget(uint64_t first, uint64_t end) {
+  Products forgotten;
+  for (auto key = keys_.lower_bound(first);
+       key != keys_.end() && key->first < std::min(end, keys_ready_); key = keys_.erase(key)) {
+    forgotten.push_back(std::move(key->second));
+  }
+  return forgotten;
+}
+
+OrderState::Products OrderState::Release(uint64_t count) {
   keys_released_ = std::clamp(count, keys_released_, keys_ready_);
-  keys_.erase(keys_.begin(), keys_.lower_bound(keys_released_));
+  return Forget(0, keys_released_);
 }
 
 std::string OrderState::BackendNames(StationSet set) const {

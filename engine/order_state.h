@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <ranges>
+#include <set>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -17,8 +18,9 @@
 
 namespace keygrove {
 
-// Has no threads and no lock: the engine calls it under its own. A worker is named by its card,
-// or by nullptr for a CPU thread.
+// Has no threads and no lock: the engine calls it under its own. All that costs time for each key
+// happens outside that lock, between a call that starts with Take and one that starts with Finish.
+// A worker is named by its card, or by nullptr for a CPU thread.
 class OrderState {
  public:
   OrderState(std::unique_ptr<const Work> work, Route route);
@@ -28,19 +30,30 @@ class OrderState {
   uint64_t keys_ready() const { return keys_ready_; }
   bool has_batches_out() const { return !in_flight_.empty(); }
 
-  // For the engine to wake those who wait for this order, and no others.
+  // For the engine to wake those who wait for this order, and no others. Each enters the index of
+  // the key that it waits for.
   std::condition_variable& keys_changed() { return keys_changed_; }
+  std::multiset<uint64_t>& awaited() { return awaited_; }
+  bool has_news() const {
+    return ended() || (!awaited_.empty() && *awaited_.begin() < keys_ready_);
+  }
+
+  // The keys that this worker needs for its next batch; mostly none, if they are tall.
+  Opening TakeOpening(const Device* card);
+  // Needs no lock.
+  absl::StatusOr<std::shared_ptr<Pass>> Open(uint64_t index) const;
+  void FinishOpening(const Device* card, Opening opening, absl::StatusOr<PassQueue>& passes);
 
   // Null if there is nothing for this worker.
   std::shared_ptr<Batch> TakeBatch(const Device* card);
-  void FinishBatch(const std::shared_ptr<Batch>& batch,
-                   const absl::StatusOr<std::vector<SubtreeResult>>& results);
+  // Unless `outcome` is an error, the results must have been merged.
+  void FinishBatch(const std::shared_ptr<Batch>& batch, const absl::Status& outcome);
 
-  // For CPU threads. Null if no key is waiting for its check.
-  std::shared_ptr<const Pass> TakeCheck();
+  // For CPU threads. Empty if no key is waiting for its check.
+  std::vector<Check> TakeChecks();
   // Needs no lock. If the key is wrong, retires the cards that are to blame.
-  absl::StatusOr<Product> RunCheck(const Pass& pass) const;
-  void FinishCheck(const Pass& pass, absl::StatusOr<Product> key);
+  void RunCheck(Check& check) const;
+  void FinishChecks(const std::vector<Check>& checks);
 
   // Moves work away from retired devices, and ends an order that has none left or is past its
   // deadline.
@@ -51,10 +64,14 @@ class OrderState {
 
   Progress progress() const;
   std::vector<std::shared_ptr<const Product>> ReadyKeys(uint64_t first, size_t most) const;
-  void Release(uint64_t count);
+
+  // These return what they forget, for the caller to destroy outside the lock.
+  using Products = std::vector<std::shared_ptr<const Product>>;
+  Products Forget(uint64_t first, uint64_t end);
+  Products Release(uint64_t count);
 
  private:
-  using Queue = std::list<std::shared_ptr<Pass>>;
+  using Queue = PassQueue;
 
   StationSet StationsOf(const Device* card) const;
   bool IsRaced(const Batch& batch) const;
@@ -65,11 +82,12 @@ class OrderState {
   uint64_t RoomIn(const Batch& batch, double budget) const;
   Queue::iterator EndOfGroup(Queue::iterator first, size_t station);
   void TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget, Batch& batch) const;
-  Queue::iterator OpenKeys(size_t station);
-  bool OpenKey();
+  bool MayWork(const Device* card) const;
   void Reoffer(Batch& batch, StationSet avoid);
   bool ReofferSlowBatches(StationSet mine);
   void PassIsDone(const std::shared_ptr<Pass>& pass);
+  void RetireSuspects(const Pass& pass, const absl::Status& fault) const;
+  void FinishCheck(const Check& check);
   std::string BackendNames(StationSet set) const;
 
   const std::unique_ptr<const Work> work_;
@@ -80,12 +98,15 @@ class OrderState {
   const Clock::time_point started_ = Clock::now();
 
   std::condition_variable keys_changed_;
+  std::multiset<uint64_t> awaited_;
   absl::Status status_;
   StationSet healthy_;
   int busy_cpu_threads_ = 0;
   double work_done_ = 0;
 
-  uint64_t keys_opened_ = 0;
+  uint64_t keys_opened_ = 0;  // With those that workers are opening now.
+  uint64_t keys_opening_ = 0;
+  int workers_opening_ = 0;
   uint64_t keys_ready_ = 0;  // All keys below this index have passed their check.
   uint64_t keys_released_ = 0;
 

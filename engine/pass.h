@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -37,9 +39,24 @@ struct Pass {
   std::shared_ptr<const WorkItem> plan;
   std::shared_ptr<const Pass> first;  // Set in the second pass of a full verification.
   std::vector<TreeRun> runs;
+  std::mutex merging;  // For the merging side of its runs.
   StationSet allowed;
   StationSet used = 0;
   std::map<size_t, uint64_t> cpu_leaves;  // By station.
+};
+
+using PassQueue = std::list<std::shared_ptr<Pass>>;
+
+// Items that a worker is to open: it draws their seeds and plans their trees.
+struct Opening {
+  uint64_t first = 0;
+  uint64_t count = 0;
+};
+
+// A pass that is done, and what its check has found.
+struct Check {
+  std::shared_ptr<const Pass> pass;
+  absl::StatusOr<std::shared_ptr<const Product>> product;
 };
 
 // Jobs for one call to one back end.
@@ -47,12 +64,13 @@ struct Batch {
   struct Source {
     std::shared_ptr<Pass> pass;
     TreeRun* run;
+    NodeId root;
+    uint64_t new_leaves = 0;  // Once its result is merged.
   };
 
   size_t station = 0;
   LeafParams params;
-  double weight = 1;  // Of one of its leaves, as WorkLayout counts work.
-  std::vector<SubtreeJob> jobs;
+  double weight = 1;            // Of one of its leaves, as WorkLayout counts work.
   std::vector<Source> sources;  // One for each job.
   uint64_t leaves = 0;
   Clock::time_point due;

@@ -30,14 +30,14 @@ SubtreeJob TreePlan::JobFor(NodeId root) const {
 }
 
 TreeRun::TreeRun(const TreePlan& plan, LeafIndex skipped)
-    : plan_(&plan), untaken_leaves_(LeavesUnder(plan.root())) {
+    : plan_(&plan), untaken_leaves_(LeavesUnder(plan.root())), missing_leaves_(untaken_leaves_) {
   const LeafIndex first = FirstLeafUnder(plan.root());
   const LeafIndex start = first + skipped % LeavesUnder(plan.root());
   if (start > first) untaken_.push_back({first, start});
   untaken_.push_back({start, first + LeavesUnder(plan.root())});
 }
 
-SubtreeJob TreeRun::Take(uint64_t max_leaves) {
+NodeId TreeRun::Take(uint64_t max_leaves) {
   LeafRange& range = untaken_.back();
   const uint64_t room = std::min<uint64_t>(max_leaves, range.end - range.begin);
   const auto level =
@@ -46,7 +46,7 @@ SubtreeJob TreeRun::Take(uint64_t max_leaves) {
   range.begin += LeavesUnder(root);
   untaken_leaves_ -= LeavesUnder(root);
   if (range.begin == range.end) untaken_.pop_back();
-  return plan_->JobFor(root);
+  return root;
 }
 
 void TreeRun::PutBack(NodeId root) {
@@ -77,11 +77,15 @@ uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
     if (plan_->Wants(id)) nodes_[id] = node;
   }
   finished_[id] = node;
+  return new_leaves;
+}
+
+void TreeRun::CountAbsorbed(uint64_t new_leaves) {
+  missing_leaves_ -= new_leaves;
   if (done()) {
     untaken_.clear();
     untaken_leaves_ = 0;
   }
-  return new_leaves;
 }
 
 bool TreeRun::IsCovered(NodeId id) const {

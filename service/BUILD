@@ -12,6 +12,7 @@ CORE = [
     "log.*",
     "messages.*",
     "operations/*",
+    "packer.*",
     "room/*",
 ]
 
@@ -22,6 +23,7 @@ library(
     precompiled = "rpc",
     deps = [
         "//base:json_line",
+        "//base:parallel",
         "//base:process",
         "//engine",
         "//keys/formats",

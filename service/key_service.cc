@@ -45,8 +45,11 @@ constexpr uint64_t kOperationsPerPage = 200;
 absl::Status CallEnded() { return absl::CancelledError("the call was cancelled"); }
 
 // The job, if it names its recipients and the policy allows it.
-absl::StatusOr<Job> TakeJob(Call& call, const v1::KeySpec& spec) {
+template <class Request>
+absl::StatusOr<Job> TakeJob(Call& call, const Request& request) {
+  const v1::KeySpec& spec = request.spec();
   KG_ASSIGN_OR_RETURN(Job job, Job::Take(spec));
+  if (request.share_encapsulation()) job.packer.ShareEncapsulation();
   KG_RETURN_IF_ERROR(call.Permit(job));
   call.Note("format", spec.format().empty() ? std::string(kOwnFormat) : spec.format());
   if (!spec.recipients().empty()) return job;
@@ -85,12 +88,15 @@ class KeyService final : public v1::KeyService::Service {
   grpc::Status Generate(ServerContext* context, const v1::GenerateRequest* request,
                         ServerWriter<v1::GenerateResponse>* writer) override {
     return Serve(context, "Generate", [&](Call& call) -> absl::Status {
-      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, request->spec()));
+      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, *request));
       KG_ASSIGN_OR_RETURN(const std::string id, NewOperationId());
       call.Note("operation", id);
       return operations_.RunTransient(
           call.caller(), call.grant(), job, [&] { return call.Allow(); },
-          [&](Generation& work) { return StreamFreshKeys(call, id, work, job.packer, *writer); });
+          [&](Generation& work, const Needs& needs) {
+            return StreamFreshKeys(call, id, work, job.packer,
+                                   KeysPerMessage(needs.memory.sealed_bytes), *writer);
+          });
     });
   }
 
@@ -98,7 +104,7 @@ class KeyService final : public v1::KeyService::Service {
                       v1::Operation* response) override {
     return Serve(context, "Submit", [&](Call& call) -> absl::Status {
       const std::string digest = DigestOf(request->spec());
-      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, request->spec()));
+      KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, *request));
       if (request->request_id().size() > kMaxRequestIdSize ||
           !std::ranges::all_of(request->request_id(), absl::ascii_isprint)) {
         return absl::InvalidArgumentError("a request id is up to 128 printable ASCII characters");
@@ -229,13 +235,14 @@ class KeyService final : public v1::KeyService::Service {
   grpc::Status Estimate(ServerContext* context, const v1::EstimateRequest* request,
                         v1::EstimateResponse* response) override {
     return Serve(context, "Estimate", [&](Call& call) -> absl::Status {
-      KG_ASSIGN_OR_RETURN(const Job job, Job::Take(request->spec()));
+      KG_ASSIGN_OR_RETURN(Job job, Job::Take(request->spec()));
+      job.packer.ShareEncapsulation();
       KG_RETURN_IF_ERROR(call.Permit(job));
       KG_RETURN_IF_ERROR(call.Allow());
       const std::unique_lock turn = operations_.admission().TakeTurnToMeasure(job.order);
       KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order));
       const absl::Duration sealing = job.packer.TimeToPack(job.order, operations_.issuer());
-      estimate.duration = WithSerialWork(estimate.duration, estimate.threads, sealing);
+      estimate.duration += sealing / estimate.threads;
       *response = ToMessage(job, estimate);
       return absl::OkStatus();
     });
@@ -317,13 +324,14 @@ class KeyService final : public v1::KeyService::Service {
   }
 
   absl::Status StreamFreshKeys(Call& call, const std::string& id, Generation& work,
-                               const Packer& packer, ServerWriter<v1::GenerateResponse>& writer) {
+                               const Packer& packer, uint64_t most,
+                               ServerWriter<v1::GenerateResponse>& writer) {
     for (uint64_t next = 0; !call.cancelled();) {
       // This stream's work stops when its caller goes, so it must notice that soon.
       const Progress progress =
-          work.Await(next, std::min(Waiter(waiting_).interval(), absl::Seconds(1)));
-      KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys, PackReadyKeys(work, next, kKeysPerMessage, 0,
-                                                                   packer, operations_.issuer()));
+          work.AwaitSeveral(next, most, std::min(Waiter(waiting_).interval(), absl::Seconds(1)));
+      KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys,
+                          packer.Pack(work.TakeKeys(next, most), 0, operations_.issuer()));
       v1::GenerateResponse response;
       *response.mutable_progress() = ToMessage(progress);
       for (v1::Key& key : keys) *response.add_keys() = std::move(key);

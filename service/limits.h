@@ -1,6 +1,7 @@
 // What a server takes on. docs/api.md lists the limits and their errors.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/time/time.h"
@@ -8,9 +9,14 @@
 
 namespace keygrove {
 
-// A message, or a transaction, takes keys until it has this many or this size.
-inline constexpr uint64_t kKeysPerMessage = 128;
+// A message, or a transaction, takes keys up to this many and this size, but at least one.
+inline constexpr uint64_t kKeysPerMessage = 512;
 inline constexpr uint64_t kBytesPerMessage = 1 << 20;
+
+constexpr uint64_t KeysPerMessage(uint64_t sealed_bytes) {
+  return std::clamp<uint64_t>(kBytesPerMessage / std::max<uint64_t>(sealed_bytes, 1), 1,
+                              kKeysPerMessage);
+}
 
 // Connections leave this many descriptors to the server's files and health checks.
 inline constexpr uint64_t kReservedDescriptors = 24;

@@ -25,7 +25,10 @@ test_program(
 
 test_program(
     name = "engine_test",
-    srcs = ["engine_test.cc"],
+    srcs = [
+        "engine_test.cc",
+        "parallel_test.cc",
+    ],
     tags = ["threads"],
     deps = ["//tests/support:keys"],
 )
@@ -77,7 +80,7 @@ test_program(
         "vectors_test.cc",
         "whole_life_test.cc",
     ],
-    linkopts = ["-Wl,--wrap=EVP_DigestInit_ex2"],
+    linkopts = ["-Wl,--wrap=EVP_MD_CTX_copy_ex"],
     shard_count = 2,
     # Too slow for the sanitizers, which see the same code in other tests.
     tags = ["unsanitized"],
@@ -110,6 +113,7 @@ test_program(
     name = "server_test",
     srcs = [
         "access_test.cc",
+        "batch_envelope_test.cc",
         "delivery_test.cc",
         "device_list_test.cc",
         "exhaustion_test.cc",

@@ -47,12 +47,14 @@ TEST_P(Merging, AnySplitOrderOrRepeatGivesTheSequentialNodes) {
     uint64_t counted = 0;
     while (!run.done() || !out.empty()) {
       if (run.untaken_leaves() > 0 && (out.empty() || random_() % 3 != 0)) {
-        out.push_back(run.Take(1 + random_() % largest));
+        out.push_back(plan.JobFor(run.Take(1 + random_() % largest)));
         if (random_() % 8 == 0) run.PutBack(out.back().root);
       } else {
         ASSERT_FALSE(out.empty());
         std::swap(out[random_() % out.size()], out.back());
-        counted += run.Absorb(out.back(), Answer(out.back()));
+        const uint64_t new_leaves = run.Absorb(out.back(), Answer(out.back()));
+        run.CountAbsorbed(new_leaves);
+        counted += new_leaves;
         out.pop_back();
       }
     }

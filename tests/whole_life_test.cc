@@ -12,11 +12,10 @@ thread_local uint64_t hashes = 0;
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's --wrap
 // chooses these names. Every hash of the plain schemes starts with this call.
-extern "C" int __real_EVP_DigestInit_ex2(EVP_MD_CTX*, const EVP_MD*, const OSSL_PARAM*);
-extern "C" int __wrap_EVP_DigestInit_ex2(EVP_MD_CTX* context, const EVP_MD* type,
-                                         const OSSL_PARAM* params) {
+extern "C" int __real_EVP_MD_CTX_copy_ex(EVP_MD_CTX*, const EVP_MD_CTX*);
+extern "C" int __wrap_EVP_MD_CTX_copy_ex(EVP_MD_CTX* context, const EVP_MD_CTX* fresh) {
   ++hashes;
-  return __real_EVP_DigestInit_ex2(context, type, params);
+  return __real_EVP_MD_CTX_copy_ex(context, fresh);
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "engine/engine.h"
@@ -92,6 +93,7 @@ absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyP
   if (identity.has_value()) return absl::InvalidArgumentError("--identity needs --server");
   EngineOptions options;
   options.threads = static_cast<int>(threads);
+  LimitParallelThreads(options.threads);
   options.fault_log = [](const Device& device, const absl::Status& reason) {
     Warn(absl::StrCat(device.info().name, " was taken out of use: ", reason.message()));
   };

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/file_io.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "client/remote/unpacker.h"
@@ -24,6 +25,7 @@ namespace fs = std::filesystem;
 
 constexpr int kTrials = 8;
 
+// Where all keys are opened here they share an encapsulation, and that takes no time to speak of.
 absl::StatusOr<absl::Duration> TimeToOpen(ByteView content) {
   KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Generate(KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const Sealer sealer, Sealer::For(recipient.public_half()));
@@ -78,11 +80,13 @@ absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySp
   const uint32_t private_files = std::max(spec.sectors(), 1U);
   const Bytes content(std::min<uint64_t>(estimate.private_key_bytes() / private_files, 1 << 20));
   absl::Duration each;
-  if (NeedsOwnKey(spec)) each += private_files * TimeToOpen(content).value_or(absl::Duration());
+  if (NeedsOwnKey(spec) && spec.recipients_size() > 1) {
+    each += private_files * TimeToOpen(content).value_or(absl::Duration());
+  }
   if (!folder.empty()) {
     each += (private_files + 1) * TimeToWrite(content, folder).value_or(absl::Duration());
   }
-  return each * spec.count();
+  return each * spec.count() / ParallelThreads();
 }
 
 size_t SealSignatureSize(bool on_server, const std::optional<KeyPair>& issuer) {

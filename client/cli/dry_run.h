@@ -12,7 +12,7 @@
 
 namespace keygrove {
 
-// The time that one thread here needs to open the keys and write them, from a trial with zeros in
+// The time that this machine needs to open the keys and write them, from a trial with zeros in
 // files that get no name. It leaves the disk out if `folder` is empty or cannot be tried.
 absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
                            const std::filesystem::path& folder);

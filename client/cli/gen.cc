@@ -19,7 +19,6 @@
 #include "keys/formats/profile.h"
 #include "keys/private/seed_file.h"
 #include "rpc/durations.h"
-#include "service/job.h"
 
 namespace keygrove {
 namespace {
@@ -193,10 +192,7 @@ absl::Status RunGen(const GenOptions& options) {
   const absl::Duration making = FromMessage(estimate.duration());
   const bool on_server = options.service.server.has_value();
   return PrintEstimate(estimate, delivery.spec, SealSignatureSize(on_server, issuer),
-                       on_server
-                           ? std::max(making, storing)
-                           : WithSerialWork(making, static_cast<int>(estimate.threads()), storing),
-                       options.json);
+                       on_server ? std::max(making, storing) : making + storing, options.json);
 }
 
 }  // namespace

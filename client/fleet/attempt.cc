@@ -6,6 +6,8 @@
 #include <cstdio>
 
 #include "absl/strings/str_cat.h"
+#include "base/parallel.h"
+#include "base/parallel_files.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "client/fleet/job.h"
@@ -41,24 +43,34 @@ v1::KeySpec SpecFor(const v1::FleetPart& part, v1::KeySpec base) {
   return base;
 }
 
+namespace {
+
+DeviceKey DeviceKeyOf(const v1::FleetPart& part, KeyFiles files) {
+  ManifestEntry entry = EntryFor(part, part.devices().at(static_cast<int>(files.number)));
+  SecretBytes& file = files.private_files.front().content;
+  entry.public_key = ToHex(files.public_key);
+  entry.key_sha256 = Sha256Hex(file.Reveal());
+  return {entry.ToLine(), entry.KeyFile().filename(), std::move(file)};
+}
+
+}  // namespace
+
 absl::Status MakeDeviceKeys(
     Client& client, const v1::FleetPart& part, const v1::KeySpec& base,
     const std::function<absl::Status(const v1::Progress&, absl::Span<const DeviceKey>)>& take) {
   v1::KeySpec spec = SpecFor(part, base);
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Create(spec, std::move(own)));
-  return client.Generate(
+  return client.GenerateInBatches(
       spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
-        std::vector<DeviceKey> made;
-        for (const v1::Key& key : keys) {
-          if (key.index() >= spec.count())
-            return absl::InternalError("the server sent too many keys");
-          KG_ASSIGN_OR_RETURN(KeyFiles files, unpacker.Unpack(key));
-          DeviceKey& each = made.emplace_back(EntryFor(part, part.devices(key.index())),
-                                              std::move(files.private_files.front().content));
-          each.entry.public_key = ToHex(files.public_key);
-          each.entry.key_sha256 = Sha256Hex(each.file.Reveal());
+        if (!keys.empty() && keys.rbegin()->index() >= spec.count()) {
+          return absl::InternalError("the server sent too many keys");
         }
+        KG_ASSIGN_OR_RETURN(std::vector<KeyFiles> files, unpacker.UnpackAll(keys));
+        KG_ASSIGN_OR_RETURN(const std::vector<DeviceKey> made,
+                            ParallelMap<DeviceKey>(Stage::kEnter, files.size(), [&](size_t i) {
+                              return DeviceKeyOf(part, std::move(files[i]));
+                            }));
         return take(progress, made);
       });
 }
@@ -81,10 +93,10 @@ absl::Status Attempt::Add(absl::Span<const DeviceKey> keys) {
   std::vector<NewFile> files;
   std::string entries;
   for (const DeviceKey& key : keys) {
-    files.push_back({key.entry.KeyFile().filename(), key.file.Reveal()});
-    entries += key.entry.ToLine();
+    files.push_back({key.file_name, key.file.Reveal()});
+    entries += key.line;
   }
-  if (!files.empty()) KG_RETURN_IF_ERROR(WriteNewFiles(folder_, files));
+  if (!files.empty()) KG_RETURN_IF_ERROR(WriteNewFileSets(folder_, files, 1));
   entries_ += entries;
   return absl::OkStatus();
 }

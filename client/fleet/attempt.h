@@ -20,7 +20,8 @@
 namespace keygrove {
 
 struct DeviceKey {
-  ManifestEntry entry;
+  std::string line;  // For the manifest.
+  std::string file_name;
   SecretBytes file;
 };
 

@@ -7,7 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "base/line_file.h"
+#include "base/parallel_files.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "client/fleet/job.h"
@@ -19,6 +19,27 @@ namespace keygrove {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct Problem {
+  std::string_view kind;
+  std::string detail;
+};
+
+struct KeyState {
+  bool is_taken = false;
+  std::optional<Problem> problem = std::nullopt;
+};
+
+// All that one line shows by itself.
+struct Findings {
+  absl::StatusOr<ManifestEntry> entry;
+  Digest128 public_key;
+  fs::path file;
+  Digest128 file_digest;
+  absl::StatusOr<KeyState> key = KeyState();
+};
+
+enum class FileKind : uint8_t { kExpected, kFolder, kWork, kUnlisted };
 
 class Checker {
  public:
@@ -34,10 +55,11 @@ class Checker {
     KG_RETURN_IF_ERROR(CheckSeal(*size));
     uint64_t number = 0;
     absl::Status failure;
-    const absl::StatusOr<LineFileEnd> end =
-        ForEachLine(options_.folder / kManifestFile, [&](std::string_view line) {
-          // ForEachLine would blame the manifest's line for a key file that cannot be read.
-          failure = CheckLine(++number, line);
+    const absl::StatusOr<LineFileEnd> end = ForEachExaminedLine<Findings>(
+        options_.folder / kManifestFile, [&](std::string_view line) { return Examine(line); },
+        [&](std::string_view /*line*/, const Findings& findings) {
+          // The manifest's line would be blamed for a key file that cannot be read.
+          failure = Tally(++number, findings);
           return failure;
         });
     KG_RETURN_IF_ERROR(failure);
@@ -111,11 +133,23 @@ class Checker {
     return absl::OkStatus();
   }
 
-  absl::Status CheckLine(uint64_t number, std::string_view line) {
+  Findings Examine(std::string_view line) const {
+    Findings findings;
+    findings.entry = ManifestEntry::Parse(line);
+    if (!findings.entry.ok()) return findings;
+    findings.public_key = ShortDigest(findings.entry->public_key);
+    if (options_.public_only) return findings;
+    findings.file = findings.entry->KeyFile();
+    findings.file_digest = ShortDigest(findings.file.native());
+    findings.key = StateOfKey(*findings.entry);
+    return findings;
+  }
+
+  absl::Status Tally(uint64_t number, const Findings& findings) {
     const auto report = [&](std::string_view kind, std::string_view detail) {
       Report(kind, kManifestFile, absl::StrCat("line ", number, ": ", detail));
     };
-    const absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
+    const absl::StatusOr<ManifestEntry>& entry = findings.entry;
     if (!entry.ok()) {
       report("changed", entry.status().message());
       return absl::OkStatus();
@@ -123,36 +157,41 @@ class Checker {
     ++summary_.keys;
     if (const absl::Status added = ledger_.Add(*entry); !added.ok())
       report("repeated", added.message());
-    const auto [earlier, is_new] = public_keys_.try_emplace(ShortDigest(entry->public_key), number);
+    const auto [earlier, is_new] = public_keys_.try_emplace(findings.public_key, number);
     if (!is_new) {
       report("repeated", absl::StrCat("its public key ", entry->public_key, " is also on line ",
                                       earlier->second));
     }
-    return options_.public_only ? absl::OkStatus() : CheckKeyFile(*entry);
+    if (options_.public_only) return absl::OkStatus();
+    files_.insert(findings.file_digest);
+    KG_ASSIGN_OR_RETURN(const KeyState key, findings.key);
+    if (key.is_taken) ++summary_.taken;
+    if (key.problem.has_value()) Report(key.problem->kind, findings.file, key.problem->detail);
+    return absl::OkStatus();
   }
 
-  absl::Status CheckKeyFile(const ManifestEntry& entry) {
-    const fs::path name = entry.KeyFile();
+  absl::StatusOr<KeyState> StateOfKey(const ManifestEntry& entry) const {
     const std::string owner = absl::StrCat("the key of device \"", Shown(entry.device_id), "\"");
-    files_.insert(ShortDigest(name.native()));
     // Stations may be at work. A key goes only after its record has come, so the key is read first.
     KG_ASSIGN_OR_RETURN(const std::optional<bool> is_whole, IsWhole(entry));
     const auto record = TakeRecords(options_.folder, entry).Read();
+    KeyState state;
     if (absl::IsFailedPrecondition(record.status())) {
-      Report("changed", name,
-             absl::StrCat("the record of its taking: ", record.status().message()));
-      return absl::OkStatus();
+      state.problem = {"changed",
+                       absl::StrCat("the record of its taking: ", record.status().message())};
+      return state;
     }
     KG_RETURN_IF_ERROR(record.status());
     if (record->has_value() && ((*record)->is_final || !is_whole.has_value())) {
-      ++summary_.taken;
-      KG_ASSIGN_OR_RETURN(const bool is_back, Exists(options_.folder / name));
-      if (is_back)
-        Report("extra", name, absl::StrCat(owner, " was taken, so this is a second copy"));
+      state.is_taken = true;
+      KG_ASSIGN_OR_RETURN(const bool is_back, Exists(options_.folder / entry.KeyFile()));
+      if (is_back) {
+        state.problem = {"extra", absl::StrCat(owner, " was taken, so this is a second copy")};
+      }
     } else if (!is_whole.value_or(false)) {
-      Report(is_whole.has_value() ? "changed" : "missing", name, owner);
+      state.problem = {is_whole.has_value() ? "changed" : "missing", owner};
     }
-    return absl::OkStatus();
+    return state;
   }
 
   // Nothing if the key's file is not there.
@@ -180,28 +219,37 @@ class Checker {
            files_.contains(ShortDigest(TakeRecords::KeyFileOf(name).native()));
   }
 
+  absl::StatusOr<FileKind> KindOf(const fs::path& name) const {
+    if (name == kManifestFile || name == kManifestSealFile || name == kIndexFile ||
+        name == kNextIndexFile)
+      return FileKind::kExpected;
+    if (name == kWorkFolder) return FileKind::kWork;
+    const fs::path path = options_.folder / name;
+    struct stat facts = {};
+    if (lstat(path.c_str(), &facts) != 0) {
+      // A station may have taken it since the folder was listed.
+      if (errno == ENOENT) return FileKind::kExpected;
+      return FileError("examine", path);
+    }
+    if (S_ISDIR(facts.st_mode)) return FileKind::kFolder;
+    const bool is_lock = name == ".lock" && facts.st_size == 0;
+    return is_lock || IsListed(name) ? FileKind::kExpected : FileKind::kUnlisted;
+  }
+
   // Within one of the fleet's folders, which is given from the top.
   absl::Status FindExtraFiles(const fs::path& inner) {
     KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(options_.folder / inner));
     KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
-    for (const std::string& each : names) {
-      const fs::path name = inner / each;
-      if (name == kManifestFile || name == kManifestSealFile || name == kIndexFile ||
-          name == kNextIndexFile)
-        continue;
-      if (name == kWorkFolder) {
-        Report("extra", name, "a run is unfinished; run `keygrove provision` again");
-        continue;
-      }
-      struct stat facts = {};
-      if (lstat((folder.path() / each).c_str(), &facts) != 0) {
-        if (errno == ENOENT) continue;  // A station has taken it since the folder was listed.
-        return FileError("examine", folder.path() / each);
-      }
-      if (S_ISDIR(facts.st_mode)) {
-        KG_RETURN_IF_ERROR(FindExtraFiles(name));
-      } else if ((name != ".lock" || facts.st_size != 0) && !IsListed(name)) {
-        Report("extra", name, "the manifest does not list it");
+    KG_ASSIGN_OR_RETURN(const std::vector<FileKind> kinds,
+                        ParallelMap<FileKind>(Stage::kEnter, names.size(),
+                                              [&](size_t i) { return KindOf(inner / names[i]); }));
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (kinds[i] == FileKind::kFolder) {
+        KG_RETURN_IF_ERROR(FindExtraFiles(inner / names[i]));
+      } else if (kinds[i] == FileKind::kWork) {
+        Report("extra", inner / names[i], "a run is unfinished; run `keygrove provision` again");
+      } else if (kinds[i] == FileKind::kUnlisted) {
+        Report("extra", inner / names[i], "the manifest does not list it");
       }
     }
     return absl::OkStatus();

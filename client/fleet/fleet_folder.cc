@@ -1,7 +1,10 @@
 #include "client/fleet/fleet_folder.h"
 
 #include <cerrno>
+#include <map>
 
+#include "absl/strings/str_join.h"
+#include "base/parallel.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "client/fleet/manifest_index.h"
@@ -12,6 +15,9 @@ namespace keygrove {
 namespace {
 
 namespace fs = std::filesystem;
+
+// There are 256, and a process may be allowed no more descriptors.
+constexpr int kMostShelvesAtOnce = 32;
 
 // A worker that has lost its job may still be adding or removing files there for a moment.
 absl::Status RemoveTree(const fs::path& path) {
@@ -29,6 +35,20 @@ absl::Status RemoveTree(const fs::path& path) {
 absl::Status SyncFolderAt(const fs::path& path) {
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path));
   return folder.Sync();
+}
+
+// Leaves out files that have gone from `source` already.
+absl::Status MoveOntoShelf(const Folder& source, const std::vector<std::string>& names,
+                           const fs::path& path) {
+  KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(path));
+  KG_ASSIGN_OR_RETURN(const Folder shelf, has_shelf ? Folder::Open(path) : Folder::Create(path));
+  for (const std::string& name : names) {
+    KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(source.path() / name));
+    if (!is_waiting) continue;
+    const StageTimer timer(Stage::kName);
+    KG_RETURN_IF_ERROR(source.MoveOut(name, shelf, name));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -117,7 +137,10 @@ absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
     KG_RETURN_IF_ERROR(Shelve(commit, shelves));
   }
   if (shelves.empty()) return absl::OkStatus();
-  for (const fs::path& shelf : shelves) KG_RETURN_IF_ERROR(SyncFolderAt(shelf));
+  const std::vector<fs::path> listed(shelves.begin(), shelves.end());
+  KG_RETURN_IF_ERROR(ParallelFor(
+      Stage::kWrite, listed.size(), [&](size_t i) { return SyncFolderAt(listed[i]); },
+      kMostShelvesAtOnce));
   return SyncFolderAt(folder_.path() / kKeysFolder);
 }
 
@@ -125,18 +148,20 @@ absl::Status FleetFolder::Enter(const CommittedKeys& commit) {
   KG_ASSIGN_OR_RETURN(const std::vector<ManifestEntry> fresh, commit.FreshEntries(ledger_));
   if (fresh.empty()) return absl::OkStatus();
   KG_RETURN_IF_ERROR(provenance_.Check(commit, state_.signed_statement));
-  std::string lines;
-  for (const ManifestEntry& entry : fresh) {
-    const fs::path target = folder_.path() / entry.KeyFile();
+  const auto line_of = [&](size_t i) -> absl::StatusOr<std::string> {
+    const fs::path target = folder_.path() / fresh[i].KeyFile();
     KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(target));
     if (is_taken) {
       return AboutFile(target, absl::AlreadyExistsError(
                                    "it exists, but the manifest lacks it; is that an older copy?"));
     }
     // The record of another key shows that an older manifest was put back.
-    KG_RETURN_IF_ERROR(TakeRecords(folder_.path(), entry).Read().status());
-    lines += entry.ToLine();
-  }
+    KG_RETURN_IF_ERROR(TakeRecords(folder_.path(), fresh[i]).Read().status());
+    return fresh[i].ToLine();
+  };
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> each_line,
+                      ParallelMap<std::string>(Stage::kEnter, fresh.size(), line_of));
+  const std::string lines = absl::StrJoin(each_line, "");
   KG_RETURN_IF_ERROR(manifest_.Append(lines));
   state_.digest.Add(lines);
   for (const ManifestEntry& entry : fresh) KG_RETURN_IF_ERROR(ledger_.Add(entry));
@@ -152,23 +177,31 @@ absl::Status FleetFolder::Seal() {
   return absl::OkStatus();
 }
 
-// Opens one shelf at a time: there are 256, and a process may be allowed no more descriptors.
 absl::Status FleetFolder::Shelve(const CommittedKeys& commit, std::set<fs::path>& shelves) const {
   KG_ASSIGN_OR_RETURN(const Folder source, Folder::Open(commit.path));
-  for (const ManifestEntry& entry : commit.entries) {
-    if (!ledger_.HasSameKey(entry)) continue;
-    const fs::path target = folder_.path() / entry.KeyFile();
-    // A key that an earlier run has moved may not be durable yet, so its shelf is synced too.
-    if (shelves.insert(target.parent_path()).second) {
-      KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(target.parent_path()));
-      if (!has_shelf) KG_RETURN_IF_ERROR(Folder::Create(target.parent_path()).status());
-    }
-    KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(commit.path / target.filename()));
-    if (!is_waiting) continue;
-    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(target.parent_path()));
-    KG_RETURN_IF_ERROR(source.MoveOut(target.filename(), shelf, target.filename()));
+  struct Place {
+    std::string shelf;  // Empty for a key that the manifest does not have.
+    std::string name;
+  };
+  const auto place_of = [&](size_t i) {
+    if (!ledger_.HasSameKey(commit.entries[i])) return Place();
+    const fs::path target = folder_.path() / commit.entries[i].KeyFile();
+    return Place{target.parent_path(), target.filename()};
+  };
+  KG_ASSIGN_OR_RETURN(std::vector<Place> places,
+                      ParallelMap<Place>(Stage::kEnter, commit.entries.size(), place_of));
+  std::map<std::string, std::vector<std::string>> by_shelf;
+  for (Place& place : places) {
+    if (!place.shelf.empty()) by_shelf[place.shelf].push_back(std::move(place.name));
   }
-  return absl::OkStatus();
+  if (by_shelf.empty()) return absl::OkStatus();
+  // A key that an earlier run has moved may not be durable yet, so its shelf is synced too.
+  std::vector<std::string> listed;
+  for (const auto& [shelf, names] : by_shelf) shelves.insert(listed.emplace_back(shelf));
+  return ParallelFor(
+      Stage::kEnter, listed.size(),
+      [&](size_t i) { return MoveOntoShelf(source, by_shelf.at(listed[i]), listed[i]); },
+      kMostShelvesAtOnce);
 }
 
 }  // namespace keygrove

@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/file_io.h"
+#include "base/parallel.h"
 #include "base/sha256.h"
 #include "base/status_macros.h"
 #include "keys/sealing/sealed_file.h"
@@ -98,14 +99,14 @@ absl::StatusOr<CommittedKeys> CommittedKeys::Read(const fs::path& path) {
   if (!exists) return commit;
   KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(path / kEntriesFile, kLargestEntries));
   commit.sha256 = Sha256Hex(text.Reveal());
-  for (const std::string_view line :
-       absl::StrSplit(std::string_view(AsText(text.Reveal())), '\n', absl::SkipEmpty())) {
-    absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
-    if (!entry.ok()) {
-      return AboutFile(path / kEntriesFile, absl::InvalidArgumentError(entry.status().message()));
-    }
-    commit.entries.push_back(*std::move(entry));
+  const std::vector<std::string_view> lines =
+      absl::StrSplit(std::string_view(AsText(text.Reveal())), '\n', absl::SkipEmpty());
+  absl::StatusOr<std::vector<ManifestEntry>> entries = ParallelMap<ManifestEntry>(
+      Stage::kEnter, lines.size(), [&](size_t i) { return ManifestEntry::Parse(lines[i]); });
+  if (!entries.ok()) {
+    return AboutFile(path / kEntriesFile, absl::InvalidArgumentError(entries.status().message()));
   }
+  commit.entries = *std::move(entries);
   return commit;
 }
 
@@ -115,16 +116,24 @@ fs::path CommittedKeys::plan_path() const {
 }
 
 absl::StatusOr<std::vector<ManifestEntry>> CommittedKeys::FreshEntries(const Ledger& ledger) const {
-  std::vector<ManifestEntry> fresh;
-  std::set<std::string_view> devices;
-  for (const ManifestEntry& entry : entries) {
-    if (!ledger.IsNext(entry)) continue;
+  using Candidate = std::optional<ManifestEntry>;
+  const auto if_whole = [&](size_t i) -> absl::StatusOr<Candidate> {
+    const ManifestEntry& entry = entries[i];
+    if (!ledger.IsNext(entry)) return std::nullopt;
     const fs::path key = path / entry.KeyFile().filename();
     KG_ASSIGN_OR_RETURN(const bool exists, Exists(key));
-    if (!exists) continue;
+    if (!exists) return std::nullopt;
     KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(key, kMaxSealedFileSize));
-    if (Sha256Hex(file.Reveal()) == entry.key_sha256 && devices.insert(entry.device_id).second) {
-      fresh.push_back(entry);
+    return Sha256Hex(file.Reveal()) == entry.key_sha256 ? Candidate(entry) : std::nullopt;
+  };
+  KG_ASSIGN_OR_RETURN(std::vector<Candidate> whole,
+                      ParallelMap<Candidate>(Stage::kEnter, entries.size(), if_whole));
+  std::vector<ManifestEntry> fresh;
+  std::set<std::string_view> devices;
+  for (size_t i = 0; i < whole.size(); ++i) {
+    Candidate& candidate = whole[i];
+    if (candidate.has_value() && devices.insert(entries[i].device_id).second) {
+      fresh.push_back(*std::move(candidate));
     }
   }
   return fresh;

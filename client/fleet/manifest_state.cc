@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
-#include "base/line_file.h"
+#include "base/parallel_files.h"
 #include "base/status_macros.h"
 #include "client/fleet/take_record.h"
 
@@ -36,8 +36,7 @@ absl::Status ReadManifestInto(const fs::path& folder, const std::optional<KeyPai
   if (is_signed) state.signed_statement = seal->Statement();
   const uint64_t signed_bytes = is_signed ? seal->bytes : 0;
   bool starts_as_sealed = !seal.has_value() || seal->Covers(state.digest);
-  const auto take = [&](std::string_view line) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const ManifestEntry entry, ManifestEntry::Parse(line));
+  const auto take = [&](std::string_view line, const ManifestEntry& entry) -> absl::Status {
     KG_RETURN_IF_ERROR(ledger.Add(entry));
     state.digest.AddLine(line);
     starts_as_sealed = starts_as_sealed || seal->Covers(state.digest);
@@ -46,7 +45,9 @@ absl::Status ReadManifestInto(const fs::path& folder, const std::optional<KeyPai
     }
     return absl::OkStatus();
   };
-  KG_RETURN_IF_ERROR(ForEachLine(folder / kManifestFile, take).status());
+  KG_RETURN_IF_ERROR(
+      ForEachExaminedLine<ManifestEntry>(folder / kManifestFile, &ManifestEntry::Parse, take)
+          .status());
   if (starts_as_sealed) return absl::OkStatus();
   return AboutFile(
       folder / kManifestFile,

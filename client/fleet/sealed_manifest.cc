@@ -1,6 +1,6 @@
 #include "client/fleet/sealed_manifest.h"
 
-#include "base/line_file.h"
+#include "base/parallel_files.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -29,15 +29,15 @@ absl::Status SealedManifest::ForEach(
   ManifestDigest digest;
   uint64_t offset = 0;
   absl::Status failure;  // ForEachLine would blame the manifest's line for it.
-  const auto take = [&](std::string_view text) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(ManifestEntry entry, ManifestEntry::Parse(text));
+  const auto take = [&](std::string_view text, ManifestEntry& entry) {
     const ManifestLine line = {std::move(entry), text, offset, offset < seal_.bytes};
     if (line.is_sealed) digest.AddLine(text);
     offset += text.size() + 1;
     failure = use(line);
     return failure;
   };
-  const absl::Status read = ForEachLine(path, take).status();
+  const absl::Status read =
+      ForEachExaminedLine<ManifestEntry>(path, &ManifestEntry::Parse, take).status();
   KG_RETURN_IF_ERROR(AsDamagedInput(failure.ok() ? read : failure));
   if (seal_.Covers(digest)) return absl::OkStatus();
   return AboutFile(path, absl::InvalidArgumentError(

@@ -9,6 +9,7 @@ library(
     precompiled = "rpc",
     deps = [
         "//base:json_line",
+        "//base:parallel",
         "//keys/formats",
         "//proto:health",
         "//proto:key_service",

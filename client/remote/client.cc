@@ -53,18 +53,21 @@ class GrpcClient final : public Client {
         identity_(std::move(identity)) {}
 
   absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) override {
-    uint64_t next = 0;
-    KG_RETURN_IF_ERROR(
-        Stream(&Stub::Generate, SpecRequest<v1::GenerateRequest>(spec).message, next, receive));
-    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
-    return absl::InternalError("the server sent the wrong number of keys");
+    return CallGenerate(spec, /*share_encapsulation=*/false, receive);
+  }
+
+  absl::Status GenerateInBatches(const v1::KeySpec& spec, const Receiver& receive) override {
+    return CallGenerate(spec, /*share_encapsulation=*/true, receive);
   }
 
   absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
                                        const std::string& request_id) override {
-    SpecRequest<v1::SubmitRequest> request(spec);
-    request.message.set_request_id(request_id);
-    return Unary(&Stub::Submit, request.message);
+    return CallSubmit(spec, /*share_encapsulation=*/false, request_id);
+  }
+
+  absl::StatusOr<v1::Operation> SubmitInBatches(const v1::KeySpec& spec,
+                                                const std::string& request_id) override {
+    return CallSubmit(spec, /*share_encapsulation=*/true, request_id);
   }
 
   absl::Status Fetch(const std::string& operation, uint64_t first,
@@ -141,6 +144,24 @@ class GrpcClient final : public Client {
   bool interrupted() const override { return interrupted_; }
 
  private:
+  absl::Status CallGenerate(const v1::KeySpec& spec, bool share_encapsulation,
+                            const Receiver& receive) {
+    SpecRequest<v1::GenerateRequest> request(spec);
+    request.message.set_share_encapsulation(share_encapsulation);
+    uint64_t next = 0;
+    KG_RETURN_IF_ERROR(Stream(&Stub::Generate, request.message, next, receive));
+    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
+    return absl::InternalError("the server sent the wrong number of keys");
+  }
+
+  absl::StatusOr<v1::Operation> CallSubmit(const v1::KeySpec& spec, bool share_encapsulation,
+                                           const std::string& request_id) {
+    SpecRequest<v1::SubmitRequest> request(spec);
+    request.message.set_request_id(request_id);
+    request.message.set_share_encapsulation(share_encapsulation);
+    return Unary(&Stub::Submit, request.message);
+  }
+
   absl::Status Call(const std::function<absl::Status(grpc::ClientContext&)>& body) {
     grpc::ClientContext context;
     {

@@ -70,6 +70,15 @@ class Client {
   // Returns once the server answers, or `patience` has passed and it is Unavailable. A server that
   // refuses this identity ends the wait at once.
   virtual absl::Status AwaitServer(absl::Duration /*patience*/) { return absl::OkStatus(); }
+
+  // As Generate and Submit, for a caller that can also open PROTECTION_BATCH, as Unpacker can.
+  virtual absl::Status GenerateInBatches(const v1::KeySpec& spec, const Receiver& receive) {
+    return Generate(spec, receive);
+  }
+  virtual absl::StatusOr<v1::Operation> SubmitInBatches(const v1::KeySpec& spec,
+                                                        const std::string& request_id) {
+    return Submit(spec, request_id);
+  }
 };
 
 }  // namespace keygrove

@@ -17,12 +17,8 @@ constexpr absl::Duration kRetryPause = absl::Milliseconds(100);
 
 absl::StatusOr<std::vector<KeyFiles>> UnpackAll(const Unpacker& unpacker, const KeyMessages& keys,
                                                 uint64_t first_number) {
-  std::vector<KeyFiles> all;
-  for (const v1::Key& key : keys) {
-    KG_ASSIGN_OR_RETURN(KeyFiles files, unpacker.Unpack(key));
-    files.number += first_number;
-    all.push_back(std::move(files));
-  }
+  KG_ASSIGN_OR_RETURN(std::vector<KeyFiles> all, unpacker.UnpackAll(keys));
+  for (KeyFiles& files : all) files.number += first_number;
   return all;
 }
 
@@ -90,7 +86,8 @@ class Run {
       KG_RETURN_IF_ERROR(CheckIsNotBehind(AcknowledgedSoFar()));
       return Publish({});
     }
-    const absl::StatusOr<v1::Operation> operation = client_.Submit(spec_, journal_.request_id());
+    const absl::StatusOr<v1::Operation> operation =
+        client_.SubmitInBatches(spec_, journal_.request_id());
     if (!operation.ok()) {
       const absl::Status& status = operation.status();
       is_over_ = journal_.is_new() && !was_sent_ && !absl::IsUnavailable(status) &&
@@ -208,10 +205,10 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
                       KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
   KG_RETURN_IF_ERROR(
       CheckNoJournalClaims(folder.folder(), delivery.first_number, CountOf(delivery)));
-  return client.Generate(
+  return client.GenerateInBatches(
       spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         KG_ASSIGN_OR_RETURN(const auto files, UnpackAll(unpacker, keys, delivery.first_number));
-        if (!files.empty()) KG_RETURN_IF_ERROR(folder.Store(files));
+        KG_RETURN_IF_ERROR(WriteKeys(folder.folder(), files));
         stored += files.size();
         return delivery.observe(progress, keys);
       });

@@ -6,6 +6,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/json_line.h"
+#include "base/parallel.h"
+#include "base/parallel_files.h"
 #include "base/status_macros.h"
 #include "rpc/size_limits.h"
 
@@ -32,6 +34,11 @@ absl::StatusOr<TextFields> ReadRequest(const std::filesystem::path& journal) {
 }
 
 }  // namespace
+
+absl::Status WriteKeys(const Folder& folder, absl::Span<const KeyFiles> keys) {
+  if (keys.empty()) return absl::OkStatus();
+  return WriteNewFileSets(folder, FilesOf(keys), keys.front().private_files.size() + 1);
+}
 
 absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t count) {
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
@@ -154,25 +161,27 @@ absl::Status Journal::RemoveKeyFiles() const {
 
 absl::Status Journal::Open(absl::Span<const KeyFiles> files) {
   KG_RETURN_IF_ERROR(RemoveKeyFiles());  // Those of an attempt that a crash cut short.
-  KG_RETURN_IF_ERROR(WriteNewFiles(own_, FilesOf(files)));
+  KG_RETURN_IF_ERROR(WriteKeys(own_, files));
   return Save(batch_end());
 }
 
 absl::Status Journal::Publish() {
   KG_ASSIGN_OR_RETURN(std::vector<std::string> names, own_.List());
+  const auto is_private = [](const std::string& name) { return !name.ends_with(kPublicSuffix); };
+  const size_t privates = std::ranges::stable_partition(names, is_private).begin() - names.begin();
+  const absl::Span<const std::string> publics = absl::MakeSpan(names).subspan(privates);
   // Another machine's run may have taken a number, and its files may have other suffixes.
-  for (const std::string& name : names) {
-    if (!name.ends_with(kPublicSuffix)) continue;
-    KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(target_.path() / name));
-    if (is_taken) {
-      return AboutFile(target_.path() / name,
-                       absl::AlreadyExistsError("it is another key's; move that key away"));
-    }
-  }
-  std::ranges::stable_partition(
-      names, [](const std::string& name) { return !name.ends_with(kPublicSuffix); });
-  for (const std::string& name : names) {
-    if (KeyNumberOf(name).has_value()) KG_RETURN_IF_ERROR(own_.MoveOut(name, target_, name));
+  KG_RETURN_IF_ERROR(ParallelFor(Stage::kWrite, publics.size(), [&](size_t i) -> absl::Status {
+    const std::filesystem::path path = target_.path() / publics[i];
+    KG_ASSIGN_OR_RETURN(const bool is_taken, Exists(path));
+    if (!is_taken) return absl::OkStatus();
+    return AboutFile(path, absl::AlreadyExistsError("it is another key's; move that key away"));
+  }));
+  for (const auto part : {absl::MakeConstSpan(names).first(privates), publics}) {
+    KG_RETURN_IF_ERROR(ParallelFor(Stage::kName, part.size(), [&](size_t i) {
+      if (!KeyNumberOf(part[i]).has_value()) return absl::OkStatus();
+      return own_.MoveOut(part[i], target_, part[i]);
+    }));
   }
   KG_RETURN_IF_ERROR(target_.Sync());
   return own_.Sync();

@@ -16,6 +16,9 @@
 
 namespace keygrove {
 
+// As KeyFolder::Store, but on all cores. Each key must have as many files as the others.
+absl::Status WriteKeys(const Folder& folder, absl::Span<const KeyFiles> keys);
+
 // AlreadyExists if an unfinished request in `folder` is for one of these key numbers.
 absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t count);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "keys/formats/format.h"
 #include "keys/formats/profile.h"
@@ -67,7 +68,38 @@ absl::Status Unpacker::BindTo(const std::filesystem::path& state_folder) {
   return CheckCanWriteIn(folder, "mark");
 }
 
+absl::Status Unpacker::OpenBatchKeys(const v1::Key& key, BatchKeys& opened) const {
+  for (const v1::Envelope& envelope : key.envelopes()) {
+    if (envelope.protection() != v1::Envelope::PROTECTION_BATCH ||
+        opened.contains(envelope.batch_key())) {
+      continue;
+    }
+    // Such an envelope cannot be stored as a .sealed file.
+    if (is_own_.size() != 1 || !is_own_.front()) return Wrong(key, "it is not sealed by itself");
+    absl::StatusOr<BatchKey> batch_key = BatchKey::Open(*own_, AsBytes(envelope.batch_key()));
+    if (!batch_key.ok()) return Wrong(key, batch_key.status().message());
+    opened.emplace(envelope.batch_key(), *std::move(batch_key));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
+  BatchKeys batch_keys;
+  KG_RETURN_IF_ERROR(OpenBatchKeys(key, batch_keys));
+  return Unpack(key, batch_keys);
+}
+
+absl::StatusOr<std::vector<KeyFiles>> Unpacker::UnpackAll(
+    const google::protobuf::RepeatedPtrField<v1::Key>& keys) const {
+  BatchKeys batch_keys;
+  for (const v1::Key& key : keys) KG_RETURN_IF_ERROR(OpenBatchKeys(key, batch_keys));
+  if (passphrase_ != nullptr) KG_RETURN_IF_ERROR(passphrase_->PrepareToLock());
+  return ParallelMap<KeyFiles>(Stage::kOpen, keys.size(), [&](size_t i) {
+    return Unpack(keys[static_cast<int>(i)], batch_keys);
+  });
+}
+
+absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key, const BatchKeys& batch_keys) const {
   const ByteView public_key = AsBytes(key.public_key());
   const bool fits = WireFor(params_.top()).ParsePublicKeyOf(params_, public_key).has_value();
   if (!fits || key.params() != params_.name) return Wrong(key, "it has other parameters");
@@ -77,11 +109,12 @@ absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
   KeyFiles files = {key.index(), {}, ToBytes(bare_ ? WithoutHssCount(public_key) : public_key)};
   for (size_t i = 0; i < suffixes_.size(); ++i) {
     const v1::Envelope& envelope = key.envelopes(static_cast<int>(i));
-    if (envelope.protection() != v1::Envelope::PROTECTION_CMS) {
+    if (envelope.protection() != v1::Envelope::PROTECTION_CMS &&
+        envelope.protection() != v1::Envelope::PROTECTION_BATCH) {
       return Wrong(key, "its envelope is of an unknown kind; upgrade this client");
     }
     if (is_own_[(in_sectors_ ? i : key.index()) % is_own_.size()]) {
-      KG_ASSIGN_OR_RETURN(SecretBytes content, Open(key, envelope));
+      KG_ASSIGN_OR_RETURN(SecretBytes content, Open(key, envelope, batch_keys));
       files.private_files.push_back({suffixes_[i], std::move(content)});
     } else {
       files.private_files.push_back(
@@ -92,8 +125,14 @@ absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
   return files;
 }
 
-absl::StatusOr<SecretBytes> Unpacker::Open(const v1::Key& key, const v1::Envelope& envelope) const {
-  absl::StatusOr<SecretBytes> content = Unseal(*own_, AsBytes(envelope.content()));
+absl::StatusOr<SecretBytes> Unpacker::Open(const v1::Key& key, const v1::Envelope& envelope,
+                                           const BatchKeys& batch_keys) const {
+  const ByteView sealed = AsBytes(envelope.content());
+  absl::StatusOr<SecretBytes> content =
+      envelope.protection() == v1::Envelope::PROTECTION_CMS
+          ? Unseal(*own_, sealed)
+          : batch_keys.at(envelope.batch_key())
+                .Decrypt({key.index(), AsBytes(key.public_key()), envelope.suffix()}, sealed);
   if (!content.ok()) return Wrong(key, content.status().message());
   if (!own_format_) return content;
   absl::StatusOr<StoredKey> stored = DecodeKeyFile(content->Reveal());

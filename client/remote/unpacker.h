@@ -1,6 +1,7 @@
 // Turns a key as the server sent it into files: checks it, and opens what is sealed to this caller.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/private/key_folder.h"
 #include "keys/private/passphrase.h"
+#include "keys/sealing/batch_key.h"
 #include "keys/sealing/key_pair.h"
 #include "schemes/params.h"
 
@@ -32,11 +34,20 @@ class Unpacker {
 
   // An envelope for someone else becomes a .sealed file.
   absl::StatusOr<KeyFiles> Unpack(const v1::Key& key) const;
+  // The same on all cores, and in order.
+  absl::StatusOr<std::vector<KeyFiles>> UnpackAll(
+      const google::protobuf::RepeatedPtrField<v1::Key>& keys) const;
 
  private:
   Unpacker() = default;
 
-  absl::StatusOr<SecretBytes> Open(const v1::Key& key, const v1::Envelope& envelope) const;
+  // Each by its sealed form, which points into a message.
+  using BatchKeys = std::map<std::string_view, BatchKey>;
+
+  absl::Status OpenBatchKeys(const v1::Key& key, BatchKeys& opened) const;
+  absl::StatusOr<KeyFiles> Unpack(const v1::Key& key, const BatchKeys& batch_keys) const;
+  absl::StatusOr<SecretBytes> Open(const v1::Key& key, const v1::Envelope& envelope,
+                                   const BatchKeys& batch_keys) const;
 
   ParameterSet params_;
   std::vector<std::string> suffixes_;

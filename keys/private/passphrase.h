@@ -20,7 +20,7 @@ struct LockedSeeds {
   std::string ciphertext;
 };
 
-// Not thread-safe.
+// Thread-safe once PrepareToLock has succeeded.
 class Passphrase {
  public:
   explicit Passphrase(SecretBytes text) : text_(std::move(text)) {}
@@ -28,7 +28,9 @@ class Passphrase {
   // The file's first line, without a byte-order mark or its line ending.
   static absl::StatusOr<Passphrase> Read(const std::filesystem::path& path);
 
-  // All seeds that one object locks share a salt, so a batch pays for scrypt once.
+  // All seeds that one object locks share a salt, so a batch pays for scrypt once: here, or in its
+  // first Lock.
+  absl::Status PrepareToLock() const;
   absl::StatusOr<LockedSeeds> Lock(const SecretBytes& seeds, ByteView public_key) const;
   absl::StatusOr<SecretBytes> Unlock(const LockedSeeds& locked, ByteView public_key) const;
 

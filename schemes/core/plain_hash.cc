@@ -6,6 +6,8 @@
 #include <array>
 
 #include "absl/log/check.h"
+#include "base/owned.h"
+#include "base/secret.h"
 
 namespace keygrove {
 namespace {
@@ -22,16 +24,22 @@ constexpr std::array<HashFacts, 4> kFacts = {
 
 const HashFacts& FactsOf(HashFunction function) { return kFacts[static_cast<size_t>(function)]; }
 
-// Fetched once: a fetch costs more than a short hash.
-const EVP_MD* AlgorithmOf(HashFunction function) {
-  static const auto kAlgorithms = [] {
-    std::array<const EVP_MD*, kFacts.size()> algorithms = {};
+// A context that has hashed nothing, made once. To copy it costs far less than to start one, which
+// also counts references that all threads share.
+const EVP_MD_CTX* FreshContextOf(HashFunction function) {
+  static const auto kContexts = [] {
+    std::array<EVP_MD_CTX*, kFacts.size()> contexts = {};
     for (size_t i = 0; i < kFacts.size(); ++i) {
-      algorithms[i] = EVP_MD_fetch(nullptr, kFacts[i].name, nullptr);
+      const Owned<EVP_MD, EVP_MD_free> algorithm(EVP_MD_fetch(nullptr, kFacts[i].name, nullptr));
+      Owned<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
+      if (algorithm != nullptr && context != nullptr &&
+          EVP_DigestInit_ex2(context.get(), algorithm.get(), nullptr) == 1) {
+        contexts[i] = context.release();
+      }
     }
-    return algorithms;
+    return contexts;
   }();
-  return kAlgorithms[static_cast<size_t>(function)];
+  return kContexts[static_cast<size_t>(function)];
 }
 
 }  // namespace
@@ -46,11 +54,14 @@ int BlocksFor(HashFunction function, int size) {
 int WholeBlocksIn(HashFunction function, int size) { return size / FactsOf(function).block_bytes; }
 
 PlainHash::PlainHash(HashFunction function, int n)
-    : algorithm_(AlgorithmOf(function)), context_(EVP_MD_CTX_new(), &EVP_MD_CTX_free), n_(n) {
-  CHECK(algorithm_ != nullptr && context_ != nullptr) << "OpenSSL lacks " << NameOf(function);
+    : fresh_(FreshContextOf(function)),
+      context_(EVP_MD_CTX_new(), &EVP_MD_CTX_free),
+      n_(n),
+      is_xof_(function == HashFunction::kShake128 || function == HashFunction::kShake256) {
+  CHECK(fresh_ != nullptr && context_ != nullptr) << "OpenSSL lacks " << NameOf(function);
 }
 
-void PlainHash::Start() { CHECK_EQ(EVP_DigestInit_ex2(context_.get(), algorithm_, nullptr), 1); }
+void PlainHash::Start() { CHECK_EQ(EVP_MD_CTX_copy_ex(context_.get(), fresh_), 1); }
 
 void PlainHash::Add(ByteView part) {
   CHECK_EQ(EVP_DigestUpdate(context_.get(), part.data(), part.size()), 1);
@@ -58,15 +69,26 @@ void PlainHash::Add(ByteView part) {
 
 void PlainHash::Finish(Node& result) {
   EVP_MD_CTX* context = context_.get();
-  CHECK_EQ(EVP_MD_xof(algorithm_) == 1 ? EVP_DigestFinalXOF(context, result.bytes, n_)
-                                       : EVP_DigestFinal_ex(context, result.bytes, nullptr),
+  CHECK_EQ(is_xof_ ? EVP_DigestFinalXOF(context, result.bytes, n_)
+                   : EVP_DigestFinal_ex(context, result.bytes, nullptr),
            1);
   std::fill(std::begin(result.bytes) + n_, std::end(result.bytes), 0);
 }
 
 void PlainHash::Into(Node& result, std::initializer_list<ByteView> parts) {
+  // A call to OpenSSL costs a tenth of a compression, so short parts go in as one.
+  uint8_t joined[256];
+  size_t size = 0;
+  for (const ByteView part : parts) size += part.size();
   Start();
-  for (const ByteView part : parts) Add(part);
+  if (size <= sizeof(joined)) {
+    uint8_t* end = joined;
+    for (const ByteView part : parts) end = std::ranges::copy(part, end).out;
+    Add({joined, size});
+    Wipe(joined, size);
+  } else {
+    for (const ByteView part : parts) Add(part);
+  }
   Finish(result);
 }
 

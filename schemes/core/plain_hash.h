@@ -34,9 +34,10 @@ class PlainHash {
   void Finish(Node& result);
 
  private:
-  const EVP_MD* algorithm_;
+  const EVP_MD_CTX* fresh_;
   std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
   int n_;
+  bool is_xof_;
 };
 
 }  // namespace keygrove

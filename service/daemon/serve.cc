@@ -1,6 +1,7 @@
 // keygroved serve
 #include <csignal>
 
+#include "base/parallel.h"
 #include "base/process.h"
 #include "base/status_macros.h"
 #include "service/daemon/commands.h"
@@ -28,6 +29,7 @@ absl::Status Serve(const ServeOptions& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   const bool memory_locked = ShieldMemory();
   StartLogging();
+  LimitParallelThreads(static_cast<int>(flags.threads));
   ServerOptions options = {
       {.threads = static_cast<int>(flags.threads)},
       flags.limits,

@@ -42,8 +42,7 @@ absl::StatusOr<Admission::Lease> Admission::AdmitGenerate(const std::string& cal
 
 absl::StatusOr<Admission::Lease> Admission::AdmitFetch(const OperationRecord& record) {
   KG_RETURN_IF_ERROR(AdmitLongCall());
-  const uint64_t in_message =
-      std::clamp<uint64_t>(kBytesPerMessage / record.key_bytes, 1, kKeysPerMessage);
+  const uint64_t in_message = KeysPerMessage(record.key_bytes);
   return stream_memory_.Take({std::min(in_message, record.keys_total), 0, record.key_bytes});
 }
 

@@ -191,9 +191,10 @@ absl::Status Operations::Rebind(const std::string& id, const Claim& claim) {
   return absl::OkStatus();
 }
 
-absl::Status Operations::RunTransient(const std::string& caller, const Grant& grant, Job& job,
-                                      const std::function<absl::Status()>& record_start,
-                                      const std::function<absl::Status(Generation&)>& use) {
+absl::Status Operations::RunTransient(
+    const std::string& caller, const Grant& grant, Job& job,
+    const std::function<absl::Status()>& record_start,
+    const std::function<absl::Status(Generation&, const Needs&)>& use) {
   std::unique_lock turn = admission_.TakeTurnToMeasure(job.order);
   KG_RETURN_IF_ERROR(admission_.CheckStreamMemory());
   KG_ASSIGN_OR_RETURN(const Needs needs, NeedsOf(job));
@@ -207,7 +208,7 @@ absl::Status Operations::RunTransient(const std::string& caller, const Grant& gr
   KG_RETURN_IF_ERROR(store_->Spend(caller, needs.compressions));
   admission.unlock();
   turn = {};
-  return use(*generation);
+  return use(*generation, needs);
 }
 
 absl::Status Operations::CheckNotDraining() const {

@@ -48,7 +48,7 @@ class Operations {
   // Work that lasts only as long as `use` runs.
   absl::Status RunTransient(const std::string& caller, const Grant& grant, Job& job,
                             const std::function<absl::Status()>& record_start,
-                            const std::function<absl::Status(Generation&)>& use);
+                            const std::function<absl::Status(Generation&, const Needs&)>& use);
 
   // Returns once key `index` is stored, the operation has ended or `timeout` has passed.
   void Await(const std::string& id, uint64_t index, absl::Duration timeout);

@@ -15,24 +15,7 @@ namespace {
 
 constexpr std::chrono::seconds kPoll(1);
 
-// Keys that come this close together share a transaction.
-constexpr std::chrono::milliseconds kGathering(25);
-
 }  // namespace
-
-absl::StatusOr<std::vector<v1::Key>> PackReadyKeys(Generation& generation, uint64_t first,
-                                                   uint64_t most, uint64_t offset,
-                                                   const Packer& packer,
-                                                   const std::optional<KeyPair>& issuer) {
-  std::vector<v1::Key> keys;
-  uint64_t bytes = 0;
-  for (const auto& key : generation.Keys(first, std::min(most, kKeysPerMessage))) {
-    if (bytes >= kBytesPerMessage) break;
-    KG_ASSIGN_OR_RETURN(v1::Key packed, packer.Pack(*key, offset + key->index, issuer));
-    bytes += keys.emplace_back(std::move(packed)).ByteSizeLong();
-  }
-  return keys;
-}
 
 Pump::Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& issuer,
            OperationRecord record, Packer packer, MemoryBudget::Lease memory)
@@ -119,12 +102,12 @@ absl::Status Pump::MoveKeys() {
     const auto room = [&] { return keys_acknowledged_ + start_.window - keys_ready_; };
     changed_.wait_for(lock, kPoll, [&] { return interrupted() || room() > 0; });
     if (interrupted()) return absl::CancelledError("");
-    const uint64_t most = room();
+    const uint64_t most = std::min(room(), KeysPerMessage(start_.key_bytes));
     lock.unlock();
 
-    const Progress progress = generation_->Await(next, absl::FromChrono(kPoll));
+    const Progress progress = generation_->AwaitSeveral(next, most, absl::FromChrono(kPoll));
     KG_ASSIGN_OR_RETURN(const std::vector<v1::Key> keys,
-                        PackReadyKeys(*generation_, next, most, offset, packer_, issuer_));
+                        packer_.Pack(generation_->TakeKeys(next, most), offset, issuer_));
     if (keys.empty()) {
       if (next >= progress.keys_ready) KG_RETURN_IF_ERROR(progress.status);
       if (absl::Now() > start_.deadline) return DeadlinePassed();
@@ -137,9 +120,6 @@ absl::Status Pump::MoveKeys() {
     lock.lock();
     keys_ready_ = offset + next;
     changed_.notify_all();
-    if (next >= progress.keys_ready && keys_ready_ < start_.keys_total) {
-      changed_.wait_for(lock, kGathering, [&] { return interrupted(); });
-    }
   }
   return absl::OkStatus();
 }

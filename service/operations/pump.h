@@ -16,12 +16,6 @@
 
 namespace keygrove {
 
-// Seals up to `most` ready keys from `first` on, and numbers them from `offset + first`.
-absl::StatusOr<std::vector<v1::Key>> PackReadyKeys(Generation& generation, uint64_t first,
-                                                   uint64_t most, uint64_t offset,
-                                                   const Packer& packer,
-                                                   const std::optional<KeyPair>& issuer);
-
 // Thread-safe.
 class Pump {
  public:

@@ -16,8 +16,7 @@ constexpr uint64_t kLeastShareBytes = 256 << 10;
 uint64_t Demand::BytesFor(uint64_t count) const {
   // A message exists as an object, as gRPC's bytes and as TLS records.
   constexpr uint64_t kCopies = 3;
-  const uint64_t in_message = std::min(
-      {count, kKeysPerMessage, kBytesPerMessage / std::max<uint64_t>(sealed_bytes, 1) + 1});
+  const uint64_t in_message = std::min(count, KeysPerMessage(sealed_bytes));
   return count * engine_bytes + kCopies * in_message * sealed_bytes;
 }
 

@@ -1,0 +1,159 @@
+#include "service/packer.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "base/parallel.h"
+#include "base/status_macros.h"
+#include "keys/sealing/sealed_file.h"
+
+namespace keygrove {
+namespace {
+
+// An ML-KEM-1024 envelope, and an ML-DSA-87 trailer, both rounded up.
+constexpr uint64_t kEnvelopeOverhead = 2000;
+constexpr uint64_t kTrailerSize = 5000;
+
+NodeMap BlankNodes(absl::Span<const NodeId> ids) {
+  NodeMap nodes;
+  for (const NodeId id : ids) nodes.emplace_hint(nodes.end(), id, Node());
+  return nodes;
+}
+
+// A key's first sector, with zeros for all its values. No later sector is larger but for its
+// indexes.
+GeneratedKey BlankKey(const Order& order) {
+  const ParameterSet& params = order.params;
+  const TreeRules& rules = TreeRulesFor(params.top());
+  GeneratedKey blank;
+  PrivateKey& key = blank.sectors.emplace_back();
+  key.params = params;
+  key.profile = order.profile;
+  key.seeds = SecretBytes(rules.SeedSize(params.top()));
+  key.public_key = {params.top(),
+                    params.levels.size(),
+                    rules.TreeFromSeeds(params.top(), key.seeds).public_seed,
+                    {}};
+  key.range = SectorRange(params, 0, order.sectors);
+  if (params.stateless) {
+    key.kept_nodes.resize(KeptIds(params).size());
+    return blank;
+  }
+  for (size_t level = 0; level < params.levels.size(); ++level) {
+    const TreeParams& tree = params.levels[level];
+    const int k = BdsK(order, level);
+    const size_t link_size = level + 1 < params.levels.size() ? tree.leaf.chains : 0;
+    key.levels.push_back(
+        {{k, BlankNodes(BdsLayout(tree.height, k, 0)), {}}, {}, std::vector<Node>(link_size)});
+  }
+  std::ranges::transform(order.extra_nodes, std::back_inserter(blank.extra_nodes), BlankNodes);
+  return blank;
+}
+
+}  // namespace
+
+Packer::Packer(const KeyFormat& format, std::vector<std::string> suffixes, bool in_sectors,
+               std::vector<Addressee> addressees, int threads)
+    : format_(&format),
+      suffixes_(std::move(suffixes)),
+      in_sectors_(in_sectors),
+      addressees_(std::move(addressees)),
+      threads_(threads) {}
+
+void Packer::ShareEncapsulation() {
+  shares_encapsulation_ = addressees_.size() == 1 && addressees_.front().omit_trailer;
+}
+
+std::vector<SecretBytes> Packer::Encode(const GeneratedKey& key) const {
+  std::vector<SecretBytes> files;
+  for (const PrivateKey& sector : key.sectors) {
+    std::ranges::move(format_->Encode(sector, key.extra_nodes), std::back_inserter(files));
+  }
+  return files;
+}
+
+absl::StatusOr<std::optional<BatchKey>> Packer::DrawBatchKey() const {
+  if (!shares_encapsulation_) return std::nullopt;
+  return BatchKey::Draw(addressees_.front().sealer);
+}
+
+absl::StatusOr<std::vector<v1::Key>> Packer::Pack(
+    std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
+    const std::optional<KeyPair>& issuer) const {
+  if (keys.empty()) return std::vector<v1::Key>();
+  KG_ASSIGN_OR_RETURN(const std::optional<BatchKey> batch_key, DrawBatchKey());
+  const auto pack = [&](size_t i) {
+    const std::shared_ptr<const GeneratedKey> key = std::move(keys[i]);  // This thread frees it.
+    return PackOne(*key, offset + key->index, batch_key, issuer);
+  };
+  return ParallelMap<v1::Key>(Stage::kSeal, keys.size(), pack, threads_);
+}
+
+absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
+                                        const std::optional<BatchKey>& batch_key,
+                                        const std::optional<KeyPair>& issuer) const {
+  const Bytes public_key = PublicKeyOf(key.key());
+  v1::Key message;
+  message.set_index(index);
+  message.set_params(key.key().params.name);
+  message.set_public_key(AsText(public_key));
+  message.set_backend(key.backend);
+  const std::vector<SecretBytes> files = Encode(key);
+  for (size_t i = 0; i < files.size(); ++i) {
+    v1::Envelope& envelope = *message.add_envelopes();
+    envelope.set_suffix(suffixes_[i]);
+    if (batch_key.has_value()) {
+      KG_ASSIGN_OR_RETURN(const Bytes encrypted,
+                          batch_key->Encrypt({index, public_key, suffixes_[i]}, files[i].Reveal()));
+      envelope.set_protection(v1::Envelope::PROTECTION_BATCH);
+      envelope.set_content(AsText(encrypted));
+      envelope.set_batch_key(AsText(batch_key->sealed()));
+      continue;
+    }
+    const Addressee& to = addressees_.at((in_sectors_ ? i : index) % addressees_.size());
+    KG_ASSIGN_OR_RETURN(const Bytes sealed, to.sealer.Seal(files[i].Reveal()));
+    envelope.set_protection(v1::Envelope::PROTECTION_CMS);
+    envelope.set_content(AsText(sealed));
+    if (to.omit_trailer) continue;
+    KG_ASSIGN_OR_RETURN(const Bytes trailer,
+                        MakeTrailer({to.sealer.recipient().fingerprint(), public_key, suffixes_[i]},
+                                    sealed, issuer));
+    envelope.set_trailer(AsText(trailer));
+  }
+  return message;
+}
+
+std::vector<std::string> Packer::Recipients() const {
+  std::vector<std::string> fingerprints(addressees_.size());
+  std::ranges::transform(addressees_, fingerprints.begin(),
+                         [](const Addressee& to) { return to.sealer.recipient().fingerprint(); });
+  return fingerprints;
+}
+
+uint64_t Packer::OpenBytes(const Order& order) const {
+  uint64_t bytes = 0;
+  for (const SecretBytes& file : Encode(BlankKey(order))) bytes += file.size();
+  return bytes * order.sectors;
+}
+
+uint64_t Packer::SealedBytes(const Order& order) const {
+  const bool has_trailers = !std::ranges::all_of(addressees_, &Addressee::omit_trailer);
+  return OpenBytes(order) +
+         suffixes_.size() * (kEnvelopeOverhead + (has_trailers ? kTrailerSize : 0));
+}
+
+absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const {
+  constexpr uint64_t kTrials = 3;
+  if (order.count < 10 * kTrials || addressees_.empty()) return absl::ZeroDuration();
+  const GeneratedKey blank = BlankKey(order);
+  const std::optional<BatchKey> batch_key = DrawBatchKey().value_or(std::nullopt);
+  absl::Duration best = absl::InfiniteDuration();
+  for (uint64_t trial = 0; trial < kTrials; ++trial) {
+    const absl::Time start = absl::Now();
+    PackOne(blank, 0, batch_key, issuer).IgnoreError();
+    best = std::min(best, absl::Now() - start);
+  }
+  return best * static_cast<double>(order.count * order.sectors);
+}
+
+}  // namespace keygrove
