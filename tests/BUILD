@@ -100,6 +100,7 @@ test_program(
 test_program(
     name = "command_test",
     srcs = [
+        "card_waking_test.cc",
         "cli_test.cc",
         "formats_test.cc",
         "sign_cli_test.cc",

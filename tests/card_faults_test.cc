@@ -92,7 +92,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(StartFault{"NoDriver", {.driver_version = 0}, "no NVIDIA driver"},
                     StartFault{"OldDriver", {.driver_version = 12040}, "supports CUDA 12.4"},
                     StartFault{"NoCard", {.cards = 0}, "finds no card"},
-                    StartFault{"OldCard", {.compute_capability = 75}, "the card is sm_75"},
+                    StartFault{"OldCard", {.compute_capability = 70}, "the card is sm_70"},
                     StartFault{"NoMemory", {.device_memory = 100 << 20}, "out of memory"},
                     StartFault{"RefusedLaunch", Always(LaunchFault::kRefused), "could not launch"},
                     StartFault{"Crash", Always(LaunchFault::kCrash), "could not run"},
@@ -109,6 +109,12 @@ TEST_P(AtStart, AutoUsesTheCpuAndCudaIsRefusedWithTheReason) {
   EXPECT_THAT(machine.Generate("cuda"), IsError(kUnavailable, GetParam().reason));
   const bool has_no_gpu = GetParam().options.driver_version == 0 || GetParam().options.cards == 0;
   EXPECT_EQ(machine.log(), has_no_gpu ? std::vector<std::string>() : machine.UnavailableDevices());
+}
+
+TEST(TheOldestCard, IsAT4) {
+  Machine machine({.compute_capability = 75});
+  ExpectRightKeys(machine.Generate("cuda"));
+  EXPECT_THAT(machine.UnavailableDevices(), IsEmpty());
 }
 
 // Strikes card 0's launches of leaves after the first `spared` of the order's own: `times` of them.

@@ -16,7 +16,7 @@ namespace keygrove {
 namespace {
 
 constexpr int kOldestDriver = 13000;
-constexpr int kOldestCapability = 80;
+constexpr int kOldestCapability = 75;
 
 // While one stream's batch reduces its trees and returns, the other's leaves fill the card.
 constexpr int kStreams = 2;

@@ -10,12 +10,6 @@ config_setting(
     visibility = ["//visibility:public"],
 )
 
-config_setting(
-    name = "sm_90_only",
-    define_values = {"cuda": "sm_90"},
-    visibility = ["//visibility:public"],
-)
-
 [
     config_setting(
         name = name,

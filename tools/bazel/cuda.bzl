@@ -3,7 +3,7 @@
 load("@conda//:prefix.bzl", "CUDA_PREFIX", "PREFIX")
 
 def cuda_object(name, src, hdrs):
-    """Makes NAME.pic.o: machine code for sm_80, sm_89 and sm_90, and PTX for later cards.
+    """Makes NAME.pic.o: code for the cards that .bazelrc lists as `cuda_code`.
 
     Args:
       name: the target's name.
@@ -19,12 +19,10 @@ def cuda_object(name, src, hdrs):
             "-ccbin %s/bin/x86_64-conda-linux-gnu-g++" % PREFIX,
             "-std=c++20 -O2 -DNDEBUG -I. -Xcompiler -fPIC -Werror all-warnings",
             "--threads 0 --compress-mode size",
-            "-c $(location %s) -o $@ " % src,
-        ]) + select({
-            "//tools/bazel:sm_90_only": "-gencode arch=compute_80,code=sm_90",
-            # One PTX serves all three, so the front end runs once.
-            "//conditions:default": "-gencode 'arch=compute_80,code=[sm_80,sm_89,sm_90,compute_80]'",
-        }),
+            # One PTX, for the oldest card, serves all, so the front end runs once.
+            "-gencode 'arch=compute_75,code=[$(cuda_code)]'",
+            "-c $(location %s) -o $@" % src,
+        ]),
         message = "Compiling device code",
         target_compatible_with = select({
             "//tools/bazel:without_cuda": ["//tools/bazel:incompatible"],

@@ -79,13 +79,31 @@ use_toolchain() {
   esac
 }
 
+# After use_toolchain, for a build that is to run on other machines.
+build_for_all_cards() {
+  [[ -n ${KEYGROVE_CONFIG:-} ]] || CONFIG_FLAGS=(--config=all_cards)
+}
+
+# Prints the flag that adds this machine's cards to .bazelrc's device code, if nvcc knows any.
+own_cards_flag() {
+  local cards
+  cards=$(timeout 10 nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+    sed 's/^/sm_/; s/\.//' | grep -Fxf <("$CUDA_PREFIX/bin/nvcc" --list-gpu-code) |
+    grep -vx sm_90 | sort -u | paste -sd ,) || true
+  [[ -z $cards ]] || echo "--define=cuda_code=compute_75,sm_90,$cards"
+}
+
 # bazel COMMAND ARGS...: conda's own wrapper loses quoting, so this calls bazel-real.
 bazel() {
   local command=$1 install_base=("$PREFIX"/share/bazel/install/*/)
   local flags=("--disk_cache=$CACHE/actions" "--symlink_prefix=$OUTPUTS/" "${CONFIG_FLAGS[@]}")
   shift
   # The other commands refuse a build's flags.
-  [[ $command =~ ^(build|test|run|coverage|info|clean|cquery|aquery)$ ]] || flags=()
+  if [[ ! $command =~ ^(build|test|run|coverage|info|clean|cquery|aquery)$ ]]; then
+    flags=()
+  elif ((${#CONFIG_FLAGS[@]} == 0)); then
+    mapfile -t -O "${#flags[@]}" flags < <(own_cards_flag)
+  fi
   (
     cd "$CHECKOUT" &&
       JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
