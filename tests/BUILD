@@ -36,11 +36,19 @@ test_program(
 # tools/gpu-check carries this one to machines with a GPU.
 test_program(
     name = "card_test",
-    srcs = ["card_test.cc"],
+    srcs = [
+        "card_test.cc",
+        "card_variants_test.cc",
+        "card_warps_test.cc",
+    ],
     # Its subject is the kernels, which only --full instruments. faults_test has their host side.
     tags = ["kernels"],
     visibility = ["//tools:__pkg__"],
-    deps = ["//tests/support:keys"],
+    deps = [
+        "//kernels/cuda/variants:emulated",
+        "//kernels/cuda/variants:trial",
+        "//tests/support:keys",
+    ],
 )
 
 test_program(

@@ -19,21 +19,19 @@ constexpr uint32_t kThreadPerChain = 1 << 20;
 
 class OneShape final : public Backend {
  public:
-  OneShape(CardDriver& driver, int card, uint32_t resident_threads)
+  OneShape(CardDriver& driver, int card, uint32_t resident_threads, bool abreast = false)
       : pipeline_(Must(Pipeline::Create(Must(driver.OpenStream(card)), kTimeout))),
-        resident_threads_(resident_threads) {}
+        shape_{resident_threads, Pipeline::kMaxLeaves, abreast, kWarpSize} {}
 
-  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override {
-    return BatchShape();
-  }
+  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override { return shape_; }
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
-    return pipeline_->Compute(params, jobs, resident_threads_);
+    return pipeline_->Compute(params, jobs, shape_);
   }
 
  private:
   std::unique_ptr<Pipeline> pipeline_;
-  uint32_t resident_threads_;
+  BatchShape shape_;
 };
 
 class Card : public testing::TestWithParam<std::string> {
@@ -95,6 +93,42 @@ TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
   const std::vector<SubtreeResult> results = Must(backend.Compute(params.leaf, jobs));
   for (size_t i = 0; i < jobs.size(); ++i) {
     EXPECT_EQ(results[i].wanted.back(), PlainSubtree(spec, jobs[i].root));
+  }
+}
+
+TEST_P(Card, KeysAbreastMatchThePlainScheme) {
+  TreeParams tree = Set("XMSS-SHA2_20_256").top();
+  for (const int card : cards_) {
+    OneShape backend(*driver_, card, kThreadPerLeaf, /*abreast=*/true);
+    // The last key of each of the three groups goes alone. The warps fill one block and part of the
+    // next.
+    tree.leaf.derivation = Derivation::kStandard;
+    EXPECT_TRUE(BatchMatchesPlain(backend, tree, {0, 2, 1}, random_, kWarpSize + 1));
+    tree.leaf.derivation = Derivation::kLeafSeed;
+    EXPECT_TRUE(BatchMatchesPlain(backend, tree, {0}, random_, kWarpSize));
+  }
+}
+
+TEST_P(Card, GroupsAbreastStayWholeWhenTheBuffersAreFull) {
+  OneShape backend(*driver_, cards_.front(), kThreadPerLeaf, /*abreast=*/true);
+  const TreeParams params = Set("XMSS-SHA2_10_256").top();
+  std::vector<TreeInput> inputs(kWarpSize);
+  std::vector<TreeSpec> specs;
+  for (TreeInput& input : inputs) {
+    specs.push_back(RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_)));
+    FillTreeInput(specs.back(), input);
+  }
+  // The buffers take one and a half of the first two groups, and not all of the third.
+  std::vector<SubtreeJob> jobs;
+  for (uint32_t leaf = 0; leaf < 3; ++leaf) {
+    const uint32_t wanted = Pipeline::kMaxPicks / (leaf < 2 ? 48 : 24);
+    for (const TreeInput& input : inputs) {
+      jobs.push_back({&input, {0, leaf}, std::vector<NodeId>(wanted, {0, leaf})});
+    }
+  }
+  const std::vector<SubtreeResult> results = Must(backend.Compute(params.leaf, jobs));
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    EXPECT_EQ(results[i].wanted.back(), PlainSubtree(specs[i % kWarpSize], jobs[i].root)) << i;
   }
 }
 

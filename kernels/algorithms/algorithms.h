@@ -10,7 +10,8 @@
 //   Leaf(params, leaf(lane), chain_end(chain))   a leaf, from its chain ends in order
 //   Parent(level, index(lane), left, right)      the node at (level, index)
 //
-// XMSS also has LTreeParent and TrialDigest, for signers, and WalkAbreast, for batches of keys.
+// XMSS also has LTreeParent and TrialDigest, for signers. For batches of keys it has WalkAbreast on
+// a CPU, and WalkInWarp on a GPU.
 #pragma once
 
 #include "kernels/algorithms/lms_lanes.h"
@@ -41,10 +42,10 @@ auto SelectAmongSlhDsaAnd(const LeafParams& params) {
 }
 
 // The same among all algorithms.
-template <template <class> class Make, class Lanes32, class Lanes64>
+template <template <class> class Make, class Lanes32, class Lanes64, class KeccakLanes = Lanes64>
 auto SelectAlgorithm(const LeafParams& params) {
   using Sha256 = Sha2<Lanes32>;
-  using Shake = Shake256<Lanes64>;
+  using Shake = Shake256<KeccakLanes>;
   switch (params.hash) {
     case HashFunction::kSha256:
       return SelectAmongSlhDsaAnd<Make, Sha256, Lanes64, LmsLanes<Sha256, 24>, LmsLanes<Sha256, 32>,
@@ -52,7 +53,7 @@ auto SelectAlgorithm(const LeafParams& params) {
     case HashFunction::kSha512:
       return SelectAmong<Make, XmssLanes<Sha2<Lanes64>, 64>>(params);
     case HashFunction::kShake128:
-      return SelectAmong<Make, XmssLanes<Shake128<Lanes64>, 32>>(params);
+      return SelectAmong<Make, XmssLanes<Shake128<KeccakLanes>, 32>>(params);
     case HashFunction::kShake256:
       return SelectAmong<Make, LmsLanes<Shake, 24>, LmsLanes<Shake, 32>, XmssLanes<Shake, 24>,
                          XmssLanes<Shake, 32>, XmssLanes<Shake, 64>, SlhDsaLanes<Shake, 16>,

@@ -121,6 +121,47 @@ class XmssLanes {
     return value;
   }
 
+  // A chain has two PRF calls in each of its steps.
+  static constexpr int kPrfsInChain = 30;
+
+  // A whole chain, where the threads of a GPU's warp differ only in their seeds. Each expands the
+  // schedule of one PRF call for all. The schedules follow from the address, so they are public.
+  template <class Warp>
+  KG_INLINE Value WalkInWarp(Word leaf, Word chain, Value value, const Warp& warp) const {
+    static_assert(kPrfAddress == Hash::kBlockBytes && kPrfsInChain == 2 * kChainSteps);
+    auto address = prf_;
+    address.template PutInteger<kPrfAddress + kLeaf, 4>(leaf);
+    address.template PutInteger<kPrfAddress + kChainOrLevel, 4>(chain);
+    const auto midstate = address.template Advance<kPrfAddress + kStepOrIndex>(prf_midstate_);
+    if (warp.thread() < kPrfsInChain) {
+      address.template PutUniform<kPrfAddress + kStepOrIndex, 4>(warp.thread() / 2);
+      address.template PutUniform<kPrfAddress + kKeyAndMask, 4>(warp.thread() % 2);
+      Hash::Expand(address.words + Block<Hash>::kWords, warp.ToWrite(warp.thread()));
+    }
+    warp.Sync();
+
+    Message<Hash, kDomainSize + 2 * kN> f;
+    PutDomain(f, kFDomain);
+    const auto f_midstate = f.template Advance<kDomainSize>(EmptyMidstate<Hash>());
+    KG_ROLLED
+    for (int step = 0; step < kChainSteps; ++step) {
+      Value key;
+      Value mask;
+      KG_ROLLED
+      for (int key_and_mask = 0; key_and_mask < 2; ++key_and_mask) {
+        key = mask;
+        mask = Value::FromDigest(Hash::template ResumeExpanded<kStepOrIndex>(
+            midstate.chaining, midstate.begun, warp.ToRead(2 * step + key_and_mask)));
+      }
+      auto message = f;
+      message.template Put<kDomainSize>(key);
+      message.template Put<kDomainSize + kN>(value ^ mask);
+      value = message.template DigestInline<kN>(f_midstate);
+    }
+    warp.Sync();  // The next chain overwrites the schedules.
+    return value;
+  }
+
   // Algorithm 8, taking chain ends as they come: a node waits on the stack for its right sibling.
   template <class IndexOfLane, class EndOfChain>
   KG_INLINE Value Leaf(const LeafParams& /*params*/, const IndexOfLane& leaf,

@@ -6,20 +6,28 @@ package(default_visibility = ["//:uses_kernels"])
 
 BODIES = [
     "bodies.h",
+    "halves.h",
     "kernels.h",
     "launch.h",
     "thread_lanes.h",
+    "warp.h",
 ]
 
-cuda_object(
-    name = "device_kernels",
-    src = "device_kernels.cu",
-    hdrs = BODIES + [
+# For nvcc.
+filegroup(
+    name = "device_headers",
+    srcs = BODIES + [
         "//kernels/algorithms:headers",
         "//kernels/core:tree_input.h",
         "//kernels/hash:headers",
         "//schemes/core:tree.h",
     ],
+)
+
+cuda_object(
+    name = "device_kernels",
+    src = "device_kernels.cu",
+    hdrs = [":device_headers"],
 )
 
 library(
@@ -48,6 +56,8 @@ library(
     srcs = [
         "cards.cc",
         "ceiling.cc",
+        "emulated_warp.cc",
+        "emulated_warp.h",
         "emulator.cc",
         "pipeline.cc",
     ],

@@ -1,13 +1,15 @@
 // The bodies of the device kernels. nvcc and the emulator compile this same code.
 //
-// Threads share nothing and never wait for each other, so any order of running them is faithful.
+// Only AbreastBody's threads share anything. For the others, any order of running them is faithful.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/algorithms/algorithms.h"
+#include "kernels/cuda/halves.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/thread_lanes.h"
+#include "kernels/cuda/warp.h"
 #include "kernels/hash/inline.h"
 #include "kernels/hash/message.h"
 
@@ -19,8 +21,7 @@ struct Position {
   uint32_t index;
 };
 
-KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place) {
-  const uint32_t leaf_place = place << level;
+KG_INLINE const DeviceJob& JobAt(const LaunchArgs& args, uint32_t leaf_place) {
   uint32_t low = 0;
   for (uint32_t high = args.jobs.size; high - low > 1;) {
     const uint32_t middle = (low + high) / 2;
@@ -30,7 +31,12 @@ KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place
       high = middle;
     }
   }
-  const DeviceJob& job = args.jobs[low];
+  return args.jobs[low];
+}
+
+KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place) {
+  const uint32_t leaf_place = place << level;
+  const DeviceJob& job = JobAt(args, leaf_place);
   return {&args.trees[job.tree], (job.first_leaf + leaf_place - job.first_place) >> level};
 }
 
@@ -65,6 +71,25 @@ struct LeavesBody {
       return LoadNode<typename Algorithm::Value>(args.chain_ends[chain * args.leaves + id]);
     };
     StoreNode(algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[id]);
+  }
+};
+
+// A group of jobs has as many threads as places. Its nth warp takes the nth leaf of each job.
+template <class Algorithm>
+struct AbreastBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id, GridPoint point) {
+    const Warp<typename Algorithm::Hash::Schedule, Algorithm::kPrfsInChain> warp(point);
+    const uint32_t job_size = uint32_t{1} << JobAt(args, id).level;
+    const uint32_t in_group = id % (kWarpSize * job_size);
+    const uint32_t place = id - in_group + warp.thread() * job_size + in_group / kWarpSize;
+    const Position at = Locate(args, 0, place);
+    const Algorithm algorithm([&](int) { return at.tree; });
+    const auto chain_end = [&](int chain) {
+      return algorithm.WalkInWarp(at.index, chain,
+                                  algorithm.ChainStart(args.params, at.index, chain), warp);
+    };
+    StoreNode(
+        algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[place]);
   }
 };
 
@@ -107,7 +132,12 @@ struct CeilingBody {
 template <class Body>
 KG_INLINE void RunThread(const LaunchArgs& args, GridPoint point) {
   const uint32_t id = point.block * point.block_size + point.thread;
-  if (id < args.threads) Body::Run(args, id);
+  if (id >= args.threads) return;
+  if constexpr (requires { Body::Run(args, id, point); }) {
+    Body::Run(args, id, point);
+  } else {
+    Body::Run(args, id);
+  }
 }
 
 // `Wrap<Body>::Get()` makes a body launchable. Find gives null for what it has no kernel for.
@@ -120,6 +150,8 @@ class KernelTable {
         return Select<Chains>(params);
       case KernelKind::kLeaves:
         return Select<Leaves>(params);
+      case KernelKind::kAbreast:
+        return SelectAbreast(params);
       case KernelKind::kParents:
         return Select<Parents>(params);
       case KernelKind::kCeiling:
@@ -136,11 +168,19 @@ class KernelTable {
   template <class Algorithm>
   using Leaves = Wrap<LeavesBody<Algorithm>>;
   template <class Algorithm>
+  using Abreast = Wrap<AbreastBody<Algorithm>>;
+  template <class Algorithm>
   using Parents = Wrap<ParentsBody<Algorithm>>;
 
   template <template <class> class Make>
   static auto Select(const LeafParams& params) {
-    return SelectAlgorithm<Make, ThreadLanes<uint32_t>, ThreadLanes<uint64_t>>(params);
+    return SelectAlgorithm<Make, ThreadLanes<uint32_t>, ThreadLanes<uint64_t>, KeccakLanes>(params);
+  }
+
+  // SHA-512's schedules would take 77 KB for a block of threads, which is more than a T4 has.
+  static auto SelectAbreast(const LeafParams& params) -> decltype(Wrap<PickBody>::Get()) {
+    if (params.hash != HashFunction::kSha256) return {};
+    return SelectAmong<Abreast, XmssLanes<Sha2<ThreadLanes<uint32_t>>, 32>>(params);
   }
 
   static auto SelectCeiling(HashFunction hash) -> decltype(Wrap<PickBody>::Get()) {
@@ -150,9 +190,9 @@ class KernelTable {
       case HashFunction::kSha512:
         return Wrap<CeilingBody<Sha2<ThreadLanes<uint64_t>>>>::Get();
       case HashFunction::kShake128:
-        return Wrap<CeilingBody<Shake128<ThreadLanes<uint64_t>>>>::Get();
+        return Wrap<CeilingBody<Shake128<KeccakLanes>>>::Get();
       case HashFunction::kShake256:
-        return Wrap<CeilingBody<Shake256<ThreadLanes<uint64_t>>>>::Get();
+        return Wrap<CeilingBody<Shake256<KeccakLanes>>>::Get();
     }
     return nullptr;
   }

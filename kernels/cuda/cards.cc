@@ -42,12 +42,15 @@ class CardBackend final : public Backend {
     const std::scoped_lock lock(mutex_);
     for (; fault_.ok() && pipelines_made_ < kStreams; ++pipelines_made_) fault_ = AddPipeline();
     KG_RETURN_IF_ERROR(fault_);
-    if (!resident_threads_.contains(params)) {
+    if (!shapes_.contains(params)) {
       KG_ASSIGN_OR_RETURN(const uint32_t threads,
                           driver_->ResidentThreads(card_, KernelKind::kLeaves, params));
-      resident_threads_[params] = std::min(threads, Pipeline::kMaxLeaves);
+      KG_ASSIGN_OR_RETURN(const uint32_t abreast,
+                          driver_->ResidentThreads(card_, KernelKind::kAbreast, params));
+      shapes_[params] = {std::min(threads, Pipeline::kMaxLeaves), Pipeline::kMaxLeaves, abreast > 0,
+                         kWarpSize};
     }
-    return BatchShape{resident_threads_[params], Pipeline::kMaxLeaves};
+    return shapes_[params];
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
@@ -61,8 +64,7 @@ class CardBackend final : public Backend {
     idle_.pop_back();
 
     lock.unlock();
-    absl::StatusOr<std::vector<SubtreeResult>> results =
-        pipeline->Compute(params, jobs, shape.lanes);
+    absl::StatusOr<std::vector<SubtreeResult>> results = pipeline->Compute(params, jobs, shape);
     lock.lock();
 
     fault_.Update(results.status());
@@ -95,7 +97,7 @@ class CardBackend final : public Backend {
   std::condition_variable pipeline_returned_;
   int pipelines_made_ = 0;
   std::vector<std::unique_ptr<Pipeline>> idle_;
-  std::map<LeafParams, uint32_t> resident_threads_;
+  std::map<LeafParams, BatchShape> shapes_;
   absl::Status fault_;
 };
 

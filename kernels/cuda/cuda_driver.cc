@@ -1,6 +1,7 @@
 // CardDriver on the CUDA runtime, which is linked statically and looks for the driver on first use.
 #include <cuda_runtime_api.h>
 
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -23,7 +24,8 @@ absl::Status Select(int card) { return Check(cudaSetDevice(card), "open the card
 
 class CudaStream final : public CardStream {
  public:
-  CudaStream(int card, cudaStream_t stream) : card_(card), stream_(stream) {}
+  CudaStream(int card, cudaStream_t stream, KernelFinder<DeviceKernel> find)
+      : card_(card), stream_(stream), find_(std::move(find)) {}
 
   ~CudaStream() override {
     Select(card_).IgnoreError();
@@ -63,13 +65,14 @@ class CudaStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
-    if (FindDeviceKernel(kind, args.params) == nullptr) return NoKernel();
+    const DeviceKernel kernel = find_(kind, args.params);
+    if (kernel.function == nullptr) return NoKernel();
     KG_RETURN_IF_ERROR(Select(card_));
     LaunchArgs copy = args;
     void* arguments[] = {&copy};
-    const dim3 grid((args.threads + kDeviceBlockSize - 1) / kDeviceBlockSize);
-    return Check(cudaLaunchKernel(FindDeviceKernel(kind, args.params), grid, dim3(kDeviceBlockSize),
-                                  arguments, /*sharedMem=*/0, stream_),
+    const dim3 grid((args.threads + kernel.block_size - 1) / kernel.block_size);
+    return Check(cudaLaunchKernel(kernel.function, grid, dim3(kernel.block_size), arguments,
+                                  /*sharedMem=*/0, stream_),
                  "launch a kernel");
   }
 
@@ -84,12 +87,15 @@ class CudaStream final : public CardStream {
  private:
   const int card_;
   cudaStream_t stream_;
+  const KernelFinder<DeviceKernel> find_;
   std::vector<void*> device_;
   std::vector<void*> pinned_;
 };
 
 class CudaDriver final : public CardDriver {
  public:
+  explicit CudaDriver(KernelFinder<DeviceKernel> find) : find_(std::move(find)) {}
+
   int Version() override {
     int version = 0;
     return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
@@ -111,7 +117,8 @@ class CudaDriver final : public CardDriver {
 
   absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
                                            const LeafParams& params) override {
-    if (FindDeviceKernel(kind, params) == nullptr) return 0;
+    const DeviceKernel kernel = find_(kind, params);
+    if (kernel.function == nullptr) return 0;
     KG_RETURN_IF_ERROR(Select(card));
     int processors = 0;
     int blocks = 0;
@@ -119,10 +126,10 @@ class CudaDriver final : public CardDriver {
         Check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card),
               "query the card"));
     KG_RETURN_IF_ERROR(Check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                                 &blocks, FindDeviceKernel(kind, params), kDeviceBlockSize, 0),
+                                 &blocks, kernel.function, static_cast<int>(kernel.block_size), 0),
                              "load a kernel"));
     if (blocks == 0) return absl::UnavailableError("a block of threads does not fit the card");
-    return static_cast<uint32_t>(processors * blocks) * kDeviceBlockSize;
+    return static_cast<uint32_t>(processors * blocks) * kernel.block_size;
   }
 
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override {
@@ -130,14 +137,17 @@ class CudaDriver final : public CardDriver {
     cudaStream_t stream = nullptr;
     KG_RETURN_IF_ERROR(
         Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream"));
-    return std::make_unique<CudaStream>(card, stream);
+    return std::make_unique<CudaStream>(card, stream, find_);
   }
+
+ private:
+  const KernelFinder<DeviceKernel> find_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver() {
-  return std::make_shared<CudaDriver>();
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(const KernelFinder<DeviceKernel>& find) {
+  return std::make_shared<CudaDriver>(find ? find : &FindDeviceKernel);
 }
 
 }  // namespace keygrove

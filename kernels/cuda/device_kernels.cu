@@ -15,8 +15,8 @@ struct OnDevice {
   static const void* Get() { return reinterpret_cast<const void*>(&Kernel<Body>); }
 };
 
-const void* FindDeviceKernel(KernelKind kind, const LeafParams& params) {
-  return KernelTable<OnDevice>::Find(kind, params);
+DeviceKernel FindDeviceKernel(KernelKind kind, const LeafParams& params) {
+  return {KernelTable<OnDevice>::Find(kind, params)};
 }
 
 }  // namespace keygrove

@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "kernels/cuda/kernels.h"
 #include "kernels/cuda/launch.h"
 
 namespace keygrove {
@@ -52,7 +54,11 @@ class CardDriver {
   virtual absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) = 0;
 };
 
-// An error in a build without CUDA.
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver();
+template <class Kernel>
+using KernelFinder = std::function<Kernel(KernelKind, const LeafParams&)>;
+
+// An error in a build without CUDA. Only benchmarks give a `find`, in place of FindDeviceKernel.
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(
+    const KernelFinder<DeviceKernel>& find = nullptr);
 
 }  // namespace keygrove

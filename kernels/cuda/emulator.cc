@@ -14,7 +14,7 @@
 #include "absl/log/check.h"
 #include "base/status_macros.h"
 #include "kernels/core/backend.h"
-#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/emulated_warp.h"
 
 namespace keygrove {
 namespace {
@@ -41,7 +41,7 @@ class EmulatedDriver final : public Emulator {
   }
   absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind kind,
                                            const LeafParams& params) override {
-    return FindEmulatedKernel(kind, params) != nullptr ? options_.resident_threads : 0;
+    return options_.find_kernel(kind, params) != nullptr ? options_.resident_threads : 0;
   }
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override;
 
@@ -120,7 +120,7 @@ class EmulatedStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
-    if (FindEmulatedKernel(kind, args.params) == nullptr) return NoKernel();
+    if (driver_.options().find_kernel(kind, args.params) == nullptr) return NoKernel();
     if (args.threads == 0) return absl::InternalError("a launch has an empty grid");
     KG_RETURN_IF_ERROR(
         CheckArrays(args.trees, args.jobs, args.picks, args.chain_ends, args.in, args.out));
@@ -158,14 +158,34 @@ class EmulatedStream final : public CardStream {
     return status;
   }
 
+  std::vector<uint32_t> Shuffled(uint32_t count) {
+    std::vector<uint32_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::ranges::shuffle(numbers, random_);
+    return numbers;
+  }
+
+  void RunThreads(EmulatedKernel kernel, const LaunchArgs& args) {
+    const uint32_t block_size = driver_.options().block_size;
+    for (const uint32_t id : Shuffled((args.threads + block_size - 1) / block_size * block_size)) {
+      kernel(args, {id / block_size, block_size, id % block_size});
+    }
+  }
+
+  void RunWarps(EmulatedKernel kernel, const LaunchArgs& args) {
+    for (const uint32_t warp : Shuffled((args.threads + kWarpSize - 1) / kWarpSize)) {
+      const auto body = [&](uint32_t thread, WarpModel& model) {
+        const uint32_t id = warp * kWarpSize + thread;
+        kernel(args, {id / kDeviceBlockSize, kDeviceBlockSize, id % kDeviceBlockSize, &model});
+      };
+      error_.Update(RunEmulatedWarp(body, driver_.options().omitted_barrier));
+    }
+  }
+
   void Run(KernelKind kind, const LaunchArgs& args, LaunchFault fault) {
     const EmulatorOptions& options = driver_.options();
-    const uint32_t block_size = options.block_size;
-    std::vector<uint32_t> grid(size_t{(args.threads + block_size - 1) / block_size} * block_size);
-    std::iota(grid.begin(), grid.end(), 0);
-    std::ranges::shuffle(grid, random_);
-    const EmulatedKernel kernel = FindEmulatedKernel(kind, args.params);
-    for (const uint32_t id : grid) kernel(args, {id / block_size, block_size, id % block_size});
+    const EmulatedKernel kernel = options.find_kernel(kind, args.params);
+    kind == KernelKind::kAbreast ? RunWarps(kernel, args) : RunThreads(kernel, args);
 
     switch (fault) {
       case LaunchFault::kCrash:

@@ -2,13 +2,15 @@
 // figure.
 //
 // It is stricter than a card. Threads run in shuffled order, fresh memory holds garbage, queued
-// operations wait until the host asks, and a pointer into the wrong memory is an error.
+// operations wait until the host asks, and a pointer into the wrong memory is an error. So is a
+// race within a warp; emulated_warp.h says how that is found.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/bytes.h"
 #include "kernels/cuda/driver.h"
@@ -36,6 +38,9 @@ struct EmulatorOptions {
 
   // Asked at every launch, from several threads.
   std::function<LaunchFault(int card, KernelKind kind, const LaunchArgs& args)> fault = nullptr;
+
+  std::optional<uint32_t> omitted_barrier = std::nullopt;  // As in RunEmulatedWarp.
+  KernelFinder<EmulatedKernel> find_kernel = &FindEmulatedKernel;
 };
 
 class Emulator : public CardDriver {

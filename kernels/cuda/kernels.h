@@ -7,10 +7,11 @@
 
 namespace keygrove {
 
-inline constexpr uint32_t kDeviceBlockSize = 128;
-
-// For cudaLaunchKernel.
-const void* FindDeviceKernel(KernelKind kind, const LeafParams& params);
+struct DeviceKernel {
+  const void* function = nullptr;  // For cudaLaunchKernel.
+  uint32_t block_size = kDeviceBlockSize;
+};
+DeviceKernel FindDeviceKernel(KernelKind kind, const LeafParams& params);
 
 using EmulatedKernel = void (*)(const LaunchArgs& args, GridPoint point);
 EmulatedKernel FindEmulatedKernel(KernelKind kind, const LeafParams& params);

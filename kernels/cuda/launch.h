@@ -9,9 +9,13 @@
 
 namespace keygrove {
 
+inline constexpr uint32_t kWarpSize = 32;
+inline constexpr uint32_t kDeviceBlockSize = 128;
+
 enum class KernelKind : uint8_t {
   kChains,   // A thread for each chain of each leaf; fills `chain_ends`.
   kLeaves,   // A thread for each leaf. Walks its chains unless `chain_ends` holds them.
+  kAbreast,  // The same, but a warp has one leaf of kWarpSize jobs in a row, which are abreast.
   kParents,  // A thread for each node on `level`.
   kPick,     // A thread for each wanted node.
   kCeiling,  // Each thread hashes one value `steps` times over, in registers: the card's limit.
@@ -38,6 +42,7 @@ struct DeviceJob {
   uint32_t first_place = 0;
   LeafIndex first_leaf = 0;
   uint32_t tree = 0;  // Into `trees`.
+  uint32_t level = 0;
 };
 
 struct LaunchArgs {
@@ -54,10 +59,13 @@ struct LaunchArgs {
   DeviceArray<Node> out;
 };
 
+class WarpModel;
+
 struct GridPoint {
   uint32_t block = 0;
   uint32_t block_size = 0;
   uint32_t thread = 0;
+  WarpModel* warp = nullptr;  // Only in emulation, for kAbreast.
 };
 
 }  // namespace keygrove

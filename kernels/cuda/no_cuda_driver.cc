@@ -3,7 +3,8 @@
 
 namespace keygrove {
 
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver() {
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(
+    const KernelFinder<DeviceKernel>& /*find*/) {
   return absl::NotFoundError("this program was built without CUDA");
 }
 

@@ -15,6 +15,49 @@ constexpr uint32_t kMaxNodes = 2 * Pipeline::kMaxLeaves;
 
 constexpr uint32_t LevelStart(uint32_t level) { return kMaxNodes - (kMaxNodes >> level); }
 
+// A thread for each leaf would leave most of the card idle.
+bool AreFewLeaves(uint64_t leaves, uint32_t resident_threads) {
+  return leaves <= resident_threads / 4;
+}
+
+// Whether the buffers take `jobs` besides so many leaves and picks.
+bool Fit(absl::Span<const SubtreeJob* const> jobs, uint64_t leaves, uint64_t picks) {
+  for (const SubtreeJob* job : jobs) {
+    leaves += LeavesUnder(job->root);
+    picks += 1 + job->wanted.size();
+  }
+  return leaves <= Pipeline::kMaxLeaves && picks <= Pipeline::kMaxPicks;
+}
+
+// Each list has its tallest jobs first.
+struct SortedJobs {
+  std::vector<const SubtreeJob*> abreast;  // In groups of kWarpSize.
+  std::vector<const SubtreeJob*> alone;
+};
+
+SortedJobs SortJobs(absl::Span<const SubtreeJob> jobs, const BatchShape& shape) {
+  std::vector<const SubtreeJob*> all(jobs.size());
+  std::ranges::transform(jobs, all.begin(), [](const SubtreeJob& job) { return &job; });
+  SortedJobs sorted;
+  uint64_t leaves_abreast = 0;
+  for (size_t i = 0; i < jobs.size();) {
+    const auto group = absl::MakeConstSpan(all).subspan(i, kWarpSize);
+    if (shape.likes_keys_abreast && StartAbreast(jobs.subspan(i), kWarpSize) && Fit(group, 0, 0)) {
+      sorted.abreast.insert(sorted.abreast.end(), group.begin(), group.end());
+      leaves_abreast += uint64_t{kWarpSize} * LeavesUnder(jobs[i].root);
+      i += kWarpSize;
+    } else {
+      sorted.alone.push_back(all[i++]);
+    }
+  }
+  if (AreFewLeaves(leaves_abreast, shape.lanes)) sorted = {{}, std::move(all)};
+  for (std::vector<const SubtreeJob*>* list : {&sorted.abreast, &sorted.alone}) {
+    std::ranges::stable_sort(*list, std::greater(),
+                             [](const SubtreeJob* job) { return job->root.level; });
+  }
+  return sorted;
+}
+
 }  // namespace
 
 absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout) {
@@ -70,42 +113,41 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(std::unique_ptr<CardS
 
 absl::StatusOr<std::vector<SubtreeResult>> Pipeline::Compute(const LeafParams& params,
                                                              absl::Span<const SubtreeJob> jobs,
-                                                             uint32_t resident_threads) {
-  std::vector<const SubtreeJob*> sorted(jobs.size());
-  std::ranges::transform(jobs, sorted.begin(), [](const SubtreeJob& job) { return &job; });
-  std::ranges::stable_sort(sorted, std::greater(),
-                           [](const SubtreeJob* job) { return job->root.level; });
-
+                                                             const BatchShape& shape) {
+  const SortedJobs sorted = SortJobs(jobs, shape);
   std::vector<SubtreeResult> results(jobs.size());
-  for (absl::Span<const SubtreeJob* const> rest = sorted; !rest.empty();) {
-    const size_t packed = Pack(rest);
-    if (packed == 0) return absl::InternalError("a job is too large for the card's buffers");
-    absl::Status status = Enqueue(params, rest.front()->root.level, resident_threads);
-    status.Update(WipeSeedsAndAwait());
-    KG_RETURN_IF_ERROR(status);
+  for (const bool abreast : {true, false}) {
+    absl::Span<const SubtreeJob* const> rest = abreast ? sorted.abreast : sorted.alone;
+    while (!rest.empty()) {
+      const size_t packed = Pack(rest, abreast ? kWarpSize : 1);
+      if (packed == 0) return absl::InternalError("a job is too large for the card's buffers");
+      absl::Status status = Enqueue(params, abreast, shape.lanes);
+      status.Update(WipeSeedsAndAwait());
+      KG_RETURN_IF_ERROR(status);
 
-    const Node* next = picked_.host;
-    for (const SubtreeJob* job : rest.first(packed)) {
-      SubtreeResult& result = results[job - jobs.data()];
-      result.root = *next++;
-      result.wanted.assign(next, next + job->wanted.size());
-      next += job->wanted.size();
+      const Node* next = picked_.host;
+      for (const SubtreeJob* job : rest.first(packed)) {
+        SubtreeResult& result = results[job - jobs.data()];
+        result.root = *next++;
+        result.wanted.assign(next, next + job->wanted.size());
+        next += job->wanted.size();
+      }
+      rest.remove_prefix(packed);
     }
-    rest.remove_prefix(packed);
   }
   return results;
 }
 
-size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs) {
+size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs, size_t width) {
+  static_assert(kMaxJobs % kWarpSize == 0);
   trees_.size = jobs_.size = picks_.size = leaves_ = 0;
   const TreeInput* last_tree = nullptr;
-  for (const SubtreeJob* job : jobs) {
-    if (jobs_.size == kMaxJobs || leaves_ + LeavesUnder(job->root) > kMaxLeaves ||
-        picks_.size + 1 + job->wanted.size() > kMaxPicks) {
-      break;
-    }
+  for (const SubtreeJob* job : jobs.first(std::min<size_t>(jobs.size(), kMaxJobs))) {
+    const bool starts_group = jobs_.size % width == 0;
+    if (starts_group && !Fit(jobs.subspan(jobs_.size, width), leaves_, picks_.size)) break;
     if (std::exchange(last_tree, job->tree) != job->tree) trees_.host[trees_.size++] = *job->tree;
-    jobs_.host[jobs_.size++] = {leaves_, FirstLeafUnder(job->root), trees_.size - 1};
+    jobs_.host[jobs_.size++] = {leaves_, FirstLeafUnder(job->root), trees_.size - 1,
+                                job->root.level};
     const auto pick = [&](NodeId id) {
       const uint32_t leaf_place = leaves_ + FirstLeafUnder(id) - FirstLeafUnder(job->root);
       picks_.host[picks_.size++] = LevelStart(id.level) + (leaf_place >> id.level);
@@ -117,8 +159,7 @@ size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs) {
   return jobs_.size;
 }
 
-absl::Status Pipeline::Enqueue(const LeafParams& params, uint32_t top_level,
-                               uint32_t resident_threads) {
+absl::Status Pipeline::Enqueue(const LeafParams& params, bool abreast, uint32_t resident_threads) {
   KG_RETURN_IF_ERROR(Upload(trees_));
   KG_RETURN_IF_ERROR(Upload(jobs_));
   KG_RETURN_IF_ERROR(Upload(picks_));
@@ -129,20 +170,19 @@ absl::Status Pipeline::Enqueue(const LeafParams& params, uint32_t top_level,
   args.jobs = jobs_.OnDevice();
 
   const uint32_t chain_ends = leaves_ * params.chains;
-  if (leaves_ <= resident_threads / 4 && chain_ends <= kMaxChainEnds) {
+  if (!abreast && AreFewLeaves(leaves_, resident_threads) && chain_ends <= kMaxChainEnds) {
     args.threads = chain_ends;
     args.chain_ends = {chain_ends_, chain_ends};
     KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kChains, args));
   }
   args.threads = leaves_;
   args.out = {nodes_, leaves_};
-  KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kLeaves, args));
+  KG_RETURN_IF_ERROR(stream_->Launch(abreast ? KernelKind::kAbreast : KernelKind::kLeaves, args));
 
   // Jobs below the current level have dropped out, and they are the last in the list.
   uint32_t live_leaves = leaves_;
-  for (args.level = 1; args.level <= top_level; ++args.level) {
-    for (; live_leaves - jobs_.host[args.jobs.size - 1].first_place < 1U << args.level;
-         --args.jobs.size) {
+  for (args.level = 1; args.level <= jobs_.host[0].level; ++args.level) {
+    for (; jobs_.host[args.jobs.size - 1].level < args.level; --args.jobs.size) {
       live_leaves = jobs_.host[args.jobs.size - 1].first_place;
     }
     args.threads = live_leaves >> args.level;

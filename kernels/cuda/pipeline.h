@@ -32,10 +32,10 @@ class Pipeline {
   // Between calls to Compute, whether a launch has still not returned.
   bool IsHung() { return !stream_->IsIdle().value_or(true); }
 
-  // `resident_threads` decides between a thread for each leaf and one for each chain.
+  // The card's `shape` decides which kernels compute the leaves.
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs,
-                                                     uint32_t resident_threads);
+                                                     const BatchShape& shape);
 
  private:
   // An array in pinned memory and its copy on the device.
@@ -57,9 +57,9 @@ class Pipeline {
   template <class T>
   absl::Status Upload(const Mirror<T>& mirror);
 
-  // Lays out as many of `jobs` as fit, and returns their number.
-  size_t Pack(absl::Span<const SubtreeJob* const> jobs);
-  absl::Status Enqueue(const LeafParams& params, uint32_t top_level, uint32_t resident_threads);
+  // Lays out as many of `jobs` as fit, `width` at a time, and returns their number.
+  size_t Pack(absl::Span<const SubtreeJob* const> jobs, size_t width);
+  absl::Status Enqueue(const LeafParams& params, bool abreast, uint32_t resident_threads);
   absl::Status WipeSeedsAndAwait();
 
   std::unique_ptr<CardStream> stream_;

@@ -60,6 +60,7 @@ struct ThreadLanes {
     return x + y;
   }
 
+  KG_INLINE static Word ShiftRight(Word x, int bits) { return x >> bits; }
   KG_INLINE static Word RotateRight(Word x, int bits) {
     return x >> bits | x << (8 * static_cast<int>(sizeof(Scalar)) - bits);
   }

@@ -95,6 +95,16 @@ struct Sha2 {
     }
   }
 
+  // Resume, for a block whose schedule has been expanded.
+  template <int kKnownBytes>
+  KG_INLINE static State ResumeExpanded(const State& chaining, const State& begun,
+                                        const Schedule& schedule) {
+    State state = begun;
+    KG_UNROLL
+    for (int t = kKnownBytes / kWordBytes; t < kRounds; ++t) Mix(state, t, schedule.inputs[t]);
+    return Sum(state, chaining);
+  }
+
  protected:
   static constexpr bool kIs256 = kWordBytes == 4;
 
@@ -120,7 +130,8 @@ struct Sha2 {
                        Lanes::RotateRight(x, c));
   }
   KG_INLINE static Word SmallSigma(Word x, int a, int b, int shift) {
-    return Lanes::Xor3(Lanes::RotateRight(x, a), Lanes::RotateRight(x, b), x >> shift);
+    return Lanes::Xor3(Lanes::RotateRight(x, a), Lanes::RotateRight(x, b),
+                       Lanes::ShiftRight(x, shift));
   }
   KG_INLINE static Word BigSigma0(Word x) {
     return kIs256 ? BigSigma(x, 2, 13, 22) : BigSigma(x, 28, 34, 39);

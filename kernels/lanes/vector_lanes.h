@@ -7,7 +7,7 @@
 //   Read, Write               a Scalar in memory, in either byte order
 //   ShiftUp, ShiftDown        shifts by whole bytes
 //   |, &, ^                   on Word; Sha2 and Keccak also use ~, + and >>
-//   Add, RotateRight, Xor3, Choose, Majority, XorAndNot      for Sha2 and Keccak
+//   Add, ShiftRight, RotateRight, Xor3, Choose, Majority, XorAndNot      for Sha2 and Keccak
 //   RepeatQuarter             optional: one quarter of a Word in memory, in all four quarters
 #pragma once
 
@@ -67,6 +67,7 @@ struct VectorLanes {
   }
 
   KG_INLINE static Word Add(Word x, Word y) { return x + y; }
+  KG_INLINE static Word ShiftRight(Word x, int bits) { return x >> bits; }
   KG_INLINE static Word RotateRight(Word x, int bits) {
     return x >> bits | x << (8 * static_cast<int>(sizeof(Scalar)) - bits);
   }

@@ -1,6 +1,7 @@
-"""Reads the compiled sm_90 code, which needs no GPU, and holds each chain loop to its budget.
+"""Reads the compiled code, which needs no GPU. Holds each chain loop for sm_90 to its budget, and
+finds spills in the code for every card.
 
-Usage: device_code.py CUOBJDUMP OBJECT. Prints the table of docs/gpu.md.
+Usage: device_code.py CUOBJDUMP OBJECT... Prints the table of docs/gpu.md.
 """
 
 import os
@@ -11,35 +12,75 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-ALU_BUDGET_FOR_SHA256 = 1350
 KINDS_OF_LEAF = 17
+ABREAST = "leaf, abreast"
+
+# ALU instructions for one compression or permutation.
+HASH_BUDGETS = {"SHA-256": 1075, "SHA-512": 3200, "SHAKE128": 4300, "SHAKE256": 4350}
+# For the kernels that exist to take fewer, and for the variant that takes more on purpose.
+OWN_BUDGETS = {
+    ABREAST: 825,
+    "leaf, PlainSums": 1225,
+    "leaf, MultipliedShifts": 1000,
+    "leaf, MultipliedRotation": 940,
+    "leaf, MultipliedRho 9": 3900,
+    "leaf, MultipliedRho 18": 3475,
+}
+# A T4 has 64 KiB, in which two blocks must fit.
+MOST_SHARED_BYTES = 32 << 10
+# From sm_90 on, cuobjdump counts the part of a block's shared memory that the system reserves.
+RESERVED_SHARED_BYTES = 1 << 10
 
 # Whatever is not listed here counts as ALU, so an unknown instruction cannot flatter the count.
-NOT_ALU = {"BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "NOP", "ULDC"}
+NOT_ALU = {"BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "LDS", "NOP", "ULDC"}
 LOCAL_MEMORY = {"LDL", "STL"}
 
 KERNEL_NAME = re.compile(
-    r"(?P<shape>Chains|Leaves)Body.*?(?P<scheme>Lms|Xmss|SlhDsa)Lanes.*?"
-    r"(?:Sha2.*?ThreadLanesI(?P<word>[jm])|Keccak.*?Li(?P<rate>136|168)).*?Li(?P<n>16|24|32|64)E"
+    r"(?P<shape>Chains|Leaves|Abreast)Body.*?(?P<scheme>Lms|Xmss|SlhDsa)Lanes.*?"
+    r"(?:Sha2.*?(?:ThreadLanesI(?P<word>[jm])|PlainSums|Multiplied)|Keccak.*?Li(?P<rate>136|168))"
+    r".*?Li(?P<n>16|24|32|64)E"
+)
+VARIANT_NAME = re.compile(
+    r"VariantKernel.*?(?:(?P<lanes>PlainSums|Multiplied(?:Shifts|Rotation|Rho))"
+    r"(?:ILi(?P<count>\d+)E)?|(?:Thread|Keccak)Lanes).*Li(?P<registers>\d+)EEEv"
 )
 # Kernels without a chain loop. Any other that KERNEL_NAME does not match is a fault.
 WITHOUT_CHAINS = re.compile(r"(Parents|Pick|Ceiling)Body")
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z0-9_]+)([^;]*);")
+USAGE = re.compile(r"Function (\w+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)")
 SCHEMES = {"Lms": "LMS", "Xmss": "XMSS", "SlhDsa": "SLH-DSA"}
 HASHES = {"j": "SHA-256", "m": "SHA-512", "168": "SHAKE128", "136": "SHAKE256"}
+SHAPES = {"Chains": "chain", "Leaves": "leaf", "Abreast": ABREAST}
 
 
 @dataclass(frozen=True, order=True)
-class Variant:
+class Kind:
     scheme: str
     hash: str
     n: int
+    shape: str
+
+    @staticmethod
+    def of(name: str) -> "Kind | None":
+        if not (match := KERNEL_NAME.search(name)):
+            return None
+        shape = SHAPES[match["shape"]]
+        if variant := VARIANT_NAME.search(name):
+            limit = f"at most {variant['registers']} registers"
+            shape += ", " + " ".join(filter(None, [variant["lanes"] or limit, variant["count"]]))
+        hash_name = HASHES[match["word"] or match["rate"] or "j"]
+        return Kind(SCHEMES[match["scheme"]], hash_name, int(match["n"]), shape)
 
     def compressions_per_step(self) -> int:
         if self.scheme != "XMSS":
             return 1
         two_block_f = self.hash.startswith("SHA-") or self.n == 64
         return 5 if (self.hash, self.n) == ("SHA-256", 24) else 4 if two_block_f else 3
+
+    def stack_bytes(self) -> int:
+        """Only XMSS's L-tree has any, for its waiting nodes."""
+        has_l_tree = self.scheme == "XMSS" and self.shape != "chain"
+        return self.n * (2 * self.n + 3).bit_length() if has_l_tree else 0
 
 
 @dataclass(frozen=True)
@@ -52,17 +93,22 @@ class Loop:
 
 
 class Kernel:
-    def __init__(self, listing: str, variant: Variant) -> None:
-        self.variant = variant
+    def __init__(self, listing: str, kind: Kind) -> None:
+        self.kind = kind
         self.opcodes: dict[int, str] = {}
-        self.loops: set[Loop] = set()
+        loops = set()
         for address, opcode, operands in INSTRUCTION.findall(listing):
             self.opcodes[int(address, 16)] = opcode
             if opcode == "BRA" and (target := int(operands.split()[-1], 16)) < int(address, 16):
-                self.loops.add(Loop(target, int(address, 16)))
+                loops.add(Loop(target, int(address, 16)))
+        # Any hash has more logic than this, and nothing else does.
+        self.loops = [loop for loop in loops if self.written(loop)["LOP3"] > 200]
 
     def written(self, loop: Loop) -> Counter[str]:
         return Counter(op for at, op in self.opcodes.items() if loop.start <= at <= loop.end)
+
+    def depth(self, loop: Loop) -> int:
+        return max((1 + self.depth(other) for other in self.loops if loop.holds(other)), default=0)
 
     def executed(self, loop: Loop) -> Counter[str]:
         """Instructions in one turn of a chain loop, with its inner loops' turns."""
@@ -70,78 +116,87 @@ class Kernel:
         inner = [other for other in self.loops if loop.holds(other)]
         for other in inner:
             if not any(outer.holds(other) for outer in inner):
-                is_keccak_rounds = "SHAKE" in self.variant.hash and not any(map(other.holds, inner))
+                is_keccak_rounds = "SHAKE" in self.kind.hash and self.depth(other) == 0
                 turns = 11 if is_keccak_rounds else 2  # Otherwise XMSS's key and mask.
                 counts -= self.written(other)
                 counts += Counter({op: n * turns for op, n in self.executed(other).items()})
         return counts
 
-    def chain_loop(self) -> Loop:
-        """In a chain kernel it is the largest, but SLH-DSA has another around it, for PRF."""
-        largest = sorted(self.loops, key=self.logic, reverse=True)
-        return largest[1 if self.variant.scheme == "SLH-DSA" else 0]
-
-    def logic(self, loop: Loop) -> int:
-        counts = self.written(loop)
-        return counts["LOP3"] + counts["SHF"]
+    def chain_loops(self) -> list[Loop]:
+        """There should be one. It holds a loop for XMSS's key and mask, and one for Keccak's rounds."""
+        depth = (self.kind.scheme == "XMSS") + ("SHAKE" in self.kind.hash)
+        return [loop for loop in self.loops if self.depth(loop) == depth]
 
 
-def dump(cuobjdump: Path, obj: str, option: str) -> str:
+def dump(cuobjdump: Path, *arguments: str) -> str:
     env = os.environ | {"NVDISASM_PATH": str(cuobjdump.parent)}
-    command = [str(cuobjdump), option, "-arch", "sm_90", obj]
+    command = [str(cuobjdump), *arguments]
     return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
 
 
-def main() -> int:
-    cuobjdump, obj = Path(sys.argv[1]), sys.argv[2]
-    usage = {
-        name: (int(registers), int(stack))
-        for name, registers, stack in re.findall(
-            r"Function (\w+):\s+REG:(\d+) STACK:(\d+)", dump(cuobjdump, obj, "-res-usage")
-        )
-    }
-    kernels: dict[Variant, dict[str, tuple[Kernel, int, int]]] = {}
+def check_memory(usage: str) -> list[str]:
+    """Takes cuobjdump's report on the resources of the code for all cards."""
     faults = []
-    for listing in dump(cuobjdump, obj, "-sass").split("Function : ")[1:]:
-        name = listing.split()[0]
-        if match := KERNEL_NAME.search(name):
-            hash_name = HASHES[match["word"] or match["rate"]]
-            variant = Variant(SCHEMES[match["scheme"]], hash_name, int(match["n"]))
-            kernels.setdefault(variant, {})[match["shape"]] = (
-                Kernel(listing, variant),
-                *usage[name],
-            )
-        elif not WITHOUT_CHAINS.search(name):
-            faults.append(f"this check does not know the kernel {name}")
+    for card, report in re.findall(r"arch = sm_(\d+)(.*?)(?=arch = |\Z)", usage, re.DOTALL):
+        most_shared = MOST_SHARED_BYTES + (RESERVED_SHARED_BYTES if int(card) >= 90 else 0)
+        for name, _, stack, shared in USAGE.findall(report):
+            kind = Kind.of(name)
+            if int(stack) > (kind.stack_bytes() if kind else 0):
+                faults.append(f"{kind or name}: it spills on sm_{card}, with {stack} stack bytes")
+            if int(shared) > most_shared:
+                faults.append(f"{kind or name}: it takes too much shared memory on sm_{card}")
+    return faults
 
-    if len(kernels) != KINDS_OF_LEAF:
-        faults.append(f"found {len(kernels)} kinds of leaf, not {KINDS_OF_LEAF}")
-    print("| scheme | hash | n | thread for each | ALU | IMAD | registers | stack bytes |")
-    print("|---|---|---|---|---|---|---|---|")
-    for variant, shapes in sorted(kernels.items()):
-        # The chain loop's twin in the leaf kernel does the same work.
-        chains = shapes["Chains"][0]
-        size = chains.logic(chains.chain_loop())
-        for shape, label in (("Leaves", "leaf"), ("Chains", "chain")):
-            kernel, registers, stack = shapes[shape]
-            loop = min(kernel.loops, key=lambda each: abs(kernel.logic(each) - size))
-            counts = kernel.executed(loop)
-            steps = variant.compressions_per_step()
-            alu = sum(n for op, n in counts.items() if op not in NOT_ALU) / steps
-            print(
-                f"| {variant.scheme} | {variant.hash} | {variant.n} | {label} | {alu:.0f} "
-                f"| {counts['IMAD'] / steps:.0f} | {registers} | {stack} |"
-            )
-            waiting_nodes = variant.n * (2 * variant.n + 3).bit_length()
-            allowed_stack = waiting_nodes if (variant.scheme, shape) == ("XMSS", "Leaves") else 0
-            checks = {
-                "no chain loop found": abs(kernel.logic(loop) - size) > size / 10 or alu < 500,
-                "the chain loop uses local memory": any(counts[op] for op in LOCAL_MEMORY),
-                "the chain loop makes a call": counts["CALL"] > 0,
-                "it spills: its stack is larger than the L-tree's": stack > allowed_stack,
-                "over the ALU budget": variant.hash == "SHA-256" and alu > ALU_BUDGET_FOR_SHA256,
-            }
-            faults += [f"{variant}, {label}: {fault}" for fault, found in checks.items() if found]
+
+def check_chain_loop(kernel: Kernel, registers: str, stack: str) -> list[str]:
+    """Also prints the kernel's row of the table."""
+    kind, loops = kernel.kind, kernel.chain_loops()
+    if len(loops) != 1:
+        return [f"{kind}: found {len(loops)} chain loops"]
+    counts = kernel.executed(loops[0])
+    steps = kind.compressions_per_step()
+    alu = sum(n for op, n in counts.items() if op not in NOT_ALU) / steps
+    print(
+        f"| {kind.scheme} | {kind.hash} | {kind.n} | {kind.shape} | {alu:.0f} "
+        f"| {counts['IMAD'] / steps:.0f} | {registers} | {stack} |"
+    )
+    budget = OWN_BUDGETS.get(kind.shape, HASH_BUDGETS[kind.hash])
+    checks = {
+        "this loop is too short to be the chain loop": alu < 0.7 * budget,
+        "the chain loop uses local memory": any(counts[op] for op in LOCAL_MEMORY),
+        "the chain loop makes a call": counts["CALL"] > 0,
+        f"over the budget of {budget} ALU instructions": alu > budget,
+    }
+    return [f"{kind}: {fault}" for fault, found in checks.items() if found]
+
+
+def main() -> int:
+    cuobjdump = Path(sys.argv[1])
+    kinds: set[Kind] = set()
+    faults = []
+    for obj in sys.argv[2:]:
+        faults += check_memory(dump(cuobjdump, "-res-usage", obj))
+        report = dump(cuobjdump, "-res-usage", "-arch", "sm_90", obj)
+        usage = {name: (registers, stack) for name, registers, stack, _ in USAGE.findall(report)}
+        kernels = {}
+        for listing in dump(cuobjdump, "-sass", "-arch", "sm_90", obj).split("Function : ")[1:]:
+            name = listing.split()[0]
+            if kind := Kind.of(name):
+                kernels[kind] = (Kernel(listing, kind), *usage[name])
+            elif not WITHOUT_CHAINS.search(name):
+                faults.append(f"this check does not know the kernel {name}")
+        print("| scheme | hash | n | thread for each | ALU | IMAD | registers | stack bytes |")
+        print("|---|---|---|---|---|---|---|---|")
+        for kind in sorted(kernels):
+            faults += check_chain_loop(*kernels[kind])
+        print()
+        kinds |= set(kernels)
+
+    found = Counter(kind.shape for kind in kinds)
+    expected = {"leaf": KINDS_OF_LEAF, "chain": KINDS_OF_LEAF} | dict.fromkeys(OWN_BUDGETS, 1)
+    for shape, count in expected.items():
+        if found[shape] != count:
+            faults.append(f'found {found[shape]} kernels of the shape "{shape}", not {count}')
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0
