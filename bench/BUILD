@@ -12,7 +12,11 @@ library(
 
 program(
     name = "cpu",
-    srcs = ["cpu.cc"],
+    srcs = [
+        "cpu.cc",
+        "instructions.cc",
+        "instructions.h",
+    ],
     deps = [":measure"],
 )
 

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/cpu_limit.h"
+#include "bench/instructions.h"
 #include "bench/measure.h"
 #include "engine/self_test.h"
 #include "kernels/cpu/backend.h"
@@ -10,9 +11,11 @@
 namespace keygrove {
 namespace {
 
-// One set for each family of kernels, and LMS at both ends of W.
+// One set for each family of kernels, and LMS at each W.
 constexpr const char* kSets[] = {
     "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8",
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4",
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W2",
     "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W1",
     "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W4",
     "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
@@ -63,6 +66,10 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   });
   Register(name("key"), 11, whole_keys("x_openssl", OpenSslLongBuffer(leaf.hash)));
   Register(name("key_vs_chains"), 11, whole_keys("of_chain_loop", BareChains(backend, leaf)));
+  if (offer.name == "sha-ni") {
+    Register(name("key_vs_rounds"), 11, whole_keys("of_rounds_alone", ShaRoundsAlone()));
+    Register(name("key_vs_instructions"), 11, whole_keys("of_instructions", ShaInstructions()));
+  }
   Register(name("auto_vs"), 21, [&offer, params](benchmark::State& state) {
     Engine engine({.threads = 1});
     MeasureAgainst(state, "compressions", WholeKeys(engine, params, "auto", 1), "x_named",

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/self_test.h"
+#include "kernels/cpu/hasher.h"
 #include "kernels/lanes/lane_kernel.h"
 #include "tests/support/keys.h"
 
@@ -24,6 +25,11 @@ class CpuKernels : public testing::TestWithParam<std::string> {
       return !HasKernel(GetParam(), params) || (kSanitized && !FullRun() && params.log_w == 8);
     });
     return all;
+  }
+
+  static std::unique_ptr<Hasher> LaneHasher() {
+    return MakeLaneHasher(
+        std::ranges::find(InstructionSets(), GetParam(), &InstructionSet::name)->select);
   }
 
   Backend* backend_ = nullptr;
@@ -65,6 +71,17 @@ TEST_P(CpuKernels, EverySetMatchesUpToItsLastLeaf) {
     if (set.levels.size() > 1) continue;
     if (!HasKernel(GetParam(), set.top().leaf) || (kSanitized && set.top().height != 20)) continue;
     EXPECT_TRUE(BatchMatchesPlain(*backend_, set.top(), {1, 1}, random_)) << set.name;
+  }
+}
+
+TEST_P(CpuKernels, ASignersLeavesMatchWhenTheyFillTheLanesAndOneIsLeft) {
+  for (const LeafParams& params : Supported()) {
+    if (params.scheme == Scheme::kSlhDsa || params.n != 24 || params.log_w != 4) continue;
+    const TreeSpec tree = SelfTestTree(params);
+    std::vector<LeafIndex> leaves(Must(backend_->ShapeFor(params)).lanes + 1);
+    for (LeafIndex& leaf : leaves) leaf = random_() % LeavesUnder(RootOf(tree.params));
+    EXPECT_EQ(LaneHasher()->Leaves(tree, leaves), PlainHasher().Leaves(tree, leaves))
+        << Label(params);
   }
 }
 
@@ -110,6 +127,23 @@ TEST_P(CpuKernels, LeaveNoSeedOnTheStack) {
       const Bytes stack = StackAfter([&] { Must(backend_->Compute(params, jobs)); });
       EXPECT_EQ(memmem(stack.data(), stack.size(), trace.data(), trace.size()), nullptr)
           << Label(params) << " x" << keys;
+    }
+  }
+}
+
+TEST_P(CpuKernels, LeaveNoSeedOnASignersStack) {
+  if (kSanitized) GTEST_SKIP() << "the sanitizers lay out the stack differently";
+  const Bytes trace(8, 0xc7);
+  const std::unique_ptr<Hasher> hasher = LaneHasher();
+  for (const LeafParams& params : Supported()) {
+    TreeSpec tree = SelfTestTree(params);
+    std::ranges::fill(tree.secret_seed.RevealMutable(), trace[0]);
+    const Digits digits(params.chains, 1);
+    const std::vector<LeafIndex> leaves(kMaxLanes);
+    for (const Bytes& stack : {StackAfter([&] { hasher->SignDigits(tree, 0, digits); }),
+                               StackAfter([&] { hasher->Leaves(tree, leaves); })}) {
+      EXPECT_EQ(memmem(stack.data(), stack.size(), trace.data(), trace.size()), nullptr)
+          << Label(params);
     }
   }
 }

@@ -10,6 +10,7 @@
 //   Leaf(params, leaf(lane), chain_end(chain))   a leaf, from its chain ends in order
 //   Parent(level, index(lane), left, right)      the node at (level, index)
 //
+// LMS also has LeafMidstate, which Walk can take so that a leaf's chains share their first rounds.
 // XMSS also has LTreeParent and TrialDigest, for signers. For batches of keys it has WalkAbreast on
 // a CPU, and WalkInWarp on a GPU.
 #pragma once

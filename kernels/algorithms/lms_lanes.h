@@ -45,11 +45,23 @@ class LmsLanes {
     return Walk(leaf, Lanes::Splat(chain), seed_, kFirstStep, (1 << params.log_w) - 1);
   }
 
-  // Algorithm 1, step 4.
   KG_INLINE Value Walk(Word leaf, Word chain, Value value, int from, int to) const {
+    return Walk(LeafMidstate(leaf), leaf, chain, value, from, to);
+  }
+
+  // All of a leaf's chains start their hashes with I and q.
+  static constexpr int kLeafPrefixSize = 20;
+  KG_INLINE Midstate<Hash, kLeafPrefixSize> LeafMidstate(Word leaf) const {
+    Message<Hash, kHeaderSize + 1 + kN> message;
+    PutHeader(message, leaf, Lanes::Splat(0));
+    return message.template Advance<kLeafPrefixSize>(EmptyMidstate<Hash>());
+  }
+
+  // Algorithm 1, step 4.
+  KG_INLINE Value Walk(const Midstate<Hash, kLeafPrefixSize>& midstate, Word leaf, Word chain,
+                       Value value, int from, int to) const {
     Message<Hash, kHeaderSize + 1 + kN> base;
     PutHeader(base, leaf, chain);
-    const auto midstate = base.template Advance<kHeaderSize>(EmptyMidstate<Hash>());
     KG_ROLLED
     for (int j = from; j < to; ++j) {
       auto message = base;

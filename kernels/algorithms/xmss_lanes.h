@@ -69,6 +69,7 @@ class XmssLanes {
       // One copy of the PRF for both keeps the loop within the instruction cache.
       KG_ROLLED
       for (int key_and_mask = 0; key_and_mask < 2; ++key_and_mask) {
+        if constexpr (requires { Hash::kNeedsShortLoops; }) KG_HIDE_VALUE(key_and_mask);
         auto prf = address;
         prf.template PutUniform<kPrfAddress + kStepOrIndex + 3, 1>(step);
         prf.template PutUniform<kPrfAddress + kKeyAndMask + 3, 1>(key_and_mask);

@@ -31,7 +31,7 @@ class LaneBackend final : public Backend {
     std::vector<SubtreeResult> results =
         IsFors(params) ? ComputeFors(kernel, params, jobs)
                        : Reduce(kernel, jobs, 0, ComputeLeaves(kernel, params, jobs));
-    WipeKernelStack();
+    WipeKernelStack(kernel.frame_bytes);
     return results;
   }
 

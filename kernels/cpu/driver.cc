@@ -1,6 +1,7 @@
 #include "kernels/cpu/driver.h"
 
 #include <cstring>
+#include <span>
 
 namespace keygrove {
 
@@ -20,10 +21,13 @@ const std::vector<InstructionSet>& InstructionSets() {
   return *kSets;
 }
 
-// lanes.bzl caps the kernels' frames, and no more than three are live at once.
-[[gnu::noinline]] void WipeKernelStack() {
-  std::array<uint8_t, size_t{3} * 40 * 1024> stack;
-  explicit_bzero(stack.data(), stack.size());
+// No more than three of the kernels' frames are live at once. The stack grows downwards, so they
+// lay at the end of this array.
+[[gnu::noinline]] void WipeKernelStack(int frame_bytes) {
+  constexpr size_t kFrames = 3;
+  std::array<uint8_t, kFrames * kMaxFrameBytes> stack;
+  const std::span<uint8_t> used = std::span(stack).last(kFrames * frame_bytes);
+  explicit_bzero(used.data(), used.size());
 }
 
 }  // namespace keygrove

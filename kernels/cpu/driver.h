@@ -26,7 +26,7 @@ struct InstructionSet {
 const std::vector<InstructionSet>& InstructionSets();
 
 // The kernels spill seeds and chain values to the stack. Call this from the frame that called them.
-void WipeKernelStack();
+void WipeKernelStack(int frame_bytes = kMaxFrameBytes);
 
 // Collects tasks and hands them to `run` a full set of lanes at a time.
 template <class Task>

@@ -32,7 +32,7 @@ class TreeLanes {
       }
     }
     filler.Flush();
-    WipeKernelStack();
+    WipeKernelStack(kernel_.frame_bytes);
   }
 
   void Finish(LeafIndex leaf, const Digits& begins, absl::Span<Node> values) {
@@ -44,6 +44,25 @@ class TreeLanes {
       }
     }
     filler.Flush();
+  }
+
+  // Enough leaves to fill the lanes get one each, which also shares the hash of their chain ends.
+  std::vector<Node> Leaves(absl::Span<const LeafIndex> leaves) {
+    const size_t in_lanes = leaves.size() - leaves.size() % kernel_.lanes;
+    std::vector<Node> nodes(in_lanes);
+    if (in_lanes > 0) {
+      LaneFiller<NodeTask> filler(kernel_.lanes,
+                                  [&](const NodeTask* tasks) { kernel_.leaves(params_, tasks); });
+      for (size_t i = 0; i < in_lanes; ++i)
+        filler.Add({&input_.value, leaves[i], nullptr, &nodes[i]});
+      WipeKernelStack(kernel_.frame_bytes);
+    }
+    if (const auto rest = leaves.subspan(in_lanes); !rest.empty()) {
+      std::vector<Node> ends(rest.size() * params_.chains);
+      Start(rest, Digits(params_.chains, LastDigit(params_)), absl::MakeSpan(ends));
+      std::ranges::copy(Compress(rest, absl::MakeSpan(ends)), std::back_inserter(nodes));
+    }
+    return nodes;
   }
 
   // Overwrites `ends`, which holds each leaf's chain ends in turn.
@@ -119,11 +138,7 @@ class LaneHasher final : public Hasher {
   std::vector<Node> Leaves(const TreeSpec& tree,
                            absl::Span<const LeafIndex> leaves) const override {
     if (leaves.empty()) return {};
-    const LeafParams& params = tree.params.leaf;
-    std::vector<Node> ends(leaves.size() * params.chains);
-    TreeLanes lanes = LanesFor(tree);
-    lanes.Start(leaves, Digits(params.chains, LastDigit(params)), absl::MakeSpan(ends));
-    return lanes.Compress(leaves, absl::MakeSpan(ends));
+    return LanesFor(tree).Leaves(leaves);
   }
 
   uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {

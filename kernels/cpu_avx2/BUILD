@@ -15,5 +15,6 @@ lane_kernels(
     copts = [
         "-msha",
         "-msse4.1",
+        "-Wframe-larger-than=12288",  # sha_ni.cc promises this to WipeKernelStack.
     ],
 )

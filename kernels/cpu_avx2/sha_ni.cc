@@ -11,21 +11,20 @@ namespace {
 
 struct Target;
 using Lanes = RowLanes<4, Target>;
-
-// Each hash of an LMS or SLH-DSA chain needs the result of the one before it. Half of the lanes
-// therefore run two rows (eight rounds) behind, which keeps the SHA unit busy while the others
-// prepare their next message. Most hashes of an XMSS step are independent, so that delay would only
-// slow XMSS, and it has none.
-using SerialHash = ShaNi<Lanes, 2>;
-using XmssHash = ShaNi<Lanes, 0>;
+using SerialHash = ShaNi<Lanes, Step::kOneHash>;
+using XmssHash = ShaNi<Lanes, Step::kManyHashes>;
 
 }  // namespace
 
 LaneKernel ShaNiKernel(const LeafParams& params) {
   if (params.hash != HashFunction::kSha256) return {};
-  return SelectAmongSlhDsaAnd<MakeLaneKernel, SerialHash, VectorLanes<uint64_t, 2, Target>,
-                              LmsLanes<SerialHash, 24>, LmsLanes<SerialHash, 32>,
-                              XmssLanes<XmssHash, 24>, XmssLanes<XmssHash, 32>>(params);
+  LaneKernel kernel =
+      SelectAmongSlhDsaAnd<MakeLaneKernel, SerialHash, VectorLanes<uint64_t, 2, Target>,
+                           LmsLanes<SerialHash, 24>, LmsLanes<SerialHash, 32>,
+                           XmssLanes<XmssHash, 24>, XmssLanes<XmssHash, 32>>(params);
+  // As in BUILD. With the usual bound, wiping would take a twentieth of an LMS signature's time.
+  kernel.frame_bytes = 12 * 1024;
+  return kernel;
 }
 
 }  // namespace keygrove

@@ -25,3 +25,11 @@
 #endif
 
 #define KG_ROLLED KG_UNROLL_BY(1)
+
+// GCC copies the body of a loop of two turns despite KG_ROLLED, unless it loses sight of the
+// counter.
+#if defined(__CUDACC__)
+#define KG_HIDE_VALUE(variable)
+#else
+#define KG_HIDE_VALUE(variable) asm("" : "+r"(variable))
+#endif

@@ -8,12 +8,16 @@
 //   Begin<k>(chaining, block)            whatever can be done knowing only a block's first k bytes
 //   Resume<k>(chaining, begun, block)    the rest of that compression
 //
+// One that declares kNeedsShortLoops is faster if a chain loop holds as few copies of it as it can.
+//
 // One whose lanes can share a message schedule also supplies:
 //
 //   Schedule, Expand(block, schedule)    all rounds' inputs, for each lane's block
 //   ResumeShared<k>(chaining, begun, schedule, quarter, states)
 //                                        Resume twice: with that quarter's blocks in all four
 //                                        quarters, and with the next one's
+//   ResumeExpanded<k>(chaining, begun, schedule)
+//                                        for a GPU: Resume, with another thread's schedule
 #pragma once
 
 #include "kernels/hash/inline.h"
@@ -24,9 +28,18 @@ namespace keygrove {
 template <class Hash>
 using Block = LaneBytes<Hash, Hash::kBlockBytes>;
 
+// A GPU passes values in registers, where a CPU would copy them on its stack.
+#if defined(__CUDACC__)
+template <class T>
+using Argument = T;
+#else
+template <class T>
+using Argument = const T&;
+#endif
+
 template <class Hash>
-KG_OUT_OF_LINE typename Hash::State CompressOutOfLine(typename Hash::State state,
-                                                      Block<Hash> block) {
+KG_OUT_OF_LINE typename Hash::State CompressOutOfLine(Argument<typename Hash::State> state,
+                                                      Argument<Block<Hash>> block) {
   return Hash::template Resume<0>(state, state, block.words);
 }
 

@@ -10,6 +10,9 @@ namespace keygrove {
 
 inline constexpr int kMaxLanes = 16;
 
+// lanes.bzl has the compiler refuse a function with a larger stack frame.
+inline constexpr int kMaxFrameBytes = 40 * 1024;
+
 // One lane's work. Several lanes may hold the same task.
 struct NodeTask {
   const TreeInput* tree = nullptr;
@@ -49,6 +52,8 @@ struct LaneKernel {
   void (*leaves_abreast)(const LeafParams& params, const NodeTask* tasks) = nullptr;
   // Null but for SLH-DSA. Each task names a node of a FORS tree at kForsSubtreeLevel.
   void (*fors_subtrees)(const NodeTask* tasks) = nullptr;
+
+  int frame_bytes = kMaxFrameBytes;  // Or less, where the instruction set's build says so.
 };
 
 // Call these only on a CPU that has the instruction set.

@@ -11,7 +11,7 @@ _TUNING = [
     # Keep whole messages and states in registers instead of copying them as blocks of memory.
     "--param=sra-max-scalarization-size-Ospeed=8192",
     "-mstringop-strategy=vector_loop",
-    # WipeKernelStack in kernels/cpu/driver.cc relies on this bound.
+    # WipeKernelStack relies on this bound, which is kMaxFrameBytes in lane_kernel.h.
     "-Wframe-larger-than=40960",
 ]
 

@@ -33,10 +33,34 @@ class MakeLaneKernel {
   static_assert(Lanes::kLanes <= kMaxLanes);
   static constexpr bool kWalksAbreast = requires { requires Algorithm::kWalksAbreast; };
 
+  static constexpr bool kWalksInRuns = requires { &Algorithm::LeafMidstate; };
+  static constexpr int kChainsInRun = 16;  // A power of two.
+
   // Out of line, so that the chain loop exists once and has all the registers to itself.
   KG_OUT_OF_LINE static Value Walk(const Algorithm& algorithm, const Word& leaf, const Word& chain,
-                                   const Value& value, int from, int to) {
+                                   const Value& value, int from, int to)
+    requires(!kWalksInRuns)
+  {
     return algorithm.Walk(leaf, chain, value, from, to);
+  }
+
+  KG_INLINE static Value Walk(const Algorithm& algorithm, const Word& leaf, const Word& chain,
+                              Value value, int from, int to)
+    requires(kWalksInRuns)
+  {
+    WalkRun(algorithm, leaf, chain, &value, 1, from, to);
+    return value;
+  }
+
+  // Walks values[i] along chain `chain | i`. Short chains gain from sharing their first rounds.
+  KG_OUT_OF_LINE static void WalkRun(const Algorithm& __restrict algorithm,
+                                     const Word& __restrict leaf, const Word& __restrict chain,
+                                     Value* __restrict values, int count, int from, int to) {
+    const auto midstate = algorithm.LeafMidstate(leaf);
+    KG_ROLLED
+    for (int i = 0; i < count; ++i) {
+      values[i] = algorithm.Walk(midstate, leaf, chain | Lanes::Splat(i), values[i], from, to);
+    }
   }
 
   KG_OUT_OF_LINE static Value WalkAbreast(const Algorithm& algorithm, const Word& leaf,
@@ -56,14 +80,28 @@ class MakeLaneKernel {
     const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
     const auto index = [&](int lane) { return tasks[lane].index; };
     const Word leaf = Gather<Lanes>(index);
+    const int steps = (1 << params.log_w) - 1;
+    Value run[kWalksInRuns ? kChainsInRun : 1];
     const auto chain_end = [&](int number) {
       if (tasks[0].children != nullptr) return LoadChild(tasks, number);
       const Word chain = Lanes::Splat(number);
-      const Value start = algorithm.ChainStart(params, leaf, chain);
-      if constexpr (kWalksAbreast) {
-        if (abreast) return WalkAbreast(algorithm, leaf, chain, start);
+      if constexpr (kWalksInRuns) {
+        if (number % kChainsInRun == 0) {
+          int count = 0;
+          KG_ROLLED
+          for (; count < kChainsInRun && number + count < params.chains; ++count) {
+            run[count] = algorithm.ChainStart(params, leaf, Lanes::Splat(number + count));
+          }
+          WalkRun(algorithm, leaf, chain, run, count, Algorithm::kFirstStep, steps);
+        }
+        return run[number % kChainsInRun];
+      } else {
+        const Value start = algorithm.ChainStart(params, leaf, chain);
+        if constexpr (kWalksAbreast) {
+          if (abreast) return WalkAbreast(algorithm, leaf, chain, start);
+        }
+        return Walk(algorithm, leaf, chain, start, Algorithm::kFirstStep, steps);
       }
-      return Walk(algorithm, leaf, chain, start, Algorithm::kFirstStep, (1 << params.log_w) - 1);
     };
     StoreResults(algorithm.Leaf(params, index, chain_end), tasks);
   }
