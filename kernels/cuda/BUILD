@@ -87,7 +87,7 @@ library(
     name = "cuda_driver",
     srcs = [
         "cuda_driver.cc",
-        ":device_kernels",
+        ":device_kernels.pic.o",
     ],
     deps = [
         ":driver",

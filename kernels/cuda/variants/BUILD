@@ -3,7 +3,7 @@ load("//tools/bazel:cuda.bzl", "cuda_object")
 
 package(default_visibility = [
     "//bench:__pkg__",
-    "//tests:__pkg__",
+    "//tests:__subpackages__",
 ])
 
 TABLE = [
@@ -20,7 +20,7 @@ cuda_object(
 
 library(
     name = "on_device",
-    srcs = [":device_variants"],
+    srcs = [":device_variants.pic.o"],
     hdrs = ["variants.h"],
     deps = [
         "//kernels/cuda:cards",
