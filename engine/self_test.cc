@@ -26,7 +26,7 @@ absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t le
   // Copies of one job put a checked value into every lane.
   const NodeId known = KnownNode(params);
   const auto level = static_cast<uint32_t>(
-      std::clamp(static_cast<int>(std::bit_width(leaves)) - 6, static_cast<int>(known.level), 8));
+      std::clamp(std::bit_width(leaves) - 6, static_cast<int>(known.level), 8));
   std::vector<SubtreeJob> jobs(std::max<size_t>(leaves >> level, trees),
                                {nullptr, {level, 0}, {known}});
   for (size_t i = 0; i < jobs.size(); ++i) jobs[i].tree = &inputs[i % trees];

@@ -26,19 +26,18 @@ TEST(EmulatedWarp, EitherBarrierOfAChainIsMissedWhenItIsLeftOut) {
 
 TEST(EmulatedWarp, ARaceIsFoundEvenIfTheThreadsTakeALuckyOrder) {
   using enum WarpModel::Access;
-  for (const auto& [first, second] :
-       {std::pair{kWrite, kRead}, {kRead, kWrite}, {kWrite, kWrite}}) {
+  for (const auto& accesses : {std::pair{kWrite, kRead}, {kRead, kWrite}, {kWrite, kWrite}}) {
     std::atomic<bool> first_is_done = false;
     const absl::Status status = RunEmulatedWarp([&](uint32_t thread, WarpModel& warp) {
       warp.Row(thread, thread, kWrite);
       warp.Sync(thread);
       if (thread == 0) {
-        warp.Row(thread, 7, first);
+        warp.Row(thread, 7, accesses.first);
         first_is_done = true;
         first_is_done.notify_all();
       } else if (thread == 1) {
         first_is_done.wait(false);
-        warp.Row(thread, 7, second);
+        warp.Row(thread, 7, accesses.second);
       }
     });
     EXPECT_THAT(status, IsError(kWarpFault, "race on row 7"));

@@ -312,9 +312,18 @@ class XmssLanes {
     address.template PutInteger<kPrfAddress + kStepOrIndex, 4>(index);
     Message<Hash, kDomainSize + 3 * kN> message;
     PutDomain(message, kHDomain);
-    // Last part first: in this order the 512-bit sets just fit the registers of a GPU thread.
-    message.template Put<kDomainSize + 2 * kN>(right ^ Prf(address, 2));
-    message.template Put<kDomainSize + kN>(left ^ Prf(address, 1));
+    // Each turn masks the second child and swaps the two. With the right child first, and one copy
+    // of the PRF for both, the 512-bit sets just fit the registers of a GPU thread.
+    Value first = left;
+    Value second = right;
+    KG_ROLLED
+    for (uint32_t mask = 2; mask > 0; --mask) {
+      const Value masked = second ^ Prf(address, mask);
+      second = first;
+      first = masked;
+    }
+    message.template Put<kDomainSize + 2 * kN>(second);
+    message.template Put<kDomainSize + kN>(first);
     message.template Put<kDomainSize>(Prf(address, 0));
     return message.template Digest<kN>(EmptyMidstate<Hash>());
   }

@@ -49,9 +49,9 @@ KG_INLINE uint32_t FunnelRight(uint32_t high, uint32_t low, int bits) {
 
 struct ByHalves {
   KG_INLINE static uint64_t RotateRight(uint64_t x, int bits) {
-    const uint32_t high = bits < 32 ? HighHalf(x) : LowHalf(x);
-    const uint32_t low = bits < 32 ? LowHalf(x) : HighHalf(x);
-    return FromHalves(FunnelRight(low, high, bits % 32), FunnelRight(high, low, bits % 32));
+    const uint32_t top = bits < 32 ? HighHalf(x) : LowHalf(x);
+    const uint32_t bottom = bits < 32 ? LowHalf(x) : HighHalf(x);
+    return FromHalves(FunnelRight(bottom, top, bits % 32), FunnelRight(top, bottom, bits % 32));
   }
   KG_INLINE static uint64_t Xor3(uint64_t x, uint64_t y, uint64_t z) {
     return OnBoth<kTableX ^ kTableY ^ kTableZ>(x, y, z);

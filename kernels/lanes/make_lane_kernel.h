@@ -46,7 +46,7 @@ class MakeLaneKernel {
 
   KG_INLINE static Value Walk(const Algorithm& algorithm, const Word& leaf, const Word& chain,
                               Value value, int from, int to)
-    requires(kWalksInRuns)
+    requires kWalksInRuns
   {
     WalkRun(algorithm, leaf, chain, &value, 1, from, to);
     return value;

@@ -113,7 +113,7 @@ class Frame {
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the emulated card's addresses are the host's.
     auto* memory = reinterpret_cast<uint8_t*>(address);
-    for (int i = 1; i < instruction.count; ++i, memory += width) {
+    for (size_t i = 1; i < instruction.count; ++i, memory += width) {
       uint64_t& value = slots_[instruction.operands[i]];
       if (instruction.op == Op::kStore) {
         std::memcpy(memory, &value, width);

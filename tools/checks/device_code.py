@@ -122,10 +122,12 @@ class Kernel:
                 counts += Counter({op: n * turns for op, n in self.executed(other).items()})
         return counts
 
-    def chain_loops(self) -> list[Loop]:
-        """There should be one. It holds a loop for XMSS's key and mask, and one for Keccak's rounds."""
+    def chain_loop(self) -> Loop | None:
+        """It holds a loop for XMSS's key and mask, and one for Keccak's rounds. So may the L-tree's
+        loop, but that is longer."""
         depth = (self.kind.scheme == "XMSS") + ("SHAKE" in self.kind.hash)
-        return [loop for loop in self.loops if self.depth(loop) == depth]
+        loops = [loop for loop in self.loops if self.depth(loop) == depth]
+        return min(loops, key=lambda loop: loop.end - loop.start, default=None)
 
 
 def dump(cuobjdump: Path, *arguments: str) -> str:
@@ -150,10 +152,10 @@ def check_memory(usage: str) -> list[str]:
 
 def check_chain_loop(kernel: Kernel, registers: str, stack: str) -> list[str]:
     """Also prints the kernel's row of the table."""
-    kind, loops = kernel.kind, kernel.chain_loops()
-    if len(loops) != 1:
-        return [f"{kind}: found {len(loops)} chain loops"]
-    counts = kernel.executed(loops[0])
+    kind, loop = kernel.kind, kernel.chain_loop()
+    if loop is None:
+        return [f"{kind}: no chain loop found"]
+    counts = kernel.executed(loop)
     steps = kind.compressions_per_step()
     alu = sum(n for op, n in counts.items() if op not in NOT_ALU) / steps
     print(
