@@ -64,7 +64,7 @@ class Pool {
  public:
   // Never waits for a helper to come, so it also ends if the pool is busy or has no threads.
   void Run(Loop& loop, int helpers) {
-    Offer offer = {&loop, helpers};
+    Offer offer = {&loop, helpers, 0, {}};
     std::unique_lock lock(mutex_);
     offers_.push_back(&offer);
     while (threads_ < helpers && StartThread()) ++threads_;
@@ -80,8 +80,8 @@ class Pool {
   struct Offer {
     Loop* loop;
     int wanted;
-    int working = 0;
-    std::condition_variable left = {};
+    int working;
+    std::condition_variable left;
   };
 
   // With all signals blocked, so that none is taken from the thread that waits for it.

@@ -174,7 +174,8 @@ Progress Generation::Await(uint64_t index, absl::Duration timeout) {
 }
 
 Progress Generation::AwaitSeveral(uint64_t first, uint64_t most, absl::Duration timeout) {
-  constexpr absl::Duration kGathering = absl::Milliseconds(25);
+  // Each message costs an encapsulation, a check of its caller's rights and some syncs.
+  constexpr absl::Duration kGathering = absl::Milliseconds(100);
   const Progress progress = Await(first, timeout);
   // Work goes on in the other half of the window while these keys are sealed.
   const uint64_t end = std::min(first + std::min(most, progress.window / 2), progress.keys_total);

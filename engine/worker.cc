@@ -21,7 +21,7 @@ bool Worker::WorkOnce(OrderState& order) {
 }
 
 absl::Status Worker::ForEach(Stage stage, size_t count,
-                             absl::FunctionRef<absl::Status(size_t)> body) {
+                             absl::FunctionRef<absl::Status(size_t)> body) const {
   // Waking a thread takes as long as a few dozen of these.
   constexpr size_t kItemsPerThread = 32;
   const auto threads = static_cast<int>(std::clamp<size_t>(count / kItemsPerThread, 1, threads_));

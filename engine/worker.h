@@ -26,7 +26,8 @@ class Worker {
   absl::Status Compute(Device& device, Batch& batch);
 
   // A card's few threads have the other cores help them. A CPU's threads are on those already.
-  absl::Status ForEach(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body);
+  absl::Status ForEach(Stage stage, size_t count,
+                       absl::FunctionRef<absl::Status(size_t)> body) const;
 
   Device* const card_;
   std::unique_lock<std::mutex>& lock_;

@@ -33,6 +33,7 @@ struct PrivateKey {
   // Unless empty, the key is bound: it may sign only with the high-water mark that has this id.
   std::string mark_id = "";
   // A stateless key has no `levels`, but the row of its top tree at StatelessParams::kept_level.
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
   std::vector<Node> kept_nodes = {};
 
   bool exhausted() const { return next_index == range.end; }
