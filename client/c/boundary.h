@@ -29,7 +29,7 @@ absl::StatusOr<std::string_view> OptionalText(const char* text, std::string_view
 template <class T>
 absl::Status ClearResult(T* result, std::string_view name) {
   if (result != nullptr) *result = {};
-  return Required(result, name);
+  return Required(static_cast<const void*>(result), name);
 }
 
 // If the buffer is too small, stores `needed` in `*size` and fails.

@@ -62,8 +62,8 @@ absl::StatusOr<CheckedReport> CheckReportText(std::string_view text,
                          : !signature.empty()) {
     return absl::DataLossError("its signature is invalid");
   }
-  const CheckedReport checked = {static_cast<uint64_t>(std::ranges::count(lines, '\n') - 1),
-                                 issuer.has_value() ? issuer->fingerprint() : ""};
+  CheckedReport checked = {static_cast<uint64_t>(std::ranges::count(lines, '\n') - 1),
+                           issuer.has_value() ? issuer->fingerprint() : ""};
   if (trusted.has_value() && checked.issuer != trusted->fingerprint()) {
     return absl::DataLossError(issuer.has_value() ? "another key has signed it"
                                                   : "no one has signed it");

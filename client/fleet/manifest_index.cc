@@ -103,7 +103,8 @@ absl::StatusOr<std::vector<IndexRow>> RowsWithKey(const RandomAccessFile& index,
   const uint64_t count = (std::max(index.size(), start) - start) / kRowSize;
   std::vector<IndexRow> rows;
   KG_ASSIGN_OR_RETURN(const Bytes header, index.Read(0, start));
-  if (header != Join({AsBytes(title), BigEndian(count, kNumberSize)})) return rows;
+  if (header != Join({AsBytes(title), BigEndian(/*number=*/count, /*size=*/kNumberSize)}))
+    return rows;
   uint64_t low = 0;
   for (uint64_t high = count; low < high;) {
     const uint64_t middle = low + (high - low) / 2;

@@ -28,7 +28,7 @@ struct Table {
   Cells header;
   std::vector<Column> columns = {&ListRow::device_id};
   bool has_spaced_header = false;
-  ColumnNames names = {};
+  ColumnNames names;
 };
 
 }  // namespace keygrove

@@ -59,6 +59,7 @@ int ExportDecoded(void* /*context*/, const void* reference, size_t size, OSSL_CA
 template <size_t kPlace>
 struct DecoderTable {
   static const OSSL_DISPATCH* Get() {
+    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
     static const OSSL_DISPATCH kTable[] = {
         Entry<OSSL_FUNC_decoder_newctx_fn>(OSSL_FUNC_DECODER_NEWCTX, NewKey<kPlace>),
         Entry<OSSL_FUNC_decoder_freectx_fn>(OSSL_FUNC_DECODER_FREECTX, FreeKey),

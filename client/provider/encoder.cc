@@ -63,6 +63,7 @@ template <size_t kPlace>
 struct EncoderTables {
   template <Encoding kEncoding>
   static const OSSL_DISPATCH* For() {
+    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
     static const OSSL_DISPATCH kTable[] = {
         Entry<OSSL_FUNC_encoder_newctx_fn>(OSSL_FUNC_ENCODER_NEWCTX, NewKey<kPlace>),
         Entry<OSSL_FUNC_encoder_freectx_fn>(OSSL_FUNC_ENCODER_FREECTX, FreeKey),

@@ -127,6 +127,7 @@ void CleanUpNothing(void* /*context*/) {}
 template <size_t kPlace>
 struct KeyManagementTable {
   static const OSSL_DISPATCH* Get() {
+    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
     static const OSSL_DISPATCH kTable[] = {
         Entry<OSSL_FUNC_keymgmt_new_fn>(OSSL_FUNC_KEYMGMT_NEW, NewKey<kPlace>),
         Entry<OSSL_FUNC_keymgmt_free_fn>(OSSL_FUNC_KEYMGMT_FREE, FreeKey),

@@ -17,6 +17,8 @@ namespace keygrove::provider {
 namespace {
 
 struct SignatureContext {
+  explicit SignatureContext(const Host& its_host) : host(&its_host) {}
+
   static SignatureContext& Of(void* context) { return *static_cast<SignatureContext*>(context); }
 
   keygrove_message_options Options() const {
@@ -29,15 +31,15 @@ struct SignatureContext {
   }
 
   const Host* host;
-  Key key = {};
-  Octets message = {};
-  Octets context_string = {};
+  Key key;
+  Octets message;
+  Octets context_string;
   int deterministic = 0;
-  Octets signature = {};  // What EVP_PKEY_verify_message_final is to verify.
+  Octets signature;  // What EVP_PKEY_verify_message_final is to verify.
 };
 
 void* NewContext(void* provider, const char* /*properties*/) {
-  return new (std::nothrow) SignatureContext{&Host::Of(provider)};
+  return new (std::nothrow) SignatureContext(Host::Of(provider));
 }
 
 void FreeContext(void* context) { delete static_cast<SignatureContext*>(context); }

@@ -94,7 +94,9 @@ struct BouncyCastleTree {
 
 BouncyCastleTree TakeBouncyCastleTree(ByteReader& reader, bool has_nodes) {
   BouncyCastleTree tree;
-  if (reader.TakeU32() != 0 || (tree.set = TakeLmsTypes(reader)) == nullptr) return {};
+  if (reader.TakeU32() != 0) return {};
+  tree.set = TakeLmsTypes(reader);
+  if (tree.set == nullptr) return {};
   tree.id = reader.Take(kLmsIdSize);
   tree.next_leaf = reader.TakeU32();
   tree.end_leaf = reader.TakeU32();

@@ -83,7 +83,7 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   const uint8_t* data = nullptr;
   int size = 0;
   X509_PUBKEY_get0_param(&algorithm, &data, &size, nullptr, &info);
-  const absl::Status misfit =
+  absl::Status misfit =
       Refused("its key's type codes or length do not fit its algorithm identifier");
   if (const ParameterSet* set = SetWithIdentifier(DottedIdentifier(algorithm))) {
     const auto key = WireFor(set->top()).ParsePublicKeyOf(*set, ByteView(data, size));

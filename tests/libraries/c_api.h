@@ -121,7 +121,7 @@ struct Pieces {
   size_t piece_size = 3;
   std::function<bool()> on_read = nullptr;  // False cancels.
   int passes = 0;
-  Bytes signature = {};
+  Bytes signature = {};  // NOLINT(readability-redundant-member-init): GCC warns without it.
 };
 
 }  // namespace keygrove
