@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "base/owned.h"
@@ -17,15 +18,15 @@ namespace {
 namespace fs = std::filesystem;
 
 // The cheapest signatures show the cost of the wrapping best.
-constexpr const char* kSets[] = {
-    "LMS_SHA256_M32_H15/LMOTS_SHA256_N32_W1",
-    "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4",
-    "XMSSMT-SHA2_20/2_256",
-    "SLH-DSA-SHA2-128f",
+constexpr std::pair<const char*, int> kSetsAndTurns[] = {
+    {"LMS_SHA256_M32_H15/LMOTS_SHA256_N32_W1", 2001},
+    {"LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4", 2001},
+    {"XMSSMT-SHA2_20/2_256", 501},
+    {"SLH-DSA-SHA2-128f", 101},
 };
 
-constexpr int kPerTurn = 32;
-constexpr int kTurns = 101;
+// Most turns are then too short for another process to interrupt them.
+constexpr int kPerTurn = 2;
 const Bytes kMessage(32, 1);
 
 void Must(keygrove_status status) { CHECK_EQ(status, KEYGROVE_OK) << keygrove_last_error(); }
@@ -90,11 +91,11 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   std::string folder = std::filesystem::temp_directory_path() / "keygrove-bench-XXXXXX";
   CHECK(mkdtemp(folder.data()) != nullptr);
-  for (const char* params : keygrove::kSets) {
-    keygrove::Register(absl::StrCat("sign/", params), keygrove::kTurns, [=](auto& state) {
+  for (const auto& [params, turns] : keygrove::kSetsAndTurns) {
+    keygrove::Register(absl::StrCat("sign/", params), turns, [=](auto& state) {
       keygrove::MeasureSigning(state, keygrove::Pair(folder, params));
     });
-    keygrove::Register(absl::StrCat("verify/", params), keygrove::kTurns, [=](auto& state) {
+    keygrove::Register(absl::StrCat("verify/", params), turns, [=](auto& state) {
       keygrove::MeasureVerifying(state, keygrove::Pair(folder, params));
     });
   }
