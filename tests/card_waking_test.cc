@@ -1,4 +1,6 @@
 // A signer leaves the GPUs asleep unless it is asked to use them.
+#include <sched.h>
+
 #include <cstdlib>
 
 #include "tests/support/child.h"
@@ -20,8 +22,14 @@ class CardWaking : public testing::Test {
 
   // With or without a driver, the dynamic loader tells when the CUDA runtime asks for its library.
   static Outcome Traced(const Words& words) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread.
-    return Keygrove(words, [] { setenv("LD_DEBUG", "libs", 1); });
+    return Keygrove(words, [] {
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread.
+      setenv("LD_DEBUG", "libs", 1);
+      // On one core, a few seconds of work are enough for `auto` to want the cards.
+      cpu_set_t core = {};
+      CPU_SET(sched_getcpu(), &core);
+      sched_setaffinity(0, sizeof(core), &core);
+    });
   }
   static bool LookedForTheDriver(const Outcome& outcome) {
     return outcome.err.find("libcuda.so") != std::string::npos;
@@ -55,6 +63,14 @@ TEST_F(CardWaking, AStatelessSignatureDoesOnlyIfAsked) {
   Make("SLH-DSA-SHA2-128f");
   ExpectAsleep(Sign("first"));
   EXPECT_TRUE(LookedForTheDriver(Traced(Sign("second") + Words{"--backend", "cuda"})));
+}
+
+TEST_F(CardWaking, ALongAdvanceDoesOnlyIfAsked) {
+  const std::string level = "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W8";
+  Make(level + "," + level);
+  ExpectAsleep({"advance", "--key", key_, "--to", "300500"});
+  EXPECT_TRUE(LookedForTheDriver(
+      Traced({"advance", "--key", key_, "--to", "600500", "--backend", "auto"})));
 }
 
 }  // namespace

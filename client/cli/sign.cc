@@ -267,7 +267,7 @@ absl::Status RunAdvance(const SignOptions& options) {
   }
   KG_ASSIGN_OR_RETURN(SignatureIndex target, SignatureIndex::FromDecimal(options.to.value_or("0")));
   SignerOptions signer_options;
-  signer_options.devices = &DeviceSources::ThisMachine;
+  if (options.backend != "cpu") signer_options.devices = &DeviceSources::ThisMachine;
   signer_options.mark_is_lost = options.replace_lost_mark;
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, signer_options));
   if (!options.to.has_value()) {
@@ -338,6 +338,8 @@ void AddSignCommands(CommandLine& line) {
   advance.Switch("--bind", options.bind, "From now on, sign only with the mark in --state-dir");
   advance.Switch("--replace-lost-mark", options.replace_lost_mark,
                  "Bind a key whose mark is lost to a new one; needs --to");
+  advance.Add("--backend", options.backend, "auto lets GPUs help with a long way (default: cpu)")
+      .OneOf({"cpu", "auto"});
   advance.Runs([&] { return RunAdvance(options); });
 
   Command cert = line.AddCommand(
