@@ -93,9 +93,7 @@ def test_bad_workers_are_named_and_a_good_one_finishes_the_job(factory, tmp_path
     factory.start_worker("blind", "--keygrove", blind, *factory.site.flags("good"), *signing)
     factory.start_worker("unsigned", *factory.site.flags("good"))
     trust = ("--issuer", tmp_path / "issuer.key", "--trust-worker", tmp_path / "signer.pub")
-    starter, told = factory.start(
-        "run", *factory.run, *trust, "--patience-seconds", "600", "--heartbeat-seconds", "5"
-    )
+    starter, told = factory.start("run", *factory.run, *trust, "--patience-seconds", "600")
     eventually(lambda: "does not share its storage" in told() and "no --worker-key" in told())
     assert starter.poll() is None
     _, server, _, identity = factory.site.flags("good")

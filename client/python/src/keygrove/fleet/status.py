@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.api.workflow.v1 import PendingActivityInfo
 from temporalio.client import WorkflowExecutionStatus, WorkflowHandle, WorkflowQueryFailedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -56,6 +57,14 @@ async def _ask_a_worker(handle: Handle) -> tuple[bool, JobProgress | None]:
         return False, None
 
 
+def _is_with_a_worker(part: PendingActivityInfo) -> bool:
+    """Temporal may start an attempt for a worker that has just stopped asking, and never hears."""
+    return (
+        part.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
+        and part.last_heartbeat_time.ToNanoseconds() > part.last_started_time.ToNanoseconds()
+    )
+
+
 async def read_status(handle: Handle) -> JobStatus:
     worker_answers, progress = await _ask_a_worker(handle)
     description = await handle.describe(rpc_timeout=timedelta(seconds=10))
@@ -63,7 +72,7 @@ async def read_status(handle: Handle) -> JobStatus:
         PendingPart(
             f"{description.run_id} {each.activity_id}",
             each.attempt,
-            each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED,
+            _is_with_a_worker(each),
             each.last_failure.message,
             each.last_failure.application_failure_info.type == REFUSED,
         )
