@@ -79,11 +79,8 @@ class SlhDsaLanes {
     KG_ROLLED
     while (from < to) {
       const bool derives = from < 0;
-      const uint32_t secret_type = is_fors_ ? kForsSecretType : kChainSecretType;
-      const uint32_t step_type = is_fors_ ? kForsNodeType : kChainStepType;
       Message<Hash, kStart<Hash> + kHeaderSize + kN> base;
-      base.template Put<kStart<Hash>>(
-          Header(derives ? secret_type : step_type, key_pair, chain, index));
+      base.template Put<kStart<Hash>>(Header(ChainType(derives), key_pair, chain, index));
       constexpr int kStep = kStart<Hash> + kHeaderSize - 1;
       const auto midstate = base.template Advance<kStep>(Seeded<Hash>(seeded_));
       const int end = derives ? 1 : to;
@@ -97,6 +94,38 @@ class SlhDsaLanes {
       from = derives ? 0 : to;
     }
     return value;
+  }
+
+  // The same for values[i] on chain `chain | i`. The SHA instructions run rounds in pairs, so they
+  // gain nothing from knowing the chain beforehand, and a leaf's chains can share all set-up.
+  static constexpr bool kHasOwnRuns = requires { Hash::kNeedsShortLoops; };
+  KG_INLINE void WalkRun(Word leaf, Word chain, Value* values, int count, int from, int to) const {
+    const Word key_pair = is_fors_ ? fors_leaf_ : leaf;
+    const Word index = is_fors_ ? first_leaf_ | leaf : Lanes::Splat(0);
+    KG_ROLLED
+    while (from < to) {
+      const bool derives = from < 0;
+      Message<Hash, kStart<Hash> + kHeaderSize + kN> base;
+      base.template Put<kStart<Hash>>(Header(ChainType(derives), key_pair, chain, index));
+      constexpr int kStep = kStart<Hash> + kHeaderSize - 1;
+      constexpr int kChain = kStep - 4;
+      const auto midstate = base.template Advance<kChain>(Seeded<Hash>(seeded_));
+      const int end = derives ? 1 : to;
+      KG_ROLLED
+      for (int i = 0; i < count; ++i) {
+        Value value = values[i];
+        KG_ROLLED
+        for (int step = derives ? 0 : from; step < end; ++step) {
+          auto message = base;
+          message.template PutUniform<kChain, 1>(i & 0xff);
+          message.template PutUniform<kStep, 1>(step & 0xff);
+          message.template Put<kStep + 1>(value);
+          value = message.template DigestInline<kN>(midstate);
+        }
+        values[i] = value;
+      }
+      from = derives ? 0 : to;
+    }
   }
 
   // Algorithm 6.
@@ -154,6 +183,12 @@ class SlhDsaLanes {
   static bool HasWidth(const LeafParams& params) {
     constexpr int kChains = ChainCount(kN, kLogW);
     return params.log_w == kLogW && params.chains == kChains;
+  }
+
+  KG_INLINE uint32_t ChainType(bool derives) const {
+    const uint32_t secret_type = is_fors_ ? kForsSecretType : kChainSecretType;
+    const uint32_t step_type = is_fors_ ? kForsNodeType : kChainStepType;
+    return derives ? secret_type : step_type;
   }
 
   template <class AnyHash>

@@ -33,7 +33,8 @@ class MakeLaneKernel {
   static_assert(Lanes::kLanes <= kMaxLanes);
   static constexpr bool kWalksAbreast = requires { requires Algorithm::kWalksAbreast; };
 
-  static constexpr bool kWalksInRuns = requires { &Algorithm::LeafMidstate; };
+  static constexpr bool kHasOwnRuns = requires { requires Algorithm::kHasOwnRuns; };
+  static constexpr bool kWalksInRuns = kHasOwnRuns || requires { &Algorithm::LeafMidstate; };
   static constexpr int kChainsInRun = 16;  // A power of two.
 
   // Out of line, so that the chain loop exists once and has all the registers to itself.
@@ -56,10 +57,14 @@ class MakeLaneKernel {
   KG_OUT_OF_LINE static void WalkRun(const Algorithm& __restrict algorithm,
                                      const Word& __restrict leaf, const Word& __restrict chain,
                                      Value* __restrict values, int count, int from, int to) {
-    const auto midstate = algorithm.LeafMidstate(leaf);
-    KG_ROLLED
-    for (int i = 0; i < count; ++i) {
-      values[i] = algorithm.Walk(midstate, leaf, chain | Lanes::Splat(i), values[i], from, to);
+    if constexpr (kHasOwnRuns) {
+      algorithm.WalkRun(leaf, chain, values, count, from, to);
+    } else {
+      const auto midstate = algorithm.LeafMidstate(leaf);
+      KG_ROLLED
+      for (int i = 0; i < count; ++i) {
+        values[i] = algorithm.Walk(midstate, leaf, chain | Lanes::Splat(i), values[i], from, to);
+      }
     }
   }
 

@@ -97,8 +97,9 @@ absl::Status WriteEncrypted(BIO* pem, EVP_PKEY* key, ByteView passphrase) {
   Owned<X509_ALGOR, X509_ALGOR_free> scheme(PKCS5_pbe2_set_scrypt(
       EVP_aes_256_cbc(), nullptr, /*saltlen=*/16, nullptr, /*N=*/1 << 14, /*r=*/8, /*p=*/8));
   if (info == nullptr || scheme == nullptr) return OpenSslError("encode a private key");
+  const std::string_view text = AsText(passphrase);
   const Owned<X509_SIG, X509_SIG_free> encrypted(
-      PKCS8_set0_pbe(AsText(passphrase).data(), passphrase.size(), info.get(), scheme.get()));
+      PKCS8_set0_pbe(text.data(), text.size(), info.get(), scheme.get()));
   if (encrypted == nullptr) return OpenSslError("encrypt a private key");
   std::ignore = scheme.release();  // `encrypted` owns it now.
   if (PEM_write_bio_PKCS8(pem, encrypted.get()) != 1) return OpenSslError("encode a private key");
