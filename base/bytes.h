@@ -40,6 +40,8 @@ inline Bytes BigEndian(uint64_t number, size_t size) {
   return bytes;
 }
 
+inline Bytes LittleEndian32(uint32_t number) { return BigEndian(__builtin_bswap32(number), 4); }
+
 inline uint64_t ReadBigEndian(ByteView bytes) {
   uint64_t number = 0;
   for (const uint8_t byte : bytes) number = number << 8 | byte;

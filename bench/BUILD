@@ -49,6 +49,17 @@ program(
 )
 
 program(
+    name = "schemes",
+    srcs = [
+        "scheme_work.cc",
+        "scheme_work.h",
+        "schemes.cc",
+    ],
+    linkopts = ["-Wl,--wrap=EVP_MD_CTX_copy_ex"],
+    deps = [":measure"],
+)
+
+program(
     name = "load",
     srcs = ["load.cc"],
     precompiled = "rpc",

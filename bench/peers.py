@@ -19,6 +19,8 @@ SETS = (
     "LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W4",
     "SLH-DSA-SHA2-128s",
     "SLH-DSA-SHAKE-128s",
+    "MSS-SHA2_H10W4",
+    "GMSS-SHA2_H10W4,H10W8",
 )
 # The closest rivals take several turns, between ours.
 TURNS = {
@@ -28,10 +30,12 @@ TURNS = {
     "wolfssl-tuned": 5,
     "botan": 1,
     "bouncycastle": 1,
+    "bouncycastle-gmss": 1,
     "sphincsplus": 5,
     "openssl": 1,
 }
-STATELESS_PEERS = {"sphincsplus", "openssl"}
+# By how a set's name starts. All other sets are for all other peers.
+SPECIALISTS = {("SLH-DSA",): {"sphincsplus", "openssl"}, ("MSS", "GMSS"): {"bouncycastle-gmss"}}
 
 Times = tuple[float, ...]
 
@@ -63,6 +67,13 @@ def compare(programs: dict[str, Path], params: str) -> None:
         print(f"  {title:40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
 
 
+def programs_for(params: str) -> set[str]:
+    for starts, names in SPECIALISTS.items():
+        if params.startswith(starts):
+            return names | {"keygrove"}
+    return set(TURNS).difference(*SPECIALISTS.values())
+
+
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     programs = {name: Path(sys.argv[2], name) for name in TURNS} | {"keygrove": Path(sys.argv[1])}
@@ -75,9 +86,7 @@ def main() -> None:
     if len(programs) == 1:
         sys.exit("there is no peer to compare with")
     for params in sys.argv[3:] or SETS:
-        others = set(programs) - {"keygrove"}
-        unfit = others - STATELESS_PEERS if params.startswith("SLH-DSA") else STATELESS_PEERS
-        compare({name: path for name, path in programs.items() if name not in unfit}, params)
+        compare({name: programs[name] for name in programs if name in programs_for(params)}, params)
 
 
 if __name__ == "__main__":

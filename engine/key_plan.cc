@@ -5,7 +5,9 @@
 #include "base/status_macros.h"
 #include "engine/key_layout.h"
 #include "engine/sample_check.h"
+#include "schemes/forward_secure.h"
 #include "schemes/signing.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -21,7 +23,9 @@ class KeyPlan final : public WorkItem {
       std::vector<NodeId> wanted = tree.wanted;
       check.AddWantedNodes(wanted);
       checks_.push_back(std::move(check));
-      trees_.emplace_back(std::move(TreesAt(order_.params, seeds_, tree.route).back()),
+      trees_.emplace_back(is_forward_secure()
+                              ? WithCheckpoints(FirstTree(tree.route.size()))
+                              : std::move(TreesAt(order_.params, seeds_, tree.route).back()),
                           std::move(wanted));
     }
     return absl::OkStatus();
@@ -31,7 +35,9 @@ class KeyPlan final : public WorkItem {
 
   absl::StatusOr<Product> CheckAndAssemble(absl::Span<const TreeRun> runs) const override {
     for (size_t i = 0; i < trees_.size(); ++i) {
-      KG_RETURN_IF_ERROR(checks_[i].Run(trees_[i].spec(), runs[i].nodes()));
+      // The check runs the generator again, so that it covers the checkpoints too.
+      KG_RETURN_IF_ERROR(is_forward_secure() ? checks_[i].Run(FirstTree(i), runs[i].nodes())
+                                             : checks_[i].Run(trees_[i].spec(), runs[i].nodes()));
     }
     GeneratedKey key;
     for (const KeyLayout::Sector& sector : layout_.sectors()) {
@@ -47,6 +53,10 @@ class KeyPlan final : public WorkItem {
   }
 
  private:
+  // Such a key starts at its first index, so it has one tree on each level.
+  bool is_forward_secure() const { return RowOf(order_.params).is_forward_secure; }
+  TreeSpec FirstTree(size_t level) const { return FirstTreeOfLayer(order_.params, seeds_, level); }
+
   PrivateKey WithoutState(const IndexRange& range, const TreeRun& top) const {
     const ParameterSet& params = order_.params;
     const PublicKey public_key = {params.top(), params.levels.size(),
@@ -74,7 +84,9 @@ class KeyPlan final : public WorkItem {
       state.bds = {k, state_at(sector.current[level], leaves[level]), {}};
       if (const auto following = sector.following[level]) state.following = state_at(*following, 0);
     }
-    if (LinkTrees(PlainHasher(), key, 0).ok()) return absl::OkStatus();
+    const absl::Status linked = is_forward_secure() ? StartForwardSecureKey(PlainHasher(), key)
+                                                    : LinkTrees(PlainHasher(), key, 0);
+    if (linked.ok()) return absl::OkStatus();
     return absl::DataLossError("the signature that links two trees is invalid");
   }
 

@@ -26,7 +26,7 @@ using enum Scheme;
 using enum HashFunction;
 using enum Derivation;
 
-// tests/kernels_test.cc holds these against the plain schemes.
+// The tests hold these against the plain schemes.
 constexpr KnownAnswer kKnownAnswers[] = {
     {{kXmss, kSha256, 24, 4},
      {0x79f49331369b76f6, 0xc2965630a0125d0d, 0x26a9f2f506344c42, 0x90c142ef853bbbf1}},
@@ -120,6 +120,26 @@ constexpr KnownAnswer kKnownAnswers[] = {
      {0x9bfa37eb6ad1e4bd, 0x8bee305e7b9ecf1f, 0xda51cc1d8036b3da, 0x3a08230d60efe627}},
     {{kSlhDsa, kShake256, 32, 4},
      {0x6adb4bb759ef301c, 0xb5dcbffe8e0faee9, 0x1d5f29773721a979, 0xc949cd75f749c81e}},
+    {{kWotsBr, kSha256, 32, 4},
+     {0x57a7b7c768341179, 0x41c3305b34ace921, 0xf93368ce167aeb9b, 0xc4a55eb705e3e99f}},
+    {{kWotsC, kSha256, 32, 4},
+     {0x2cc7ec9e107d0f48, 0xbbf6c802756d6b8e, 0x1c40a4d339f12eb6, 0xeb81c130b0465474}},
+    {{kGmss, kSha256, 32, 2},
+     {0x09115ce7e85b2808, 0x974a468a835f18a3, 0xf0cb55371a460a71, 0x968f1df1d9d3b7d8}},
+    {{kGmss, kSha256, 32, 3},
+     {0x8195c216ab47f2a1, 0x06da3b0e054acff4, 0xcf03566686ebcadf, 0x589a95fad153764e}},
+    {{kGmss, kSha256, 32, 4},
+     {0xcbba80afbb8334f7, 0x8f61f5a506e5b55d, 0xb7b906775c905b9a, 0xc68510deb8122716}},
+    {{kGmss, kSha256, 32, 8},
+     {0x4bb46231d64fb9c8, 0xdfb57133092e40df, 0x6c18686df073d9a6, 0xd53ce6abcffac9a6}},
+    {{kGmss, kSha256, 32, 9},
+     {0x92fd5e4bd72f8182, 0xe3daa54cf7cc20c0, 0x0ae7e6444b4723ea, 0x10e00aae00229ec3}},
+    {{kSphincs, kHaraka, 16, 1},
+     {0x405f23e68f716f89, 0xf5dac4b76cf401a3, 0x4083680e09b8705a, 0xc08b5d1eab0f54cb}},
+    {{kSphincs, kHaraka, 16, 4},
+     {0x145148da4db2ce71, 0xb5b7f94a2b0326f0, 0x684708e25c2f3e9c, 0xf36f5d6362e580ba}},
+    {{kK2sn, kSwifft, 72, 1},
+     {0xd0125132d023cf20, 0xbdb84968e589cca0, 0xa146f020e64053b1, 0x94e2d433a24c8e84}},
 };
 
 }  // namespace

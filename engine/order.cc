@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "schemes/scheme.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -22,6 +23,9 @@ absl::Status ValidateStateless(const Order& order) {
 
 absl::Status ValidateSectors(const Order& order) {
   const ParameterSet& params = order.params;
+  if (!HasSectors(params) && (order.sectors != 1 || order.range.has_value())) {
+    return NoSectors(params);
+  }
   const uint32_t most = std::min(kMaxSectors, LeavesUnder(RootOf(params.top())));
   if (order.sectors == 0 || order.sectors > most) {
     return absl::InvalidArgumentError(
@@ -73,7 +77,15 @@ absl::Status Validate(const Order& order) {
   return ValidateSectors(order);
 }
 
+bool HasSectors(const ParameterSet& params) {
+  return !params.stateless && !RowOf(params).is_forward_secure;
+}
+
 absl::Status NoSectors(const ParameterSet& params) {
+  if (!params.stateless) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        params.name, " has no sectors: the seeds of each would give away those of all later ones"));
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       params.name, " is stateless, so it has no sectors: each message chooses its own leaves"));
 }

@@ -43,6 +43,7 @@ struct Order {
 
 absl::Status Validate(const Order& order);
 
+bool HasSectors(const ParameterSet& params);
 absl::Status NoSectors(const ParameterSet& params);
 
 int BdsK(const Order& order, size_t level);

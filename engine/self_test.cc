@@ -22,14 +22,21 @@ TreeSpec SelfTestTree(const LeafParams& params, int key) {
 absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t leaves, int trees) {
   CHECK_GE(trees, 1);
   std::vector<TreeInput> inputs(trees);
-  for (int i = 0; i < trees; ++i) FillTreeInput(SelfTestTree(params, i % kKeysAbreast), inputs[i]);
+  std::vector<TreeSpec> specs(trees);
+  for (int i = 0; i < trees; ++i) {
+    specs[i] = SelfTestTree(params, i % kKeysAbreast);
+    FillTreeInput(specs[i], inputs[i]);
+  }
   // Copies of one job put a checked value into every lane.
   const NodeId known = KnownNode(params);
   const auto level = static_cast<uint32_t>(
       std::clamp(std::bit_width(leaves) - 6, static_cast<int>(known.level), 8));
   std::vector<SubtreeJob> jobs(std::max<size_t>(leaves >> level, trees),
                                {nullptr, {level, 0}, {known}});
-  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].tree = &inputs[i % trees];
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    jobs[i].tree = &inputs[i % trees];
+    jobs[i].spec = &specs[i % trees];
+  }
   KG_ASSIGN_OR_RETURN(const std::vector<SubtreeResult> results, backend.Compute(params, jobs));
   bool right = results.size() == jobs.size();
   for (size_t i = 0; right && i < jobs.size(); ++i) {

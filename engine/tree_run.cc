@@ -19,7 +19,7 @@ TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<Node
 bool TreePlan::Wants(NodeId id) const { return std::ranges::binary_search(wanted_, id); }
 
 SubtreeJob TreePlan::JobFor(NodeId root) const {
-  SubtreeJob job = {&input_.value, root, {}};
+  SubtreeJob job = {&input_.value, root, {}, &spec_};
   for (uint32_t level = 0; level <= root.level; ++level) {
     auto id = std::ranges::lower_bound(wanted_, NodeId{level, FirstLeafUnder(root) >> level});
     for (; id != wanted_.end() && id->level == level && IsWithin(*id, root); ++id) {

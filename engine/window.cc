@@ -1,4 +1,5 @@
 #include "engine/window.h"
+#include "schemes/table.h"
 
 #include <algorithm>
 
@@ -25,7 +26,9 @@ uint64_t MemoryPerKey(const Order& order, const WorkLayout& layout) {
   for (size_t level = 0; level + 1 < order.params.levels.size(); ++level) {
     link_nodes += order.params.levels[level].leaf.chains;
   }
-  return layout.nodes() * kBytesPerMappedNode * (Passes(order) + 1) +
+  // A forward-secure key's trees hold checkpoints, which take under a byte for each leaf.
+  const uint64_t checkpoints = RowOf(order.params).is_forward_secure ? layout.leaves() : 0;
+  return checkpoints + layout.nodes() * kBytesPerMappedNode * (Passes(order) + 1) +
          layout.trees().size() * kBytesPerTree + order.sectors * link_nodes * sizeof(Node);
 }
 

@@ -19,6 +19,8 @@ library(
         exclude = FORWARDING,
     ),
     deps = [
+        "//schemes/gmss",
+        "//schemes/k2sn",
         "//schemes/lms",
         "//schemes/slhdsa",
         "//schemes/xmss",

@@ -57,18 +57,41 @@ void LearnLeaves(const Hasher& hasher, const TreeSpec& tree, std::vector<LeafInd
   for (size_t i = 0; i < leaves.size(); ++i) known[leaves[i]] = values[i];
 }
 
-// Spends `updates` leaves, each on the instance with the lowest tail node, as the paper's step 5.
-void Update(const Hasher& hasher, const TreeSpec& tree, BdsState& state,
-            std::vector<Treehash> instances, int updates) {
+// The instances that a state needs at `leaf`.
+std::vector<Treehash> InstancesAt(const BdsState& state, int height, LeafIndex leaf) {
+  std::vector<Treehash> instances;
+  for (int level = 0; level < height - state.k; ++level) {
+    const NodeId target = NextRightNode(level, leaf);
+    if (IsWithin(target, {static_cast<uint32_t>(height), 0})) {
+      instances.push_back(Treehash::Resume(state.nodes, target));
+    }
+  }
+  return instances;
+}
+
+int UpdatesInStep(const BdsState& state, int height) { return (height - state.k + 1) / 2; }
+
+struct Updates {
   std::vector<LeafIndex> leaves;
   std::vector<NodeId> targets;
-  for (; updates > 0; --updates) {
+};
+
+// Spends `count` leaves, each on the instance with the lowest tail node, as the paper's step 5.
+Updates ChooseUpdates(std::vector<Treehash> instances, int count) {
+  Updates updates;
+  for (; count > 0; --count) {
     std::erase_if(instances, std::mem_fn(&Treehash::done));
     if (instances.empty()) break;
     Treehash& lowest = *std::ranges::min_element(instances, {}, &Treehash::lowest_tail);
-    leaves.push_back(lowest.TakeLeaf());
-    targets.push_back(lowest.target);
+    updates.leaves.push_back(lowest.TakeLeaf());
+    updates.targets.push_back(lowest.target);
   }
+  return updates;
+}
+
+void Update(const Hasher& hasher, const TreeSpec& tree, BdsState& state,
+            std::vector<Treehash> instances, int count) {
+  const auto [leaves, targets] = ChooseUpdates(std::move(instances), count);
   LearnLeaves(hasher, tree, leaves, state.known_leaves);
   for (size_t i = 0; i < leaves.size(); ++i) {
     Absorb(tree, state.nodes, targets[i], leaves[i], state.known_leaves.at(leaves[i]),
@@ -136,12 +159,23 @@ void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, 
     while (!nodes.contains(id)) Update(hasher, tree, state, {Treehash::Resume(nodes, id)}, height);
   }
 
-  std::vector<Treehash> instances;
-  for (int level = 0; level < height - state.k; ++level) {
-    const NodeId target = NextRightNode(level, leaf + 1);
-    if (IsWithin(target, RootOf(tree.params))) instances.push_back(Treehash::Resume(nodes, target));
+  Update(hasher, tree, state, InstancesAt(state, height, leaf + 1), UpdatesInStep(state, height));
+}
+
+std::vector<LeafIndex> LeavesForStep(const BdsState& state, int height, LeafIndex leaf) {
+  return ChooseUpdates(InstancesAt(state, height, leaf + 1), UpdatesInStep(state, height)).leaves;
+}
+
+std::vector<LeafIndex> TreehashCursors(const BdsState& state, int height, LeafIndex leaf) {
+  std::vector<LeafIndex> cursors;
+  for (Treehash& instance : InstancesAt(state, height, leaf)) {
+    if (!instance.done()) cursors.push_back(instance.TakeLeaf());
   }
-  Update(hasher, tree, state, std::move(instances), (height - state.k + 1) / 2);
+  return cursors;
+}
+
+uint32_t LeavesGrown(const NodeMap& nodes, const TreeParams& tree) {
+  return Treehash::Resume(nodes, RootOf(tree)).leaves_done;
 }
 
 void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes) {

@@ -52,6 +52,16 @@ std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex
 void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, LeafIndex leaf,
                    const Node& leaf_node);
 
+// The leaves that StepTraversal computes when it moves on from `leaf`.
+std::vector<LeafIndex> LeavesForStep(const BdsState& state, int height, LeafIndex leaf);
+
+// The leaf with which each unfinished treehash instance goes on, in a state that is ready at
+// `leaf`.
+std::vector<LeafIndex> TreehashCursors(const BdsState& state, int height, LeafIndex leaf);
+
+// How many leaves GrowTree has added.
+uint32_t LeavesGrown(const NodeMap& nodes, const TreeParams& tree);
+
 // Adds one leaf to a tree under construction, unless it is finished. `nodes` starts empty and ends
 // as BdsLayout at leaf 0.
 void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes);

@@ -82,6 +82,11 @@ std::vector<Node> Hasher::ImpliedRoots(absl::Span<const SignedPart> claims) cons
   return roots;
 }
 
+void Hasher::DigitSums(const LeafParams& /*params*/, const UncountedHash& hash, uint64_t first,
+                       std::array<uint32_t, kCountersInRun>& sums) const {
+  for (uint32_t& sum : sums) sum = DigitSum(hash.DigestWith(first++));
+}
+
 const Hasher& PlainHasher() {
   static const auto* const kHasher = new Plain;
   return *kHasher;

@@ -1,10 +1,12 @@
 // The costly steps of signing and verifying, which the plain schemes or the kernels may take.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "schemes/core/wire_rules.h"
+#include "schemes/counter_search.h"
 #include "schemes/scheme.h"
 
 namespace keygrove {
@@ -44,6 +46,10 @@ class Hasher {
 
   // The root that each claim leads to. Their trees must all have the same parameters.
   virtual std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const;
+
+  // For WOTS-BR and WOTS+C: DigitSum for each counter of the run from `first`.
+  virtual void DigitSums(const LeafParams& params, const UncountedHash& hash, uint64_t first,
+                         std::array<uint32_t, kCountersInRun>& sums) const;
 };
 
 const Hasher& PlainHasher();

@@ -38,8 +38,12 @@ class JoinedRules final : public SchemeRules {
   int CompressionsPerLeaf(const LeafParams& params) const override {
     return ots_.CompressionsPerLeaf(params);
   }
-  double CompressionsToVerify(const LeafParams& params, int height) const override {
-    return ots_.CompressionsToVerify(params, height);
+  double CompressionsToVerify(const TreeParams& tree) const override {
+    return ots_.CompressionsToVerify(tree);
+  }
+  bool Admits(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+              absl::Span<const Node> values) const override {
+    return ots_.Admits(tree, leaf, digest, values);
   }
   Digits DigitsToSign(const LeafParams& params, const Node& digest) const override {
     return ots_.DigitsToSign(params, digest);

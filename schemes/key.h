@@ -19,12 +19,19 @@ struct LevelState {
   NodeMap following;       // The tree after it, as far as it has grown. Empty on the top level.
   std::vector<Node> link;  // That leaf's one-time signature of the tree below, if there is one.
 
+  // What an upper layer of GMSS has done ahead of its next step: the leaves that its traversal will
+  // need, and the next leaf's signature of the following tree below.
+  // NOLINTBEGIN(readability-redundant-member-init): so that an initializer may leave them out.
+  NodeMap prepared = {};
+  std::vector<Node> next_link = {};
+  // NOLINTEND(readability-redundant-member-init)
+
   bool operator==(const LevelState&) const = default;
 };
 
 struct PrivateKey {
   ParameterSet params;
-  SecretBytes seeds;  // As TreeRules::SeedLayout describes them.
+  SecretBytes seeds;  // As TreeRules::SeedLayout describes them, or as forward_secure.h does.
   PublicKey public_key;
   IndexRange range;           // What this key may use: all, or one sector.
   SignatureIndex next_index;  // `levels` is ready for it, unless it is range.end.

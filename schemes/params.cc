@@ -34,7 +34,13 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 std::string NearestNames(std::string_view unknown) {
   const std::string wanted = absl::AsciiStrToUpper(unknown);
   std::vector<std::pair<size_t, std::string_view>> ranked;
-  for (const ParameterSet& set : AllParameterSets()) {
+  std::vector<ParameterSet> sets = AllParameterSets();
+  // Only a name that already starts like an experimental one is led to it.
+  constexpr size_t kTellingLetters = 7;
+  std::ranges::copy_if(ExperimentalSets(), std::back_inserter(sets), [&](const ParameterSet& set) {
+    return absl::StartsWithIgnoreCase(wanted, set.name.substr(0, kTellingLetters));
+  });
+  for (const ParameterSet& set : sets) {
     // People often leave out the second half of an LMS name.
     const std::string name = absl::AsciiStrToUpper(set.name);
     const std::string_view first_half = std::string_view(name).substr(0, name.find("/LMOTS"));
@@ -45,6 +51,47 @@ std::string NearestNames(std::string_view unknown) {
   ranked.resize(4);
   return absl::StrJoin(ranked, ", ",
                        [](std::string* out, const auto& entry) { out->append(entry.second); });
+}
+
+absl::Status CheckCpuRuns(const SchemeRow& row) {
+  return row.check_cpu == nullptr ? absl::OkStatus() : row.check_cpu();
+}
+
+std::vector<ParameterSet> SetsOfRows(bool experimental) {
+  std::vector<ParameterSet> sets;
+  for (const SchemeRow& row : SchemeTable()) {
+    if (row.is_experimental == experimental) std::ranges::copy(*row.sets, std::back_inserter(sets));
+  }
+  return sets;
+}
+
+std::vector<LeafParams> LeafKindsOf(const std::vector<ParameterSet>& sets) {
+  std::set<LeafParams> distinct;
+  for (const ParameterSet& set : sets) {
+    LeafParams leaf = set.top().leaf;
+    distinct.insert(leaf);
+    if (set.stateless) distinct.insert(set.stateless->fors.leaf);
+    leaf.derivation = Derivation::kLeafSeed;
+    const auto has_leaf_seeds = RowOf(leaf.scheme).has_leaf_seeds;
+    if (has_leaf_seeds != nullptr && has_leaf_seeds(leaf)) distinct.insert(leaf);
+  }
+  return {distinct.begin(), distinct.end()};
+}
+
+std::optional<absl::StatusOr<ParameterSet>> FindExperimental(std::string_view name) {
+  const std::string upper = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(name));
+  for (const SchemeRow& row : SchemeTable()) {
+    if (row.family != nullptr) {
+      if (auto found = row.family->named(upper)) return found;
+    } else if (row.is_experimental) {
+      for (const ParameterSet& set : *row.sets) {
+        if (!absl::EqualsIgnoreCase(set.name, upper)) continue;
+        const absl::Status runs = CheckCpuRuns(row);
+        return runs.ok() ? absl::StatusOr<ParameterSet>(set) : runs;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<ParameterSet> FindInCatalogue(std::string_view name) {
@@ -62,16 +109,26 @@ absl::StatusOr<ParameterSet> FindInCatalogue(std::string_view name) {
 }  // namespace
 
 const std::vector<ParameterSet>& AllParameterSets() {
-  static const auto* const kSets = [] {
-    auto* sets = new std::vector<ParameterSet>;
-    for (const SchemeRow& row : SchemeTable())
-      std::ranges::copy(*row.sets, std::back_inserter(*sets));
-    return sets;
-  }();
+  static const auto* const kSets = new std::vector(SetsOfRows(/*experimental=*/false));
   return *kSets;
 }
 
+const std::vector<ParameterSet>& ExperimentalSets() {
+  static const auto* const kSets = new std::vector(SetsOfRows(/*experimental=*/true));
+  return *kSets;
+}
+
+bool IsExperimentalName(std::string_view name) { return FindExperimental(name).has_value(); }
+
+absl::Status CheckNotExperimental(const ParameterSet& params, bool is_wanted) {
+  if (is_wanted || !RowOf(params).is_experimental) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      params.name,
+      " is experimental, and no standard has it; to make it anyway, add --experimental"));
+}
+
 absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name) {
+  if (auto experimental = FindExperimental(name)) return *std::move(experimental);
   const std::optional<std::string> translated = TranslateOtherName(name);
   if (translated.has_value()) name = *translated;
   const std::vector<std::string_view> parts = absl::StrSplit(name, ',');
@@ -99,22 +156,15 @@ absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name) {
   return hss;
 }
 
-std::vector<LeafParams> AllLeafParams() {
-  std::set<LeafParams> distinct;
-  for (const ParameterSet& set : AllParameterSets()) {
-    LeafParams leaf = set.top().leaf;
-    distinct.insert(leaf);
-    if (set.stateless) distinct.insert(set.stateless->fors.leaf);
-    leaf.derivation = Derivation::kLeafSeed;
-    const auto has_leaf_seeds = RowOf(leaf.scheme).has_leaf_seeds;
-    if (has_leaf_seeds != nullptr && has_leaf_seeds(leaf)) distinct.insert(leaf);
-  }
-  return {distinct.begin(), distinct.end()};
-}
+std::vector<LeafParams> AllLeafParams() { return LeafKindsOf(AllParameterSets()); }
+
+std::vector<LeafParams> ExperimentalLeafParams() { return LeafKindsOf(ExperimentalSets()); }
 
 absl::Status CheckLeafKind(const LeafParams& leaf) {
-  static const auto* const kKinds = new std::vector<LeafParams>(AllLeafParams());
-  if (std::ranges::binary_search(*kKinds, leaf)) return absl::OkStatus();
+  static const auto* const kStandard = new std::vector(AllLeafParams());
+  if (std::ranges::binary_search(*kStandard, leaf)) return absl::OkStatus();
+  static const auto* const kOthers = new std::vector(ExperimentalLeafParams());
+  if (std::ranges::binary_search(*kOthers, leaf)) return CheckCpuRuns(RowOf(leaf.scheme));
   return absl::InvalidArgumentError(
       absl::StrCat("no parameter set has such leaves: scheme ", static_cast<int>(leaf.scheme),
                    ", hash ", static_cast<int>(leaf.hash), ", n = ", leaf.n, ", ", leaf.chains,

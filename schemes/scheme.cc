@@ -26,7 +26,7 @@ uint64_t CompressionsPerKey(const ParameterSet& params) {
 
 uint64_t CompressionsToVerify(const ParameterSet& params) {
   const auto cost = [](const TreeParams& tree) {
-    return OtsRulesFor(tree.leaf).CompressionsToVerify(tree.leaf, tree.height);
+    return OtsRulesFor(tree.leaf).CompressionsToVerify(tree);
   };
   double total = params.stateless ? params.stateless->fors_trees * cost(params.stateless->fors) : 0;
   for (const TreeParams& tree : params.levels) total += cost(tree);

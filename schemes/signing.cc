@@ -4,17 +4,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "schemes/forward_secure.h"
 #include "schemes/table.h"
+#include "schemes/xmss/counter_sets.h"
 
 namespace keygrove {
 namespace {
-
-absl::Status Faulty(std::string_view what) {
-  return absl::InternalError(
-      absl::StrCat(what,
-                   " failed its own check and was withheld: the key's state is damaged, or this "
-                   "machine's CPU or memory is faulty"));
-}
 
 absl::Status CheckHasNextIndex(const PrivateKey& key) {
   KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
@@ -40,6 +35,9 @@ void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
 // `parts` is the draft for the key's next index.
 absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& parts,
                     std::optional<Node> leaf_node) {
+  if (RowOf(key.params).is_forward_secure) {
+    return MoveForwardSecureKey(hasher, key, key.next_index + 1, leaf_node);
+  }
   const SignatureIndex index = std::exchange(key.next_index, key.next_index + 1);
   if (key.exhausted()) return absl::OkStatus();
   size_t level = parts.size() - 1;
@@ -63,7 +61,6 @@ absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& part
 absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeSignature& part,
                                    const MessageSource& message, uint32_t trials) {
   const LeafParams& params = part.tree.params.leaf;
-  if (!RowOf(params.scheme).has_trials) return NoTrials();
   const auto prefix = [&] {
     return TreeRulesFor(part.tree.params)
         .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
@@ -81,7 +78,30 @@ absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeS
   return HashMessage(params, prefix(), MessageIn(ByteView(input).subspan(prefix_size)));
 }
 
+// Sets what the signer may choose in `part`, and returns the digest that its leaf is to sign.
+absl::StatusOr<Node> ChooseDigest(const Hasher& hasher, const Node& root, TreeSignature& part,
+                                  const MessageSource& message, uint32_t trials,
+                                  const LoopRunner& run_loop) {
+  const TreeParams& params = part.tree.params;
+  const SchemeRow& row = RowOf(params.leaf.scheme);
+  if (trials > 1 && !row.has_trials) return NoTrials();
+  if (trials > 1 && !row.has_counter) return HashBestTrial(hasher, root, part, message, trials);
+  const Bytes prefix = row.tree->MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+  if (!row.has_counter) return HashMessage(params.leaf, prefix, message);
+  KG_ASSIGN_OR_RETURN(const UncountedHash hash, UncountedHash::Of(prefix, message));
+  KG_ASSIGN_OR_RETURN(part.counter,
+                      FindCounter(hasher, params.leaf, hash, TargetSum(params), trials, run_loop));
+  return hash.DigestWith(part.counter);
+}
+
 }  // namespace
+
+absl::Status Faulty(std::string_view what) {
+  return absl::InternalError(
+      absl::StrCat(what,
+                   " failed its own check and was withheld: the key's state is damaged, or this "
+                   "machine's CPU or memory is faulty"));
+}
 
 absl::Status TooLongForTrials() {
   return absl::InvalidArgumentError(
@@ -99,7 +119,7 @@ absl::Status TooFewSignaturesLeft(const SignatureIndex& left, size_t wanted) {
 }
 
 absl::Status NoTrials() {
-  return absl::InvalidArgumentError("fast verification is for XMSS and XMSS^MT keys only");
+  return absl::InvalidArgumentError("fast verification is for XMSS, XMSS^MT and XMSS-BR keys only");
 }
 
 absl::Status HasNoState(const ParameterSet& params, std::string_view what) {
@@ -109,7 +129,9 @@ absl::Status HasNoState(const ParameterSet& params, std::string_view what) {
 
 Signature DraftSignature(const PrivateKey& key) {
   const std::vector<LeafIndex> leaves = LeavesAt(key.params, key.next_index);
-  std::vector<TreeSpec> trees = TreesAt(key.params, key.seeds, leaves);
+  std::vector<TreeSpec> trees = RowOf(key.params).is_forward_secure
+                                    ? TreesInUse(key)
+                                    : TreesAt(key.params, key.seeds, leaves);
   Signature parts;
   for (size_t level = 0; level < trees.size(); ++level) {
     const TreeParams& params = key.params.levels[level];
@@ -139,26 +161,27 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
 }
 
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
-                           uint32_t trials) {
+                           uint32_t trials, const LoopRunner& run_loop) {
   KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
   Signature parts = DraftSignature(key);
   TreeSignature& bottom = parts.back();
-  const LeafParams& params = bottom.tree.params.leaf;
   const Node& root = key.public_key.root;
   const auto prefix = [&](const TreeSignature& part) {
     return TreeRulesFor(part.tree.params)
         .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
   };
-  KG_ASSIGN_OR_RETURN(const Node digest, trials > 1
-                                             ? HashBestTrial(hasher, root, bottom, message, trials)
-                                             : HashMessage(params, prefix(bottom), message));
+  KG_ASSIGN_OR_RETURN(const Node digest,
+                      ChooseDigest(hasher, root, bottom, message, trials, run_loop));
   bottom.values = hasher.SignDigest(bottom.tree, bottom.leaf, digest);
   const WireRules& wire = WireFor(key.params.top());
   Bytes signature = wire.EncodeSignature(parts);
 
   // A stream cannot be read again, so the check starts from the digest.
   const absl::StatusOr<Signature> parsed = wire.ParseSignature(key.public_key, signature);
-  if (!parsed.ok() || prefix(parsed->back()) != prefix(bottom)) return Faulty("the signature");
+  if (!parsed.ok() || prefix(parsed->back()) != prefix(bottom) ||
+      parsed->back().counter != bottom.counter) {
+    return Faulty("the signature");
+  }
   const absl::StatusOr<Node> leaf = VerifyDigest(hasher, *parsed, digest);
   if (!leaf.ok()) return Faulty("the signature");
   KG_RETURN_IF_ERROR(MoveOn(hasher, key, parts, *leaf));

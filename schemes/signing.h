@@ -15,6 +15,9 @@ inline constexpr size_t kMaxTrialMessageSize = size_t{16} << 20;
 
 absl::Status TooLongForTrials();
 
+// Internal.
+absl::Status Faulty(std::string_view what);
+
 // OutOfRange.
 absl::Status NoSignaturesLeft(const IndexRange& range);
 absl::Status TooFewSignaturesLeft(const SignatureIndex& left, size_t wanted);
@@ -24,11 +27,12 @@ absl::Status NoTrials();
 absl::Status HasNoState(const ParameterSet& params, std::string_view what);
 
 // Makes the signature with the key's next index, verifies it, and moves the key on. With several
-// `trials`, an XMSS or XMSS^MT key picks the randomizer that leaves the verifier least work.
+// `trials`, an XMSS or XMSS^MT key picks the randomizer that leaves the verifier least work, and
+// a WOTS-BR key the counter. `run_loop` can spread the search for a counter over threads.
 //
 // After an Internal error the key must be read again. Any other error leaves it as it was.
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
-                           uint32_t trials = 1);
+                           uint32_t trials = 1, const LoopRunner& run_loop = {});
 
 // Moves the key on by one index without signing. Errors are as for Sign.
 absl::Status Skip(const Hasher& hasher, PrivateKey& key);

@@ -1,12 +1,20 @@
 #include "schemes/table.h"
 
 #include "absl/log/log.h"
+#include "schemes/gmss/rules.h"
+#include "schemes/gmss/sets.h"
+#include "schemes/gmss/wire.h"
+#include "schemes/k2sn/rules.h"
+#include "schemes/k2sn/sets.h"
+#include "schemes/k2sn/wire.h"
 #include "schemes/lms/rules.h"
 #include "schemes/lms/sets.h"
 #include "schemes/lms/wire.h"
+#include "schemes/slhdsa/haraka.h"
 #include "schemes/slhdsa/rules.h"
 #include "schemes/slhdsa/sets.h"
 #include "schemes/slhdsa/wire.h"
+#include "schemes/xmss/counter_sets.h"
 #include "schemes/xmss/rules.h"
 #include "schemes/xmss/sets.h"
 #include "schemes/xmss/wire.h"
@@ -42,6 +50,57 @@ absl::Span<const SchemeRow> SchemeTable() {
        .ots = &SlhDsaChainRules(),
        .wire = &SlhDsaWire(),
        .is_stateless = true},
+      {.scheme = Scheme::kWotsBr,
+       .title = "XMSS with WOTS-BR",
+       .aliases = {{"xmss-br"}},
+       .sets = &WotsBrSets(),
+       .tree = &XmssTreeRules(),
+       .ots = &WotsBrRules(),
+       .wire = &WotsBrWire(),
+       .has_trials = true,
+       .is_experimental = true,
+       .has_counter = true},
+      {.scheme = Scheme::kWotsC,
+       .title = "XMSS with WOTS+C",
+       .aliases = {{"xmss-c"}},
+       .sets = &WotsCSets(),
+       .tree = &XmssTreeRules(),
+       .ots = &WotsCRules(),
+       .wire = &WotsCWire(),
+       .is_experimental = true,
+       .family = &kWotsCFamily,
+       .has_counter = true},
+      {.scheme = Scheme::kGmss,
+       .title = "MSS and GMSS",
+       .aliases = {{"mss"}, {"gmss"}},
+       .sets = &GmssSets(),
+       .tree = &GmssTreeRules(),
+       .ots = &GmssOtsRules(),
+       .wire = &GmssWire(),
+       .is_experimental = true,
+       .family = &kGmssFamily,
+       .is_forward_secure = true},
+      {.scheme = Scheme::kSphincs,
+       .title = "SPHINCS+ with Haraka",
+       .aliases = {{"sphincs+"}},
+       .sets = &HarakaSets(),
+       .tree = &SlhDsaTreeRules(),
+       .ots = &SlhDsaChainRules(),
+       .wire = &SphincsWire(),
+       .is_stateless = true,
+       .is_experimental = true,
+       .check_cpu = &CheckCpuHasAes},
+      {.scheme = Scheme::kK2sn,
+       .title = "K2SN-MSS",
+       .aliases = {{"k2sn-mss"}},
+       .sets = &K2snSets(),
+       .tree = &K2snTreeRules(),
+       .ots = &KsnOtsRules(),
+       .wire = &K2snWire(),
+       .is_experimental = true,
+       .family = &kK2snFamily,
+       .warning = "Do not protect anything with it: its signatures are malleable, and forging one "
+                  "takes far less work than its paper claims"},
   };
   return *kTable;
 }

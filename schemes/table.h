@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "schemes/core/set_family.h"
 #include "schemes/core/wire_rules.h"
 
 namespace keygrove {
@@ -35,6 +36,18 @@ struct SchemeRow {
   bool has_trials = false;
   // Whether its sets have StatelessParams, and sign and verify as stateless.h has it.
   bool is_stateless = false;
+
+  // No standard has it. Its sets are left out of AllParameterSets, and made only on request.
+  bool is_experimental = false;
+  // If it has one, `sets` holds only a few of its members, with every kind of leaf among them.
+  const SetFamily* family = nullptr;
+  // Whether a signer searches for a counter to hash after the message, as counter_search.h has it.
+  bool has_counter = false;
+  // Whether a key's seeds move on as it signs, as forward_secure.h has it.
+  bool is_forward_secure = false;
+  // Unless null, says why this CPU cannot run even the plain rules.
+  absl::Status (*check_cpu)() = nullptr;
+  std::string_view warning = "";  // For whoever makes such a key.
 };
 
 absl::Span<const SchemeRow> SchemeTable();
@@ -42,6 +55,10 @@ absl::Span<const SchemeRow> SchemeTable();
 // Ends the program for a scheme that has no row. Whatever takes a set from a caller asks
 // CheckLeafKind or CheckListed first.
 const SchemeRow& RowOf(Scheme scheme);
+
+inline const SchemeRow& RowOf(const ParameterSet& params) {
+  return RowOf(params.top().leaf.scheme);
+}
 
 // Every alias's name.
 std::vector<std::string> SchemeNames();

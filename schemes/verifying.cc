@@ -4,12 +4,14 @@
 #include "schemes/core/plain_hash.h"
 #include "schemes/slhdsa/framing.h"
 #include "schemes/stateless.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 
 absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
                                  const MessageSource& message) {
-  PlainHash hash(params.hash, params.n);
+  const auto [function, size] = OtsRulesFor(params).MessageHash(params);
+  PlainHash hash(function, size);
   hash.Start();
   hash.Add(prefix);
   KG_RETURN_IF_ERROR(message([&](ByteView piece) { hash.Add(piece); }));
@@ -20,9 +22,8 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
 
 absl::Status CheckOptionsFit(const PublicKey& key, const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
-  if (IsStateless(key)) return CheckMessageOptions(options);
-  if (options == MessageOptions()) return absl::OkStatus();
-  return absl::InvalidArgumentError("only SLH-DSA signs with a context or a pre-hash");
+  if (HasFraming(key.top.leaf)) return CheckMessageOptions(options);
+  return options == MessageOptions() ? absl::OkStatus() : NoFraming();
 }
 
 absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
@@ -30,7 +31,7 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
                                       const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
   if (IsStateless(key)) {
-    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(message, options));
+    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(key.top.leaf, message, options));
     KG_ASSIGN_OR_RETURN(const Signature parts, ReadStateless(key, signature, framed));
     KG_RETURN_IF_ERROR(VerifyStateless(hasher, key, {&parts}).front());
     return 0;
@@ -39,7 +40,12 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
   const TreeSignature& bottom = parts.back();
   const Bytes prefix =
       TreeRulesFor(key.top).MessagePrefix(key.root, bottom.tree, bottom.leaf, bottom.randomizer);
-  KG_ASSIGN_OR_RETURN(const Node digest, HashMessage(bottom.tree.params.leaf, prefix, message));
+  const MessageSource counted = [&](const auto& take) {
+    absl::Status status = message(take);
+    if (RowOf(key.top.leaf.scheme).has_counter) take(BigEndian(bottom.counter, 8));
+    return status;
+  };
+  KG_ASSIGN_OR_RETURN(const Node digest, HashMessage(bottom.tree.params.leaf, prefix, counted));
   KG_RETURN_IF_ERROR(VerifyDigest(hasher, parts, digest).status());
   return IndexOf(parts);
 }
@@ -50,6 +56,9 @@ absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSig
   Node bottom_leaf;
   for (size_t level = signature.size(); level-- > 0;) {
     const TreeSignature& part = signature[level];
+    if (!OtsRulesFor(part.tree.params.leaf).Admits(part.tree, part.leaf, digest, part.values)) {
+      return NotThisMessage();
+    }
     const Node leaf = hasher.ImpliedLeaf(part.tree, part.leaf, digest, part.values);
     if (level + 1 == signature.size()) bottom_leaf = leaf;
     const Node root = Climb(part.tree, part.leaf, leaf, part.path);

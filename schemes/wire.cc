@@ -15,10 +15,13 @@ std::vector<PublicKey> ParsePublicKey(ByteView bytes) {
 }
 
 std::string ParamsName(const PublicKey& key) {
-  for (const ParameterSet& set : AllParameterSets()) {
-    if (set.top() != key.top) continue;
-    if (set.levels.size() == key.levels || RowOf(key.top.leaf.scheme).joined_levels > 1)
-      return set.name;
+  for (const SchemeRow& row : SchemeTable()) {
+    if (row.scheme != key.top.leaf.scheme) continue;
+    if (row.family != nullptr) return row.family->with_top(key.top).value_or(ParameterSet()).name;
+    for (const ParameterSet& set : *row.sets) {
+      if (set.top() != key.top) continue;
+      if (set.levels.size() == key.levels || row.joined_levels > 1) return set.name;
+    }
   }
   return "";
 }

@@ -36,7 +36,7 @@ absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
   }
   KG_ASSIGN_OR_RETURN(order.params, FindParameterSet(spec.params()));
   order.count = std::max<uint64_t>(spec.count(), 1);
-  if (order.params.stateless && spec.sectors() > 0) return NoSectors(order.params);
+  if (!HasSectors(order.params) && spec.sectors() > 0) return NoSectors(order.params);
   order.sectors = std::max<uint32_t>(spec.sectors(), 1);
   if (spec.has_bds_k()) order.bds_k = Saturated(spec.bds_k());
   if (!spec.backend().empty()) order.backend = spec.backend();

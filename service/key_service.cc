@@ -249,12 +249,17 @@ class KeyService final : public v1::KeyService::Service {
   }
 
   grpc::Status ListParameterSets(ServerContext* context,
-                                 const v1::ListParameterSetsRequest* /*request*/,
+                                 const v1::ListParameterSetsRequest* request,
                                  v1::ListParameterSetsResponse* response) override {
     return Serve(context, "ListParameterSets", [&](Call& call) -> absl::Status {
       KG_RETURN_IF_ERROR(call.Allow());
       for (const ParameterSet& set : AllParameterSets()) {
         *response->add_parameter_sets() = ToMessage(set);
+      }
+      for (const ParameterSet& set : ExperimentalSets()) {
+        if (request->experimental() && CheckLeafKinds(set).ok()) {
+          *response->add_parameter_sets() = ToMessage(set);
+        }
       }
       return absl::OkStatus();
     });

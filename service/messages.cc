@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "rpc/durations.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 
@@ -31,6 +32,7 @@ v1::ParameterSet ToMessage(const ParameterSet& params) {
   message.set_public_key_bytes(WireFor(top).PublicKeySize(params));
   message.set_signature_bytes(WireFor(top).SignatureSize(params));
   message.set_compressions(CompressionsPerKey(params));
+  message.set_experimental(RowOf(params).is_experimental);
   return message;
 }
 

@@ -6,6 +6,8 @@
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "keys/sealing/sealed_file.h"
+#include "schemes/forward_secure.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -46,6 +48,7 @@ GeneratedKey BlankKey(const Order& order) {
     key.levels.push_back(
         {{k, BlankNodes(BdsLayout(tree.height, k, 0)), {}}, {}, std::vector<Node>(link_size)});
   }
+  if (RowOf(params).is_forward_secure) key.seeds = SecretBytes(FirstStatesSize(key));
   std::ranges::transform(order.extra_nodes, std::back_inserter(blank.extra_nodes), BlankNodes);
   return blank;
 }

@@ -106,6 +106,17 @@ test_program(
 )
 
 test_program(
+    name = "experimental_test",
+    srcs = [
+        "experimental_backends_test.cc",
+        "experimental_test.cc",
+        "forward_secure_test.cc",
+    ],
+    shard_count = 2,
+    deps = ["//tests/support:signing"],
+)
+
+test_program(
     name = "command_test",
     srcs = [
         "card_waking_test.cc",

@@ -187,6 +187,16 @@ TEST_P(Card, ATallKeyMatchesTheCpu) {
   EXPECT_TRUE(SameKey(card[0]->key(), cpu[0]->key()));
 }
 
+TEST_P(Card, TheExperimentalSchemesMatchToo) {
+  for (const uint32_t shape : {kThreadPerLeaf, kThreadPerChain}) {
+    OneShape backend(*driver_, cards_.front(), shape);
+    for (const LeafParams& params : ExperimentalLeafParams()) {
+      if (!HasKernel(GetParam(), params)) continue;
+      EXPECT_TRUE(BatchMatchesPlain(backend, {params, 10}, {2, 0, 1}, random_)) << Label(params);
+    }
+  }
+}
+
 TEST_P(Card, TheCeilingKernelDoesTheHashesThatItCounts) {
   using enum HashFunction;
   for (const HashFunction hash : {kSha256, kSha512, kShake128, kShake256}) {

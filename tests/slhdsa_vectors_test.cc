@@ -16,8 +16,9 @@ namespace {
 MessageSource FramedMessageOf(const Fields& vector, ByteView message) {
   if (vector.at("mode") == "internal") return MessageIn(message);
   const bool has_prehash = vector.at("mode") == "prehash";
-  return Must(FrameMessage(MessageIn(message), {FromHex(vector.at("context")),
-                                                has_prehash ? vector.at("prehash") : ""}));
+  return Must(
+      FrameMessage(LeafParams{Scheme::kSlhDsa}, MessageIn(message),
+                   {FromHex(vector.at("context")), has_prehash ? vector.at("prehash") : ""}));
 }
 
 PublicKey PublicKeyIn(const Fields& vector) {

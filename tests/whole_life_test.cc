@@ -145,6 +145,31 @@ TEST(Work, NoSignatureTakesOverFiveTimesTheMean) {
   }
 }
 
+TEST(WholeLife, EachExperimentalSchemeSignsWithEveryIndexAndThenRefuses) {
+  for (const char* params : {"XMSS-BR-SHA2_10_256", "XMSS-C520-SHA2_10_256", "MSS-SHA2_H7W3",
+                             "GMSS-SHA2_H4W8,H5W2", "GMSS-SHA2_H4W2,H4W3,H4W2", "K2SN-MSS_H6"}) {
+    ExpectSignsToItsEnd(NewKey(params));
+  }
+}
+
+TEST(Work, NoGmssSignatureTakesOverThreeTimesTheMean) {
+  // The first has a top layer whose every step outweighs sixty of the bottom's leaves.
+  for (const auto& [params, count] : {std::pair("GMSS-SHA2_H10W8,H4W4", 300),
+                                      {"GMSS-SHA2_H4W4,H6W3,H4W2", 2100},
+                                      {"GMSS-SHA2_H4W4,H10W2", 2100}}) {
+    PrivateKey key = NewKey(params);
+    std::vector<uint64_t> costs(count);
+    for (uint64_t& cost : costs) {
+      hashes = 0;
+      Must(Sign(PlainHasher(), key, MessageIn({})));
+      cost = hashes;
+      key = Reloaded(key);
+    }
+    const uint64_t mean = std::reduce(costs.begin(), costs.end()) / costs.size();
+    EXPECT_LE(std::ranges::max(costs), 3 * mean) << params;
+  }
+}
+
 // Its leaves cost nothing, so the traversal can be run from every start.
 class LeafCounter final : public Hasher {
  public:

@@ -79,6 +79,7 @@ absl::Status GenerateKey(const char* params, const char* path,
       const Protection protection,
       Protection::From(options.passphrase, options.passphrase_size, options.state_dir));
   KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(name));
+  KG_RETURN_IF_ERROR(CheckIsStandard(set.top()));
   if (protection.state_folder.has_value() && !CountsSignatures(set)) {
     return HasNoState(set, "high-water mark");
   }

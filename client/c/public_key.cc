@@ -19,6 +19,14 @@ keygrove_public_key::keygrove_public_key(std::vector<keygrove::PublicKey> keys, 
 }
 
 namespace keygrove::c {
+
+absl::Status CheckIsStandard(const TreeParams& top) {
+  const SchemeRow& row = RowOf(top.leaf.scheme);
+  if (!row.is_experimental) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(row.title, " is experimental, so only the keygrove command takes its keys"));
+}
+
 namespace {
 
 absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string_view kind) {
@@ -35,6 +43,7 @@ absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string
 absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** key) {
   KG_ASSIGN_OR_RETURN(const std::string_view name, OptionalText(kind, "kind"));
   KG_ASSIGN_OR_RETURN(std::vector<PublicKey> readings, ReadingsOfKind(file, name));
+  KG_RETURN_IF_ERROR(CheckIsStandard(readings.front().top));
   *key = new keygrove_public_key(std::move(readings), /*takes_bare=*/name != "hss");
   return absl::OkStatus();
 }

@@ -16,3 +16,10 @@ struct keygrove_public_key {  // NOLINT(readability-identifier-naming): keygrove
   std::string scheme;
   std::string params;
 };
+
+namespace keygrove::c {
+
+// A program that links the library has no way to opt in to an experimental scheme.
+absl::Status CheckIsStandard(const TreeParams& top);
+
+}  // namespace keygrove::c

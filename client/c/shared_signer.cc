@@ -12,6 +12,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/c/public_key.h"
 
 namespace keygrove::c {
 namespace {
@@ -131,6 +132,7 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
                                                                  const Protection& protection,
                                                                  bool may_wait) {
   KG_ASSIGN_OR_RETURN(const StoredKey stored, Preview(path));
+  KG_RETURN_IF_ERROR(CheckIsStandard(stored.key.params.top()));
   KG_RETURN_IF_ERROR(CheckFits(path, stored, protection));
   std::shared_ptr<SharedSigner> self = CountsSignatures(stored.key.params)
                                            ? Registry::Get().FindOrAdd(stored.key)

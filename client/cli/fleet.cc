@@ -33,6 +33,7 @@ struct FleetOptions {
   std::string format;
   std::string profile;
   std::optional<std::string> id_column;
+  bool experimental = false;
   std::optional<std::string> recipient;
   KeyPairFlag issuer;
   std::optional<std::string> trust;
@@ -69,6 +70,7 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   if (flags.dry_run) options.mode = Mode::kDryRun;
   options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
   options.list.profile = flags.profile;
+  options.list.experimental = flags.experimental;
   options.list.id_column = flags.id_column.value_or("");
   KG_ASSIGN_OR_RETURN(options.list.recipient,
                       ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
@@ -215,6 +217,7 @@ void AddFleetCommands(CommandLine& line) {
                       "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
   auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Switch("--experimental", options.experimental, "Allow sets that no standard has");
   provision.Add("--id-column", options.id_column, "The column of the ids (default: device_id)");
   provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
   provision.Add("-o,--out", options.folder, "The fleet's folder").Required();

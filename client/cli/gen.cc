@@ -19,6 +19,7 @@
 #include "keys/formats/profile.h"
 #include "keys/private/seed_file.h"
 #include "rpc/durations.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -42,6 +43,7 @@ struct GenOptions {
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
   std::optional<std::string> state_dir;
+  bool experimental = false;
   bool dry_run = false;
   bool json = false;
 };
@@ -52,6 +54,9 @@ absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
   if (name.empty()) return absl::InvalidArgumentError("--params is required");
   // Settled here, so that only known text goes into the request.
   KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
+  KG_RETURN_IF_ERROR(CheckNotExperimental(params, options.experimental));
+  if (!RowOf(params).warning.empty())
+    Warn(absl::StrCat(params.name, " is for research. ", RowOf(params).warning));
   if (params.is_draft) {
     Warn(absl::StrCat(params.name,
                       " is from a draft, NIST SP 800-230, and may still change. A key may sign ",
@@ -223,6 +228,7 @@ void AddGenCommand(CommandLine& line) {
   gen.Add("--state-dir", options.state_dir,
           "Keep each key's high-water mark here, and bind the key to it");
   gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
+  gen.Switch("--experimental", options.experimental, "Allow a set that no standard has");
   gen.Switch("--dry-run", options.dry_run, "Print the time and sizes, and write nothing");
   options.service.AddAll(gen);
   options.service.AddWait(

@@ -18,6 +18,7 @@ struct ParamsOptions {
   ServiceFlags service;
   std::optional<std::string> signatures;
   uint64_t max_signature_bytes = UINT64_MAX;
+  bool experimental = false;
   bool json = false;
 
   bool chooses() const { return signatures.has_value() || max_signature_bytes != UINT64_MAX; }
@@ -98,6 +99,9 @@ Record DescribeSet(const v1::ParameterSet& set, const ParamsOptions& options) {
   const bool is_draft = known.ok() && known->is_draft;
   if (options.json) {
     record.emplace_back("draft", is_draft);
+    record.emplace_back("experimental", set.experimental());
+  } else if (set.experimental()) {
+    record.emplace_back("note", "experimental");
   } else {
     record.emplace_back("note", is_draft ? "draft" : "");
   }
@@ -106,7 +110,9 @@ Record DescribeSet(const v1::ParameterSet& set, const ParamsOptions& options) {
 
 absl::Status RunParams(const ParamsOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
-  KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, client->ListParameterSets());
+  KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, options.experimental
+                                                                    ? client->ListAllParameterSets()
+                                                                    : client->ListParameterSets());
   KG_ASSIGN_OR_RETURN(const std::vector<v1::ParameterSet> sets, SetsThatFit(list, options));
   std::vector<Record> records;
   for (const v1::ParameterSet& set : sets) {
@@ -130,6 +136,7 @@ void AddParamsCommand(CommandLine& line) {
   params.Add("--signatures", options.signatures, "Only sets whose keys sign this often");
   params.Add("--max-signature-bytes", options.max_signature_bytes,
              "Only sets whose signatures are no longer");
+  params.Switch("--experimental", options.experimental, "Also list sets that no standard has");
   options.service.AddServer(params);
   AddJsonFlag(params, options.json);
   params.Runs([&] { return RunParams(options); });

@@ -126,6 +126,8 @@ absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageF
   if (!RowOf(params.scheme).has_trials) {
     return absl::InvalidArgumentError("--fast-verify is for XMSS and XMSS^MT keys only");
   }
+  // A counter comes after the message, which is therefore hashed once, whatever its size.
+  if (RowOf(params.scheme).has_counter) return absl::OkStatus();
   uint64_t bytes = 0;
   for (const MessageFile& file : files) {
     std::error_code error;
@@ -317,12 +319,14 @@ void AddSignCommands(CommandLine& line) {
   auto& options = sign.Keep<SignOptions>();
   AddKeyFlags(sign, options);
   options.messages.Add(sign, "--out");
-  sign.Add("--fast-verify", options.trials, "XMSS: try this many randomizers, for faster verifying")
+  sign.Add("--fast-verify", options.trials,
+           "XMSS and WOTS-BR: try this many digests, for faster verifying")
       .Between(1, UINT32_MAX);
   sign.Switch("--deterministic", options.deterministic, "SLH-DSA: add no fresh randomness");
   sign.Add("--backend", options.backend, "SLH-DSA: where to compute (default: cpu)")
       .OneOf(BackendNames());
-  sign.Add("--threads", options.threads, "SLH-DSA: CPU threads (default: all usable)")
+  sign.Add("--threads", options.threads,
+           "SLH-DSA and counter searches: CPU threads (default: all usable)")
       .Between(1, kMaxThreads);
   sign.Add("--verify", options.verify, "SLH-DSA: full computes each signature twice")
       .OneOf({"sample", "full"});

@@ -80,6 +80,7 @@ class PartMaker {
       return absl::InvalidArgumentError("a list names up to 10,000 different params");
     }
     KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(name));
+    KG_RETURN_IF_ERROR(CheckNotExperimental(params, options_.experimental));
     KG_RETURN_IF_ERROR(profile_.check(params));
     KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(format_));
     KG_ASSIGN_OR_RETURN(const FormatPlan plan, format->Plan(params));

@@ -24,6 +24,7 @@ struct ListOptions {
   ListLimits limits = {};
   std::string profile = "";    // It supplies the params and the format if they are empty.
   std::string id_column = "";  // In place of device_id.
+  bool experimental = false;   // Whether it may name experimental sets.
 };
 
 // The parts wait in an unnamed file, so that a million recipients need no memory.

@@ -116,6 +116,12 @@ class GrpcClient final : public Client {
     return Unary(&Stub::ListParameterSets, v1::ListParameterSetsRequest());
   }
 
+  absl::StatusOr<v1::ListParameterSetsResponse> ListAllParameterSets() override {
+    v1::ListParameterSetsRequest request;
+    request.set_experimental(true);
+    return Unary(&Stub::ListParameterSets, request);
+  }
+
   absl::StatusOr<v1::ListDevicesResponse> ListDevices() override {
     return Unary(&Stub::ListDevices, v1::ListDevicesRequest());
   }

@@ -51,6 +51,10 @@ class Client {
 
   virtual absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) = 0;
   virtual absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() = 0;
+  // With the experimental sets, if the server has any.
+  virtual absl::StatusOr<v1::ListParameterSetsResponse> ListAllParameterSets() {
+    return ListParameterSets();
+  }
   virtual absl::StatusOr<v1::ListDevicesResponse> ListDevices() = 0;
   virtual absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) = 0;
 

@@ -5,7 +5,9 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "engine/engine.h"
+#include "schemes/forward_secure.h"
 #include "schemes/signing.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -59,6 +61,7 @@ absl::Status Rebuild(DeviceSources devices, PrivateKey& key, const SignatureInde
 
 absl::Status MoveForward(const Hasher& hasher, DeviceSources (*devices)(), PrivateKey& key,
                          const SignatureIndex& index) {
+  if (RowOf(key.params).is_forward_secure) return MoveForwardSecureKey(hasher, key, index);
   if (key.params.stateless) {
     key.next_index = index;  // It is only a count.
   } else if (!IsNear(key, index)) {

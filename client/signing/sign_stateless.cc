@@ -23,7 +23,8 @@ absl::StatusOr<std::vector<Bytes>> SignStateless(const PrivateKey& key,
     KG_ASSIGN_OR_RETURN(const SecretBytes addrnd, options.deterministic
                                                       ? SecretBytes(seed)
                                                       : SecretBytes::Random(seed.size()));
-    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(message, options.message));
+    KG_ASSIGN_OR_RETURN(const MessageSource framed,
+                        FrameMessage(key.params.top().leaf, message, options.message));
     KG_ASSIGN_OR_RETURN(digests.emplace_back(), DigestToSign(key.params, key.seeds, key.public_key,
                                                              addrnd.Reveal(), framed));
   }

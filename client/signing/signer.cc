@@ -4,15 +4,18 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "client/signing/rebuild.h"
 #include "client/signing/sign_stateless.h"
 #include "schemes/signing.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
 
-absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passphrase) {
+absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passphrase,
+                                          std::optional<SeedLock>& kept_lock) {
   KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(file));
   if (stored.locked_seeds.has_value() != (passphrase != nullptr)) {
     return absl::InvalidArgumentError(passphrase == nullptr
@@ -21,10 +24,10 @@ absl::StatusOr<StoredKey> DecodeAndUnlock(ByteView file, const Passphrase* passp
   }
   if (passphrase == nullptr) return stored;
   PrivateKey& key = stored.key;
-  KG_ASSIGN_OR_RETURN(key.seeds, passphrase->Unlock(*stored.locked_seeds, PublicKeyOf(key)));
-  if (key.seeds.size() != TreeRulesFor(key.params.top()).SeedSize(key.params.top())) {
-    return absl::InvalidArgumentError("the key file is damaged: wrong seed length");
-  }
+  KG_ASSIGN_OR_RETURN(SeedLock lock, passphrase->LockOf(*stored.locked_seeds));
+  KG_ASSIGN_OR_RETURN(key.seeds, lock.Unlock(*stored.locked_seeds, PublicKeyOf(key)));
+  KG_RETURN_IF_ERROR(CheckSeedsFit(key));
+  if (RowOf(key.params).is_forward_secure) kept_lock = std::move(lock);
   return stored;
 }
 
@@ -56,9 +59,11 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path
                                                      SignerOptions options) {
   std::optional<StateFile> file;
   KG_ASSIGN_OR_RETURN(const SecretBytes content, ReadAndLockIfItCounts(path, options, file));
-  absl::StatusOr<StoredKey> stored = DecodeAndUnlock(content.Reveal(), options.passphrase);
+  std::optional<SeedLock> lock;
+  absl::StatusOr<StoredKey> stored = DecodeAndUnlock(content.Reveal(), options.passphrase, lock);
   if (!stored.ok()) return AboutFile(path, stored.status());
   std::unique_ptr<Signer> signer(new Signer(path, options, std::move(file), *std::move(stored)));
+  signer->seed_lock_ = std::move(lock);
   if (!options.state_folder.has_value()) {
     if (!signer->bound()) return signer;
     return AboutFile(
@@ -102,7 +107,8 @@ absl::Status Signer::CheckOptions(const SigningOptions& options) const {
   KG_RETURN_IF_ERROR(CheckOptionsFit(public_key(), options.message));
   if (params().stateless) return options.trials > 1 ? NoTrials() : absl::OkStatus();
   const SigningOptions usual;
-  if (options.backend == usual.backend && options.threads == 0 && !options.computes_twice) {
+  if (options.backend == usual.backend && (options.threads == 0 || RowOf(params()).has_counter) &&
+      !options.computes_twice) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
@@ -131,7 +137,7 @@ absl::StatusOr<std::vector<SignedMessage>> Signer::SignAll(absl::Span<const Mess
   std::vector<SignedMessage> results;
   if (!params().stateless) {
     for (const MessageSource& message : messages) {
-      KG_ASSIGN_OR_RETURN(results.emplace_back(), SignWithNextLeaf(message, options.trials));
+      KG_ASSIGN_OR_RETURN(results.emplace_back(), SignWithNextLeaf(message, options));
     }
     return results;
   }
@@ -148,9 +154,17 @@ absl::StatusOr<std::vector<SignedMessage>> Signer::SignAll(absl::Span<const Mess
 }
 
 absl::StatusOr<SignedMessage> Signer::SignWithNextLeaf(const MessageSource& message,
-                                                       uint32_t trials) {
+                                                       const SigningOptions& options) {
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
-  absl::StatusOr<Bytes> signature = keygrove::Sign(*options_.hasher, stored_.key, message, trials);
+  const LoopRunner on_all_cores = [&](size_t count, absl::FunctionRef<void(size_t)> body) {
+    const auto never_fails = [&](size_t index) {
+      body(index);
+      return absl::OkStatus();
+    };
+    ParallelFor(Stage::kKernels, count, never_fails, options.threads).IgnoreError();
+  };
+  absl::StatusOr<Bytes> signature =
+      keygrove::Sign(*options_.hasher, stored_.key, message, options.trials, on_all_cores);
   if (absl::IsInternal(signature.status())) return StopIfFailed(signature.status());
   KG_RETURN_IF_ERROR(signature.status());
   const SignatureIndex index = std::exchange(usable_from_, stored_.key.next_index);
@@ -163,7 +177,8 @@ absl::Status Signer::Reserve(uint64_t count) {
   KG_RETURN_IF_ERROR(CheckMaySign());
   if (!counts_signatures()) return absl::OkStatus();
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
-  const SignatureIndex end = std::min(usable_from_ + std::min(count, kMaxReservation), range().end);
+  const SignatureIndex end =
+      std::min(usable_from_ + std::min(count, MaxReservation(params())), range().end);
   return end > stored_.spent ? Store(end) : absl::OkStatus();
 }
 
@@ -206,6 +221,12 @@ absl::Status Signer::CatchUp(const SignatureIndex& index) {
 // The key goes first: a crash in between then leaves it ahead of its mark, which does no harm.
 absl::Status Signer::Store(const SignatureIndex& spent) {
   stored_.spent = spent;
+  if (seed_lock_.has_value()) {
+    absl::StatusOr<LockedSeeds> locked =
+        seed_lock_->Lock(stored_.key.seeds, PublicKeyOf(stored_.key));
+    KG_RETURN_IF_ERROR(StopIfFailed(locked.status()));
+    stored_.locked_seeds = *std::move(locked);
+  }
   KG_RETURN_IF_ERROR(StopIfFailed(file_->Replace(EncodeKeyFile(stored_).Reveal())));
   state_is_stored_ = true;
   return mark_.has_value() ? StopIfFailed(mark_->Raise(spent)) : absl::OkStatus();

@@ -45,10 +45,11 @@ struct SigningOptions {
   MessageOptions message;
   bool deterministic = false;  // Otherwise fresh randomness goes into each signature.
   std::string backend = "cpu";
-  int threads = 0;  // Zero for all.
+  int threads = 0;  // Zero for all. WOTS-BR and WOTS+C take it too, to search for a counter.
   bool computes_twice = false;
 
-  // With several, an XMSS key tries that many randomizers to make verifying faster.
+  // With several, an XMSS key tries that many randomizers to make verifying faster, and a WOTS-BR
+  // key that many counters.
   uint32_t trials = 1;
 };
 
@@ -94,7 +95,8 @@ class Signer {
   absl::Status CheckOptions(const SigningOptions& options) const;
 
   // Spends the next `count` indexes now, up to kMaxReservation or the key's end, so that as many
-  // calls of Sign need no disk. Those that this signer does not use are skipped for good.
+  // calls of Sign need no disk. Those that this signer does not use are skipped for good. An MSS or
+  // GMSS key reserves nothing, so that its file never keeps a secret that has signed.
   absl::Status Reserve(uint64_t count);
 
   // Gives up all indexes below `index`. A long way recomputes trees, as generating them did.
@@ -116,7 +118,8 @@ class Signer {
   Signer(std::filesystem::path path, SignerOptions options, std::optional<StateFile> file,
          StoredKey stored);
 
-  absl::StatusOr<SignedMessage> SignWithNextLeaf(const MessageSource& message, uint32_t trials);
+  absl::StatusOr<SignedMessage> SignWithNextLeaf(const MessageSource& message,
+                                                 const SigningOptions& options);
   absl::Status CheckCounts(std::string_view what) const;
   absl::Status CatchUp(const SignatureIndex& index);
   absl::Status Store(const SignatureIndex& spent);
@@ -128,6 +131,7 @@ class Signer {
   const SignerOptions options_;
   std::optional<StateFile> file_;
   StoredKey stored_;
+  std::optional<SeedLock> seed_lock_;  // For a key whose locked seeds change.
   std::optional<HighWaterMark> mark_;
   SignatureIndex usable_from_;  // Ahead of the key after an earlier signer's reservation.
   bool state_is_stored_ = true;

@@ -64,7 +64,7 @@ std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyAll(
   std::deque<absl::StatusOr<Signature>> parsed;
   std::vector<const Signature*> well_formed;
   for (const auto& [signature, message] : all) {
-    const absl::StatusOr<MessageSource> framed = FrameMessage(message, options);
+    const absl::StatusOr<MessageSource> framed = FrameMessage(key.top.leaf, message, options);
     parsed.push_back(framed.ok() ? ReadStateless(key, signature, *framed) : framed.status());
     if (parsed.back().ok()) well_formed.push_back(&*parsed.back());
   }

@@ -1,7 +1,7 @@
 // Picks the leaf and node algorithm for a parameter set, over a back end's hashes.
 //
-// An algorithm (XmssLanes, LmsLanes, SlhDsaLanes) is built from `tree(lane)`, a TreeInput pointer,
-// and has:
+// An algorithm (XmssLanes, LmsLanes, SlhDsaLanes, HarakaLanes) is built from `tree(lane)`, a
+// TreeInput pointer, and has:
 //
 //   Computes(params)                             whether it is for exactly these, but for the hash
 //   ChainEnd(params, leaf word, chain)           the public end of one Winternitz chain
@@ -12,9 +12,11 @@
 //
 // LMS also has LeafMidstate, which Walk can take so that a leaf's chains share their first rounds.
 // XMSS also has LTreeParent and TrialDigest, for signers. For batches of keys it has WalkAbreast on
-// a CPU, and WalkInWarp on a GPU.
+// a CPU, and WalkInWarp on a GPU. GmssLanes has WholeLeaf in place of ChainEnd, ChainStart and
+// Leaf.
 #pragma once
 
+#include "kernels/algorithms/gmss_lanes.h"
 #include "kernels/algorithms/lms_lanes.h"
 #include "kernels/algorithms/slhdsa_lanes.h"
 #include "kernels/algorithms/xmss_lanes.h"
@@ -50,7 +52,8 @@ auto SelectAlgorithm(const LeafParams& params) {
   switch (params.hash) {
     case HashFunction::kSha256:
       return SelectAmongSlhDsaAnd<Make, Sha256, Lanes64, LmsLanes<Sha256, 24>, LmsLanes<Sha256, 32>,
-                                  XmssLanes<Sha256, 24>, XmssLanes<Sha256, 32>>(params);
+                                  XmssLanes<Sha256, 24>, XmssLanes<Sha256, 32>, GmssLanes<Sha256>>(
+          params);
     case HashFunction::kSha512:
       return SelectAmong<Make, XmssLanes<Sha2<Lanes64>, 64>>(params);
     case HashFunction::kShake128:
@@ -59,6 +62,9 @@ auto SelectAlgorithm(const LeafParams& params) {
       return SelectAmong<Make, LmsLanes<Shake, 24>, LmsLanes<Shake, 32>, XmssLanes<Shake, 24>,
                          XmssLanes<Shake, 32>, XmssLanes<Shake, 64>, SlhDsaLanes<Shake, 16>,
                          SlhDsaLanes<Shake, 24>, SlhDsaLanes<Shake, 32>>(params);
+    case HashFunction::kHaraka:  // These two need instructions that not every back end has.
+    case HashFunction::kSwifft:
+      break;
   }
   return decltype(Make<LmsLanes<Sha256, 32>>::Get()){};
 }

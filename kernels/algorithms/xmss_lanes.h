@@ -21,9 +21,16 @@ class XmssLanes {
   using Word = typename Lanes::Word;
   using Value = LaneBytes<Hash, kN>;
 
+  // Whether it is also for WOTS-BR and WOTS+C. The latter has no chains for a checksum.
+  static constexpr bool kHasCounters = kN == 32 && Hash::kBlockBytes == 64;
+
   static bool Computes(const LeafParams& params) {
-    return params.scheme == Scheme::kXmss && params.n == kN && params.log_w == 4 &&
-           params.chains == kChains &&
+    if (params.n != kN || params.log_w != 4) return false;
+    if (params.scheme == Scheme::kWotsBr || params.scheme == Scheme::kWotsC) {
+      return kHasCounters && params.derivation == Derivation::kStandard &&
+             params.chains == (params.scheme == Scheme::kWotsC ? 2 * kN : kChains);
+    }
+    return params.scheme == Scheme::kXmss && params.chains == kChains &&
            (params.derivation == Derivation::kStandard ||
             (params.derivation == Derivation::kLeafSeed && kN != 24));
   }
@@ -165,19 +172,20 @@ class XmssLanes {
 
   // Algorithm 8, taking chain ends as they come: a node waits on the stack for its right sibling.
   template <class IndexOfLane, class EndOfChain>
-  KG_INLINE Value Leaf(const LeafParams& /*params*/, const IndexOfLane& leaf,
+  KG_INLINE Value Leaf(const LeafParams& params, const IndexOfLane& leaf,
                        const EndOfChain& chain_end) const {
+    const int chains = kHasCounters ? params.chains : kChains;
     const auto address = LTreeAddress(Gather<Lanes>(leaf));
     Value waiting[kLTreeHeight];
     Value node;
     KG_ROLLED
-    for (int chain = 0; chain < kChains; ++chain) {
+    for (int chain = 0; chain < chains; ++chain) {
       node = chain_end(chain);
       KG_ROLLED
       for (int level = 0; level < kLTreeHeight; ++level) {
         if ((chain >> level) % 2 == 1) {
           node = RandHash(address, level, Lanes::Splat(chain >> (level + 1)), waiting[level], node);
-        } else if (chain != kChains - 1) {  // The last node has no sibling to wait for: it rises.
+        } else if (chain != chains - 1) {  // The last node has no sibling to wait for: it rises.
           waiting[level] = node;
           break;
         }

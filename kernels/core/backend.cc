@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "absl/log/check.h"
+#include "schemes/gmss/generator.h"
 
 namespace keygrove {
 
 void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
+  input = {};
+  if (!HasFlatSeeds(spec.params.leaf)) return;
   CHECK(spec.secret_seed.size() <= sizeof(input.secret_seed) &&
         spec.public_seed.size() <= sizeof(input.public_seed));
-  input = {};
   std::ranges::copy(spec.secret_seed.Reveal(), input.secret_seed);
   std::ranges::copy(spec.public_seed, input.public_seed);
   std::ranges::copy(BigEndian(spec.layer, 4), input.address);
@@ -18,6 +20,21 @@ void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
   input.is_fors = IsFors(spec.params.leaf);
   input.fors_leaf = spec.fors_leaf;
   input.fors_tree = spec.fors_tree;
+}
+
+void PickFromRow(const SubtreeJob& job, uint32_t level, absl::Span<const Node> row,
+                 SubtreeResult& result) {
+  if (level == job.root.level) result.root = row.front();
+  for (size_t i = 0; i < job.wanted.size(); ++i) {
+    if (job.wanted[i].level == level) {
+      result.wanted[i] = row[job.wanted[i].index - (FirstLeafUnder(job.root) >> level)];
+    }
+  }
+}
+
+SecretBytes LeafSeedsOf(const SubtreeJob& job) {
+  CHECK(job.spec != nullptr);
+  return LeafSeeds(job.spec->secret_seed.Reveal(), FirstLeafUnder(job.root), LeavesUnder(job.root));
 }
 
 bool StartAbreast(absl::Span<const SubtreeJob> jobs, size_t keys) {

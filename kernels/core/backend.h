@@ -22,13 +22,18 @@ void FillTreeInput(const TreeSpec& spec, TreeInput& input);
 struct SubtreeJob {
   const TreeInput* tree = nullptr;
   NodeId root;
-  std::vector<NodeId> wanted;  // Each within `root`.
+  std::vector<NodeId> wanted;      // Each within `root`.
+  const TreeSpec* spec = nullptr;  // Needed only where HasFlatSeeds is false.
 };
 
 struct SubtreeResult {
   Node root;
   std::vector<Node> wanted;  // In the job's order.
 };
+
+// Takes what the job wants of `row`, which has all its nodes on `level`.
+void PickFromRow(const SubtreeJob& job, uint32_t level, absl::Span<const Node> row,
+                 SubtreeResult& result);
 
 // What a back end answers when it is asked for leaves that it does not know.
 inline absl::Status NoKernel() {
@@ -47,6 +52,9 @@ struct BatchShape {
 
 // Whether the first `keys` jobs name one subtree at one address, in different keys.
 bool StartAbreast(absl::Span<const SubtreeJob> jobs, size_t keys);
+
+// For HasSeedPerLeaf: those of the job's leaves, joined.
+SecretBytes LeafSeedsOf(const SubtreeJob& job);
 
 // Thread-safe.
 class Backend {

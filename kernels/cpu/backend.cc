@@ -6,11 +6,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "kernels/cpu/driver.h"
+#include "kernels/cpu/gmss.h"
+#include "kernels/cpu/k2sn.h"
 
 namespace keygrove {
 namespace {
 
-// A megabyte of nodes for each thread.
+// Over a megabyte of nodes for each thread.
 constexpr uint32_t kMaxBatchLeaves = 1 << 14;
 
 class LaneBackend final : public Backend {
@@ -28,9 +30,16 @@ class LaneBackend final : public Backend {
                                                      absl::Span<const SubtreeJob> jobs) override {
     const LaneKernel kernel = select_(params);
     if (kernel.lanes == 0) return NoKernel();
-    std::vector<SubtreeResult> results =
-        IsFors(params) ? ComputeFors(kernel, params, jobs)
-                       : Reduce(kernel, jobs, 0, ComputeLeaves(kernel, params, jobs));
+    std::vector<SubtreeResult> results;
+    if (kernel.swiffts != nullptr) {
+      for (const SubtreeJob& job : jobs) results.push_back(ComputeK2snSubtree(kernel, job));
+    } else if (HasSeedPerLeaf(params)) {
+      results = Reduce(kernel, jobs, 0, ComputeSeededLeaves(kernel, params, jobs));
+    } else if (IsFors(params)) {
+      results = ComputeFors(kernel, params, jobs);
+    } else {
+      results = Reduce(kernel, jobs, 0, ComputeLeaves(kernel, params, jobs));
+    }
     WipeKernelStack(kernel.frame_bytes);
     return results;
   }
@@ -39,7 +48,8 @@ class LaneBackend final : public Backend {
   absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
     const LaneKernel kernel = select_(params);
     if (kernel.lanes == 0) return NoKernel();
-    const int step_cost = ChainRulesFor(params).CompressionsPerStep(params);
+    if (kernel.swiffts != nullptr) return MeasureSwiffts(kernel);
+    const int step_cost = OtsRulesFor(params).CompressionsPerStep(params);
     const int steps = 16384 / step_cost;
     const TreeInput tree;
     Node value;
@@ -66,7 +76,7 @@ class LaneBackend final : public Backend {
     }
     for (uint32_t level = base; level <= top; ++level) {
       if (level > base) rows = ComputeParents(kernel, jobs, level, rows);
-      for (size_t i = 0; i < jobs.size(); ++i) PickNodes(jobs[i], level, rows[i], results[i]);
+      for (size_t i = 0; i < jobs.size(); ++i) PickFromRow(jobs[i], level, rows[i], results[i]);
     }
     return results;
   }
@@ -137,6 +147,16 @@ class LaneBackend final : public Backend {
     return rows;
   }
 
+  static Rows ComputeSeededLeaves(const LaneKernel& kernel, const LeafParams& params,
+                                  absl::Span<const SubtreeJob> jobs) {
+    Rows rows(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      rows[i].resize(LeavesUnder(jobs[i].root));
+      GmssLeavesFromSeeds(kernel, params, LeafSeedsOf(jobs[i]).Reveal(), absl::MakeSpan(rows[i]));
+    }
+    return rows;
+  }
+
   static Rows ComputeParents(const LaneKernel& kernel, absl::Span<const SubtreeJob> jobs,
                              uint32_t level, const Rows& below) {
     LaneFiller<NodeTask> filler(kernel.lanes,
@@ -152,16 +172,6 @@ class LaneBackend final : public Backend {
     }
     filler.Flush();
     return rows;
-  }
-
-  static void PickNodes(const SubtreeJob& job, uint32_t level, const std::vector<Node>& row,
-                        SubtreeResult& result) {
-    if (level == job.root.level) result.root = row.front();
-    for (size_t i = 0; i < job.wanted.size(); ++i) {
-      if (job.wanted[i].level == level) {
-        result.wanted[i] = row[job.wanted[i].index - (FirstLeafUnder(job.root) >> level)];
-      }
-    }
   }
 
   SelectKernel select_;

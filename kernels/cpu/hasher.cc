@@ -9,6 +9,8 @@
 #include "absl/log/check.h"
 #include "kernels/core/backend.h"
 #include "kernels/cpu/claims.h"
+#include "kernels/cpu/gmss.h"
+#include "kernels/cpu/k2sn.h"
 
 namespace keygrove {
 namespace {
@@ -138,7 +140,39 @@ class LaneHasher final : public Hasher {
   std::vector<Node> Leaves(const TreeSpec& tree,
                            absl::Span<const LeafIndex> leaves) const override {
     if (leaves.empty()) return {};
-    return LanesFor(tree).Leaves(leaves);
+    const LaneKernel kernel = KernelFor(tree.params.leaf);
+    if (HasSeedPerLeaf(tree.params.leaf)) return GmssLeaves(kernel, tree, leaves);
+    if (kernel.swiffts == nullptr) return TreeLanes(kernel, tree).Leaves(leaves);
+    std::vector<Node> nodes = K2snTreeOnLanes(kernel, tree).Leaves(leaves);
+    WipeKernelStack(kernel.frame_bytes);
+    return nodes;
+  }
+
+  std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                               const Node& digest) const override {
+    if (HasFlatSeeds(tree.params.leaf)) return Hasher::SignDigest(tree, leaf, digest);
+    const LaneKernel kernel = KernelFor(tree.params.leaf);
+    if (kernel.swiffts == nullptr) return GmssSignDigest(kernel, tree, leaf, digest);
+    std::vector<Node> values = K2snTreeOnLanes(kernel, tree).Sign(leaf, digest);
+    WipeKernelStack(kernel.frame_bytes);
+    return values;
+  }
+
+  Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                   std::vector<Node> values) const override {
+    const LeafParams& params = tree.params.leaf;
+    if (HasFlatSeeds(params)) return Hasher::ImpliedLeaf(tree, leaf, digest, std::move(values));
+    const LaneKernel kernel = KernelFor(params);
+    if (kernel.swiffts == nullptr)
+      return GmssImpliedLeaf(kernel, params, digest, std::move(values));
+    return K2snTreeOnLanes(kernel, tree).ImpliedLeaf(leaf, values);
+  }
+
+  void DigitSums(const LeafParams& params, const UncountedHash& hash, uint64_t first,
+                 std::array<uint32_t, kCountersInRun>& sums) const override {
+    const LaneKernel kernel = KernelFor(params);
+    CHECK(kernel.digit_sums != nullptr) << NoKernel().message();
+    kernel.digit_sums(hash.BlocksFrom(first), sums.data());
   }
 
   uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {
@@ -158,14 +192,16 @@ class LaneHasher final : public Hasher {
   std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const override {
     // With fewer, one plain hash for each beats a vector of mostly idle lanes.
     constexpr size_t kFewestInLanes = 3;
-    if (claims.size() < kFewestInLanes) return Hasher::ImpliedRoots(claims);
+    if (claims.size() < kFewestInLanes || !HasFlatSeeds(claims.front().part->tree.params.leaf)) {
+      return Hasher::ImpliedRoots(claims);
+    }
     return ImpliedRootsInLanes(KernelFor(claims.front().part->tree.params.leaf), claims);
   }
 
  private:
   LaneKernel KernelFor(const LeafParams& params) const {
     LaneKernel kernel = select_(params);
-    if (kernel.lanes == 0) kernel = PortableKernel(params);
+    if (kernel.lanes == 0) kernel = InstructionSets().front().select(params);
     CHECK_GT(kernel.lanes, 0) << NoKernel().message();
     return kernel;
   }

@@ -18,3 +18,12 @@ lane_kernels(
         "-Wframe-larger-than=12288",  # sha_ni.cc promises this to WipeKernelStack.
     ],
 )
+
+lane_kernels(
+    name = "aes256",
+    srcs = ["aes256.cc"],
+    copts = [
+        "-mavx2",
+        "-mvaes",
+    ],
+)

@@ -21,7 +21,8 @@ LaneKernel ShaNiKernel(const LeafParams& params) {
   LaneKernel kernel =
       SelectAmongSlhDsaAnd<MakeLaneKernel, SerialHash, VectorLanes<uint64_t, 2, Target>,
                            LmsLanes<SerialHash, 24>, LmsLanes<SerialHash, 32>,
-                           XmssLanes<XmssHash, 24>, XmssLanes<XmssHash, 32>>(params);
+                           XmssLanes<XmssHash, 24>, XmssLanes<XmssHash, 32>, GmssLanes<SerialHash>>(
+          params);
   // As in BUILD. With the usual bound, wiping would take a twentieth of an LMS signature's time.
   kernel.frame_bytes = 12 * 1024;
   return kernel;

@@ -145,6 +145,26 @@ struct ShaNi {
     return state;
   }
 
+  KG_INLINE static State FromWords(const uint32_t* words) {
+    State state;
+    KG_UNROLL
+    for (int lane = 0; lane < Lanes::kLanes; ++lane) {
+      state.abef.rows[lane] = Row{words[5], words[4], words[1], words[0]};
+      state.cdgh.rows[lane] = Row{words[7], words[6], words[3], words[2]};
+    }
+    return state;
+  }
+
+  KG_INLINE static void SumDigits(const State& state, uint32_t* sums) {
+    const auto pairs = [](Row row) { return (row & 0x0f0f0f0f) + (row >> 4 & 0x0f0f0f0f); };
+    KG_UNROLL
+    for (int lane = 0; lane < Lanes::kLanes; ++lane) {
+      const Row bytes = pairs(state.abef.rows[lane]) + pairs(state.cdgh.rows[lane]);
+      const auto halves = Row(_mm_sad_epu8(__m128i(bytes), _mm_setzero_si128()));
+      sums[lane] = halves[0] + halves[2];
+    }
+  }
+
   KG_INLINE static Word DigestWord(const State& state, int index) {
     Word word;
     KG_UNROLL

@@ -24,3 +24,15 @@ lane_kernels(
     ],
     copts = AVX512 + ["-msha"],
 )
+
+lane_kernels(
+    name = "aes512",
+    srcs = ["aes512.cc"],
+    copts = AVX512 + ["-mvaes"],
+)
+
+lane_kernels(
+    name = "avx512_bw",
+    srcs = ["avx512_bw.cc"],
+    copts = AVX512 + ["-mavx512bw"],
+)

@@ -1,5 +1,5 @@
-// LMS and SLH-DSA kernels for SHA-256 on AVX-512 and the SHA extensions together. XMSS's chain loop
-// would outgrow the instruction caches, and measures slower than on AVX-512 alone.
+// LMS, SLH-DSA and GMSS kernels for SHA-256 on AVX-512 and the SHA extensions together. XMSS's
+// chain loop would outgrow the instruction caches, and measures slower than on AVX-512 alone.
 #include <cstdint>
 
 #include "kernels/algorithms/algorithms.h"
@@ -19,7 +19,7 @@ using Hash = MixedSha256<Avx512Lanes<uint32_t, Target>>;
 LaneKernel Avx512ShaKernel(const LeafParams& params) {
   if (params.hash != HashFunction::kSha256) return {};
   return SelectAmongSlhDsaAnd<MakeLaneKernel, Hash, Avx512Lanes<uint64_t, Target>,
-                              LmsLanes<Hash, 24>, LmsLanes<Hash, 32>>(params);
+                              LmsLanes<Hash, 24>, LmsLanes<Hash, 32>, GmssLanes<Hash>>(params);
 }
 
 }  // namespace keygrove

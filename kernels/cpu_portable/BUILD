@@ -5,3 +5,9 @@ lane_kernels(
     srcs = ["portable.cc"],
     instrumented = "address",
 )
+
+lane_kernels(
+    name = "aes128",
+    srcs = ["aes128.cc"],
+    copts = ["-maes"],
+)

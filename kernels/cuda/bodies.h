@@ -41,13 +41,13 @@ KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place
 }
 
 template <class Value>
-KG_INLINE Value LoadNode(const Node& node) {
+KG_INLINE Value LoadNode(const DeviceNode& node) {
   return Value::Load([&](int) { return node.bytes; });
 }
 
 template <class Value>
-KG_INLINE void StoreNode(const Value& value, Node& node) {
-  node = Node();
+KG_INLINE void StoreNode(const Value& value, DeviceNode& node) {
+  node = DeviceNode();
   value.Store([&](int) { return node.bytes; });
 }
 
@@ -71,6 +71,16 @@ struct LeavesBody {
       return LoadNode<typename Algorithm::Value>(args.chain_ends[chain * args.leaves + id]);
     };
     StoreNode(algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[id]);
+  }
+};
+
+template <class Hash>
+struct LeavesBody<GmssLanes<Hash>> {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    using Value = typename GmssLanes<Hash>::Value;
+    const GmssLanes<Hash> algorithm([&](int) { return &args.leaf_seeds[id]; });
+    const auto walk = [&](Value value, int steps) { return algorithm.Walk(0, 0, value, 0, steps); };
+    StoreNode(algorithm.WholeLeaf(args.params, walk), args.out[id]);
   }
 };
 
@@ -164,7 +174,15 @@ class KernelTable {
 
  private:
   template <class Algorithm>
-  using Chains = Wrap<ChainsBody<Algorithm>>;
+  struct Chains {
+    static auto Get() -> decltype(Wrap<PickBody>::Get()) {
+      if constexpr (requires { Algorithm::kHasSeedPerLeaf; }) {
+        return {};
+      } else {
+        return Wrap<ChainsBody<Algorithm>>::Get();
+      }
+    }
+  };
   template <class Algorithm>
   using Leaves = Wrap<LeavesBody<Algorithm>>;
   template <class Algorithm>
@@ -193,6 +211,9 @@ class KernelTable {
         return Wrap<CeilingBody<Shake128<KeccakLanes>>>::Get();
       case HashFunction::kShake256:
         return Wrap<CeilingBody<Shake256<KeccakLanes>>>::Get();
+      case HashFunction::kHaraka:
+      case HashFunction::kSwifft:
+        break;
     }
     return nullptr;
   }

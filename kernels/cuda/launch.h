@@ -21,6 +21,22 @@ enum class KernelKind : uint8_t {
   kCeiling,  // Each thread hashes one value `steps` times over, in registers: the card's limit.
 };
 
+// A node on a card, which computes no scheme with longer ones.
+struct alignas(16) DeviceNode {
+  uint8_t bytes[kMaxHashBytes] = {};
+};
+
+// What GmssLanes reads in place of a TreeInput.
+struct alignas(16) DeviceLeafSeed {
+  uint8_t secret_seed[32] = {};
+};
+
+inline Node NodeFromDevice(const DeviceNode& slot) {
+  Node node;
+  __builtin_memcpy(node.bytes, slot.bytes, sizeof(slot.bytes));
+  return node;
+}
+
 // An array in device memory. On the host, which is to say in emulation, it checks its bounds.
 template <class T>
 struct DeviceArray {
@@ -52,11 +68,12 @@ struct LaunchArgs {
   uint32_t level = 0;
   uint32_t steps = 0;
   DeviceArray<const TreeInput> trees;
+  DeviceArray<const DeviceLeafSeed> leaf_seeds;  // For each place, if HasSeedPerLeaf.
   DeviceArray<const DeviceJob> jobs;
-  DeviceArray<const uint32_t> picks;  // Into `in`.
-  DeviceArray<Node> chain_ends;       // Chain by chain, so that a warp's accesses are adjacent.
-  DeviceArray<const Node> in;
-  DeviceArray<Node> out;
+  DeviceArray<const uint32_t> picks;   // Into `in`.
+  DeviceArray<DeviceNode> chain_ends;  // Chain by chain, so that a warp's accesses are adjacent.
+  DeviceArray<const DeviceNode> in;
+  DeviceArray<DeviceNode> out;
 };
 
 class WarpModel;

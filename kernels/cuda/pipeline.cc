@@ -103,6 +103,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Create(std::unique_ptr<CardS
                                                            std::chrono::milliseconds timeout) {
   std::unique_ptr<Pipeline> self(new Pipeline(std::move(stream), timeout));
   KG_RETURN_IF_ERROR(self->Allocate(self->trees_, kMaxJobs));
+  KG_RETURN_IF_ERROR(self->Allocate(self->leaf_seeds_, kMaxLeaves));
   KG_RETURN_IF_ERROR(self->Allocate(self->jobs_, kMaxJobs));
   KG_RETURN_IF_ERROR(self->Allocate(self->picks_, kMaxPicks));
   KG_RETURN_IF_ERROR(self->Allocate(self->picked_, kMaxPicks));
@@ -121,16 +122,17 @@ absl::StatusOr<std::vector<SubtreeResult>> Pipeline::Compute(const LeafParams& p
     while (!rest.empty()) {
       const size_t packed = Pack(rest, abreast ? kWarpSize : 1);
       if (packed == 0) return absl::InternalError("a job is too large for the card's buffers");
+      if (HasSeedPerLeaf(params)) PackLeafSeeds(rest.first(packed));
       absl::Status status = Enqueue(params, abreast, shape.lanes);
       status.Update(WipeSeedsAndAwait());
       KG_RETURN_IF_ERROR(status);
 
-      const Node* next = picked_.host;
+      const DeviceNode* next = picked_.host;
       for (const SubtreeJob* job : rest.first(packed)) {
         SubtreeResult& result = results[job - jobs.data()];
-        result.root = *next++;
-        result.wanted.assign(next, next + job->wanted.size());
-        next += job->wanted.size();
+        result.root = NodeFromDevice(*next++);
+        result.wanted.resize(job->wanted.size());
+        for (Node& node : result.wanted) node = NodeFromDevice(*next++);
       }
       rest.remove_prefix(packed);
     }
@@ -140,7 +142,7 @@ absl::StatusOr<std::vector<SubtreeResult>> Pipeline::Compute(const LeafParams& p
 
 size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs, size_t width) {
   static_assert(kMaxJobs % kWarpSize == 0);
-  trees_.size = jobs_.size = picks_.size = leaves_ = 0;
+  trees_.size = leaf_seeds_.size = jobs_.size = picks_.size = leaves_ = 0;
   const TreeInput* last_tree = nullptr;
   for (const SubtreeJob* job : jobs.first(std::min<size_t>(jobs.size(), kMaxJobs))) {
     const bool starts_group = jobs_.size % width == 0;
@@ -159,18 +161,29 @@ size_t Pipeline::Pack(absl::Span<const SubtreeJob* const> jobs, size_t width) {
   return jobs_.size;
 }
 
+void Pipeline::PackLeafSeeds(absl::Span<const SubtreeJob* const> jobs) {
+  for (const SubtreeJob* job : jobs) {
+    std::ranges::copy(LeafSeedsOf(*job).Reveal(),
+                      reinterpret_cast<uint8_t*>(leaf_seeds_.host + leaf_seeds_.size));
+    leaf_seeds_.size += LeavesUnder(job->root);
+  }
+}
+
 absl::Status Pipeline::Enqueue(const LeafParams& params, bool abreast, uint32_t resident_threads) {
   KG_RETURN_IF_ERROR(Upload(trees_));
+  if (leaf_seeds_.size > 0) KG_RETURN_IF_ERROR(Upload(leaf_seeds_));
   KG_RETURN_IF_ERROR(Upload(jobs_));
   KG_RETURN_IF_ERROR(Upload(picks_));
   LaunchArgs args;
   args.params = params;
   args.leaves = leaves_;
   args.trees = trees_.OnDevice();
+  args.leaf_seeds = leaf_seeds_.OnDevice();
   args.jobs = jobs_.OnDevice();
 
   const uint32_t chain_ends = leaves_ * params.chains;
-  if (!abreast && AreFewLeaves(leaves_, resident_threads) && chain_ends <= kMaxChainEnds) {
+  if (!abreast && !HasSeedPerLeaf(params) && AreFewLeaves(leaves_, resident_threads) &&
+      chain_ends <= kMaxChainEnds) {
     args.threads = chain_ends;
     args.chain_ends = {chain_ends_, chain_ends};
     KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kChains, args));
@@ -196,14 +209,17 @@ absl::Status Pipeline::Enqueue(const LeafParams& params, bool abreast, uint32_t 
   args.in = {nodes_, kMaxNodes};
   args.out = {picked_.device, picks_.size};
   KG_RETURN_IF_ERROR(stream_->Launch(KernelKind::kPick, args));
-  return stream_->CopyToHost(picked_.host, picked_.device, picks_.size * sizeof(Node));
+  return stream_->CopyToHost(picked_.host, picked_.device, picks_.size * sizeof(DeviceNode));
 }
 
-// Chain ends and nodes are public; the trees' seeds are the only secret in memory.
+// Chain ends and nodes are public; the seeds are the only secret in memory.
 absl::Status Pipeline::WipeSeedsAndAwait() {
   const size_t size = trees_.size * sizeof(TreeInput);
   absl::Status status = stream_->Zero(trees_.device, size);
+  const size_t leaf_seeds_size = leaf_seeds_.size * sizeof(DeviceLeafSeed);
+  if (leaf_seeds_size > 0) status.Update(stream_->Zero(leaf_seeds_.device, leaf_seeds_size));
   status.Update(AwaitIdle(*stream_, timeout_));
+  Wipe(leaf_seeds_.host, leaf_seeds_size);
   Wipe(trees_.host, size);
   return status;
 }

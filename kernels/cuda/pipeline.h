@@ -20,7 +20,7 @@ absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout);
 // kernels included. One thread at a time.
 class Pipeline {
  public:
-  // With these a pipeline takes 75 MiB of device memory.
+  // With these a pipeline takes 83 MiB of device memory.
   static constexpr uint32_t kMaxLeaves = 1 << 18;
   static constexpr uint32_t kMaxJobs = 1 << 14;
   static constexpr uint32_t kMaxPicks = 1 << 17;
@@ -59,17 +59,19 @@ class Pipeline {
 
   // Lays out as many of `jobs` as fit, `width` at a time, and returns their number.
   size_t Pack(absl::Span<const SubtreeJob* const> jobs, size_t width);
+  void PackLeafSeeds(absl::Span<const SubtreeJob* const> jobs);
   absl::Status Enqueue(const LeafParams& params, bool abreast, uint32_t resident_threads);
   absl::Status WipeSeedsAndAwait();
 
   std::unique_ptr<CardStream> stream_;
   const std::chrono::milliseconds timeout_;
   Mirror<TreeInput> trees_;
+  Mirror<DeviceLeafSeed> leaf_seeds_;
   Mirror<DeviceJob> jobs_;
   Mirror<uint32_t> picks_;
-  Mirror<Node> picked_;
-  Node* nodes_ = nullptr;  // On the device: every level, one after another.
-  Node* chain_ends_ = nullptr;
+  Mirror<DeviceNode> picked_;
+  DeviceNode* nodes_ = nullptr;  // On the device: every level, one after another.
+  DeviceNode* chain_ends_ = nullptr;
   uint32_t leaves_ = 0;
 };
 

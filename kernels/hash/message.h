@@ -8,6 +8,8 @@
 //   Begin<k>(chaining, block)            whatever can be done knowing only a block's first k bytes
 //   Resume<k>(chaining, begun, block)    the rest of that compression
 //
+// SHA-256 also supplies FromWords and SumDigits, for digit_sums.h.
+//
 // One that declares kNeedsShortLoops is faster if a chain loop holds as few copies of it as it can.
 //
 // One whose lanes can share a message schedule also supplies:

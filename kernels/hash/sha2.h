@@ -32,6 +32,20 @@ struct Sha2 {
     for (int i = 0; i < 8; ++i) state.words[i] = Lanes::Splat(Sha2InitialWord<Scalar>(i));
     return state;
   }
+  KG_INLINE static State FromWords(const Scalar* words) {
+    State state;
+    KG_UNROLL
+    for (int i = 0; i < 8; ++i) state.words[i] = Lanes::Splat(words[i]);
+    return state;
+  }
+  // For SHA-256: the sum of each lane's digits of four bits.
+  KG_INLINE static void SumDigits(const State& state, Scalar* sums) {
+    Word bytes = {};
+    KG_UNROLL
+    for (const Word& word : state.words) bytes += (word & 0x0f0f0f0f) + (word >> 4 & 0x0f0f0f0f);
+    const Word halves = (bytes & 0x00ff00ff) + (bytes >> 8 & 0x00ff00ff);
+    Lanes::Unpack((halves & 0xffff) + (halves >> 16), sums);
+  }
   KG_INLINE static Word DigestWord(const State& state, int index) { return state.words[index]; }
   KG_INLINE static Word Trailer(uint32_t message_bytes) {
     return Lanes::Splat(Scalar{8} * message_bytes);

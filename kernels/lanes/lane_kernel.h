@@ -4,7 +4,11 @@
 #include <cstdint>
 
 #include "kernels/core/tree_input.h"
+#include "schemes/core/counter_blocks.h"
+#include "schemes/core/swifft_task.h"
 #include "schemes/core/tree.h"
+
+#define KG_WIPE_REGISTERS [[gnu::zero_call_used_regs("all")]]
 
 namespace keygrove {
 
@@ -40,6 +44,7 @@ struct LaneKernel {
   void (*parents)(uint32_t level, const NodeTask* tasks) = nullptr;
 
   // Take each value from the chain's secret to `end`, and on from `begin` to the chain's end.
+  // The first is null for GMSS.
   void (*start_chains)(const LeafParams& params, const ChainTask* tasks) = nullptr;
   void (*finish_chains)(const ChainTask* tasks) = nullptr;
 
@@ -52,6 +57,10 @@ struct LaneKernel {
   void (*leaves_abreast)(const LeafParams& params, const NodeTask* tasks) = nullptr;
   // Null but for SLH-DSA. Each task names a node of a FORS tree at kForsSubtreeLevel.
   void (*fors_subtrees)(const NodeTask* tasks) = nullptr;
+  // Null but for XMSS with SHA-256 and n = 32. It fills kCountersInRun sums.
+  void (*digit_sums)(const CounterBlocks& blocks, uint32_t* sums) = nullptr;
+  // For K2SN-MSS, which has none of the others. It takes any number of tasks.
+  void (*swiffts)(const uint8_t* key, const SwifftTask* tasks, int count) = nullptr;
 
   int frame_bytes = kMaxFrameBytes;  // Or less, where the instruction set's build says so.
 };
@@ -62,5 +71,13 @@ LaneKernel Avx2Kernel(const LeafParams& params);
 LaneKernel ShaNiKernel(const LeafParams& params);
 LaneKernel Avx512ShaKernel(const LeafParams& params);
 LaneKernel Avx512Kernel(const LeafParams& params);
+
+// For Haraka, on vectors of so many bits.
+LaneKernel Aes128Kernel(const LeafParams& params);
+LaneKernel Aes256Kernel(const LeafParams& params);
+LaneKernel Aes512Kernel(const LeafParams& params);
+
+// For SWIFFT, on AVX-512BW. The portable and the AVX2 kernels include theirs.
+LaneKernel Avx512BwKernel(const LeafParams& params);
 
 }  // namespace keygrove

@@ -3,12 +3,11 @@
 
 #include <cstdint>
 
+#include "kernels/hash/digit_sums.h"
 #include "kernels/hash/inline.h"
 #include "kernels/hash/lane_bytes.h"
 #include "kernels/lanes/lane_kernel.h"
 #include "schemes/core/tree.h"
-
-#define KG_WIPE_REGISTERS [[gnu::zero_call_used_regs("all")]]
 
 namespace keygrove {
 
@@ -16,7 +15,14 @@ template <class Algorithm>
 class MakeLaneKernel {
  public:
   static LaneKernel Get() {
-    LaneKernel kernel = {Lanes::kLanes, &Leaves, &Parents, &StartChains, &FinishChains};
+    LaneKernel kernel = {Lanes::kLanes, nullptr, &Parents, nullptr, &FinishChains};
+    if constexpr (requires { Algorithm::kHasSeedPerLeaf; }) {
+      kernel.leaves = &WholeLeaves;
+    } else {
+      kernel.leaves = &Leaves;
+      kernel.start_chains = &StartChains;
+    }
+    if constexpr (requires { requires Algorithm::kHasCounters; }) kernel.digit_sums = &DigitSums;
     if constexpr (requires { &Algorithm::LTreeParent; }) {
       kernel.l_tree_parents = &LTreeParents;
       kernel.trials = &Trials;
@@ -111,6 +117,14 @@ class MakeLaneKernel {
     StoreResults(algorithm.Leaf(params, index, chain_end), tasks);
   }
 
+  KG_WIPE_REGISTERS static void WholeLeaves(const LeafParams& params, const NodeTask* tasks) {
+    const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
+    const auto walk = [&](const Value& value, int steps) {
+      return Walk(algorithm, Word{}, Word{}, value, 0, steps);
+    };
+    StoreResults(algorithm.WholeLeaf(params, walk), tasks);
+  }
+
   // Leaf after leaf: a node waits on the stack for its right sibling.
   KG_WIPE_REGISTERS static void ForsSubtrees(const NodeTask* tasks) {
     const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
@@ -167,8 +181,8 @@ class MakeLaneKernel {
     }
   }
 
-  // Likewise, but each lane joins at its own beginning.
-  static void FinishChains(const ChainTask* tasks) {
+  // Likewise, but each lane joins at its own beginning. A GMSS signer takes this way from secrets.
+  KG_WIPE_REGISTERS static void FinishChains(const ChainTask* tasks) {
     const Algorithm algorithm([&](int lane) { return tasks[lane].tree; });
     const Word leaf = Gather<Lanes>([&](int lane) { return tasks[lane].leaf; });
     const Word chain = Gather<Lanes>([&](int lane) { return tasks[lane].chain; });
@@ -188,6 +202,17 @@ class MakeLaneKernel {
   static void Trials(const uint8_t* input, uint32_t size, uint32_t first, Node* digests) {
     Algorithm::TrialDigest(input, size, Gather<Lanes>([&](int lane) { return first + lane; }))
         .Store([&](int lane) { return digests[lane].bytes; });
+  }
+
+  static void DigitSums(const CounterBlocks& in, uint32_t* sums) {
+    using Hash = typename Algorithm::Hash;
+    static_assert(kCountersInRun == 256);
+    constexpr int kHalf = Hash::kBlockBytes / 2;
+    if (in.last_byte % Hash::kBlockBytes >= kHalf) {
+      SumDigitsFor<Hash, kHalf>(in.chaining, in.bytes, in.blocks, in.last_byte, sums);
+    } else {
+      SumDigitsFor<Hash, 0>(in.chaining, in.bytes, in.blocks, in.last_byte, sums);
+    }
   }
 
   KG_INLINE static Value LoadChild(const NodeTask* tasks, int side) {

@@ -15,7 +15,10 @@ namespace {
 
 class Own final : public KeyFormat {
  public:
-  Own() : KeyFormat("Keygrove's key file", {Scheme::kXmss, Scheme::kLms, Scheme::kSlhDsa}) {}
+  Own()
+      : KeyFormat("Keygrove's key file",
+                  {Scheme::kXmss, Scheme::kLms, Scheme::kSlhDsa, Scheme::kWotsBr, Scheme::kWotsC,
+                   Scheme::kGmss, Scheme::kSphincs, Scheme::kK2sn}) {}
 
   std::vector<SecretBytes> Encode(const PrivateKey& key,
                                   absl::Span<const NodeMap> /*extra_nodes*/) const override {

@@ -10,6 +10,8 @@
 #include "keygrove/v1/key_file.pb.h"
 #include "keys/private/key_frame.h"
 #include "schemes/core/byte_reader.h"
+#include "schemes/forward_secure.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -45,19 +47,25 @@ absl::StatusOr<NodeMap> DecodeNodes(const v1::Nodes& message, const TreeParams& 
 }
 
 absl::StatusOr<LevelState> DecodeLevel(const v1::Level& message, const TreeParams& tree,
-                                       LeafIndex leaf, bool is_bottom) {
+                                       std::optional<LeafIndex> leaf, bool is_bottom) {
   LevelState state;
   state.bds.k = static_cast<int>(message.bds_k());
   if (!ValidateBdsK(state.bds.k, tree.height).ok()) return Damaged("its BDS K is out of range");
   KG_ASSIGN_OR_RETURN(state.bds.nodes, DecodeNodes(message.current(), tree, state.bds.k));
   KG_ASSIGN_OR_RETURN(state.following, DecodeNodes(message.following(), tree, state.bds.k));
   const auto is_there = [&](NodeId id) { return state.bds.nodes.contains(id); };
-  if (!is_there(RootOf(tree)) || !std::ranges::all_of(PathIds(tree.height, leaf), is_there)) {
+  if (!is_there(RootOf(tree)) ||
+      (leaf.has_value() && !std::ranges::all_of(PathIds(tree.height, *leaf), is_there))) {
     return Damaged("its tree state does not belong to its index");
   }
   ByteReader link(AsBytes(message.link()));
   state.link = link.TakeNodes(is_bottom ? 0 : tree.leaf.chains, tree.leaf.n);
-  if (!link.ended_exactly()) return Damaged("a tree's signature has the wrong length");
+  ByteReader next_link(AsBytes(message.next_link()));
+  state.next_link = next_link.TakeNodes(next_link.left() > 0 ? state.link.size() : 0, tree.leaf.n);
+  if (!link.ended_exactly() || !next_link.ended_exactly()) {
+    return Damaged("a tree's signature has the wrong length");
+  }
+  KG_ASSIGN_OR_RETURN(state.prepared, DecodeNodes(message.prepared(), tree, kMinBdsK));
   return state;
 }
 
@@ -73,7 +81,7 @@ absl::Status DecodeIndexes(const v1::KeyFileBody& body, StoredKey& stored) {
     previous = *index = *value;
   }
   if (key.range.first == key.range.end || key.range.end > SignatureCount(key.params) ||
-      stored.spent - key.next_index > kMaxReservation) {
+      stored.spent - key.next_index > MaxReservation(key.params)) {
     return Damaged("an index is out of range");
   }
   return absl::OkStatus();
@@ -85,26 +93,24 @@ absl::Status DecodeSeeds(const v1::KeyFileBody& body, ByteView seeds, StoredKey&
     stored.locked_seeds = {locked.log2_cost(), locked.salt(), locked.nonce(), locked.ciphertext()};
     return seeds.empty() ? absl::OkStatus() : Damaged("its seeds are both locked and open");
   }
-  PrivateKey& key = stored.key;
-  const TreeParams& top = key.params.top();
-  if (seeds.size() != TreeRulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
-  key.seeds = SecretBytes(seeds);
-  if (TreeRulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
-    return Damaged("its seeds are not its public key's");
-  }
-  return absl::OkStatus();
+  stored.key.seeds = SecretBytes(seeds);
+  return CheckSeedsFit(stored.key);
 }
 
 absl::Status DecodeLevels(const v1::KeyFileBody& body, PrivateKey& key) {
   const size_t levels = key.params.levels.size();
   if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");
-  // An exhausted key keeps the state of its last signature.
+  // An exhausted key keeps the state of its last signature. A GMSS key that was advanced to its end
+  // has never been there.
+  const bool has_paths = !key.exhausted() || !RowOf(key.params).is_forward_secure;
   const std::vector<LeafIndex> leaves =
       LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
   key.levels.resize(levels);
   for (size_t level = 0; level < levels; ++level) {
-    KG_ASSIGN_OR_RETURN(key.levels[level], DecodeLevel(body.levels(level), key.params.levels[level],
-                                                       leaves[level], level + 1 == levels));
+    KG_ASSIGN_OR_RETURN(
+        key.levels[level],
+        DecodeLevel(body.levels(level), key.params.levels[level],
+                    has_paths ? std::optional(leaves[level]) : std::nullopt, level + 1 == levels));
   }
   if (key.public_key.root == key.RootOfLevel(0)) return absl::OkStatus();
   return Damaged("its public key is not its top tree's");
@@ -120,6 +126,7 @@ absl::Status DecodeKeptNodes(const v1::KeyFileBody& body, PrivateKey& key) {
 
 uint32_t VersionFor(const PrivateKey& key) {
   if (key.params.stateless) return kStatelessKeyVersion;
+  if (RowOf(key.params).is_forward_secure) return kForwardSecureKeyVersion;
   return key.mark_id.empty() ? kUnboundKeyVersion : kBoundKeyVersion;
 }
 
@@ -142,6 +149,8 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
     EncodeNodes(state.bds.nodes, tree, *message.mutable_current());
     if (!state.following.empty()) EncodeNodes(state.following, tree, *message.mutable_following());
     message.set_link(AsText(JoinNodes(state.link, tree.leaf.n)));
+    if (!state.prepared.empty()) EncodeNodes(state.prepared, tree, *message.mutable_prepared());
+    message.set_next_link(AsText(JoinNodes(state.next_link, tree.leaf.n)));
   }
   body.set_kept_nodes(AsText(JoinNodes(key.kept_nodes, key.params.top().leaf.n)));
   if (locked.has_value()) {
@@ -156,6 +165,22 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
 }
 
 }  // namespace
+
+uint64_t MaxReservation(const ParameterSet& params) {
+  return RowOf(params).is_forward_secure ? 0 : kMaxReservation;
+}
+
+absl::Status CheckSeedsFit(const PrivateKey& key) {
+  if (RowOf(key.params).is_forward_secure) {
+    return StatesFitIndex(key) ? absl::OkStatus() : Damaged("its seeds do not belong to its index");
+  }
+  const TreeParams& top = key.params.top();
+  if (key.seeds.size() != TreeRulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
+  if (TreeRulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
+    return Damaged("its seeds are not its public key's");
+  }
+  return absl::OkStatus();
+}
 
 bool LooksLikeKeyFile(ByteView file) { return AsText(file).starts_with(kKeyFileMagic); }
 

@@ -17,6 +17,9 @@ inline constexpr size_t kMaxKeyFileSize = size_t{32} << 20;
 // The most indexes that a signer may reserve, and so the most that the next one has to skip.
 inline constexpr uint64_t kMaxReservation = 10'000;
 
+// That, or none for a forward-secure key, whose file would keep the secrets of reserved indexes.
+uint64_t MaxReservation(const ParameterSet& params);
+
 // The labels that a key may carry, besides none. keys/formats/profile.h says what each means.
 inline constexpr std::string_view kProfileNames[] = {"caliptra", "cnsa2", "wolfboot", "mbedtls",
                                                      "tf-m"};
@@ -27,6 +30,10 @@ struct StoredKey {
   SignatureIndex spent;
   std::optional<LockedSeeds> locked_seeds;
 };
+
+// InvalidArgument for seeds that cannot be this key's. DecodeKeyFile asks this unless they are
+// locked.
+absl::Status CheckSeedsFit(const PrivateKey& key);
 
 // Whether `file` starts as a key file does, whole or not.
 bool LooksLikeKeyFile(ByteView file);

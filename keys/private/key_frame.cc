@@ -43,10 +43,10 @@ absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
   const auto field = [&](size_t i) {
     return ReadBigEndian(file.subspan(kKeyFileMagic.size() + 4 * i, 4));
   };
-  if (field(0) > kStatelessKeyVersion) {
+  if (field(0) > kForwardSecureKeyVersion) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the key file has format version ", field(0), ", but this Keygrove reads up to ",
-        kStatelessKeyVersion, "; it is from a newer release, or damaged"));
+        kForwardSecureKeyVersion, "; it is from a newer release, or damaged"));
   }
   const uint64_t content_size = kHeaderSize + field(1) + field(2);
   if (file.size() != content_size + kChecksumSize) {

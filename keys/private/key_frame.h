@@ -16,6 +16,7 @@ inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 inline constexpr uint32_t kUnboundKeyVersion = 1;
 inline constexpr uint32_t kBoundKeyVersion = 2;
 inline constexpr uint32_t kStatelessKeyVersion = 3;
+inline constexpr uint32_t kForwardSecureKeyVersion = 4;
 
 struct KeyFrame {
   ByteView seeds;

@@ -25,41 +25,53 @@ absl::StatusOr<Passphrase> Passphrase::Read(const std::filesystem::path& path) {
   return Passphrase(std::move(text));
 }
 
-absl::StatusOr<SecretBytes> Passphrase::DeriveKey(const LockedSeeds& locked) const {
+absl::StatusOr<SeedLock> Passphrase::Derive(uint32_t log2_cost, std::string salt) const {
   SecretBytes key(kAeadKeySize);
   const std::string_view text = AsText(text_.Reveal());
-  if (EVP_PBE_scrypt(text.data(), text.size(), AsBytes(locked.salt).data(), locked.salt.size(),
-                     uint64_t{1} << locked.log2_cost, /*r=*/8, /*p=*/1,
+  if (EVP_PBE_scrypt(text.data(), text.size(), AsBytes(salt).data(), salt.size(),
+                     uint64_t{1} << log2_cost, /*r=*/8, /*p=*/1,
                      /*maxmem=*/uint64_t{2} << 30, key.RevealMutable().data(), key.size()) != 1) {
     return OpenSslError("derive a key from the passphrase");
   }
-  return key;
+  return SeedLock(log2_cost, std::move(salt), std::move(key));
 }
 
 absl::Status Passphrase::PrepareToLock() const {
-  if (locking_key_.has_value()) return absl::OkStatus();
-  KG_ASSIGN_OR_RETURN(locking_salt_, RandomText(kSaltSize));
-  KG_ASSIGN_OR_RETURN(locking_key_, DeriveKey({kLog2Cost, locking_salt_, "", ""}));
+  if (own_lock_.has_value()) return absl::OkStatus();
+  KG_ASSIGN_OR_RETURN(std::string salt, RandomText(kSaltSize));
+  KG_ASSIGN_OR_RETURN(own_lock_, Derive(kLog2Cost, std::move(salt)));
   return absl::OkStatus();
 }
 
 absl::StatusOr<LockedSeeds> Passphrase::Lock(const SecretBytes& seeds, ByteView public_key) const {
   KG_RETURN_IF_ERROR(PrepareToLock());
-  KG_ASSIGN_OR_RETURN(const std::string nonce, RandomText(kAeadNonceSize));
-  KG_ASSIGN_OR_RETURN(const Bytes sealed,
-                      AeadEncrypt(*locking_key_, AsBytes(nonce), public_key, seeds.Reveal()));
-  return LockedSeeds{kLog2Cost, locking_salt_, nonce, std::string(AsText(sealed))};
+  return own_lock_->Lock(seeds, public_key);
 }
 
 absl::StatusOr<SecretBytes> Passphrase::Unlock(const LockedSeeds& locked,
                                                ByteView public_key) const {
+  KG_ASSIGN_OR_RETURN(const SeedLock lock, LockOf(locked));
+  return lock.Unlock(locked, public_key);
+}
+
+absl::StatusOr<SeedLock> Passphrase::LockOf(const LockedSeeds& locked) const {
   if (locked.log2_cost < 1 || locked.log2_cost > kMaxLog2Cost ||
       locked.nonce.size() != kAeadNonceSize || locked.ciphertext.size() <= kAeadTagSize) {
     return absl::InvalidArgumentError("the key file is damaged: its locked seeds are malformed");
   }
-  KG_ASSIGN_OR_RETURN(const SecretBytes key, DeriveKey(locked));
+  return Derive(locked.log2_cost, locked.salt);
+}
+
+absl::StatusOr<LockedSeeds> SeedLock::Lock(const SecretBytes& seeds, ByteView public_key) const {
+  KG_ASSIGN_OR_RETURN(const std::string nonce, RandomText(kAeadNonceSize));
+  KG_ASSIGN_OR_RETURN(const Bytes sealed,
+                      AeadEncrypt(key_, AsBytes(nonce), public_key, seeds.Reveal()));
+  return LockedSeeds{log2_cost_, salt_, nonce, std::string(AsText(sealed))};
+}
+
+absl::StatusOr<SecretBytes> SeedLock::Unlock(const LockedSeeds& locked, ByteView public_key) const {
   std::optional<SecretBytes> seeds =
-      AeadDecrypt(key, AsBytes(locked.nonce), public_key, AsBytes(locked.ciphertext));
+      AeadDecrypt(key_, AsBytes(locked.nonce), public_key, AsBytes(locked.ciphertext));
   if (!seeds.has_value()) return Refused("the passphrase is wrong");
   return *std::move(seeds);
 }

@@ -1,5 +1,5 @@
 // Keeps a signing key's seeds under a passphrase. The rest of a key is public, and changes with
-// each signature; the locked seeds never change.
+// each signature; the locked seeds change only in a forward-secure key.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,23 @@ struct LockedSeeds {
   std::string ciphertext;
 };
 
+// The cipher's key that a passphrase gives with one salt. It locks and unlocks without scrypt.
+class SeedLock {
+ public:
+  absl::StatusOr<LockedSeeds> Lock(const SecretBytes& seeds, ByteView public_key) const;
+  absl::StatusOr<SecretBytes> Unlock(const LockedSeeds& locked, ByteView public_key) const;
+
+ private:
+  friend class Passphrase;
+
+  SeedLock(uint32_t log2_cost, std::string salt, SecretBytes key)
+      : log2_cost_(log2_cost), salt_(std::move(salt)), key_(std::move(key)) {}
+
+  uint32_t log2_cost_;
+  std::string salt_;
+  SecretBytes key_;
+};
+
 // Thread-safe once PrepareToLock has succeeded.
 class Passphrase {
  public:
@@ -34,12 +51,14 @@ class Passphrase {
   absl::StatusOr<LockedSeeds> Lock(const SecretBytes& seeds, ByteView public_key) const;
   absl::StatusOr<SecretBytes> Unlock(const LockedSeeds& locked, ByteView public_key) const;
 
+  // With the salt and the cost of `locked`.
+  absl::StatusOr<SeedLock> LockOf(const LockedSeeds& locked) const;
+
  private:
-  absl::StatusOr<SecretBytes> DeriveKey(const LockedSeeds& locked) const;
+  absl::StatusOr<SeedLock> Derive(uint32_t log2_cost, std::string salt) const;
 
   SecretBytes text_;
-  mutable std::string locking_salt_;
-  mutable std::optional<SecretBytes> locking_key_;
+  mutable std::optional<SeedLock> own_lock_;
 };
 
 }  // namespace keygrove

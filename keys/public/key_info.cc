@@ -32,6 +32,10 @@ std::string TextOf(const ASN1_OBJECT* object, bool dotted) {
 
 absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
+  if (RowOf(key.top.leaf.scheme).is_experimental) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        ParamsName(key), " is experimental, and has no object identifier; use its raw key"));
+  }
   if (const ParameterSet* set = FindSlhDsaSet(key.top)) {
     if (set->stateless->identifier.empty()) {
       return absl::InvalidArgumentError(absl::StrCat(

@@ -50,11 +50,13 @@ absl::StatusOr<Readings> DecodeUntagged(ByteView bytes, const std::optional<Para
     return Refused(absl::StrCat("this is no public key of ", named->name, ", which has ",
                                 WireFor(named->top()).PublicKeySize(*named), " bytes"));
   }
-  for (const ParameterSet& set : AllParameterSets()) {
-    if (!ParseRawOrInString(set, bytes).has_value()) continue;
-    return Refused(absl::StrCat(
-        "these ", bytes.size(), " bytes are no XMSS or LMS public key. A raw ", SchemeName(set),
-        " key does not tell its set; name that with --params, such as ", set.name));
+  for (const auto* sets : {&AllParameterSets(), &ExperimentalSets()}) {
+    for (const ParameterSet& set : *sets) {
+      if (!ParseRawOrInString(set, bytes).has_value()) continue;
+      return Refused(absl::StrCat(
+          "these ", bytes.size(), " bytes are no XMSS or LMS public key. A raw ", SchemeName(set),
+          " key does not tell its set; name that with --params, such as ", set.name));
+    }
   }
   return Unrecognised();
 }

@@ -5,9 +5,16 @@ package(default_visibility = ["//:uses_schemes"])
 exports_files(["tree.h"])
 
 # All that the kernels know of the schemes.
+PLAIN_DATA = [
+    "counter_blocks.h",
+    "haraka_constants.h",
+    "swifft_task.h",
+    "tree.h",
+]
+
 library(
     name = "tree",
-    hdrs = ["tree.h"],
+    hdrs = PLAIN_DATA,
 )
 
 library(
@@ -15,7 +22,7 @@ library(
     srcs = glob(["*.cc"]),
     hdrs = glob(
         ["*.h"],
-        exclude = ["tree.h"],
+        exclude = PLAIN_DATA,
     ),
     deps = [
         ":tree",

@@ -27,6 +27,7 @@ class ByteReader {
 
   uint64_t TakeInteger(size_t size) { return ReadBigEndian(Take(size)); }
   uint32_t TakeU32() { return static_cast<uint32_t>(TakeInteger(4)); }
+  uint32_t TakeLittleU32() { return __builtin_bswap32(TakeU32()); }
   Bytes TakeBytes(size_t size) { return ToBytes(Take(size)); }
   Node TakeNode(int n) { return NodeFrom(Take(n)); }
 

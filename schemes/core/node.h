@@ -10,10 +10,10 @@ namespace keygrove {
 
 inline ByteView ValueOf(const Node& node, int n) { return {node.bytes, static_cast<size_t>(n)}; }
 
-// Takes at most kMaxHashBytes.
+// Takes at most kMaxNodeBytes.
 inline Node NodeFrom(ByteView value) {
   Node node;
-  std::ranges::copy(value.subspan(0, kMaxHashBytes), node.bytes);
+  std::ranges::copy(value.subspan(0, kMaxNodeBytes), node.bytes);
   return node;
 }
 

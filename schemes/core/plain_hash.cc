@@ -18,11 +18,11 @@ struct HashFacts {
   int padding_bytes;
 };
 
-// In the order of HashFunction.
+// Those that OpenSSL has, in the order of HashFunction.
 constexpr std::array<HashFacts, 4> kFacts = {
     {{"SHA-256", 64, 9}, {"SHA-512", 128, 17}, {"SHAKE128", 168, 1}, {"SHAKE256", 136, 1}}};
 
-const HashFacts& FactsOf(HashFunction function) { return kFacts[static_cast<size_t>(function)]; }
+const HashFacts& FactsOf(HashFunction function) { return kFacts.at(static_cast<size_t>(function)); }
 
 // A context that has hashed nothing, made once. To copy it costs far less than to start one, which
 // also counts references that all threads share.
@@ -39,12 +39,15 @@ const EVP_MD_CTX* FreshContextOf(HashFunction function) {
     }
     return contexts;
   }();
-  return kContexts[static_cast<size_t>(function)];
+  return kContexts.at(static_cast<size_t>(function));
 }
 
 }  // namespace
 
-std::string_view NameOf(HashFunction function) { return FactsOf(function).name; }
+std::string_view NameOf(HashFunction function) {
+  if (function == HashFunction::kHaraka) return "Haraka";
+  return function == HashFunction::kSwifft ? "SWIFFT" : FactsOf(function).name;
+}
 
 int BlocksFor(HashFunction function, int size) {
   const HashFacts& facts = FactsOf(function);

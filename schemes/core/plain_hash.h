@@ -13,6 +13,8 @@ namespace keygrove {
 
 std::string_view NameOf(HashFunction function);
 
+// The rest of this file is only for SHA-2 and SHAKE.
+
 // Compressions, or Keccak permutations, that hashing `size` bytes takes.
 int BlocksFor(HashFunction function, int size);
 

@@ -25,12 +25,9 @@ Node ChainRules::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& d
   return LeafFromChainEnds(tree, leaf, values);
 }
 
-// The steps left on the digest's chains are the checksum, so its distribution gives the rest.
-double MeanVerifierSteps(const LeafParams& params) {
-  const int last = LastDigit(params);
-  const int digest_digits = 8 * params.n / params.log_w;
+std::vector<double> ChancesOfSums(int digits, int last) {
   std::vector<double> chances = {1};
-  for (int digit = 0; digit < digest_digits; ++digit) {
+  for (int digit = 0; digit < digits; ++digit) {
     std::vector<double> next(chances.size() + last);
     double window = 0;
     for (size_t sum = 0; sum < next.size(); ++sum) {
@@ -40,6 +37,14 @@ double MeanVerifierSteps(const LeafParams& params) {
     }
     chances = std::move(next);
   }
+  return chances;
+}
+
+// The steps left on the digest's chains are the checksum, so its distribution gives the rest.
+double MeanVerifierSteps(const LeafParams& params) {
+  const int last = LastDigit(params);
+  const int digest_digits = 8 * params.n / params.log_w;
+  const std::vector<double> chances = ChancesOfSums(digest_digits, last);
   double mean = 0;
   for (int checksum = 0; std::cmp_less(checksum, chances.size()); ++checksum) {
     int steps = checksum;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/secret.h"
@@ -18,7 +19,7 @@ namespace keygrove {
 // One Merkle tree.
 struct TreeSpec {
   TreeParams params;
-  SecretBytes secret_seed;  // SK_SEED, or LMS's SEED. Empty for a verifier.
+  SecretBytes secret_seed;  // SK_SEED, LMS's SEED, or GMSS's states. Empty for a verifier.
   Bytes public_seed;        // PUB_SEED, or LMS's I.
   uint32_t layer = 0;       // With `tree`, the start of every XMSS address.
   uint64_t tree = 0;
@@ -76,15 +77,28 @@ class OtsRules {
   virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                            std::vector<Node> values) const = 0;
 
+  // Whether the values pass the scheme's own test of a signature. For most, the leaf is the only
+  // one.
+  virtual bool Admits(const TreeSpec& /*tree*/, LeafIndex /*leaf*/, const Node& /*digest*/,
+                      absl::Span<const Node> /*values*/) const {
+    return true;
+  }
+
+  // The hash of messages, and the bytes of it that a leaf signs.
+  virtual std::pair<HashFunction, int> MessageHash(const LeafParams& params) const {
+    return {params.hash, params.n};
+  }
+
   // Compressions or permutations for a leaf and its share of the nodes above, with each block that
   // is constant for a tree hashed only once. This is the unit of work.
   virtual int CompressionsPerLeaf(const LeafParams& params) const = 0;
 
-  // Those of them that take a one-time signature to its leaf, on average, and that leaf up a path
-  // of `height` nodes. Zero if the scheme does not say.
-  virtual double CompressionsToVerify(const LeafParams& /*params*/, int /*height*/) const {
-    return 0;
-  }
+  // Those of them that take a one-time signature to its leaf, on average, and that leaf to the
+  // root. Zero if the scheme does not say.
+  virtual double CompressionsToVerify(const TreeParams& /*tree*/) const { return 0; }
+
+  // Those for one step along a chain, or for one hash in a scheme that has no chains.
+  virtual int CompressionsPerStep(const LeafParams& /*params*/) const { return 1; }
 };
 
 // A one-time key that is made of Winternitz chains.
@@ -101,14 +115,15 @@ class ChainRules : public OtsRules {
   virtual Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
                                  absl::Span<const Node> ends) const = 0;
 
-  virtual int CompressionsPerStep(const LeafParams& params) const = 0;
-
   Node Leaf(const TreeSpec& tree, LeafIndex leaf) const override;
   std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
                                const Node& digest) const override;
   Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                    std::vector<Node> values) const override;
 };
+
+// For each sum, the chance that so many random digits from 0 to `last` add up to it.
+std::vector<double> ChancesOfSums(int digits, int last);
 
 // The steps that a verifier takes on all chains together, for a random digest.
 double MeanVerifierSteps(const LeafParams& params);

@@ -10,9 +10,10 @@
 namespace keygrove {
 
 inline constexpr int kMaxHashBytes = 64;
+inline constexpr int kMaxNodeBytes = 72;  // SWIFFT's output.
 
-enum class Scheme : uint8_t { kXmss, kLms, kSlhDsa };
-enum class HashFunction : uint8_t { kSha256, kSha512, kShake128, kShake256 };
+enum class Scheme : uint8_t { kXmss, kLms, kSlhDsa, kWotsBr, kWotsC, kGmss, kSphincs, kK2sn };
+enum class HashFunction : uint8_t { kSha256, kSha512, kShake128, kShake256, kHaraka, kSwifft };
 
 // Where a chain's first value comes from. Verifiers cannot tell the two apart.
 enum class Derivation : uint8_t {
@@ -40,6 +41,14 @@ constexpr int ChainCount(int n, int log_w) {
   return chains;
 }
 
+// GMSS rounds the number of digits up, and its checksum counts from one step past each chain's end.
+constexpr int GmssChainCount(int log_w) {
+  const int digits = (256 + log_w - 1) / log_w;
+  int chains = digits;
+  for (int checksum = digits << log_w; checksum > 0; checksum >>= log_w) ++chains;
+  return chains;
+}
+
 // A leaf of SLH-DSA's FORS trees is a secret hashed once, which is one chain of one step.
 constexpr LeafParams ForsLeaf(Scheme scheme, HashFunction hash, int n) {
   return {scheme, hash, n, /*log_w=*/1, /*chains=*/1};
@@ -49,8 +58,8 @@ constexpr bool IsFors(const LeafParams& leaf) { return leaf.chains == 1; }
 struct TreeParams {
   LeafParams leaf;
   int height = 0;
-  uint32_t tree_type = 0;  // The XMSS OID, the LMS type code, or an SLH-DSA set's number.
-  uint32_t ots_type = 0;   // The LM-OTS type code.
+  uint32_t tree_type = 0;  // The XMSS OID, the LMS type code, or the scheme's number for the set.
+  uint32_t ots_type = 0;   // The LM-OTS type code, or the target sum of WOTS+C.
 
   bool operator==(const TreeParams&) const = default;
 };
@@ -67,7 +76,7 @@ struct NodeId {
 
 // A public hash value: n bytes, then zeros.
 struct alignas(16) Node {
-  uint8_t bytes[kMaxHashBytes] = {};
+  uint8_t bytes[kMaxNodeBytes] = {};
 
   bool operator==(const Node&) const = default;
 };

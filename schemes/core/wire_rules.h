@@ -29,6 +29,7 @@ struct TreeSignature {
   std::vector<Node> values;
   std::vector<Node> path;
   std::optional<Node> root;  // If the signature or the public key states it.
+  uint64_t counter = 0;      // For WOTS-BR and WOTS+C: what is hashed after the message.
 };
 
 // The top level first.

@@ -131,9 +131,10 @@ class LmOts final : public ChainRules {
            BlocksAboveChains(params, 1);
   }
 
-  double CompressionsToVerify(const LeafParams& params, int height) const override {
+  double CompressionsToVerify(const TreeParams& tree) const override {
+    const LeafParams& params = tree.leaf;
     return MeanVerifierSteps(params) * CompressionsPerStep(params) +
-           BlocksAboveChains(params, height);
+           BlocksAboveChains(params, tree.height);
   }
 
   int CompressionsPerStep(const LeafParams& params) const override {

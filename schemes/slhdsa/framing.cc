@@ -72,7 +72,12 @@ absl::Status CheckMessageOptions(const MessageOptions& options) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<MessageSource> FrameMessage(MessageSource message, const MessageOptions& options) {
+absl::StatusOr<MessageSource> FrameMessage(const LeafParams& params, MessageSource message,
+                                           const MessageOptions& options) {
+  if (!HasFraming(params)) {
+    if (options == MessageOptions()) return message;
+    return NoFraming();
+  }
   KG_RETURN_IF_ERROR(CheckMessageOptions(options));
   const Prehash* prehash = FindPrehash(options.prehash);
   Bytes header = Join({BigEndian(prehash == nullptr ? 0 : 1, 1),

@@ -29,8 +29,12 @@ int ForsBits(const ParameterSet& params) {
 // PRF_msg, sections 11.1 and 11.2.
 class RandomizerHash {
  public:
-  RandomizerHash(const LeafParams& params, ByteView key, ByteView addrnd) : n_(params.n) {
-    if (params.hash == HashFunction::kSha256) {
+  RandomizerHash(const PublicKey& public_key, ByteView key, ByteView addrnd)
+      : n_(public_key.top.leaf.n) {
+    const LeafParams& params = public_key.top.leaf;
+    if (params.hash == HashFunction::kHaraka) {
+      haraka_.emplace(public_key.public_seed).Add(key);
+    } else if (params.hash == HashFunction::kSha256) {
       static EVP_MAC* const kHmac = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
       std::string name(NameOf(WideHashOf(params)));
       const OSSL_PARAM settings[] = {
@@ -48,6 +52,8 @@ class RandomizerHash {
   void Add(ByteView piece) {
     if (sponge_.has_value()) {
       sponge_->Add(piece);
+    } else if (haraka_.has_value()) {
+      haraka_->Add(piece);
     } else {
       CHECK_EQ(EVP_MAC_update(hmac_.get(), piece.data(), piece.size()), 1);
     }
@@ -57,6 +63,8 @@ class RandomizerHash {
     Node whole;
     if (sponge_.has_value()) {
       sponge_->Finish(whole);
+    } else if (haraka_.has_value()) {
+      haraka_->Finish({whole.bytes, static_cast<size_t>(n_)});
     } else {
       CHECK_EQ(EVP_MAC_final(hmac_.get(), whole.bytes, nullptr, sizeof(whole.bytes)), 1);
     }
@@ -66,6 +74,7 @@ class RandomizerHash {
  private:
   int n_;
   std::optional<PlainHash> sponge_;
+  std::optional<Haraka> haraka_;
   Owned<EVP_MAC_CTX, EVP_MAC_CTX_free> hmac_;
 };
 
@@ -78,6 +87,25 @@ uint64_t BitsAt(const Node& digest, int first, int count) {
   return number;
 }
 
+// SPHINCS+ 3.1 reads the numbers of its FORS leaves the other way round.
+uint64_t LittleEndianBitsAt(const Node& digest, int first, int count) {
+  uint64_t number = 0;
+  for (int bit = first + count - 1; bit >= first; --bit) {
+    number = number << 1 | (digest.bytes[bit / 8] >> bit % 8 & 1);
+  }
+  return number;
+}
+
+absl::StatusOr<MessageDigest> HarakaDigest(const PublicKey& key, const Node& randomizer,
+                                           const MessageSource& message) {
+  Haraka hash(key.public_seed);
+  hash.Add(Join({ValueOf(randomizer, key.top.leaf.n), ValueOf(key.root, key.top.leaf.n)}));
+  KG_RETURN_IF_ERROR(message([&](ByteView piece) { hash.Add(piece); }));
+  MessageDigest result = {randomizer, {}};
+  hash.Finish({result.digest.bytes, kMaxHashBytes});
+  return result;
+}
+
 }  // namespace
 
 absl::StatusOr<MessageDigest> DigestToSign(const ParameterSet& params, const SecretBytes& seeds,
@@ -85,7 +113,7 @@ absl::StatusOr<MessageDigest> DigestToSign(const ParameterSet& params, const Sec
                                            const MessageSource& framed) {
   const LeafParams& leaf = params.top().leaf;
   const ByteView prf_key = seeds.Reveal().subspan(leaf.n, leaf.n);
-  RandomizerHash first(leaf, prf_key, addrnd);
+  RandomizerHash first(key, prf_key, addrnd);
   Bytes held;
   uint64_t size = 0;
   KG_RETURN_IF_ERROR(framed([&](ByteView piece) {
@@ -97,7 +125,7 @@ absl::StatusOr<MessageDigest> DigestToSign(const ParameterSet& params, const Sec
   if (held.size() == size) return DigestToVerify(params, key, randomizer, MessageIn(held));
 
   // Whoever could swap the message once R is known could choose the FORS key that signs it.
-  RandomizerHash second(leaf, prf_key, addrnd);
+  RandomizerHash second(key, prf_key, addrnd);
   KG_ASSIGN_OR_RETURN(const MessageDigest digest,
                       DigestToVerify(params, key, randomizer, [&](const auto& take) {
                         return framed([&](ByteView piece) {
@@ -114,6 +142,7 @@ absl::StatusOr<MessageDigest> DigestToSign(const ParameterSet& params, const Sec
 absl::StatusOr<MessageDigest> DigestToVerify(const ParameterSet& params, const PublicKey& key,
                                              const Node& randomizer, const MessageSource& framed) {
   const LeafParams& leaf = params.top().leaf;
+  if (leaf.hash == HashFunction::kHaraka) return HarakaDigest(key, randomizer, framed);
   const HashFunction function = WideHashOf(leaf);
   const int size = function == HashFunction::kSha256 ? 32 : 64;
   PlainHash hash(function, size);
@@ -158,11 +187,13 @@ void LocateParts(const ParameterSet& params, TreeSpec top, const MessageDigest& 
     part.leaf = BitsAt(message.digest, end - height, height);
   }
   const TreeSignature& bottom = signature[layers - 1];
+  const auto fors_bits =
+      params.top().leaf.scheme == Scheme::kSlhDsa ? &BitsAt : &LittleEndianBitsAt;
   for (int number = 0; number < stateless.fors_trees; ++number) {
     TreeSignature& part = signature[layers + number];
     part.tree = rules.ChildTree(bottom.tree, bottom.leaf, stateless.fors);
     part.tree.fors_tree = number;
-    part.leaf = BitsAt(message.digest, number * stateless.fors.height, stateless.fors.height);
+    part.leaf = fors_bits(message.digest, number * stateless.fors.height, stateless.fors.height);
   }
 }
 

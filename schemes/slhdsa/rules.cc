@@ -120,9 +120,10 @@ class SlhDsaChains final : public ChainRules {
     return (params.chains << params.log_w) * CompressionsPerStep(params) +
            BlocksAboveChains(params, 1);
   }
-  double CompressionsToVerify(const LeafParams& params, int height) const override {
+  double CompressionsToVerify(const TreeParams& tree) const override {
+    const LeafParams& params = tree.leaf;
     return (IsFors(params) ? 1 : MeanVerifierSteps(params)) * CompressionsPerStep(params) +
-           BlocksAboveChains(params, height);
+           BlocksAboveChains(params, tree.height);
   }
   int CompressionsPerStep(const LeafParams& params) const override {
     return TweakedHash::CompressionsFor(params, 1);

@@ -41,16 +41,17 @@ constexpr std::pair<std::string_view, HashFunction> kSlhDsaHashes[] = {
 constexpr int KeptLevel(int height) { return std::clamp(height - 6, 0, 10); }
 
 ParameterSet SetOf(std::string_view family, HashFunction hash, const SlhDsaShape& shape,
-                   uint32_t number) {
-  const TreeParams layer = {WinternitzLeaf(Scheme::kSlhDsa, hash, shape.n, shape.log_w),
-                            shape.height, number};
-  return {absl::StrCat("SLH-DSA-", family, "-", shape.name),
-          std::vector<TreeParams>(shape.layers, layer),
-          StatelessParams{.fors = {ForsLeaf(Scheme::kSlhDsa, hash, shape.n), shape.fors_height},
-                          .fors_trees = shape.fors_trees,
-                          .log_signatures = 64,
-                          .kept_level = KeptLevel(shape.height),
-                          .identifier = ""}};
+                   uint32_t number, Scheme scheme = Scheme::kSlhDsa) {
+  const TreeParams layer = {WinternitzLeaf(scheme, hash, shape.n, shape.log_w), shape.height,
+                            number};
+  return {
+      absl::StrCat(scheme == Scheme::kSlhDsa ? "SLH-DSA-" : "SPHINCS+-", family, "-", shape.name),
+      std::vector<TreeParams>(shape.layers, layer),
+      StatelessParams{.fors = {ForsLeaf(scheme, hash, shape.n), shape.fors_height},
+                      .fors_trees = shape.fors_trees,
+                      .log_signatures = 64,
+                      .kept_level = KeptLevel(shape.height),
+                      .identifier = ""}};
 }
 
 std::vector<ParameterSet> ListSlhDsaSets() {
@@ -79,9 +80,17 @@ const std::vector<ParameterSet>& SlhDsaSets() {
   return *kSets;
 }
 
+const std::vector<ParameterSet>& HarakaSets() {
+  static const auto* const kSets = new std::vector<ParameterSet>{
+      SetOf("Haraka", HashFunction::kHaraka, kStandardShapes[0], 0, Scheme::kSphincs),
+      SetOf("Haraka", HashFunction::kHaraka, kStandardShapes[1], 1, Scheme::kSphincs)};
+  return *kSets;
+}
+
 const ParameterSet* FindSlhDsaSet(const TreeParams& top) {
-  const auto set = std::ranges::find(SlhDsaSets(), top, &ParameterSet::top);
-  return set == SlhDsaSets().end() ? nullptr : &*set;
+  const auto& sets = top.leaf.scheme == Scheme::kSphincs ? HarakaSets() : SlhDsaSets();
+  const auto set = std::ranges::find(sets, top, &ParameterSet::top);
+  return set == sets.end() ? nullptr : &*set;
 }
 
 }  // namespace keygrove

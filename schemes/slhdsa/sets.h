@@ -9,7 +9,10 @@ namespace keygrove {
 
 const std::vector<ParameterSet>& SlhDsaSets();
 
-// The set whose top tree this is, or null.
+// The simple 128-bit sets of SPHINCS+ 3.1 with Haraka, which FIPS 205 left out.
+const std::vector<ParameterSet>& HarakaSets();
+
+// The one of all those whose top tree this is, or null.
 const ParameterSet* FindSlhDsaSet(const TreeParams& top);
 
 }  // namespace keygrove

@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "schemes/core/plain_hash.h"
 #include "schemes/core/rules.h"
+#include "schemes/slhdsa/haraka.h"
 
 namespace keygrove {
 
@@ -46,7 +48,9 @@ class TweakedHash {
  private:
   TweakedHash(const TreeSpec& tree, HashFunction function);
 
-  PlainHash hash_;
+  int n_;
+  std::optional<PlainHash> hash_;  // Or else:
+  std::optional<Haraka> haraka_;
   std::array<uint8_t, 160> prefix_ = {};  // PK.seed and the address.
   size_t size_ = 0;
 };

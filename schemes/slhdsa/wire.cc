@@ -19,7 +19,9 @@ std::vector<size_t> WireOrder(size_t layers, size_t parts) {
 
 class Wire final : public WireRules {
  public:
-  std::string_view SchemeName(size_t /*levels*/) const override { return "slh-dsa"; }
+  explicit Wire(std::string_view name) : name_(name) {}
+
+  std::string_view SchemeName(size_t /*levels*/) const override { return name_; }
 
   Bytes EncodePublicKey(const PublicKey& key) const override {
     return Join({key.public_seed, ValueOf(key.root, key.top.leaf.n)});
@@ -78,12 +80,20 @@ class Wire final : public WireRules {
     return top.leaf.n * (1 + params.stateless->fors_trees * (1 + params.stateless->fors.height) +
                          params.levels.size() * (top.leaf.chains + top.height));
   }
+
+ private:
+  std::string_view name_;
 };
 
 }  // namespace
 
 const WireRules& SlhDsaWire() {
-  static const auto* const kWire = new Wire;
+  static const auto* const kWire = new Wire("slh-dsa");
+  return *kWire;
+}
+
+const WireRules& SphincsWire() {
+  static const auto* const kWire = new Wire("sphincs+");
   return *kWire;
 }
 

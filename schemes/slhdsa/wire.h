@@ -8,5 +8,6 @@ namespace keygrove {
 // A signature's parts are the layers, the top one first and with the randomizer, and then the FORS
 // trees. Its bytes name no leaf: LocateParts finds those from the message.
 const WireRules& SlhDsaWire();
+const WireRules& SphincsWire();  // The same bytes.
 
 }  // namespace keygrove

@@ -1,10 +1,12 @@
 #include "schemes/xmss/rules.h"
 
 #include <array>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "schemes/core/plain_hash.h"
+#include "schemes/xmss/counter_sets.h"
 
 namespace keygrove {
 namespace {
@@ -174,7 +176,7 @@ class XmssTree final : public TreeRules {
   }
 };
 
-class WotsPlus final : public ChainRules {
+class WotsPlus : public ChainRules {
  public:
   // Algorithm 5.
   std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
@@ -207,9 +209,10 @@ class WotsPlus final : public ChainRules {
     return params.chains * (chain + RandHashBlocks(params));
   }
 
-  double CompressionsToVerify(const LeafParams& params, int height) const override {
-    return MeanVerifierSteps(params) * CompressionsPerStep(params) +
-           (params.chains - 1 + height) * RandHashBlocks(params);
+  double CompressionsToVerify(const TreeParams& tree) const override {
+    const LeafParams& params = tree.leaf;
+    return VerifierSteps(tree) * CompressionsPerStep(params) +
+           (params.chains - 1 + tree.height) * RandHashBlocks(params);
   }
 
   int CompressionsPerStep(const LeafParams& params) const override {
@@ -217,6 +220,10 @@ class WotsPlus final : public ChainRules {
   }
 
  private:
+  virtual double VerifierSteps(const TreeParams& tree) const {
+    return MeanVerifierSteps(tree.leaf);
+  }
+
   static int KeyedBlocks(const LeafParams& params, int size) {
     return BlocksFor(params.hash, XmssDomainSize(params) + params.n + size);
   }
@@ -232,6 +239,40 @@ class WotsPlus final : public ChainRules {
   }
 };
 
+// WOTS-BR fills the checksum's unused bits with ones, which moves their steps to the signer.
+class WotsBr final : public WotsPlus {
+ public:
+  Digits DigitsToSign(const LeafParams& params, const Node& digest) const override {
+    Digits digits = DigitsOf(params, digest);
+    digits[size_t{2} * params.n] += kPadding;
+    return digits;
+  }
+
+ private:
+  // The checksum has ten bits, so the top two of its leading digit are unused.
+  static constexpr int kPadding = 12;
+
+  // With one trial.
+  double VerifierSteps(const TreeParams& tree) const override {
+    return MeanVerifierSteps(tree.leaf) - kPadding;
+  }
+};
+
+// WOTS+C has no checksum. Among digests with one sum, none has every digit at least another's.
+class WotsC final : public WotsPlus {
+ public:
+  bool Admits(const TreeSpec& tree, LeafIndex /*leaf*/, const Node& digest,
+              absl::Span<const Node> /*values*/) const override {
+    const Digits digits = DigitsOf(tree.params.leaf, digest);
+    return std::accumulate(digits.begin(), digits.end(), 0) == TargetSum(tree.params);
+  }
+
+ private:
+  double VerifierSteps(const TreeParams& tree) const override {
+    return tree.leaf.chains * kChainSteps - TargetSum(tree);
+  }
+};
+
 }  // namespace
 
 const TreeRules& XmssTreeRules() {
@@ -241,6 +282,16 @@ const TreeRules& XmssTreeRules() {
 
 const ChainRules& WotsPlusRules() {
   static const auto* const kRules = new WotsPlus;
+  return *kRules;
+}
+
+const ChainRules& WotsBrRules() {
+  static const auto* const kRules = new WotsBr;
+  return *kRules;
+}
+
+const ChainRules& WotsCRules() {
+  static const auto* const kRules = new WotsC;
   return *kRules;
 }
 

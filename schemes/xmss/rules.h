@@ -16,4 +16,8 @@ constexpr size_t XmssIndexSize(const TreeParams& tree, size_t levels) {
 const TreeRules& XmssTreeRules();
 const ChainRules& WotsPlusRules();
 
+// Two variants with the same chains, as in Rausch, "Optimizing Hash-Based Signatures in Java".
+const ChainRules& WotsBrRules();
+const ChainRules& WotsCRules();
+
 }  // namespace keygrove

@@ -4,26 +4,24 @@
 
 #include "absl/strings/str_cat.h"
 #include "schemes/core/byte_reader.h"
+#include "schemes/xmss/counter_sets.h"
 #include "schemes/xmss/rules.h"
 #include "schemes/xmss/sets.h"
 
 namespace keygrove {
 namespace {
 
-size_t SizeOfSignature(const TreeParams& tree, size_t levels) {
-  return XmssIndexSize(tree, levels) +
-         tree.leaf.n * (1 + levels * (tree.leaf.chains + tree.height));
-}
-
 std::string SetNameOf(const PublicKey& key) {
   for (const ParameterSet& set : XmssSets()) {
     if (set.top() == key.top && set.levels.size() == key.levels) return set.name;
   }
-  return "";
+  return CounterSetWithIdentifier(key.top.tree_type).value_or(ParameterSet()).name;
 }
 
-class Wire final : public WireRules {
+class Wire : public WireRules {
  public:
+  explicit Wire(size_t counter_size = 0) : counter_size_(counter_size) {}
+
   std::string_view SchemeName(size_t levels) const override {
     return levels == 1 ? "xmss" : "xmssmt";
   }
@@ -36,14 +34,7 @@ class Wire final : public WireRules {
 
   std::vector<PublicKey> ParsePublicKey(ByteView bytes) const override {
     std::vector<PublicKey> readings;
-    for (const ParameterSet& set : XmssSets()) {
-      const TreeParams& top = set.top();
-      ByteReader reader(bytes);
-      if (bytes.size() == PublicKeySize(set) && reader.TakeU32() == top.tree_type) {
-        const Node root = reader.TakeNode(top.leaf.n);
-        readings.push_back({top, set.levels.size(), reader.TakeBytes(top.leaf.n), root});
-      }
-    }
+    for (const ParameterSet& set : XmssSets()) AddReading(set, bytes, readings);
     return readings;
   }
 
@@ -52,6 +43,7 @@ class Wire final : public WireRules {
     const TreeParams& tree = signature.front().tree.params;
     Bytes bytes = BigEndian(IndexOf(signature).Low64(), XmssIndexSize(tree, signature.size()));
     Append(bytes, ValueOf(signature.back().randomizer, tree.leaf.n));
+    Append(bytes, BigEndian(signature.back().counter, counter_size_));
     for (const TreeSignature& part : signature | std::views::reverse) {
       Append(bytes, JoinNodes(part.values, tree.leaf.n));
       Append(bytes, JoinNodes(part.path, tree.leaf.n));
@@ -69,6 +61,7 @@ class Wire final : public WireRules {
     uint64_t index = reader.TakeInteger(XmssIndexSize(tree, key.levels));
     Signature signature(key.levels);
     signature.back().randomizer = reader.TakeNode(tree.leaf.n);
+    signature.back().counter = reader.TakeInteger(counter_size_);
     signature.front().root = key.root;
     for (uint32_t layer = 0; layer < key.levels; ++layer) {
       TreeSignature& part = signature[key.levels - 1 - layer];
@@ -89,12 +82,58 @@ class Wire final : public WireRules {
   size_t SignatureSize(const ParameterSet& params) const override {
     return SizeOfSignature(params.top(), params.levels.size());
   }
+
+ protected:
+  void AddReading(const ParameterSet& set, ByteView bytes, std::vector<PublicKey>& readings) const {
+    const TreeParams& top = set.top();
+    ByteReader reader(bytes);
+    if (bytes.size() != PublicKeySize(set) || reader.TakeU32() != top.tree_type) return;
+    const Node root = reader.TakeNode(top.leaf.n);
+    readings.push_back({top, set.levels.size(), reader.TakeBytes(top.leaf.n), root});
+  }
+
+ private:
+  size_t SizeOfSignature(const TreeParams& tree, size_t levels) const {
+    return XmssIndexSize(tree, levels) + counter_size_ +
+           tree.leaf.n * (1 + levels * (tree.leaf.chains + tree.height));
+  }
+
+  size_t counter_size_;
+};
+
+class CounterWire final : public Wire {
+ public:
+  CounterWire(Scheme scheme, std::string_view name)
+      : Wire(sizeof(TreeSignature::counter)), scheme_(scheme), name_(name) {}
+
+  std::string_view SchemeName(size_t /*levels*/) const override { return name_; }
+
+  std::vector<PublicKey> ParsePublicKey(ByteView bytes) const override {
+    std::vector<PublicKey> readings;
+    const std::optional<ParameterSet> set = CounterSetWithIdentifier(ByteReader(bytes).TakeU32());
+    if (set.has_value() && set->top().leaf.scheme == scheme_) AddReading(*set, bytes, readings);
+    return readings;
+  }
+
+ private:
+  Scheme scheme_;
+  std::string_view name_;
 };
 
 }  // namespace
 
 const WireRules& XmssWire() {
   static const auto* const kWire = new Wire;
+  return *kWire;
+}
+
+const WireRules& WotsBrWire() {
+  static const auto* const kWire = new CounterWire(Scheme::kWotsBr, "xmss-br");
+  return *kWire;
+}
+
+const WireRules& WotsCWire() {
+  static const auto* const kWire = new CounterWire(Scheme::kWotsC, "xmss-c");
   return *kWire;
 }
 

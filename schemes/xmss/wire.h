@@ -7,4 +7,8 @@ namespace keygrove {
 
 const WireRules& XmssWire();
 
+// As XMSS, but under private identifiers, and with a counter of eight bytes after the randomizer.
+const WireRules& WotsBrWire();
+const WireRules& WotsCWire();
+
 }  // namespace keygrove

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
+#include "schemes/params.h"
 
 namespace keygrove {
 
@@ -24,6 +25,10 @@ absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
 absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys) {
   if (!grant.AllowsParams(keys.params)) {
     return absl::PermissionDeniedError(absl::StrCat("the policy does not allow ", keys.params));
+  }
+  if (!grant.experimental && IsExperimentalName(keys.params)) {
+    return absl::PermissionDeniedError(absl::StrCat(
+        keys.params, " is experimental, and the policy does not say experimental = true"));
   }
   if (keys.count > grant.max_batch) {
     return absl::PermissionDeniedError(absl::StrCat("the policy allows batches of up to ",

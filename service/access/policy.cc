@@ -11,12 +11,14 @@
 #include <toml++/toml.h>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/file_io.h"
 #include "base/status_macros.h"
 #include "schemes/params.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -38,7 +40,21 @@ bool IsListableMethod(const std::string& name) {
   return std::ranges::count(kMethods, name, &Method::name) > 0 && !IsForAdmins(name);
 }
 
+// Some experimental families are too large to list, so a name of theirs, or a pattern that starts
+// as theirs do, is taken on trust.
+bool MayMatchExperimentalSet(const std::string& pattern) {
+  const absl::StatusOr<ParameterSet> named = FindParameterSet(pattern);
+  if (named.ok()) return RowOf(*named).is_experimental && Matches(pattern, named->name);
+  return std::ranges::any_of(ExperimentalSets(), [&](const ParameterSet& set) {
+    constexpr size_t kTellingLetters = 6;
+    return Matches(pattern, set.name) ||
+           (RowOf(set).family != nullptr && pattern.find_first_of("*?[") != std::string::npos &&
+            absl::StartsWithIgnoreCase(pattern, set.name.substr(0, kTellingLetters)));
+  });
+}
+
 bool MatchesSomeSet(const std::string& pattern) {
+  if (MayMatchExperimentalSet(pattern)) return true;
   return std::ranges::all_of(Names(absl::StrSplit(pattern, ',')), [](const std::string& level) {
     return std::ranges::any_of(AllParameterSets(),
                                [&](const ParameterSet& set) { return Matches(level, set.name); });
@@ -104,10 +120,13 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
     return Wrong(node, "this takes a number that is not negative");
   }
   if (key == "supply_seeds") return ReadSwitch(node, grant.supply_seeds);
+  if (key == "experimental") return ReadSwitch(node, grant.experimental);
   if (key == "admin") return ReadSwitch(node, grant.admin);
-  return Wrong(node, absl::StrCat("unknown key \"", Shown(key),
-                                  "\"; a caller has methods, params, recipients, max_batch, "
-                                  "max_operations, compressions_per_day, supply_seeds and admin"));
+  return Wrong(
+      node,
+      absl::StrCat("unknown key \"", Shown(key),
+                   "\"; a caller has methods, params, recipients, max_batch, "
+                   "max_operations, compressions_per_day, supply_seeds, experimental and admin"));
 }
 
 absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
@@ -140,7 +159,8 @@ Grant Grant::Everything() {
                  UINT64_MAX,
                  std::numeric_limits<double>::infinity(),
                  /*supply_seeds=*/true,
-                 /*admin=*/true};
+                 /*admin=*/true,
+                 /*experimental=*/true};
   for (const Method& method : kMethods) grant.methods.emplace_back(method.name);
   return grant;
 }

@@ -54,6 +54,8 @@ struct Grant {
   bool supply_seeds = false;
   // May list and cancel every caller's operations, and see their quotas. It gives no one's keys.
   bool admin = false;
+  // May have keys of the experimental sets that `params` matches. No pattern implies it.
+  bool experimental = false;
 
   // For a process that calls itself.
   static Grant Everything();

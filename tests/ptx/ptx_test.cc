@@ -82,6 +82,14 @@ TEST(Ptx, EveryKernelMatchesThePlainScheme) {
   }
 }
 
+TEST(Ptx, TheExperimentalSchemesKernelsMatchToo) {
+  std::mt19937 random(4);
+  const std::unique_ptr<Backend> card = PtxCard(1);
+  for (const char* name : {"XMSS-C640-SHA2_10_256", "MSS-SHA2_H10W2", "MSS-SHA2_H10W3"}) {
+    EXPECT_TRUE(BatchMatchesPlain(*card, Set(name).top(), {1}, random)) << name;
+  }
+}
+
 TEST(Ptx, KeysAbreastMatchThePlainScheme) {
   std::mt19937 random(2);
   const auto without_leaves = [](KernelKind kind, const LeafParams& params) {

@@ -31,7 +31,7 @@ def digests_of(row, folder):
     seeds, keys = folder / "seeds", folder / "keys"
     seeds.write_text(bytes(range(row["seed_bytes"])).hex())
     flags = ("--params", row["params"], "--format", row["format"], "--seed-file", seeds)
-    run("keygrove", "gen", *flags, "--backend", "cpu", "--out", keys)
+    run("keygrove", "gen", *flags, *row.get("flags", ()), "--backend", "cpu", "--out", keys)
     digests = {path.name: sha256(path) for path in sorted(keys.iterdir())}
     if "signatures" in row:
         # Not `advance`, which may either step or rebuild, and so has more than one right result.

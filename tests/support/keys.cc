@@ -54,6 +54,7 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
                                            const std::vector<uint32_t>& levels,
                                            std::mt19937& random, int keys) {
   std::deque<TreeInput> inputs;
+  std::deque<TreeSpec> specs;
   std::vector<SubtreeJob> jobs;
   std::vector<NodeMap> expected;
   for (const uint32_t level : levels) {
@@ -64,7 +65,8 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
     const NodeId root = {level,
                          jobs.empty() ? places - 1 : static_cast<uint32_t>(random() % places)};
     for (int key = 0; key < keys; ++key) {
-      TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random));
+      TreeSpec& spec = specs.emplace_back(
+          TreeRulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random)));
       spec.layer = layer;
       spec.tree = tree;
       if (IsFors(params.leaf)) {
@@ -74,6 +76,7 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
       FillTreeInput(spec, inputs.emplace_back());
       PlainSubtree(spec, root, &expected.emplace_back());
       SubtreeJob& job = jobs.emplace_back(&inputs.back(), root);
+      job.spec = &spec;
       for (const auto& [id, node] : expected.back()) job.wanted.push_back(id);
       std::ranges::shuffle(job.wanted, random);
     }

@@ -39,7 +39,12 @@ inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-n
                                                       "avx512-sha"};
 
 inline bool HasKernel(const std::string& backend, const LeafParams& params) {
-  if (backend == "avx512-sha" && params.scheme == Scheme::kXmss) return false;
+  const bool is_xmss = params.scheme == Scheme::kXmss || params.scheme == Scheme::kWotsBr ||
+                       params.scheme == Scheme::kWotsC;
+  if (backend == "avx512-sha" && is_xmss) return false;
+  if (params.hash == HashFunction::kHaraka && !__builtin_cpu_supports("aes")) return false;
+  if (backend.starts_with("cuda"))
+    return params.hash != HashFunction::kHaraka && params.hash != HashFunction::kSwifft;
   return backend.find("sha") == std::string::npos || params.hash == HashFunction::kSha256;
 }
 

@@ -52,7 +52,7 @@ Bytes FromHex(std::string_view hex) {
 }
 
 SecretBytes RandomSeeds(const TreeParams& params, std::mt19937& random) {
-  SecretBytes seeds(RulesFor(params).SeedSize(params));
+  SecretBytes seeds(TreeRulesFor(params).SeedSize(params));
   for (uint8_t& byte : seeds.RevealMutable()) byte = static_cast<uint8_t>(random());
   return seeds;
 }

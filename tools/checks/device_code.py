@@ -12,7 +12,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-KINDS_OF_LEAF = 17
+KINDS_OF_LEAF = 18
+KINDS_OF_CHAIN = 17  # A GMSS leaf is computed only as a whole.
 ABREAST = "leaf, abreast"
 
 # ALU instructions for one compression or permutation.
@@ -36,9 +37,9 @@ NOT_ALU = {"BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "LDS", "NOP", "ULDC"}
 LOCAL_MEMORY = {"LDL", "STL"}
 
 KERNEL_NAME = re.compile(
-    r"(?P<shape>Chains|Leaves|Abreast)Body.*?(?P<scheme>Lms|Xmss|SlhDsa)Lanes.*?"
+    r"(?P<shape>Chains|Leaves|Abreast)Body.*?(?P<scheme>Lms|Xmss|SlhDsa|Gmss)Lanes.*?"
     r"(?:Sha2.*?(?:ThreadLanesI(?P<word>[jm])|PlainSums|Multiplied)|Keccak.*?Li(?P<rate>136|168))"
-    r".*?Li(?P<n>16|24|32|64)E"
+    r"(?:.*?Li(?P<n>16|24|32|64)E)?"
 )
 VARIANT_NAME = re.compile(
     r"VariantKernel.*?(?:(?P<lanes>PlainSums|Multiplied(?:Shifts|Rotation|Rho))"
@@ -48,7 +49,7 @@ VARIANT_NAME = re.compile(
 WITHOUT_CHAINS = re.compile(r"(Parents|Pick|Ceiling)Body")
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z0-9_]+)([^;]*);")
 USAGE = re.compile(r"Function (\w+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)")
-SCHEMES = {"Lms": "LMS", "Xmss": "XMSS", "SlhDsa": "SLH-DSA"}
+SCHEMES = {"Lms": "LMS", "Xmss": "XMSS", "SlhDsa": "SLH-DSA", "Gmss": "GMSS"}
 HASHES = {"j": "SHA-256", "m": "SHA-512", "168": "SHAKE128", "136": "SHAKE256"}
 SHAPES = {"Chains": "chain", "Leaves": "leaf", "Abreast": ABREAST}
 
@@ -69,7 +70,7 @@ class Kind:
             limit = f"at most {variant['registers']} registers"
             shape += ", " + " ".join(filter(None, [variant["lanes"] or limit, variant["count"]]))
         hash_name = HASHES[match["word"] or match["rate"] or "j"]
-        return Kind(SCHEMES[match["scheme"]], hash_name, int(match["n"]), shape)
+        return Kind(SCHEMES[match["scheme"]], hash_name, int(match["n"] or 32), shape)
 
     def compressions_per_step(self) -> int:
         if self.scheme != "XMSS":
@@ -195,7 +196,7 @@ def main() -> int:
         kinds |= set(kernels)
 
     found = Counter(kind.shape for kind in kinds)
-    expected = {"leaf": KINDS_OF_LEAF, "chain": KINDS_OF_LEAF} | dict.fromkeys(OWN_BUDGETS, 1)
+    expected = {"leaf": KINDS_OF_LEAF, "chain": KINDS_OF_CHAIN} | dict.fromkeys(OWN_BUDGETS, 1)
     for shape, count in expected.items():
         if found[shape] != count:
             faults.append(f'found {found[shape]} kernels of the shape "{shape}", not {count}')

@@ -131,8 +131,10 @@ class Client:
             if not (token := page.next_page_token):
                 return operations
 
-    def list_parameter_sets(self) -> list[ParameterSet]:
-        return list(map(messages.to_parameter_set, self._call("ListParameterSets").parameter_sets))
+    def list_parameter_sets(self, *, experimental: bool = False) -> list[ParameterSet]:
+        """With `experimental`, also those that no standard has."""
+        response = self._call("ListParameterSets", experimental=experimental)
+        return list(map(messages.to_parameter_set, response.parameter_sets))
 
     def list_devices(self) -> list[Device]:
         return list(map(messages.to_device, self._call("ListDevices").devices))

@@ -119,6 +119,7 @@ class ParameterSet:
     public_key_bytes: int
     signature_bytes: int
     compressions: int
+    experimental: bool = False
 
 
 @dataclass(frozen=True)
