@@ -60,5 +60,5 @@ library(
     name = "process",
     srcs = ["process.cc"],
     hdrs = ["process.h"],
-    deps = [":base"],
+    deps = [":parallel"],
 )

@@ -1,23 +1,20 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <list>
 #include <mutex>
 #include <thread>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/cpu_limit.h"
 
 namespace keygrove {
 namespace {
 
 std::atomic<int> thread_limit = 0;
+std::atomic<ThreadStarter> thread_starter = nullptr;
 
 class Loop {
  public:
@@ -84,15 +81,11 @@ class Pool {
     std::condition_variable left;
   };
 
-  // With all signals blocked, so that none is taken from the thread that waits for it.
   bool StartThread() {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+    const auto start = [this] { std::thread([this] { Help(); }).detach(); };
     try {
-      std::thread([this] { Help(); }).detach();
+      const ThreadStarter starter = thread_starter;
+      starter != nullptr ? starter(start) : start();
       return true;
     } catch (const std::exception&) {
       return false;
@@ -128,6 +121,8 @@ int ParallelThreads() {
 }
 
 void LimitParallelThreads(int threads) { thread_limit = threads; }
+
+void StartParallelThreadsWith(ThreadStarter starter) { thread_starter = starter; }
 
 absl::Status ParallelFor(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body,
                          int threads) {

@@ -20,6 +20,10 @@ namespace keygrove {
 int ParallelThreads();
 void LimitParallelThreads(int threads);
 
+// Lets a program prepare each start of a pool thread. A library leaves signals to its host.
+using ThreadStarter = void (*)(absl::FunctionRef<void()> start);
+void StartParallelThreadsWith(ThreadStarter starter);
+
 // Calls `body` for each index below `count`, on this thread and on those of the pool that are free.
 // Returns the error of the lowest index that failed; indexes above it may have been left out.
 // `threads` is a further limit, unless it is zero.

@@ -13,7 +13,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/initialize.h"
+#include "base/parallel.h"
 
 namespace keygrove {
 namespace {
@@ -65,6 +67,16 @@ int ExitCodeFor(absl::StatusCode code) {
   }
 }
 
+// So that the new thread takes no signal from the one that waits for it.
+void StartWithSignalsBlocked(absl::FunctionRef<void()> start) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+  start();
+}
+
 }  // namespace
 
 void PrepareProcess() {
@@ -80,6 +92,7 @@ void PrepareProcess() {
   const rlimit none = {0, 0};
   setrlimit(RLIMIT_CORE, &none);
   std::signal(SIGXFSZ, SIG_IGN);
+  StartParallelThreadsWith(&StartWithSignalsBlocked);
   absl::InitializeLog();
 }
 
