@@ -81,9 +81,8 @@ class SwifftLanes {
 
   // The transform leaves coordinate i in this slot, and the reverse.
   static constexpr int Reversed(int slot) {
-    int reversed = 0;
-    for (int bit = 0; bit < 6; ++bit) reversed |= (slot >> bit & 1) << (5 - bit);
-    return reversed;
+    return (slot & 1) << 5 | (slot & 2) << 3 | (slot & 4) << 1 | (slot & 8) >> 1 |
+           (slot & 16) >> 3 | (slot & 32) >> 5;
   }
 
   // For the butterflies of each block, numbered as the nodes of a binary tree from 1.
