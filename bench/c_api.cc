@@ -92,10 +92,10 @@ int main(int argc, char** argv) {
   std::string folder = std::filesystem::temp_directory_path() / "keygrove-bench-XXXXXX";
   CHECK(mkdtemp(folder.data()) != nullptr);
   for (const auto& [params, turns] : keygrove::kSetsAndTurns) {
-    keygrove::Register(absl::StrCat("sign/", params), turns, [=](auto& state) {
+    keygrove::Register(absl::StrCat("sign/", params), turns, [=](benchmark::State& state) {
       keygrove::MeasureSigning(state, keygrove::Pair(folder, params));
     });
-    keygrove::Register(absl::StrCat("verify/", params), turns, [=](auto& state) {
+    keygrove::Register(absl::StrCat("verify/", params), turns, [=](benchmark::State& state) {
       keygrove::MeasureVerifying(state, keygrove::Pair(folder, params));
     });
   }

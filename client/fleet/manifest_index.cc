@@ -100,13 +100,12 @@ absl::StatusOr<std::vector<IndexRow>> RowsWithKey(const RandomAccessFile& index,
                                                   const ManifestSeal& seal, uint64_t key) {
   const std::string title = IndexTitle(seal);
   const uint64_t start = title.size() + kNumberSize;
-  const uint64_t count = (std::max(index.size(), start) - start) / kRowSize;
+  const uint64_t number_of_rows = (std::max(index.size(), start) - start) / kRowSize;
   std::vector<IndexRow> rows;
   KG_ASSIGN_OR_RETURN(const Bytes header, index.Read(0, start));
-  if (header != Join({AsBytes(title), BigEndian(/*number=*/count, /*size=*/kNumberSize)}))
-    return rows;
+  if (header != Join({AsBytes(title), BigEndian(number_of_rows, kNumberSize)})) return rows;
   uint64_t low = 0;
-  for (uint64_t high = count; low < high;) {
+  for (uint64_t high = number_of_rows; low < high;) {
     const uint64_t middle = low + (high - low) / 2;
     KG_ASSIGN_OR_RETURN(const IndexRow row, ReadIndexRow(index, start + middle * kRowSize));
     if (row[0] < key) {
@@ -115,7 +114,7 @@ absl::StatusOr<std::vector<IndexRow>> RowsWithKey(const RandomAccessFile& index,
       high = middle;
     }
   }
-  for (; low < count; ++low) {
+  for (; low < number_of_rows; ++low) {
     KG_ASSIGN_OR_RETURN(const IndexRow row, ReadIndexRow(index, start + low * kRowSize));
     if (row[0] != key) break;
     rows.push_back(row);

@@ -84,7 +84,7 @@ struct NarrowSha512 {
   }
 
  private:
-  static constexpr int kPieces = sizeof(typename Lanes::Scalar) / sizeof(uint32_t);
+  static constexpr int kPieces = sizeof(typename Lanes::Scalar) / 4;
 
   struct Pieces {
     uint32_t of[Lanes::kLanes][kPieces];
