@@ -69,8 +69,8 @@ TEST(KeyFile, EveryChangedByteAndEveryTruncationIsRefused) {
 
 TEST(KeyFile, ANewerVersionIsNamedAsSuch) {
   std::string file = NewKeyFile(kSmallSet);
-  file[11] = 4;
-  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 4"));
+  file[11] = 5;
+  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 5"));
 }
 
 TEST(KeyFile, Version1FixturesOpenWhole) {
