@@ -91,7 +91,8 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   std::string folder = std::filesystem::temp_directory_path() / "keygrove-bench-XXXXXX";
   CHECK(mkdtemp(folder.data()) != nullptr);
-  for (const auto& [params, turns] : keygrove::kSetsAndTurns) {
+  for (const auto& [name, turns] : keygrove::kSetsAndTurns) {
+    const char* params = name;
     keygrove::Register(absl::StrCat("sign/", params), turns, [=](benchmark::State& state) {
       keygrove::MeasureSigning(state, keygrove::Pair(folder, params));
     });

@@ -93,25 +93,27 @@ void RegisterRow(const std::string& name, const std::function<SchemeWork()>& mak
   });
 }
 
+void RegisterAgainst(const char* title, double (SchemeWork::*action)(), int turns,
+                     const std::string& name, const std::string& rival) {
+  Register(absl::StrCat("against/", title, "/", name, "/", rival), turns,
+           [=](benchmark::State& state) {
+             SchemeWork ours(Named(name));
+             SchemeWork theirs(Named(rival));
+             // The first call also makes the key.
+             if (action != &SchemeWork::MakeKey) {
+               ours.Sign();
+               theirs.Sign();
+             }
+             MeasureAgainst(
+                 state, title, [&] { return (ours.*action)(); }, "x_rival",
+                 [&] { return (theirs.*action)(); });
+           });
+}
+
 void RegisterPair(const std::string& name, const std::string& rival, int key_turns) {
-  for (const auto& [title, action] : {std::pair("key", &SchemeWork::MakeKey),
-                                      {"sign", &SchemeWork::Sign},
-                                      {"verify", &SchemeWork::Verify}}) {
-    const int turns = action == &SchemeWork::MakeKey ? key_turns : 5;
-    Register(absl::StrCat("against/", title, "/", name, "/", rival), turns,
-             [=](benchmark::State& state) {
-               SchemeWork ours(Named(name));
-               SchemeWork theirs(Named(rival));
-               // The first call also makes the key.
-               if (action != &SchemeWork::MakeKey) {
-                 ours.Sign();
-                 theirs.Sign();
-               }
-               MeasureAgainst(
-                   state, title, [&] { return (ours.*action)(); }, "x_rival",
-                   [&] { return (theirs.*action)(); });
-             });
-  }
+  RegisterAgainst("key", &SchemeWork::MakeKey, key_turns, name, rival);
+  RegisterAgainst("sign", &SchemeWork::Sign, 5, name, rival);
+  RegisterAgainst("verify", &SchemeWork::Verify, 5, name, rival);
 }
 
 // The mean over signatures of different messages.

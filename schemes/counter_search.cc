@@ -15,7 +15,7 @@ namespace {
 
 // A third of a millisecond on the lanes: enough to pay for waking a thread.
 constexpr uint64_t kCountersInShare = 1 << 14;
-constexpr uint64_t kSharesInRound = 1 << 10;
+constexpr uint64_t kCountersInRound = kCountersInShare << 10;
 
 // A search that is this much longer than the mean has a chance of e^-64, so it shows a fault.
 constexpr double kPatience = 64;
@@ -46,6 +46,26 @@ Trial BestBetween(const Hasher& hasher, const LeafParams& params, const Uncounte
     }
   }
   return best;
+}
+
+// The same in shares, which `run_loop` may spread over threads.
+Trial BestOfRound(const Hasher& hasher, const LeafParams& params, const UncountedHash& hash,
+                  uint32_t target, uint64_t begin, uint64_t end, const LoopRunner& run_loop) {
+  std::vector<Trial> results((end - begin - 1) / kCountersInShare + 1);
+  std::atomic<size_t> some_find = SIZE_MAX;
+  const auto search = [&](size_t share) {
+    if (share > some_find) return;
+    const uint64_t first = begin + share * kCountersInShare;
+    results[share] =
+        BestBetween(hasher, params, hash, target, first, std::min(end, first + kCountersInShare));
+    if (target != 0 && results[share].score > 0) some_find = share;
+  };
+  if (run_loop && results.size() > 1) {
+    run_loop(results.size(), search);
+  } else {
+    for (size_t share = 0; share < results.size(); ++share) search(share);
+  }
+  return std::ranges::max(results, {}, &Trial::score);
 }
 
 }  // namespace
@@ -105,30 +125,20 @@ absl::StatusOr<uint64_t> FindCounter(const Hasher& hasher, const LeafParams& par
                                      const LoopRunner& run_loop) {
   if (target == 0 && trials <= 1) return 0;
   Trial best;
-  // The first round is one share, which for a low target is all that it takes.
-  uint64_t shares = target != 0 ? 1 : kSharesInRound;
-  uint64_t end = target != 0 ? kCountersInShare : trials;
-  for (uint64_t first = 0; first < end; shares = kSharesInRound) {
-    std::vector<Trial> results(std::min(shares, (end - first - 1) / kCountersInShare + 1));
-    std::atomic<size_t> some_find = SIZE_MAX;
-    const auto search = [&](size_t share) {
-      if (share > some_find) return;
-      const uint64_t begin = first + share * kCountersInShare;
-      results[share] =
-          BestBetween(hasher, params, hash, target, begin, std::min(end, begin + kCountersInShare));
-      if (target != 0 && results[share].score > 0) some_find = share;
-    };
-    if (run_loop && results.size() > 1) {
-      run_loop(results.size(), search);
-    } else {
-      for (size_t share = 0; share < results.size(); ++share) search(share);
-    }
-    for (const Trial& result : results) best = result.score > best.score ? result : best;
+  uint64_t first = 0;
+  uint64_t end = trials;
+  if (target != 0) {
+    // For a low target one share is all that it takes, and costs less than working out the mean.
+    best = BestBetween(hasher, params, hash, target, 0, kCountersInShare);
+    if (best.score > 0) return best.counter;
+    first = kCountersInShare;
+    end = first + static_cast<uint64_t>(kPatience * TrialsForSum(static_cast<int>(target)));
+  }
+  for (; first < end; first += kCountersInRound) {
+    const Trial result = BestOfRound(hasher, params, hash, target, first,
+                                     std::min(end, first + kCountersInRound), run_loop);
+    if (result.score > best.score) best = result;
     if (target != 0 && best.score > 0) return best.counter;
-    if (target != 0 && first == 0) {
-      end += static_cast<uint64_t>(kPatience * TrialsForSum(static_cast<int>(target)));
-    }
-    first += results.size() * kCountersInShare;
   }
   if (target == 0) return best.counter;
   return absl::InternalError("no counter gave the target sum, so this machine is faulty");

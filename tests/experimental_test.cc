@@ -90,7 +90,8 @@ TEST(ExperimentalVerifiers, RejectEveryDamagedFieldAndEveryOtherLength) {
     const Bytes good = SignatureBy(key);
     ASSERT_OK(Verdict(key.public_key, good)) << params;
     // Every byte of the short fields, which come first, and at least one of each node.
-    for (size_t at = 0; at < good.size(); at += at < 48 ? 1 : kSanitized ? 509 : 13) {
+    const size_t stride = kSanitized ? 509 : 13;
+    for (size_t at = 0; at < good.size(); at += at < 48 ? 1 : stride) {
       Bytes damaged = good;
       damaged[at] ^= 1 << at % 8;
       EXPECT_EQ(Verdict(key.public_key, damaged).code(), kDataLoss) << params << " at " << at;

@@ -48,8 +48,8 @@ class SwifftLanes {
     for (int row = 0; row < kSwifftRows; ++row) {
       Vector values[kSwifftDegree];
       FirstStages(words + 4 * row, values);
-      const int kind = row == 0 ? 0 : row == kSwifftKeyLevelAt / kSwifftDegree ? 1 : 2;
-      LastStages(values, key_[row], tweaks[kind], sums);
+      const int later_kind = row == kSwifftKeyLevelAt / kSwifftDegree ? 1 : 2;
+      LastStages(values, key_[row], tweaks[row == 0 ? 0 : later_kind], sums);
     }
     Vector packed[kOutputWords];
     Pack(sums, packed);

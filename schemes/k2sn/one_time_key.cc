@@ -187,10 +187,12 @@ std::vector<Node> K2snTree::Compress(absl::Span<const LeafIndex> leaves,
     }
     run_(key_, absl::MakeConstSpan(tasks).first(leaves.size() * pairs));
   };
-  join(kDeepPairs, 1, 0, 0, kDeepPairs);
-  join(kFullRow, 2, 1, kDeepPairs, 0);
-  for (int level = 3; level <= kLeafLevel; ++level)
+  constexpr int kFullRowStart = kDeepPairs;
+  join(kDeepPairs, 1, 0, 0, kFullRowStart);
+  join(kFullRow, 2, 1, kFullRowStart, 0);
+  for (int level = 3; level <= kLeafLevel; ++level) {
     join(kFullRow >> (level - 2), level, level, 0, 0);
+  }
   std::vector<Node> nodes(leaves.size());
   for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = row[i * kKsnComponents];
   return nodes;

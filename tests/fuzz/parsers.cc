@@ -7,6 +7,7 @@
 #include "keys/public/public_key_file.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/signing.h"
+#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -54,7 +55,10 @@ void ReadSignature(ByteView input) {
 
 void ReadPublicKey(ByteView file) {
   for (const PublicKey& key : DecodePublicKeyFile(file, "").value_or(std::vector<PublicKey>())) {
-    CHECK(DecodePublicKeyFile(*EncodePublicKeyAs(key, "der"), "")->front() == key);
+    const bool is_experimental = RowOf(key.top.leaf.scheme).is_experimental;
+    const absl::StatusOr<Bytes> der = EncodePublicKeyAs(key, "der");
+    CHECK_NE(der.ok(), is_experimental);
+    CHECK(DecodePublicKeyFile(is_experimental ? EncodePublicKey(key) : *der, "")->front() == key);
   }
 }
 

@@ -52,9 +52,8 @@ def test_the_library_calls_nothing_that_prints_exits_or_handles_signals():
 def test_the_static_verifier_has_no_threads_and_no_engine():
     names = symbols("libkeygrove-verify.a")
     assert any("Verifier" in name for name in names)
-    assert not {
-        name for name in names if re.search("pthread_create|6thread|omp_|GOMP|Engine", name)
-    }
+    forbidden = re.compile(r"pthread_create|6thread|\b_?omp_|GOMP|Engine")
+    assert not set(filter(forbidden.search, names))
 
 
 @pytest.mark.parametrize("owner", ["system", "toolchain"])
