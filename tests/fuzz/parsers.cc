@@ -55,10 +55,13 @@ void ReadSignature(ByteView input) {
 
 void ReadPublicKey(ByteView file) {
   for (const PublicKey& key : DecodePublicKeyFile(file, "").value_or(std::vector<PublicKey>())) {
-    const bool is_experimental = RowOf(key.top.leaf.scheme).is_experimental;
     const absl::StatusOr<Bytes> der = EncodePublicKeyAs(key, "der");
-    CHECK_NE(der.ok(), is_experimental);
-    CHECK(DecodePublicKeyFile(is_experimental ? EncodePublicKey(key) : *der, "")->front() == key);
+    if (RowOf(key.top.leaf.scheme).is_experimental) {
+      CHECK(!der.ok());
+      CHECK(DecodePublicKeyFile(EncodePublicKey(key), "", ParamsName(key))->front() == key);
+    } else {
+      CHECK(DecodePublicKeyFile(*der, "")->front() == key);
+    }
   }
 }
 
