@@ -185,30 +185,41 @@ TEST_F(SlhDsa, AKeyWhoseKeptNodesAreWrongDoesNotOpen) {
 
 // Once, in a signature's bottom layer, it gets the sibling of the signing leaf wrong. If the fault
 // `spreads`, the nodes above follow from it, as they would from a flipped bit in that leaf.
+// The engine splits trees as its timings suggest, so the fault strikes any job that has the leaf.
 class FaultyBackend final : public Backend {
  public:
-  FaultyBackend(const PrivateKey& key, const MessageDigest& message, bool spreads)
+  FaultyBackend(const PrivateKey& key, const MessageDigest& message, bool spreads,
+                uint32_t max_leaves)
       : part_(std::move(DraftStateless(key, message)[key.params.levels.size() - 1])),
-        spreads_(spreads) {}
+        spreads_(spreads),
+        max_leaves_(max_leaves) {}
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
-    return real_.ShapeFor(params);
+    BatchShape shape = Must(real_.ShapeFor(params));
+    shape.max_leaves = std::min(shape.max_leaves, max_leaves_);
+    shape.lanes = std::min(shape.lanes, max_leaves_);
+    return shape;
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
     std::vector<SubtreeResult> results = Must(real_.Compute(params, jobs));
     for (size_t i = 0; i < jobs.size(); ++i) {
-      const bool is_bottom_tree = !IsFors(params) && jobs[i].tree->address[3] == 0 &&
-                                  jobs[i].root == RootOf(part_.tree.params) &&
-                                  jobs[i].wanted.front() == SiblingOf({0, part_.leaf});
-      if (!is_bottom_tree || struck_.exchange(true)) continue;
-      std::vector<Node>& nodes = results[i].wanted;  // The path, then the root.
+      const SubtreeJob& job = jobs[i];
+      const bool is_bottom_tree = !IsFors(params) && job.tree->address[3] == 0 &&
+                                  job.spec->public_seed == part_.tree.public_seed;
+      if (!is_bottom_tree || !IsWithin(SiblingOf({0, part_.leaf}), job.root) ||
+          struck_.exchange(true)) {
+        continue;
+      }
+      std::vector<Node>& nodes = results[i].wanted;  // The path, then any wanted root.
       nodes.front().bytes[0] ^= 1;
       if (!spreads_) continue;
-      const Node leaf = PlainSubtree(part_.tree, {0, part_.leaf});
-      results[i].root = nodes.back() =
-          Climb(part_.tree, part_.leaf, leaf, absl::MakeSpan(nodes).first(nodes.size() - 1));
+      results[i].root = job.root.level == 0 ? nodes.front()
+                                            : Climb(part_.tree, part_.leaf,
+                                                    PlainSubtree(part_.tree, {0, part_.leaf}),
+                                                    absl::MakeSpan(nodes).first(job.root.level));
+      if (job.wanted.back() == job.root) nodes.back() = results[i].root;
     }
     return results;
   }
@@ -217,25 +228,30 @@ class FaultyBackend final : public Backend {
   Backend& real_ = *CpuBackendNamed("portable");
   const TreeSignature part_;
   const bool spreads_;
+  const uint32_t max_leaves_;
   std::atomic<bool> struck_ = false;
 };
 
 TEST_F(SlhDsa, OnlyTheFullCheckCatchesAWrongRootThatTheNextLayerSigns) {
   const MessageDigest digest = Must(DigestToSign(key_.params, key_.seeds, key_.public_key,
                                                  key_.public_key.public_seed, message_));
-  const auto sign = [&](bool spreads, Verification verification) {
+  const auto sign = [&](bool spreads, Verification verification, uint32_t max_leaves = UINT32_MAX) {
     DeviceSources sources = DeviceSources::CpuOnly();
     sources.cpu = [&] {
       std::vector<BackendOffer> offers;
-      offers.push_back({"faulty", std::make_unique<FaultyBackend>(key_, digest, spreads)});
+      offers.push_back(
+          {"faulty", std::make_unique<FaultyBackend>(key_, digest, spreads, max_leaves)});
       return offers;
     };
     Engine engine({.threads = 1, .sources = sources});
     return SignOnEngine(engine, key_, {digest}, {.verification = verification});
   };
   EXPECT_THAT(sign(false, Verification::kSample), IsError(kInternal, "signature 0 was withheld"));
-  EXPECT_NE(Must(sign(true, Verification::kSample)),
-            Must(SignOnEngine(SharedEngine(), key_, {digest})));
+  const std::vector<Bytes> wrong = Must(sign(true, Verification::kSample));
+  EXPECT_NE(wrong, Must(SignOnEngine(SharedEngine(), key_, {digest})));
+  for (const uint32_t max_leaves : {1, 4}) {
+    EXPECT_EQ(Must(sign(true, Verification::kSample, max_leaves)), wrong) << max_leaves;
+  }
   EXPECT_THAT(sign(true, Verification::kFull), IsError(kInternal, "two computations"));
 }
 
