@@ -67,14 +67,15 @@ class Container:
             (root / "dev" / name).touch()
         confined = spec["securityContext"]
         bind(root, root, writable=not confined["readOnlyRootFilesystem"])
-        for path in image:
-            bind(path, root / path.relative_to("/"))
         for name in devices:
             run("mount", "--bind", f"/dev/{name}", root / "dev" / name)
         run("mount", "-t", "proc", "proc", root / "proc")
         for mount in spec["volumeMounts"]:
             target = root / mount["mountPath"][1:]
             bind(scratch / "volumes" / mount["name"], target, not mount.get("readOnly"))
+        # Last, because the cache may lie where a volume is mounted, such as in /tmp.
+        for path in image:
+            bind(path, root / path.relative_to("/"))
 
         assert confined["capabilities"] == {"drop": ["ALL"]}
         assert confined["allowPrivilegeEscalation"] is False
