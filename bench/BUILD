@@ -20,10 +20,18 @@ program(
     deps = [":measure"],
 )
 
+library(
+    name = "gpu_main",
+    srcs = ["gpu.cc"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [":measure"],
+    alwayslink = True,
+)
+
 program(
     name = "gpu",
-    srcs = ["gpu.cc"],
-    deps = [":measure"],
+    srcs = [],
+    deps = [":gpu_main"],
 )
 
 program(

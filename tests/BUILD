@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "test_program")
+load("//tools/bazel:cc.bzl", "test_library", "test_program")
 
 # The test files are joined into few programs, since each costs a link in each configuration. Those
 # with other tags or linker flags stay apart.
@@ -33,22 +33,30 @@ test_program(
     deps = ["//tests/support:keys"],
 )
 
-# tools/gpu-check carries this one to machines with a GPU.
-test_program(
-    name = "card_test",
+test_library(
+    name = "card_cases",
     srcs = [
         "card_test.cc",
         "card_variants_test.cc",
         "card_warps_test.cc",
     ],
-    # Its subject is the kernels, which only --full instruments. faults_test has their host side.
-    tags = ["kernels"],
-    visibility = ["//tools:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//kernels/cuda/variants:emulated",
         "//kernels/cuda/variants:trial",
         "//tests/support:keys",
     ],
+    alwayslink = True,
+)
+
+# tools/gpu-check carries this one to machines with a GPU.
+test_program(
+    name = "card_test",
+    srcs = [],
+    # Its subject is the kernels, which only --full instruments. faults_test has their host side.
+    tags = ["kernels"],
+    visibility = ["//tools:__pkg__"],
+    deps = [":card_cases"],
 )
 
 test_program(
