@@ -52,7 +52,9 @@ END
 use_installation() {
   export PATH=$PWD/keygrove/bin:/usr/bin:/bin
   if ldd keygrove/bin/* | grep -F "$CACHE"; then exit 1; fi
-  keygroved init config
+  # The two are one file, which must know its name through a link too.
+  ln -s "$PWD/keygrove/bin/keygroved" keygrove-server
+  ./keygrove-server init config
   keygroved add-caller alice --config config --out alice
   keygroved serve --config config --listen 127.0.0.1:0 2>log &
   trap 'kill %1' EXIT

@@ -70,12 +70,12 @@ use_toolchain() {
   CONFIG_FLAGS=()
   case ${KEYGROVE_CONFIG:-} in
     "") CUDA_PREFIX=$(environment cuda) || exit 5 ;;
-    sm90)
+    sm90 | all_cards)
       CUDA_PREFIX=$(environment cuda) || exit 5
-      CONFIG_FLAGS=(--config=sm90)
+      CONFIG_FLAGS=("--config=$KEYGROVE_CONFIG")
       ;;
     cpu) CONFIG_FLAGS=(--config=cpu) ;;
-    *) die "KEYGROVE_CONFIG is \"$KEYGROVE_CONFIG\"; set it to \"cpu\" or \"sm90\", or leave it empty" ;;
+    *) die "KEYGROVE_CONFIG is \"$KEYGROVE_CONFIG\"; set it to cpu, sm90 or all_cards, or leave it empty" ;;
   esac
 }
 
