@@ -81,11 +81,10 @@ class Run {
   bool done() const { return journal_.opened() == CountOf(delivery_) && !journal_.has_batch(); }
 
   absl::Status Attempt() {
-    // A batch that is open has been acknowledged, so its delivery does not depend on the server.
-    if (journal_.has_batch() && journal_.batch_end() <= journal_.opened()) {
-      KG_RETURN_IF_ERROR(CheckIsNotBehind(AcknowledgedSoFar()));
-      return Publish({});
-    }
+    // No copy can be ahead of the last batch, so the server has nothing to tell about that one.
+    // Any other waits for Submit's answer, also if it is open already.
+    const bool is_open = journal_.has_batch() && journal_.batch_end() <= journal_.opened();
+    if (is_open && journal_.batch_end() == CountOf(delivery_)) return Publish({});
     const absl::StatusOr<v1::Operation> operation =
         client_.SubmitInBatches(spec_, journal_.request_id());
     if (!operation.ok()) {
@@ -99,6 +98,7 @@ class Run {
     operation_ = operation->id();
     const v1::Progress& progress = operation->progress();
     KG_RETURN_IF_ERROR(CheckIsNotBehind(progress.keys_acknowledged()));
+    if (is_open) return Publish({});
     if (journal_.has_batch()) {
       return Settle(progress, std::min(journal_.batch_end(), progress.keys_ready()));
     }
@@ -119,21 +119,6 @@ class Run {
       return absl::OkStatus();
     is_over_ = true;
     return absl::FailedPreconditionError("another copy of this folder has taken some of the keys");
-  }
-
-  // Zero where the server cannot tell. Submit would start a request that it has forgotten anew.
-  uint64_t AcknowledgedSoFar() {
-    std::string page;
-    do {
-      const absl::StatusOr<v1::ListOperationsResponse> list = client_.ListOperations(page);
-      if (!list.ok()) break;
-      for (const v1::Operation& operation : list->operations()) {
-        if (operation.request_id() == journal_.request_id())
-          return operation.progress().keys_acknowledged();
-      }
-      page = list->next_page_token();
-    } while (!page.empty());
-    return 0;
   }
 
   absl::Status Receive(const v1::Progress& progress, const KeyMessages& keys) {

@@ -28,9 +28,15 @@ void Shred(const std::filesystem::path& path) {
   unlink(path.c_str());
 }
 
+absl::Status DamagedJournal(const std::filesystem::path& journal) {
+  return AboutFile(journal, absl::InvalidArgumentError("it is damaged, or from a newer release"));
+}
+
 absl::StatusOr<TextFields> ReadRequest(const std::filesystem::path& journal) {
   KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(journal / kRequestFile, 4096));
-  return ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+  TextFields fields = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+  if (fields["version"] != absl::StrCat(kJournalVersion)) return DamagedJournal(journal);
+  return fields;
 }
 
 }  // namespace
@@ -56,8 +62,10 @@ absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t
       continue;  // It has not begun, or has just ended.
     }
     // The first release stored no count. Publish stops such a journal at the first clash.
-    uint64_t claimed = 0;
-    if (!absl::SimpleAtoi((*fields)["count"], &claimed)) claimed = 1;
+    uint64_t claimed = 1;
+    if (fields->contains("count") && !absl::SimpleAtoi(fields->at("count"), &claimed)) {
+      return DamagedJournal(journal);
+    }
     if (start + claimed > first) {
       return AboutFile(journal,
                        absl::AlreadyExistsError(
@@ -108,18 +116,14 @@ absl::Status Journal::Start(uint64_t first_number) {
 absl::Status Journal::Load() {
   KG_ASSIGN_OR_RETURN(TextFields fields, ReadRequest(own_.path()));
   request_id_ = fields["request_id"];
-  bool is_whole = fields["version"] == absl::StrCat(kJournalVersion) && !request_id_.empty() &&
-                  absl::SimpleAtoi(fields["opened"], &opened_);
+  bool is_whole = !request_id_.empty() && absl::SimpleAtoi(fields["opened"], &opened_);
   KG_ASSIGN_OR_RETURN(const bool has_staged, Exists(own_.path() / kBatchFile));
   if (has_staged) {
     KG_ASSIGN_OR_RETURN(const SecretBytes batch,
                         ReadFile(own_.path() / kBatchFile, kMaxResponseBytes));
     is_whole = is_whole && batch_.ParseFromString(AsText(batch.Reveal()));
   }
-  if (!is_whole) {
-    return AboutFile(own_.path(),
-                     absl::InvalidArgumentError("it is damaged, or from a newer release"));
-  }
+  if (!is_whole) return DamagedJournal(own_.path());
   if (fields["request"] == digest_) return absl::OkStatus();
   return AboutFile(own_.path(), absl::FailedPreconditionError(
                                     "it holds an unfinished request with other options; run that "

@@ -1,12 +1,13 @@
 """Two commands on one folder or file: one waits or is refused before it writes."""
 
 import errno
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import SMALL, run
+from conftest import CHECKOUT, SMALL, run
 from fault_scenarios import KEY, Unseal, check_pairs, eventually, outcome, private_copies
 from own_server import serving
 from supervised import supervise
@@ -87,19 +88,55 @@ def test_a_journal_moves_no_file_beside_another_keys_public_key(tmp_path, server
     assert len(list(tmp_path.glob("keys/key-*"))) == 3
 
 
-@pytest.mark.parametrize("stop", [BEFORE_OPENING, BEFORE_MOVING_OUT], ids=["sealed", "open"])
-def test_a_restored_journal_delivers_no_key_again(tmp_path, server, stop):
+def use_the_manuals_policy(config):
+    page = (CHECKOUT / "docs/operating.md").read_text()
+    example = re.search(r"^```toml\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
+    assert "ListOperations" not in example
+    (config / "new").write_text(re.sub(r"spiffe://[^\"]*", "unix-socket", example))
+    (config / "new").rename(config / "policy.toml")
+
+
+def restore_an_older_journal(folder, server, stop):
+    """Returns the command, which has already delivered all its keys."""
     # Slow enough that the first key arrives before the last.
-    slow = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8"
+    slow = "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W8"
     words = ["keygrove", "gen", "-p", slow, "-n", 12, "--threads", 1, "-o", "keys", *server]
-    assert supervise(words, tmp_path, stop).returncode == 5
-    shutil.copytree(tmp_path / "keys", tmp_path / "backup")
-    run(*words, cwd=tmp_path)
-    (tmp_path / "keys").rename(tmp_path / "delivered")
-    (tmp_path / "backup").rename(tmp_path / "keys")
-    refused = outcome(tmp_path, *words)
+    assert supervise(words, folder, stop).returncode == 5
+    shutil.copytree(folder / "keys", folder / "backup")
+    run(*words, cwd=folder)
+    (folder / "keys").rename(folder / "delivered")
+    (folder / "backup").rename(folder / "keys")
+    return words
+
+
+@pytest.mark.parametrize("stop", [BEFORE_OPENING, BEFORE_MOVING_OUT], ids=["sealed", "open"])
+@pytest.mark.parametrize("policy", ["default", "manual"])
+def test_a_restored_journal_delivers_no_key_again(tmp_path, server, stop, policy):
+    if policy == "manual":
+        use_the_manuals_policy(tmp_path / "config")
+    refused = outcome(tmp_path, *restore_an_older_journal(tmp_path, server, stop))
     assert (refused.returncode, "another copy" in refused.stderr) == (2, True), refused
     assert list(private_copies(tmp_path).values()) == [1] * 12
+
+
+def test_a_restored_journal_delivers_nothing_while_its_server_cannot_be_asked(tmp_path, server):
+    words = restore_an_older_journal(tmp_path, server, BEFORE_MOVING_OUT)
+    # The command's first call, Estimate, still succeeds.
+    policy = tmp_path / "config/policy.toml"
+    use_the_manuals_policy(tmp_path / "config")
+    policy.write_text(policy.read_text().replace('"Submit", ', ""))
+    refused = outcome(tmp_path, *words)
+    assert (refused.returncode, "same command again" in refused.stderr) == (3, True), refused
+    assert not list(tmp_path.glob("keys/key-*"))
+
+
+def test_a_journal_that_cannot_be_read_keeps_its_numbers(tmp_path, server):
+    words = ["keygrove", "gen", "-p", SMALL, "-n", 3, "-o", "keys", *server]
+    assert supervise(words, tmp_path, BEFORE_OPENING).returncode == 5
+    request = tmp_path / "keys/.keygrove-request-0/request.json"
+    request.write_text(request.read_text()[:-10])
+    refused = gen_numbered(tmp_path, 2)
+    assert (refused.returncode, "damaged" in refused.stderr) == (2, True), refused
 
 
 def test_unseal_removes_what_a_symbolic_link_leads_to_and_refuses_a_hard_link(tmp_path):
