@@ -70,7 +70,9 @@ def test_systemd_accepts_the_unit_and_rates_it_as_hardened(tmp_path, with_gpu):
     unit.write_text(text.replace(program, shutil.which("keygroved")))
     if with_gpu:
         # It looks for each program, and NVIDIA's need not be here.
-        drop_in = re.sub(r"=\+nvidia-\w+", "=+true", (DEPLOY / "keygroved-gpu.conf").read_text())
+        text = (DEPLOY / "keygroved-gpu.conf").read_text()
+        drop_in, optional = re.subn(r"=-\+nvidia-\w+", "=-+true", text)
+        assert optional == text.count("ExecStartPre=") > 0, "a broken driver would stop the server"
         (tmp_path / "keygroved.service.d").mkdir()
         (tmp_path / "keygroved.service.d/gpu.conf").write_text(drop_in)
     checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
