@@ -145,11 +145,7 @@ cc_library(
 )
 
 cc_library(
-    name = "cuda_runtime",
-    srcs = glob(
-        ["cuda/lib/libcudart_static*.a"],
-        allow_empty = True,
-    ),
+    name = "cuda_headers",
     hdrs = glob(
         [
             "cuda/include/*.h",
@@ -158,10 +154,19 @@ cc_library(
         allow_empty = True,
     ),
     includes = ["cuda/include"],
+)
+
+cc_library(
+    name = "cuda_runtime",
+    srcs = glob(
+        ["cuda/lib/libcudart_static*.a"],
+        allow_empty = True,
+    ),
     linkopts = [
         "-ldl",
         "-lrt",
     ],
+    deps = [":cuda_headers"],
 )
 
 cc_library(name = "cli11")

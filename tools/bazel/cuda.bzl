@@ -2,8 +2,14 @@
 
 load("@conda//:prefix.bzl", "CUDA_PREFIX", "PREFIX")
 
+# As a target's target_compatible_with, keeps it and its users out of a build without CUDA.
+NEEDS_CUDA = select({
+    "//tools/bazel:without_cuda": ["//tools/bazel:incompatible"],
+    "//conditions:default": [],
+})
+
 def cuda_object(name, src, hdrs):
-    """Makes NAME.pic.o for the cards that .bazelrc lists as `cuda_code`, and keeps its PTX as NAME.ptx.
+    """Makes NAME.pic.o for the cards that .bazelrc lists as `cuda_code`.
 
     Args:
       name: the target's name.
@@ -13,21 +19,16 @@ def cuda_object(name, src, hdrs):
     native.genrule(
         name = name,
         srcs = [src] + hdrs,
-        outs = [name + ".pic.o", name + ".ptx"],
+        outs = [name + ".pic.o"],
         cmd = " ".join([
-            "kept=$$(mktemp -d) && trap 'rm -r \"$$kept\"' EXIT &&",
             CUDA_PREFIX + "/bin/nvcc",
             "-ccbin %s/bin/x86_64-conda-linux-gnu-g++" % PREFIX,
             "-std=c++20 -O2 -DNDEBUG -I. -Xcompiler -fPIC -Werror all-warnings",
             "--threads 0 --compress-mode size",
             # One PTX, for the oldest card, serves all, so the front end runs once.
             "-gencode 'arch=compute_75,code=[$(cuda_code)]'",
-            "-c $(location %s) -o $(location %s.pic.o)" % (src, name),
-            '--keep --keep-dir "$$kept" && mv "$$kept"/*.ptx $(location %s.ptx)' % name,
+            "-c $(location %s) -o $@" % src,
         ]),
         message = "Compiling device code",
-        target_compatible_with = select({
-            "//tools/bazel:without_cuda": ["//tools/bazel:incompatible"],
-            "//conditions:default": [],
-        }),
+        target_compatible_with = NEEDS_CUDA,
     )
