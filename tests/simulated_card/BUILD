@@ -124,11 +124,15 @@ test_program(
 
 test_program(
     name = "machine_code_test",
-    srcs = ["machine_code_test.cc"],
-    data = [":machine_code"],
+    srcs = [
+        "machine_code_test.cc",
+        "programs.h",
+    ],
+    data = [":card_test"],
+    shard_count = 2,
     deps = [
-        ":runtime",
-        "//tests/support:keys",
+        ":interpreter",
+        "//tests/support:testing",
     ],
 )
 

@@ -213,13 +213,15 @@ TEST_F(Faults, APassingErrorComesOnceAndOnlyOnTheFaultyCard) {
   EXPECT_EQ(cudaMalloc(&memory, 1), cudaSuccess);
 }
 
-TEST_F(Faults, ResultsAreWrongAtOnceOrAfterTheSelfTest) {
+TEST_F(Faults, ResultsAreWrongAlwaysOrOnlyOutsideSelfTests) {
   Boot(Fault::kWrong);
   ASSERT_EQ(RunBatch(/*as_self_test=*/true), cudaSuccess);
   EXPECT_NE(host_[0], 1000);
   BootAndPassTheSelfTest(Fault::kWrongLater);
   ASSERT_EQ(RunBatch(/*as_self_test=*/false), cudaSuccess);
-  EXPECT_NE(host_[0], 1000);
+  EXPECT_EQ(host_[0], 1001);
+  ASSERT_EQ(RunBatch(/*as_self_test=*/true), cudaSuccess);
+  EXPECT_EQ(host_[0], 1001);
 }
 
 TEST_F(Faults, ACrashStaysWithItsCard) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_join.h"
 #include "tests/simulated_card/interpreter/stop.h"
 
 namespace keygrove::simulated {
@@ -69,9 +70,16 @@ cudaError_t TakeLastError() { return std::exchange(last_error, cudaSuccess); }
 void TearDown() {
   CallsInProgress& calls = CallsInProgress::Get();
   std::unique_lock lock(calls.mutex);
-  calls.is_torn_down = true;
+  if (std::exchange(calls.is_torn_down, true)) return;  // Each object of nvcc's calls this.
   if (calls.count > 0) Note("the exit waits for a call of another thread");
   calls.one_returned.wait(lock, [&] { return calls.count == 0; });
+
+  Machine& machine = Machine::Get();
+  if (!machine.settings().reports) return;
+  const std::string leftovers = machine.Leftovers();
+  Note(leftovers.empty() ? "everything was released" : "not released: " + leftovers);
+  const std::set<std::string> idle = machine.KernelsNotLaunched();
+  Note(idle.empty() ? "every kernel was launched" : "not launched: " + absl::StrJoin(idle, "; "));
 }
 
 }  // namespace keygrove::simulated

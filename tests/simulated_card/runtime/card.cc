@@ -104,14 +104,16 @@ cudaError_t Card::AddTransfer(Stream& stream, uint64_t address, size_t size,
 
 cudaError_t Card::Upload(Stream& stream, uint64_t to, absl::Span<const uint8_t> from) {
   const std::scoped_lock lock(mutex_);
-  self_test_.SeeUpload(from);
+  watchers_[&stream].SeeUpload(from);
   return AddTransfer(stream, to, from.size(), [=, this] { return memory_.Write(to, from); });
 }
 
 cudaError_t Card::Download(Stream& stream, absl::Span<uint8_t> to, uint64_t from) {
   const std::scoped_lock lock(mutex_);
+  SelfTestWatcher& watcher = watchers_[&stream];
   const bool is_wrong =
-      Strikes(Fault::kWrong) || (self_test_.IsOver() && Strikes(Fault::kWrongLater));
+      Strikes(Fault::kWrong) || (!watcher.is_self_test() && Strikes(Fault::kWrongLater));
+  watcher.SeeDownload();
   return AddTransfer(stream, from, to.size(), [=, this] {
     absl::Status status = memory_.Read(from, to);
     if (is_wrong) Corrupt(to);
@@ -139,10 +141,15 @@ uint64_t Card::AddressOfVariables(const Cubin& cubin) {
 
 cudaError_t Card::Launch(Stream& stream, const Kernel& kernel, Grid grid) {
   const std::scoped_lock lock(mutex_);
-  self_test_.SeeLaunch();
-  if (self_test_.IsOver()) {
+  if (!watchers_[&stream].is_self_test()) {
+    if (!std::exchange(has_real_work_, true) && settings_.reports) {
+      Note(absl::StrCat("card ", number_, " has real work"));
+    }
     if (Strikes(Fault::kLaunchBlocks)) BlockForever("cudaLaunchKernel");
-    if (Strikes(Fault::kHang)) stream.Add([] { return cudaErrorNotReady; });
+    const bool is_ceiling = kernel.name.find("Ceiling") != std::string::npos;
+    if (Strikes(Fault::kHang) || (is_ceiling && Strikes(Fault::kCeilingHangs))) {
+      stream.Add([] { return cudaErrorNotReady; });
+    }
     if (Strikes(Fault::kSticky)) stream.Add([] { return cudaErrorIllegalAddress; });
   }
   grid.variables = AddressOfVariables(kernel.cubin);

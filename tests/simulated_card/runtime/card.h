@@ -78,7 +78,8 @@ class Card {
   bool has_context_ = false;
   bool has_struck_ = false;
   cudaError_t crash_ = cudaSuccess;
-  SelfTestWatcher self_test_;
+  bool has_real_work_ = false;
+  std::map<const Stream*, SelfTestWatcher> watchers_;
   DeviceMemory memory_;
   std::map<const Cubin*, uint64_t> variables_;
   std::vector<std::unique_ptr<Stream>> streams_;

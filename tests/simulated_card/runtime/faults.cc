@@ -34,13 +34,7 @@ void Corrupt(absl::Span<uint8_t> bytes) {
 
 void SelfTestWatcher::SeeUpload(absl::Span<const uint8_t> bytes) {
   constexpr uint8_t kPartOfTheSeed[] = {4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  saw_upload_ = true;
-  saw_counting_seed_ |= !std::ranges::search(bytes, kPartOfTheSeed).empty();
-}
-
-void SelfTestWatcher::SeeLaunch() {
-  is_over_ |= saw_upload_ && !saw_counting_seed_;
-  saw_upload_ = saw_counting_seed_ = false;
+  is_self_test_ |= !std::ranges::search(bytes, kPartOfTheSeed).empty();
 }
 
 }  // namespace keygrove::simulated

@@ -18,22 +18,18 @@ void BeSlow(std::string_view what, const Settings& settings);
 // Changes the first bit of every sixteen bytes, and so of every node.
 void Corrupt(absl::Span<uint8_t> bytes);
 
-// Tells the launches of a card's self-tests from those for real keys, however many each takes. A
-// self-test's seeds count upwards, as a random seed's bytes never do.
+// Tells a stream's batches of self-tests from its real work, however many launches each takes. A
+// self-test uploads a seed whose bytes count upwards, as a random seed's never do.
 class SelfTestWatcher {
  public:
   void SeeUpload(absl::Span<const uint8_t> bytes);
-  void SeeLaunch();
+  // Each batch ends with one.
+  void SeeDownload() { is_self_test_ = false; }
 
-  // Whether a launch has followed uploads without such a seed.
-  bool IsOver() const { return is_over_; }
+  bool is_self_test() const { return is_self_test_; }
 
  private:
-  // Since the last launch.
-  bool saw_upload_ = false;
-  bool saw_counting_seed_ = false;
-
-  bool is_over_ = false;
+  bool is_self_test_ = false;
 };
 
 }  // namespace keygrove::simulated

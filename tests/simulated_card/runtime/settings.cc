@@ -26,6 +26,7 @@ constexpr std::pair<Fault, std::string_view> kFaultNames[] = {
     {Fault::kHang, "hang"},
     {Fault::kSticky, "sticky"},
     {Fault::kWrongLater, "wrong-later"},
+    {Fault::kCeilingHangs, "ceiling-hangs"},
 };
 
 Fault FaultNamed(std::string_view wanted) {
@@ -79,6 +80,7 @@ Settings Settings::FromEnvironment() {
   settings.fault = FaultNamed(Variable("FAULT").value_or("none"));
   settings.faulty_card = NumberVariable("FAULTY_CARD", 0, settings.cards - 1);
   settings.slow_until = Variable("SLOW_UNTIL");
+  settings.reports = NumberVariable("REPORTS", 0, 1) == 1;
   return settings;
 }
 

@@ -24,11 +24,12 @@ enum class Fault : uint8_t {
   kOom,
   // In every result, the self-test's too.
   kWrong,
-  // Once the card has passed its self-test.
+  // In all work but self-tests.
   kLaunchBlocks,
   kHang,    // The launch returns, but the kernel never ends.
   kSticky,  // The kernel crashes, and every later call gives its error.
   kWrongLater,
+  kCeilingHangs,  // Only in the kernel that a benchmark runs after its keys.
 };
 
 // As KEYGROVE_SIMULATED_FAULT has it, such as "init-blocks".
@@ -51,6 +52,10 @@ struct Settings {
   std::optional<int> faulty_card;  // FAULTY_CARD. Without it, all cards have the fault.
   // SLOW_UNTIL: a slow call lasts until this file exists. Without it, five seconds.
   std::optional<std::filesystem::path> slow_until;
+
+  // REPORTS, 0 or 1: says when a card first has real work, and at exit what the program has not
+  // released and which kernels it has not launched.
+  bool reports = false;
 };
 
 // Stops the process unless it is one of the seven.
