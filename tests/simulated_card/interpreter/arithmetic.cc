@@ -216,12 +216,13 @@ KG_VECTORIZED void MultiplyAddWide(const Instruction& in, Warp& warp) {
   }
 }
 
-// One half of (third:first << n), plus the second.
+// One half of (third:first << n), plus the second. If signed, the first extends its own sign.
 void ShiftAndAdd(const Instruction& in, Warp& warp) {
   const LaneMask carry = (in.mode & kTakesCarry) != 0 ? warp[in.inputs[0]] : 0;
   const auto sum = [&](int lane) {
-    const uint64_t shifted = Joined(warp[in.sources[2]][lane], warp[in.sources[0]][lane])
-                             << in.numbers[0];
+    const uint32_t low = warp[in.sources[0]][lane];
+    const uint32_t high = (in.mode & kSigned) != 0 ? -(low >> 31) : warp[in.sources[2]][lane];
+    const uint64_t shifted = Joined(high, low) << in.numbers[0];
     const auto half = static_cast<uint32_t>((in.mode & kHighHalf) != 0 ? shifted >> 32 : shifted);
     return uint64_t{half} + warp[in.sources[1]][lane] + (carry >> lane & 1);
   };
@@ -358,6 +359,8 @@ std::vector<Form> ArithmeticForms() {
       {"LEA", "d q a a n<32", ShiftAndAdd},
       {"LEA.HI", "d a a a n<32", ShiftAndAdd, kHighHalf},
       {"LEA.HI.X", "d a a a n<32 p", ShiftAndAdd, kHighHalf | kTakesCarry},
+      {"LEA.HI.SX32", "d a a n<32", ShiftAndAdd, kHighHalf | kSigned},
+      {"LEA.HI.X.SX32", "d a a n<32 p", ShiftAndAdd, kHighHalf | kSigned | kTakesCarry},
 
       {"IMNMX", "d a a p", MinimumOrMaximum, kSigned},
       {"IMNMX.U32", "d a a p", MinimumOrMaximum},
