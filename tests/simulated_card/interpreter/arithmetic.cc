@@ -16,7 +16,9 @@ namespace {
 // Sets the destination to `function` of the three sources, with their signs.
 template <class Function>
 [[gnu::always_inline]] inline void EachLane(const Instruction& in, Warp& warp, Function function) {
-  const auto [x, y, z] = in.sources;
+  const Source x = in.sources[0];
+  const Source y = in.sources[1];
+  const Source z = in.sources[2];
   const Lanes& a = warp[x];
   const Lanes& b = warp[y];
   const Lanes& c = warp[z];

@@ -113,13 +113,11 @@ std::optional<Instruction> MatchForm(const Form& form, absl::Span<const std::str
   instruction.execute = form.execute;
   instruction.mode = form.mode;
   OperandMatcher matcher(slots, instruction);
-  size_t matched = 0;
   for (const std::string_view pattern : absl::StrSplit(form.operands, ' ', absl::SkipEmpty())) {
-    if (matched == operands.size() || !matcher.Matches(pattern, operands[matched++])) {
-      return std::nullopt;
-    }
+    if (operands.empty() || !matcher.Matches(pattern, operands.front())) return std::nullopt;
+    operands.remove_prefix(1);
   }
-  if (matched != operands.size()) return std::nullopt;
+  if (!operands.empty()) return std::nullopt;
   return instruction;
 }
 
