@@ -35,16 +35,6 @@ program(
 )
 
 program(
-    name = "gpu_variants",
-    srcs = ["gpu_variants.cc"],
-    deps = [
-        ":measure",
-        "//kernels/cuda/variants:on_device",
-        "//kernels/cuda/variants:trial",
-    ],
-)
-
-program(
     name = "signing",
     srcs = ["signing.cc"],
     deps = [":measure"],

@@ -1,76 +1,172 @@
-// The cards' benchmarks, each against the cards' own ceiling. docs/gpu.md explains them.
+// Whole keys and signatures on the cards, in memory. docs/gpu.md explains the figures.
+#include <algorithm>
+#include <bit>
+#include <future>
+#include <iostream>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/cpu_limit.h"
+#include "base/stage_time.h"
 #include "bench/measure.h"
-#include "engine/key_layout.h"
+#include "engine/benchmark.h"
+#include "engine/self_test.h"
+#include "engine/signature_plan.h"
 
 namespace keygrove {
 namespace {
 
+enum class Item : uint8_t { kKeys, kSignatures };
+
 struct Case {
+  Item item;
   const char* params;
-  uint64_t keys;
+  uint64_t count;
   int turns;
+  const char* backend = "cuda";
 };
+
+using enum Item;
+constexpr char kLmsH10[] = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4";
+constexpr char kHss[] =
+    "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4,LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4";
 
 constexpr Case kCases[] = {
-    {"XMSS-SHA2_20_256", 1, 5},
-    {"LMS_SHA256_M32_H20/LMOTS_SHA256_N32_W8", 1, 5},
-    {"XMSS-SHA2_10_256", 2500, 3},
-    {"XMSS-SHA2_10_256", 1, 51},
-    {"XMSSMT-SHA2_20/2_256", 1, 51},
-    {"LMS_SHA256_M24_H20/LMOTS_SHA256_N24_W4", 1, 5},
-    {"LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W8", 20000, 3},
-    {"LMS_SHAKE_M32_H20/LMOTS_SHAKE_N32_W4", 1, 3},
-    {"XMSS-SHA2_20_192", 1, 3},
-    {"XMSS-SHA2_20_512", 1, 3},
-    {"XMSS-SHAKE256_20_256", 1, 3},
-    {"LMS_SHA256_M32_H25/LMOTS_SHA256_N32_W8", 1, 1},
+    {kKeys, kLmsH10, 1, 201},
+    {kKeys, kHss, 1, 201},
+    {kKeys, kHss, 1, 201, "auto"},
+    {kKeys, kHss, 1, 51, "cpu"},
+    {kKeys, "XMSS-SHA2_10_256", 1, 201},
+    {kKeys, "XMSSMT-SHA2_20/2_256", 1, 201},
+    {kKeys, "XMSSMT-SHA2_20/2_256", 1, 21, "cpu"},
+    {kKeys, kLmsH10, 12'000, 3},
+    {kKeys, kLmsH10, 12'000, 3, "auto"},
+    {kKeys, kLmsH10, 300, 3, "cpu"},
+    {kKeys, "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4", 300'000, 3},
+    {kKeys, "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W8", 50'000, 3},
+    {kKeys, "XMSS-SHA2_10_256", 3200, 3},
+    {kKeys, "XMSS-SHA2_10_256", 3200, 3, "auto"},
+    {kKeys, "XMSS-SHA2_10_256", 64, 3, "cpu"},
+    {kKeys, "SLH-DSA-SHA2-128s", 30'000, 3},
+    {kKeys, "SLH-DSA-SHA2-128f", 200'000, 3},
+    {kSignatures, "SLH-DSA-SHA2-128f", 1, 201},
+    {kSignatures, "SLH-DSA-SHA2-128f", 40'000, 3},
+    {kSignatures, "SLH-DSA-SHA2-128f", 1500, 3, "cpu"},
+    {kSignatures, "SLH-DSA-SHA2-128s", 1, 201},
+    {kSignatures, "SLH-DSA-SHA2-128s", 4000, 3},
+    {kSignatures, "SLH-DSA-SHA2-128s", 100, 3, "cpu"},
+    {kKeys, "XMSS-SHA2_20_256", 1, 3},
+    {kKeys, "XMSS-SHA2_20_192", 1, 3},
+    {kKeys, "XMSS-SHA2_20_512", 1, 1},
+    {kKeys, "XMSS-SHAKE256_20_256", 1, 1},
+    {kKeys, "LMS_SHA256_M24_H20/LMOTS_SHA256_N24_W4", 1, 3},
+    {kKeys, "LMS_SHA256_M32_H20/LMOTS_SHA256_N32_W8", 1, 3},
+    {kKeys, "LMS_SHAKE_M32_H20/LMOTS_SHAKE_N32_W4", 1, 3},
+    {kKeys, "LMS_SHA256_M32_H25/LMOTS_SHA256_N32_W8", 1, 1},
 };
 
-// The sum over the cards of the best of three runs.
-double Ceiling(const std::vector<const Station*>& cards, const LeafParams& params) {
-  double total = 0;
-  for (const Station* card : cards) {
-    const auto run = [&] { return OrDie(card->device->backend().MeasureCeiling(params)); };
-    total += std::max({run(), run(), run()});
+// Compressions a second of the leaves kernel, on cards that are kept full and wait for no host.
+double KernelRate(const Route& route, const LeafParams& params, uint64_t keys) {
+  const double start = SecondsOn(CLOCK_MONOTONIC);
+  std::vector<std::future<double>> workers;
+  for (const Station* card : route.Members(route.CardsAmong(route.makers))) {
+    const BatchShape shape = card->speed.shape;
+    const int trees = std::cmp_less(keys, shape.keys_abreast) ? 1 : shape.keys_abreast;
+    const uint32_t leaves = std::bit_floor(2 * shape.lanes);
+    const auto keep_full = [=] {
+      double done = 0;
+      for (; SecondsOn(CLOCK_MONOTONIC) < start + 0.3; done += leaves) {
+        CHECK_OK(RunSelfTest(card->device->backend(), params, leaves, trees));
+      }
+      return done;
+    };
+    for (int i = 0; i < card->workers; ++i) {
+      workers.push_back(std::async(std::launch::async, keep_full));
+    }
   }
-  return total;
+  double leaves = 0;
+  for (std::future<double>& worker : workers) leaves += worker.get();
+  return leaves * OtsRulesFor(params).CompressionsPerLeaf(params) /
+         (SecondsOn(CLOCK_MONOTONIC) - start);
+}
+
+// Reports the median turn, and the host's CPU time for each item over all turns.
+void Time(benchmark::State& state, uint64_t count, const Workload& work) {
+  const auto stages_before = StageSeconds();
+  const double cpu_before = SecondsOn(CLOCK_PROCESS_CPUTIME_ID);
+  std::vector<double> seconds;
+  double compressions = 0;
+  for ([[maybe_unused]] auto turn : state) {
+    const double start = SecondsOn(CLOCK_MONOTONIC);
+    compressions = work();
+    seconds.push_back(SecondsOn(CLOCK_MONOTONIC) - start);
+    state.SetIterationTime(seconds.back());
+  }
+  const double median = Figure::Of(seconds).median;
+  state.counters["median_ms"] = 1e3 * median;
+  state.counters["items/s"] = static_cast<double>(count) / median;
+  state.counters["compressions/s"] = compressions / median;
+  const double to_micros = 1e6 / static_cast<double>(count * seconds.size());
+  state.counters["host_us"] = (SecondsOn(CLOCK_PROCESS_CPUTIME_ID) - cpu_before) * to_micros;
+  const auto stages = StageSeconds();
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const double micros = (stages.at(i) - stages_before.at(i)) * to_micros;
+    if (micros > 0) state.counters[absl::StrCat("us_", kStageNames.at(i))] = micros;
+  }
 }
 
 void Measure(benchmark::State& state, Engine& engine, const Case& test) {
-  const ParameterSet params = OrDie(FindParameterSet(test.params));
-  Order warm_up;
-  warm_up.params = params;
-  warm_up.backend = "cuda";
-  const absl::StatusOr<Route> route = engine.RouteFor(warm_up);
-  if (!route.ok()) {
-    state.SkipWithMessage(std::string(route.status().message()));
-    return;
+  Order order;
+  order.params = OrDie(FindParameterSet(test.params));
+  order.backend = test.backend;
+  const Route route = OrDie(engine.RouteFor(order, Wait::kForAllCards));
+  if (test.item == kKeys) {
+    Time(state, test.count, WholeKeys(engine, order.params, test.backend, test.count));
+  } else {
+    const PrivateKey key = OneKey(engine, order.params);
+    const std::vector<MessageDigest> digests = SomeDigests(key, test.count);
+    OrDie(SignOnEngine(engine, key, {digests.front()}, {test.backend}));  // For the self-tests.
+    Time(state, test.count, [&] {
+      OrDie(SignOnEngine(engine, key, digests, {test.backend}));
+      return CompressionsPerSignature(key.params) * static_cast<double>(test.count);
+    });
   }
-  const std::vector<const Station*> cards = route->Members(route->makers);
+  // The others take too little time to fill a card.
+  if (order.backend != "cpu" && state.counters["median_ms"] > 20) {
+    const double kernel = KernelRate(route, order.params.top().leaf, test.count);
+    state.counters["kernel/s"] = kernel;
+    state.counters["of_kernel"] = state.counters["compressions/s"] / kernel;
+  }
+  state.SetLabel(route.stations.back().device->info().description);
+}
 
-  MeasureAgainst(state, "compressions", WholeKeys(engine, params, "cuda", test.keys), "x_openssl",
-                 OpenSslLongBuffer(params.top().leaf.hash));
-  const double rate = state.counters["compressions/s"];
-  const double ceiling = Ceiling(cards, params.top().leaf);
-  state.counters["keys/s"] = rate / CompressionsOf(warm_up);
-  state.counters["ceiling/s"] = ceiling;
-  state.counters["of_ceiling"] = rate / ceiling;
-  state.SetLabel(cards.front()->device->info().description);
+// Prints why, for each card that is not in use.
+bool AllCardsWork(Engine& engine) {
+  bool all = true;
+  for (const Device* device : engine.TestedDevices(std::chrono::minutes(2))) {
+    if (device->info().backend != "cuda" || device->availability().ok()) continue;
+    std::cerr << device->info().name << ": " << device->availability().message() << '\n';
+    all = false;
+  }
+  return all;
 }
 
 }  // namespace
 }  // namespace keygrove
 
 int main(int argc, char** argv) {
+  using namespace keygrove;  // NOLINT(google-build-using-namespace)
   benchmark::Initialize(&argc, argv);
-  keygrove::Engine engine({});
-  for (const keygrove::Case& test : keygrove::kCases) {
-    keygrove::Register(absl::StrCat("gpu/", test.params, "/", test.keys), test.turns,
-                       [&](benchmark::State& state) { keygrove::Measure(state, engine, test); });
+  benchmark::AddCustomContext("cpu", CpuModelName());
+  StartTimingStages();
+  Engine engine({});
+  if (!AllCardsWork(engine)) return 1;
+  for (const Case& test : kCases) {
+    Register(absl::StrCat(test.backend, test.item == kKeys ? "/keys/" : "/signatures/", test.params,
+                          "/", test.count),
+             test.turns, [&](benchmark::State& state) { Measure(state, engine, test); });
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
+  return AllCardsWork(engine) ? 0 : 1;
 }

@@ -88,6 +88,24 @@ Workload BareChains(Backend& backend, const LeafParams& params) {
   };
 }
 
+std::vector<MessageDigest> SomeDigests(const PrivateKey& key, size_t count) {
+  std::vector<MessageDigest> digests(count);
+  for (MessageDigest& digest : digests) {
+    const SecretBytes addrnd = OrDie(SecretBytes::Random(key.params.top().leaf.n));
+    digest =
+        OrDie(DigestToSign(key.params, key.seeds, key.public_key, addrnd.Reveal(), MessageIn({})));
+  }
+  return digests;
+}
+
+double CompressionsPerSignature(const ParameterSet& params) {
+  const uint64_t layer = CompressionsPerTree(params.top());
+  const uint64_t top = layer >> (params.top().height - params.stateless->kept_level);
+  return static_cast<double>(top + (params.levels.size() - 1) * layer +
+                             params.stateless->fors_trees *
+                                 CompressionsPerTree(params.stateless->fors));
+}
+
 PrivateKey OneKey(Engine& engine, const ParameterSet& params) {
   Order order;
   order.params = params;

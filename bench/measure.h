@@ -7,11 +7,13 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
 #include "engine/engine.h"
 #include "kernels/core/backend.h"
+#include "schemes/slhdsa/message.h"
 
 namespace keygrove {
 
@@ -32,6 +34,10 @@ Workload WholeKeys(Engine& engine, const ParameterSet& params, const std::string
                    uint64_t count);
 
 PrivateKey OneKey(Engine& engine, const ParameterSet& params);
+
+// For a stateless key. The count is of what the engine computes: the key has most of the top tree.
+std::vector<MessageDigest> SomeDigests(const PrivateKey& key, size_t count);
+double CompressionsPerSignature(const ParameterSet& params);
 
 template <class T>
 T OrDie(absl::StatusOr<T> result) {

@@ -11,25 +11,6 @@
 namespace keygrove {
 namespace {
 
-std::vector<MessageDigest> SomeDigests(const PrivateKey& key, size_t count) {
-  std::vector<MessageDigest> digests(count);
-  for (MessageDigest& digest : digests) {
-    const SecretBytes addrnd = OrDie(SecretBytes::Random(key.params.top().leaf.n));
-    digest =
-        OrDie(DigestToSign(key.params, key.seeds, key.public_key, addrnd.Reveal(), MessageIn({})));
-  }
-  return digests;
-}
-
-// Only what the engine computes: the key has most of the top tree.
-double CompressionsPerSignature(const ParameterSet& params) {
-  const uint64_t layer = CompressionsPerTree(params.top());
-  const uint64_t top = layer >> (params.top().height - params.stateless->kept_level);
-  return static_cast<double>(top + (params.levels.size() - 1) * layer +
-                             params.stateless->fors_trees *
-                                 CompressionsPerTree(params.stateless->fors));
-}
-
 Workload Signing(Engine& engine, const PrivateKey& key, size_t count, const SigningEffort& effort,
                  double units_each = 1) {
   return [=, &engine, &key] {
@@ -41,11 +22,9 @@ Workload Signing(Engine& engine, const PrivateKey& key, size_t count, const Sign
 Workload Verifying(const PrivateKey& key, const std::vector<Bytes>& signatures, size_t at_once) {
   return [&, at_once] {
     for (size_t first = 0; first < signatures.size(); first += at_once) {
-      std::vector<Signature> parsed(at_once);
-      std::vector<const Signature*> group(at_once);
+      std::vector<StatelessSignature> group(at_once);
       for (size_t i = 0; i < at_once; ++i) {
-        parsed[i] = OrDie(ReadStateless(key.public_key, signatures[first + i], MessageIn({})));
-        group[i] = &parsed[i];
+        group[i] = OrDie(ReadStateless(key.public_key, signatures[first + i], MessageIn({})));
       }
       CHECK_OK(VerifyStateless(FastHasher(), key.public_key, group).back());
     }

@@ -23,7 +23,7 @@ extern "C" int __real_RAND_priv_bytes_ex(OSSL_LIB_CTX*, uint8_t*, size_t, unsign
 extern "C" int __wrap_RAND_priv_bytes_ex(OSSL_LIB_CTX* library, uint8_t* bytes, size_t size,
                                          unsigned strength) {
   const int result = __real_RAND_priv_bytes_ex(library, bytes, size, strength);
-  if (size == fixed_seed_size) std::fill_n(bytes, size, kSeedByte);
+  if (fixed_seed_size > 0 && size % fixed_seed_size == 0) std::fill_n(bytes, size, kSeedByte);
   return result;
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

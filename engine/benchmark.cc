@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "engine/key_layout.h"
 #include "engine/pass.h"
@@ -78,6 +79,14 @@ absl::Status MakeAndDrop(Engine& engine, Order order, const std::function<bool()
     if (cancelled()) return absl::CancelledError("the benchmark was cancelled");
     const Progress progress = generation->Await(ready, absl::Milliseconds(100));
     KG_RETURN_IF_ERROR(progress.status);
+    // As a server does, since one thread cannot wipe small keys as fast as a card makes them.
+    auto keys = generation->TakeKeys(ready, progress.keys_ready - ready);
+    constexpr size_t kKeysInRun = 256;
+    const auto drop = [&](size_t run) {
+      std::ranges::fill(absl::MakeSpan(keys).subspan(run * kKeysInRun, kKeysInRun), nullptr);
+      return absl::OkStatus();
+    };
+    KG_RETURN_IF_ERROR(ParallelFor(Stage::kSeal, keys.size() / kKeysInRun, drop));
     ready = progress.keys_ready;
   }
   return absl::OkStatus();
@@ -85,7 +94,7 @@ absl::Status MakeAndDrop(Engine& engine, Order order, const std::function<bool()
 
 absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase& test) {
   const Order one = OrderOf(test, 1);
-  KG_ASSIGN_OR_RETURN(const Route route, engine.RouteFor(one));
+  KG_ASSIGN_OR_RETURN(const Route route, engine.RouteFor(one, Wait::kForAllCards));
   KG_ASSIGN_OR_RETURN(const Estimate estimate, engine.EstimateFor(one));
   if (estimate.duration > absl::Seconds(kLongestKeySeconds)) {
     return absl::InvalidArgumentError(absl::StrCat(

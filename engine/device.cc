@@ -20,7 +20,7 @@ double SecondsOn(clockid_t clock) {
 }
 
 Device::Device(DeviceInfo info, absl::StatusOr<std::unique_ptr<Backend>> backend, FaultLog log)
-    : info_(std::move(info)), log_(std::move(log)), health_(backend.status()) {
+    : info_(std::move(info)), log_(std::move(log)), health_(Identified(backend.status())) {
   if (backend.ok()) backend_ = *std::move(backend);
 }
 
@@ -29,14 +29,35 @@ absl::Status Device::health() const {
   return health_;
 }
 
-void Device::Retire(const absl::Status& reason) {
+absl::Status Device::availability() const {
+  const std::scoped_lock lock(health_mutex_);
+  return health_.ok() ? absence_ : health_;
+}
+
+void Device::SetAbsence(const absl::Status& reason) {
+  const std::scoped_lock lock(health_mutex_);
+  if (!has_worked_) absence_ = Identified(reason);
+}
+
+void Device::Interrupt() {
+  if (backend_ != nullptr) backend_->Interrupt();
+}
+
+absl::Status Device::Identified(const absl::Status& reason) const {
+  if (reason.ok() || info_.identity.empty()) return reason;
+  return {reason.code(), absl::StrCat(reason.message(), " (", info_.identity, ")")};
+}
+
+void Device::Retire(const absl::Status& cause) {
+  const absl::Status reason = Identified(cause);
   {
     const std::scoped_lock lock(health_mutex_);
     const bool was_healthy = health_.ok();
     if (was_healthy || (absl::IsDataLoss(reason) && !absl::IsDataLoss(health_))) health_ = reason;
     if (!was_healthy) return;
   }
-  if (log_) log_(*this, reason);
+  // An interrupted call is no fault of the device's.
+  if (log_ && !absl::IsCancelled(reason)) log_(*this, reason);
 }
 
 absl::StatusOr<Speed> Device::Prepare(const LeafParams& params) {
@@ -50,11 +71,15 @@ absl::StatusOr<Speed> Device::Prepare(const LeafParams& params) {
         absl::StrCat("it has no kernel for this scheme with ", NameOf(params.hash)));
   }
   absl::StatusOr<Speed> speed = shape.ok() ? Measure(params, *shape) : shape.status();
-  if (speed.ok()) {
-    speeds_[params] = *speed;
-  } else {
+  if (absl::IsAborted(speed.status())) return speed;
+  if (!speed.ok()) {
     Retire(speed.status());
+    return health();
   }
+  speeds_[params] = *speed;
+  const std::scoped_lock health_lock(health_mutex_);
+  has_worked_ = true;
+  absence_ = absl::OkStatus();
   return speed;
 }
 

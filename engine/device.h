@@ -23,6 +23,7 @@ struct DeviceInfo {
   bool is_cpu = true;
   int workers = 1;  // Calls that it serves at once.
   std::string outrun_by = "";
+  std::string identity = "";  // As in BackendOffer.
 };
 
 struct Speed {
@@ -41,26 +42,37 @@ class Device {
   Device(DeviceInfo info, absl::StatusOr<std::unique_ptr<Backend>> backend, FaultLog log);
 
   const DeviceInfo& info() const { return info_; }
+  // An error here is for good.
   absl::Status health() const;
+  // That, or why a card is not yet in use.
+  absl::Status availability() const;
 
   // Only after a successful Prepare.
   Backend& backend() { return *backend_; }
 
-  // Self-tests and measures on first use. Unimplemented if the device lacks the hash; any other
-  // failure retires it.
+  // Self-tests and measures on first use. Unimplemented if the device lacks the hash, and Aborted
+  // for an error that may pass. Any other failure retires it.
   absl::StatusOr<Speed> Prepare(const LeafParams& params);
 
   // Repeats the self-test, and retires the device if it fails.
   bool Retest(const LeafParams& params);
 
+  // For a card that has not yet worked. Prepare's success ends that.
+  void SetAbsence(const absl::Status& reason);
+
+  // As Backend::Interrupt.
+  void Interrupt();
+
   // Takes the device out of use for good. DataLoss marks its earlier results as suspect too.
-  void Retire(const absl::Status& reason);
+  void Retire(const absl::Status& cause);
   bool distrusted() const { return absl::IsDataLoss(health()); }
 
  private:
   absl::StatusOr<Speed> Measure(const LeafParams& params, BatchShape shape);
   absl::StatusOr<double> TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs,
                                       int trees = 1);
+
+  absl::Status Identified(const absl::Status& reason) const;
 
   const DeviceInfo info_;
   const FaultLog log_;
@@ -71,6 +83,8 @@ class Device {
 
   mutable std::mutex health_mutex_;
   absl::Status health_;
+  absl::Status absence_;
+  bool has_worked_ = false;
 };
 
 }  // namespace keygrove

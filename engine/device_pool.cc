@@ -22,8 +22,12 @@ constexpr std::string_view kCudaEmulated = "cuda-emulated";
 // `auto` leaves sleeping cards alone for an order that the CPU finishes sooner than this.
 constexpr double kCardWakeSeconds = 0.5;
 
-// A StationSet has 64 bits, and the CPU takes a few.
-constexpr size_t kMaxCards = 56;
+// A machine with no driver says so well within this, and its orders then keep a small window.
+constexpr std::chrono::milliseconds kMomentForTheSearch(20);
+// The search and a card's waking each have a limit of their own, which ends a wait before this.
+constexpr std::chrono::minutes kLongestWaking(5);
+// For an estimate under `auto`, which can do without the cards.
+constexpr std::chrono::seconds kWaitToMeasure(10);
 
 std::vector<Device*> Pointers(const std::vector<std::unique_ptr<Device>>& devices) {
   std::vector<Device*> pointers(devices.size());
@@ -31,76 +35,9 @@ std::vector<Device*> Pointers(const std::vector<std::unique_ptr<Device>>& device
   return pointers;
 }
 
-void AddMakers(Route& route, const std::vector<Station>& stations) {
-  for (const Station& station : stations) {
-    route.makers |= Only(route.stations.size());
-    route.stations.push_back(station);
-  }
-}
-
-}  // namespace
-
-DeviceSources DeviceSources::CpuOnly() {
-  const auto none = [] { return std::vector<BackendOffer>(); };
-  return {&OfferCpuBackends, none, none};
-}
-
-DevicePool::DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log)
-    : cpu_threads_(cpu_threads), sources_(std::move(sources)), log_(std::move(log)) {
-  const std::string model = CpuModelName();
-  for (BackendOffer& offer : sources_.cpu()) {
-    cpu_.push_back(std::make_unique<Device>(
-        DeviceInfo{offer.name, offer.name, model, /*is_cpu=*/true, cpu_threads, offer.outrun_by},
-        std::move(offer.backend), log_));
-  }
-}
-
-std::vector<Device*> DevicePool::Cards(std::string_view backend) {
-  const std::scoped_lock lock(mutex_);
-  const auto [cards, is_new] = cards_.try_emplace(std::string(backend));
-  if (is_new) {
-    for (BackendOffer& offer : (backend == kCuda ? sources_.cuda : sources_.cuda_emulated)()) {
-      if (cards->second.size() == kMaxCards) break;
-      cards->second.push_back(std::make_unique<Device>(
-          DeviceInfo{cards->first, offer.name, offer.description, /*is_cpu=*/false, offer.streams},
-          std::move(offer.backend), log_));
-      const absl::Status health = cards->second.back()->health();
-      if (log_ && !health.ok() && !absl::IsNotFound(health)) log_(*cards->second.back(), health);
-    }
-  }
-  return Pointers(cards->second);
-}
-
-bool DevicePool::CardsAreAwake() {
-  const std::scoped_lock lock(mutex_);
-  return cards_.contains(kCuda);
-}
-
-void DevicePool::AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf) {
-  route.stations.insert(route.stations.end(), others.begin(), others.end());
-  route.rivals = Only(route.stations.size()) - 1;
-  const std::scoped_lock lock(mutex_);
-  route.race = &races_[leaf];
-}
-
-std::vector<const Device*> DevicePool::TestAll() {
-  // The one kind of leaf that every back end has a kernel for.
-  const LeafParams leaf = FindParameterSet("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4")->top().leaf;
-  std::vector<const Device*> all;
-  for (const std::vector<Device*>& devices : {Pointers(cpu_), Cards(kCuda)}) {
-    for (Device* device : devices) {
-      device->Prepare(leaf).IgnoreError();  // It shows in health().
-      all.push_back(device);
-    }
-  }
-  // Testing the emulator would tie up a card's worth of memory.
-  std::ranges::copy(Cards(kCudaEmulated), std::back_inserter(all));
-  return all;
-}
-
-absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Device*>& devices,
-                                                         const WorkLayout& layout,
-                                                         int cpu_threads) {
+// Those of the CPU's back ends that pass their self-test, fastest first; an error if none does.
+absl::StatusOr<std::vector<Station>> Rank(const std::vector<Device*>& devices,
+                                          const WorkLayout& layout, int cpu_threads) {
   std::vector<Station> stations;
   std::vector<std::string> reasons;
   std::set<std::string> covered;  // Those that work, or that a working one outruns.
@@ -118,7 +55,7 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
     }
     if (speed.ok()) {
       covered.insert(info.name);
-      stations.insert(stations.begin(), {device, *speed, info.is_cpu ? cpu_threads : info.workers});
+      stations.insert(stations.begin(), {device, *speed, cpu_threads});
     } else {
       reasons.insert(reasons.begin(),
                      absl::StrCat(info.name, " is unavailable: ", speed.status().message()));
@@ -129,45 +66,113 @@ absl::StatusOr<std::vector<Station>> DevicePool::Prepare(const std::vector<Devic
   return stations;
 }
 
-absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& layout) {
+CardPool::Roll AddCards(Route& route, CardPool& pool, const WorkLayout& layout,
+                        CardPool::Until until, std::chrono::milliseconds patience) {
+  CardPool::Roll roll = pool.Wake(layout.leaf_kinds(), until, patience);
+  for (const Station& card : roll.ready) route.AddMaker(card);
+  route.cards = &pool;
+  route.cards_are_waking = !roll.is_final;
+  return roll;
+}
+
+}  // namespace
+
+DeviceSources DeviceSources::CpuOnly() { return {&OfferCpuBackends, nullptr, nullptr}; }
+
+DevicePool::DevicePool(int cpu_threads, DeviceSources sources, const Device::FaultLog& log,
+                       const std::function<void()>& on_card_ready)
+    : cpu_threads_(cpu_threads),
+      cuda_(std::string(kCuda), std::move(sources.cuda), log, on_card_ready),
+      emulated_(std::string(kCudaEmulated), std::move(sources.cuda_emulated), log, on_card_ready) {
+  const std::string model = CpuModelName();
+  for (BackendOffer& offer : sources.cpu()) {
+    cpu_.push_back(std::make_unique<Device>(
+        DeviceInfo{offer.name, offer.name, model, /*is_cpu=*/true, cpu_threads, offer.outrun_by},
+        std::move(offer.backend), log));
+  }
+}
+
+void DevicePool::StopWaiting() {
+  cuda_.StopWaiting();
+  emulated_.StopWaiting();
+}
+
+void DevicePool::Close() {
+  cuda_.Close();
+  emulated_.Close();
+}
+
+void DevicePool::AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf) {
+  route.stations.insert(route.stations.end(), others.begin(), others.end());
+  route.rivals = Only(route.stations.size()) - 1;
+  const std::scoped_lock lock(mutex_);
+  route.race = &races_[leaf];
+}
+
+std::vector<const Device*> DevicePool::TestAll(std::chrono::milliseconds patience) {
+  using enum CardPool::Until;
+  // The one kind of leaf that every back end has a kernel for.
+  const LeafParams leaf = FindParameterSet("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4")->top().leaf;
+  std::vector<const Device*> all;
+  for (Device* device : Pointers(cpu_)) {
+    device->Prepare(leaf).IgnoreError();  // It shows in health().
+    all.push_back(device);
+  }
+  std::ranges::copy(cuda_.Wake({leaf}, kAllAreAwake, patience).all, std::back_inserter(all));
+  // Testing the emulator would tie up a card's worth of memory.
+  std::ranges::copy(emulated_.Wake({}, kFound, kLongestWaking).all, std::back_inserter(all));
+  return all;
+}
+
+absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayout& layout) {
   const std::string backend = absl::AsciiStrToLower(order.backend);
+  std::vector<Device*> candidates = Pointers(cpu_);
+  if (backend != "auto" && backend != "cpu") {
+    std::erase_if(candidates, [&](Device* device) { return device->info().backend != backend; });
+  }
+  if (candidates.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
+                     "\"; use auto, cpu, portable, avx2, sha-ni, avx512, avx512-sha, "
+                     "cuda or cuda-emulated"));
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked,
+                      Rank(candidates, layout, route.cpu_threads));
+  route.AddMaker(ranked.front());
+  // A full verification keeps the others for its second opinion.
+  if (ranked.size() > 1 && order.verification != Verification::kFull) {
+    AddRivals(route, absl::MakeSpan(ranked).subspan(1), layout.leaf_kinds().front());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& layout, Wait wait) {
+  using enum CardPool::Until;
+  const std::string backend = absl::AsciiStrToLower(order.backend);
+  const bool for_all = wait == Wait::kForAllCards;
   Route route;
   route.cpu_threads = order.threads > 0 ? std::min(order.threads, cpu_threads_) : cpu_threads_;
-  const auto prepare = [&](const std::vector<Device*>& devices) {
-    return Prepare(devices, layout, route.cpu_threads);
-  };
   if (backend == kCuda || backend == kCudaEmulated) {
-    KG_ASSIGN_OR_RETURN(const std::vector<Station> cards, prepare(Cards(backend)));
-    AddMakers(route, cards);
+    const CardPool::Roll roll = AddCards(route, backend == kCuda ? cuda_ : emulated_, layout,
+                                         for_all ? kAllAreAwake : kOneIsReady, kLongestWaking);
+    if (roll.ready.empty()) return absl::UnavailableError(absl::StrJoin(roll.reasons, "; "));
   } else {
-    std::vector<Device*> candidates = Pointers(cpu_);
-    if (backend != "auto" && backend != "cpu") {
-      std::erase_if(candidates, [&](Device* device) { return device->info().backend != backend; });
-    }
-    if (candidates.empty()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
-                       "\"; use auto, cpu, portable, avx2, sha-ni, avx512, avx512-sha, "
-                       "cuda or cuda-emulated"));
-    }
-    KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked, prepare(candidates));
-    AddMakers(route, {ranked.front()});
-    // A full verification keeps the others for its second opinion.
-    if (ranked.size() > 1 && order.verification != Verification::kFull) {
-      AddRivals(route, absl::MakeSpan(ranked).subspan(1), layout.leaf_kinds().front());
-    }
+    KG_RETURN_IF_ERROR(AddCpu(route, order, layout));
   }
 
+  const bool is_first = !cuda_.was_asked();
   if (backend == "auto" &&
-      (CardsAreAwake() || WorkOf(order, layout) * Passes(order) >
-                              kCardWakeSeconds * route.LeavesPerSecond(route.makers))) {
-    AddMakers(route, prepare(Cards(kCuda)).value_or(std::vector<Station>()));
+      (!is_first || WorkOf(order, layout) * Passes(order) >
+                        kCardWakeSeconds * route.LeavesPerSecond(route.makers))) {
+    const auto moment = is_first ? kMomentForTheSearch : std::chrono::milliseconds(0);
+    AddCards(route, cuda_, layout, for_all ? kAllAreAwake : kFound,
+             for_all ? kWaitToMeasure : moment);
   }
 
   if (order.verification == Verification::kFull) {
     std::vector<Device*> others = Pointers(cpu_);
     std::erase(others, route.stations.front().device);
-    if (const auto ranked = prepare(others); ranked.ok()) {
+    if (const auto ranked = Rank(others, layout, route.cpu_threads); ranked.ok()) {
       route.stations.push_back(ranked->front());
     }
   }

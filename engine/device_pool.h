@@ -1,15 +1,15 @@
 // The machine's devices, and the choice among them for an order.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/card_pool.h"
 #include "engine/device.h"
 #include "engine/key_layout.h"
 #include "engine/order.h"
@@ -25,41 +25,44 @@ struct DeviceSources {
   static DeviceSources ThisMachine();
   static DeviceSources CpuOnly();
 
-  std::function<std::vector<BackendOffer>()> cpu;
-  std::function<std::vector<BackendOffer>()> cuda;
-  std::function<std::vector<BackendOffer>()> cuda_emulated;
+  OfferSource cpu;
+  // These may be null, and may never return. So they must own all that they touch.
+  OfferSource cuda;
+  OfferSource cuda_emulated;
 };
+
+// Whether a route waits for all cards, as a measurement must, or for as few as the order can do
+// with.
+enum class Wait : uint8_t { kForFewest, kForAllCards };
 
 // Thread-safe.
 class DevicePool {
  public:
-  DevicePool(int cpu_threads, DeviceSources sources, Device::FaultLog log);
+  // `on_card_ready` is as in CardPool.
+  DevicePool(int cpu_threads, DeviceSources sources, const Device::FaultLog& log,
+             const std::function<void()>& on_card_ready);
 
-  // All devices, available or not; the real ones after a self-test.
-  std::vector<const Device*> TestAll();
+  // All devices, available or not; the real ones after a self-test, if that is over in time.
+  std::vector<const Device*> TestAll(std::chrono::milliseconds patience);
 
   // A back end named outright is used or refused with Unavailable, never swapped.
-  absl::StatusOr<Route> Choose(const Order& order, const WorkLayout& layout);
+  absl::StatusOr<Route> Choose(const Order& order, const WorkLayout& layout, Wait wait);
+
+  // As in CardPool.
+  void StopWaiting();
+  void Close();
 
  private:
-  // Waking a GPU driver takes a good part of a second, so cards are looked for on first need.
-  std::vector<Device*> Cards(std::string_view backend);
-  bool CardsAreAwake();
-
+  absl::Status AddCpu(Route& route, const Order& order, const WorkLayout& layout);
   // Lets the other CPU back ends compete with the route's only station.
   void AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf);
 
-  // Those that pass their self-test, fastest first; an error if none does.
-  static absl::StatusOr<std::vector<Station>> Prepare(const std::vector<Device*>& devices,
-                                                      const WorkLayout& layout, int cpu_threads);
-
   const int cpu_threads_;
-  const DeviceSources sources_;
-  const Device::FaultLog log_;
   std::vector<std::unique_ptr<Device>> cpu_;
+  CardPool cuda_;
+  CardPool emulated_;
 
   std::mutex mutex_;
-  std::map<std::string, std::vector<std::unique_ptr<Device>>, std::less<>> cards_;
   std::map<LeafParams, Race> races_;
 };
 

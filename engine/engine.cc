@@ -17,9 +17,6 @@
 namespace keygrove {
 namespace {
 
-// How often an idle worker looks for a batch that another device is late with.
-constexpr std::chrono::milliseconds kIdlePoll(20);
-
 // The plain scheme computes each tree's sample, and a leaf's worth for each link between trees.
 double CheckSeconds(const KeyLayout& layout) {
   const TreeSpec tree = SelfTestTree(layout.leaf_kinds().front());
@@ -37,7 +34,7 @@ double CheckSeconds(const KeyLayout& layout) {
 std::vector<std::shared_ptr<const GeneratedKey>> KeysAmong(const OrderState::Products& products) {
   std::vector<std::shared_ptr<const GeneratedKey>> keys;
   keys.reserve(products.size());
-  for (const std::shared_ptr<const Product>& product : products) {
+  for (const std::shared_ptr<Product>& product : products) {
     keys.emplace_back(product, &std::get<GeneratedKey>(*product));
   }
   return keys;
@@ -47,7 +44,12 @@ std::vector<std::shared_ptr<const GeneratedKey>> KeysAmong(const OrderState::Pro
 
 Engine::Engine(EngineOptions options)
     : threads_(options.threads > 0 ? options.threads : UsableCpuCount()),
-      devices_(threads_, std::move(options.sources), std::move(options.fault_log)) {
+      devices_(threads_, std::move(options.sources), options.fault_log,
+               [this] {
+                 const std::scoped_lock lock(mutex_);
+                 for (const std::shared_ptr<OrderState>& order : orders_) LetCardsJoin(*order);
+               }),
+      idle_(std::make_unique<Dormitory>()) {
   // One parallel region lasts as long as the engine, so no thread waits at a barrier between jobs.
   workers_.emplace(nullptr, [this] {
 #pragma omp parallel num_threads(threads_)
@@ -61,8 +63,9 @@ Engine::~Engine() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
+    idle_->WakeAll();
   }
-  work_may_exist_.notify_all();
+  devices_.Close();
   for (auto& [card, worker] : workers_) worker.join();
 }
 
@@ -72,34 +75,52 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
 }
 
 absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(std::unique_ptr<const Work> work) {
-  KG_ASSIGN_OR_RETURN(Route route, devices_.Choose(work->order(), work->layout()));
+  KG_ASSIGN_OR_RETURN(Route route,
+                      devices_.Choose(work->order(), work->layout(), Wait::kForFewest));
   auto state = std::make_shared<OrderState>(std::move(work), std::move(route));
 
   const std::scoped_lock lock(mutex_);
   for (const Station& station : state->route().stations) {
-    Device* card = station.device;
-    while (!card->info().is_cpu && std::cmp_less(workers_.count(card), card->info().workers)) {
-      try {
-        workers_.emplace(card, [this, card] { Serve(card); });
-      } catch (const std::system_error&) {
-        return absl::ResourceExhaustedError("no thread can be started for a card");
-      }
+    if (!station.device->info().is_cpu && !StartWorkers(*station.device)) {
+      return absl::ResourceExhaustedError("no thread can be started for a card");
     }
   }
   orders_.push_front(state);
-  work_may_exist_.notify_all();
+  LetCardsJoin(*state);  // One may have woken since the route was chosen.
+  idle_->WakeFor(*state);
   return std::make_unique<Generation>(*this, std::move(state));
 }
 
-absl::StatusOr<Route> Engine::RouteFor(const Order& order) {
+bool Engine::StartWorkers(Device& card) {
+  try {
+    while (std::cmp_less(workers_.count(&card), card.info().workers)) {
+      workers_.emplace(&card, [this, &card] { Serve(&card); });
+    }
+    return true;
+  } catch (const std::system_error&) {
+    return workers_.contains(&card);
+  }
+}
+
+void Engine::LetCardsJoin(OrderState& order) {
+  const CardPool* pool = order.route().cards;
+  if (stopping_ || pool == nullptr) return;
+  const size_t before = order.route().stations.size();
+  for (const Station& card : pool->RollFor(order.layout().leaf_kinds()).ready) {
+    if (StartWorkers(*card.device)) order.Join(card);
+  }
+  if (order.route().stations.size() > before) idle_->WakeAll();
+}
+
+absl::StatusOr<Route> Engine::RouteFor(const Order& order, Wait wait) {
   KG_RETURN_IF_ERROR(Validate(order));
-  return devices_.Choose(order, KeyLayout(order));
+  return devices_.Choose(order, KeyLayout(order), wait);
 }
 
 absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
   KG_RETURN_IF_ERROR(Validate(order));
   const KeyLayout layout(order);
-  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout));
+  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout, Wait::kForAllCards));
   Estimate estimate = {.duration = {}, .devices = {}, .threads = route.cpu_threads};
   for (const Station* station : route.Members(route.makers)) {
     estimate.devices.push_back(station->device->info().name);
@@ -116,7 +137,12 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
     seconds += leaves / route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));
   }
   const uint64_t checks_per_thread = (order.count + estimate.threads - 1) / estimate.threads;
-  seconds += CheckSeconds(layout) * static_cast<double>(checks_per_thread);
+  const double checks = CheckSeconds(layout) * static_cast<double>(checks_per_thread);
+  // Cards' keys are checked in lanes, and while the cards go on.
+  constexpr double kShareInLanes = 0.2;
+  const bool in_lanes =
+      route.CardsAmong(route.makers) != 0 && order.verification == Verification::kSample;
+  seconds = in_lanes ? std::max(seconds, kShareInLanes * checks) : seconds + checks;
   estimate.duration = absl::Seconds(seconds);
   return estimate;
 }
@@ -125,11 +151,11 @@ void Engine::Serve(Device* card) {
   // Made now, because there will be no memory for it when it is needed.
   const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
   std::unique_lock lock(mutex_);
-  Worker worker(card, lock, work_may_exist_);
+  Worker worker(card, lock, *idle_);
   while (!stopping_) {
     orders_.remove_if([](const auto& order) { return order->ended(); });
     bool worked = false;
-    bool batches_out = false;
+    bool must_watch = false;
     for (size_t turns = orders_.size(); turns > 0 && !worked; --turns) {
       const std::shared_ptr<OrderState> order = orders_.front();
       orders_.splice(orders_.end(), orders_, orders_.begin());
@@ -141,15 +167,9 @@ void Engine::Serve(Device* card) {
         order->keys_changed().notify_all();
         worked = true;
       }
-      batches_out = batches_out || order->has_batches_out();
+      must_watch = must_watch || (!order->ended() && order->needs_watching());
     }
-    if (worked) {
-      work_may_exist_.notify_all();
-    } else if (batches_out) {
-      work_may_exist_.wait_for(lock, kIdlePoll);
-    } else {
-      work_may_exist_.wait(lock);
-    }
+    if (!worked) idle_->Sleep(card, must_watch, lock);
   }
 }
 
@@ -184,34 +204,32 @@ Progress Generation::AwaitSeveral(uint64_t first, uint64_t most, absl::Duration 
 }
 
 std::vector<std::shared_ptr<const GeneratedKey>> Generation::Keys(uint64_t first, size_t most) {
-  return KeysAmong(Ready(first, most));
+  const std::scoped_lock lock(engine_.mutex_);
+  return KeysAmong(state_->ReadyKeys(first, most));
 }
 
 std::vector<std::shared_ptr<const GeneratedKey>> Generation::TakeKeys(uint64_t first, size_t most) {
-  std::unique_lock lock(engine_.mutex_);
-  const OrderState::Products taken = state_->Forget(first, first + most);
-  lock.unlock();
-  return KeysAmong(taken);
+  return KeysAmong(Take(first, most));
 }
 
-std::vector<Bytes> Generation::Signatures(uint64_t first, size_t most) {
+std::vector<Bytes> Generation::TakeSignatures(uint64_t first, size_t most) {
   std::vector<Bytes> signatures;
-  for (const std::shared_ptr<const Product>& product : Ready(first, most)) {
-    signatures.push_back(std::get<Bytes>(*product));
+  for (const std::shared_ptr<Product>& product : Take(first, most)) {
+    signatures.push_back(std::get<Bytes>(std::move(*product)));
   }
   return signatures;
 }
 
-std::vector<std::shared_ptr<const Product>> Generation::Ready(uint64_t first, size_t most) {
+std::vector<std::shared_ptr<Product>> Generation::Take(uint64_t first, size_t most) {
   const std::scoped_lock lock(engine_.mutex_);
-  return state_->ReadyKeys(first, most);
+  return state_->Forget(first, first + most);
 }
 
 void Generation::Release(uint64_t count) {
   std::unique_lock lock(engine_.mutex_);
   const OrderState::Products released = state_->Release(count);
+  engine_.idle_->WakeFor(*state_);
   lock.unlock();
-  engine_.work_may_exist_.notify_all();
 }
 
 void Generation::Cancel() {

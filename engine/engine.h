@@ -2,7 +2,7 @@
 // the cards.
 #pragma once
 
-#include <condition_variable>
+#include <chrono>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -20,6 +20,7 @@
 
 namespace keygrove {
 
+class Dormitory;
 class Generation;
 class OrderState;
 
@@ -49,21 +50,31 @@ class Engine {
   absl::StatusOr<Estimate> EstimateFor(const Order& order);
 
   // The devices that would make the order's keys.
-  absl::StatusOr<Route> RouteFor(const Order& order);
+  absl::StatusOr<Route> RouteFor(const Order& order, Wait wait = Wait::kForFewest);
 
-  std::vector<const Device*> TestedDevices() { return devices_.TestAll(); }
+  // Waits for the cards' self-tests, but no longer than `patience`.
+  std::vector<const Device*> TestedDevices(
+      std::chrono::milliseconds patience = std::chrono::seconds(10)) {
+    return devices_.TestAll(patience);
+  }
+
+  // Before a stop: from now on no caller waits for a card to wake.
+  void StopWaitingForCards() { devices_.StopWaiting(); }
 
  private:
   friend class Generation;
 
   // `card` is null for a CPU thread.
   void Serve(Device* card);
+  // These two need the lock.
+  bool StartWorkers(Device& card);
+  void LetCardsJoin(OrderState& order);
 
   const int threads_;
   DevicePool devices_;
 
   std::mutex mutex_;
-  std::condition_variable work_may_exist_;
+  const std::unique_ptr<Dormitory> idle_;
   std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
   bool stopping_ = false;
 
@@ -87,8 +98,8 @@ class Generation {
   std::vector<std::shared_ptr<const GeneratedKey>> Keys(uint64_t first, size_t most);
   // The same, but the caller gets the only copy. They fill the window until they are released.
   std::vector<std::shared_ptr<const GeneratedKey>> TakeKeys(uint64_t first, size_t most);
-  // Where the items are signatures.
-  std::vector<Bytes> Signatures(uint64_t first, size_t most);
+  // The same where the items are signatures.
+  std::vector<Bytes> TakeSignatures(uint64_t first, size_t most);
 
   // Forgets the ready keys below index `count`.
   void Release(uint64_t count);
@@ -97,7 +108,7 @@ class Generation {
   void Cancel();
 
  private:
-  std::vector<std::shared_ptr<const Product>> Ready(uint64_t first, size_t most);
+  std::vector<std::shared_ptr<Product>> Take(uint64_t first, size_t most);
 
   Engine& engine_;
   const std::shared_ptr<OrderState> state_;

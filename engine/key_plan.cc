@@ -1,10 +1,13 @@
 #include "engine/key_plan.h"
 
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "base/status_macros.h"
 #include "engine/key_layout.h"
 #include "engine/sample_check.h"
+#include "kernels/cpu/hasher.h"
 #include "schemes/forward_secure.h"
 #include "schemes/signing.h"
 #include "schemes/table.h"
@@ -12,47 +15,110 @@
 namespace keygrove {
 namespace {
 
+// The plain scheme samples the first key of an order, and one in so many after it.
+constexpr uint64_t kKeysForEachPlainSample = 64;
+
+NodeMap NodesOf(const TreeRun& run, absl::Span<const NodeId> ids) {
+  NodeMap nodes;
+  for (const NodeId id : ids) nodes.emplace_hint(nodes.end(), id, run.node(id));
+  return nodes;
+}
+
 class KeyPlan final : public WorkItem {
  public:
-  KeyPlan(const Order& order, const KeyLayout& layout, SecretBytes seeds)
-      : order_(order), layout_(layout), seeds_(std::move(seeds)) {}
-
-  absl::Status PlanTrees() {
+  // `lots` has one for each sampled leaf.
+  KeyPlan(const Order& order, const KeyLayout& layout, uint64_t index, SecretBytes seeds,
+          absl::Span<const LeafIndex> lots)
+      : order_(order),
+        layout_(layout),
+        index_(index),
+        seeds_(std::move(seeds)),
+        sample_size_(lots.size()),
+        early_(index == 0 ? sample_size_ : 0) {
+    trees_.reserve(layout_.trees().size());
     for (const KeyLayout::Tree& tree : layout_.trees()) {
-      KG_ASSIGN_OR_RETURN(SampleCheck check, SampleCheck::Draw(tree.params, tree.first_leaves));
+      const SampleCheck& check = checks_.emplace_back(tree.params, lots, tree.first_leaves);
+      lots.remove_prefix(check.leaves().size());
       std::vector<NodeId> wanted = tree.wanted;
       check.AddWantedNodes(wanted);
-      checks_.push_back(std::move(check));
       trees_.emplace_back(is_forward_secure()
                               ? WithCheckpoints(FirstTree(tree.route.size()))
                               : std::move(TreesAt(order_.params, seeds_, tree.route).back()),
                           std::move(wanted));
     }
-    return absl::OkStatus();
   }
 
-  const std::deque<TreePlan>& trees() const override { return trees_; }
+  absl::Span<const TreePlan> trees() const override { return trees_; }
 
-  absl::StatusOr<Product> CheckAndAssemble(absl::Span<const TreeRun> runs) const override {
+  // Later keys are checked while the card is on those that follow them.
+  size_t early_checks() const override { return early_.size(); }
+  void RunEarlyCheck(size_t number) const override {
+    EarlySample& sample = early_[number];
+    std::call_once(sample.once, [&] { sample.value = PlainSample(number); });
+  }
+
+  // Another back end's sample says nothing against a fault in the templates that the two share. The
+  // plain ones among an order's keys do.
+  bool MaySampleInLanes() const {
+    return index_ % kKeysForEachPlainSample != 0 && order_.verification == Verification::kSample &&
+           HasFlatSeeds(order_.params.top().leaf);
+  }
+
+  // Calls `visit` for each sampled leaf, tree by tree.
+  void ListSample(absl::FunctionRef<void(const TreeLeaf&)> visit) const {
     for (size_t i = 0; i < trees_.size(); ++i) {
-      // The check runs the generator again, so that it covers the checkpoints too.
-      KG_RETURN_IF_ERROR(is_forward_secure() ? checks_[i].Run(FirstTree(i), runs[i].nodes())
-                                             : checks_[i].Run(trees_[i].spec(), runs[i].nodes()));
+      for (const LeafIndex leaf : checks_[i].leaves()) visit({&trees_[i].spec(), leaf});
     }
+  }
+
+  std::vector<Node> PlainSample() const {
+    std::vector<Node> values(sample_size_);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!early_.empty()) RunEarlyCheck(i);
+      values[i] = early_.empty() ? PlainSample(i) : early_[i].value;
+    }
+    return values;
+  }
+
+  // `sample` has the values of ListSample's leaves.
+  absl::StatusOr<Product> CheckAndAssemble(const FinishedItem& item,
+                                           absl::Span<const Node> sample) const {
+    const absl::Span<const TreeRun> runs = item.runs;
+    for (size_t i = 0; i < trees_.size(); ++i) {
+      KG_RETURN_IF_ERROR(checks_[i].Run(trees_[i].spec(), sample,
+                                        [&](NodeId id) -> auto& { return runs[i].node(id); }));
+      sample.remove_prefix(checks_[i].leaves().size());
+    }
+    const bool links_in_lanes = item.is_by_cards && order_.verification == Verification::kSample;
+    const Hasher& linker = links_in_lanes ? FastHasher() : PlainHasher();
     GeneratedKey key;
     for (const KeyLayout::Sector& sector : layout_.sectors()) {
       PrivateKey& part = key.sectors.emplace_back(WithoutState(sector.range, runs.front()));
       KG_RETURN_IF_ERROR(order_.params.stateless ? AddKeptNodes(runs.front(), part)
-                                                 : AddState(sector, runs, part));
+                                                 : AddState(linker, sector, runs, part));
     }
     for (size_t level = 0; level < order_.extra_nodes.size(); ++level) {
       const TreeRun& run = runs[layout_.sectors().front().current[level]];
-      key.extra_nodes.push_back(PickNodes(run.nodes(), order_.extra_nodes[level]));
+      key.extra_nodes.push_back(NodesOf(run, order_.extra_nodes[level]));
     }
     return key;
   }
 
  private:
+  struct EarlySample {
+    std::once_flag once;
+    Node value;
+  };
+
+  Node PlainSample(size_t number) const {
+    size_t tree = 0;
+    while (number >= checks_[tree].leaves().size()) number -= checks_[tree++].leaves().size();
+    const NodeId leaf = {0, checks_[tree].leaves()[number]};
+    // It runs the generator again, so that the sample covers the checkpoints too.
+    if (is_forward_secure()) return PlainSubtree(FirstTree(tree), leaf);
+    return PlainSubtree(trees_[tree].spec(), leaf);
+  }
+
   // Such a key starts at its first index, so it has one tree on each level.
   bool is_forward_secure() const { return RowOf(order_.params).is_forward_secure; }
   TreeSpec FirstTree(size_t level) const { return FirstTreeOfLayer(order_.params, seeds_, level); }
@@ -61,64 +127,115 @@ class KeyPlan final : public WorkItem {
     const ParameterSet& params = order_.params;
     const PublicKey public_key = {params.top(), params.levels.size(),
                                   trees_.front().spec().public_seed,
-                                  top.nodes().at(RootOf(params.top()))};
+                                  top.node(RootOf(params.top()))};
     return {params,        SecretBytes(seeds_.Reveal()), public_key, range, range.first, {},
             order_.profile};
   }
 
   static absl::Status AddKeptNodes(const TreeRun& top, PrivateKey& key) {
-    for (const NodeId id : KeptIds(key.params)) key.kept_nodes.push_back(top.nodes().at(id));
+    for (const NodeId id : KeptIds(key.params)) key.kept_nodes.push_back(top.node(id));
     if (UpperLevels(key).has_value()) return absl::OkStatus();
     return absl::DataLossError("the nodes that it keeps do not lead to the root");
   }
 
-  absl::Status AddState(const KeyLayout::Sector& sector, absl::Span<const TreeRun> runs,
-                        PrivateKey& key) const {
+  absl::Status AddState(const Hasher& linker, const KeyLayout::Sector& sector,
+                        absl::Span<const TreeRun> runs, PrivateKey& key) const {
     const std::vector<LeafIndex> leaves = LeavesAt(key.params, key.next_index);
     for (size_t level = 0; level < sector.current.size(); ++level) {
       const int k = BdsK(order_, level);
       const auto state_at = [&](size_t tree, LeafIndex leaf) {
-        return PickNodes(runs[tree].nodes(), BdsLayout(key.params.levels[level].height, k, leaf));
+        return NodesOf(runs[tree], BdsLayout(key.params.levels[level].height, k, leaf));
       };
       LevelState& state = key.levels.emplace_back();
       state.bds = {k, state_at(sector.current[level], leaves[level]), {}};
       if (const auto following = sector.following[level]) state.following = state_at(*following, 0);
     }
-    const absl::Status linked = is_forward_secure() ? StartForwardSecureKey(PlainHasher(), key)
-                                                    : LinkTrees(PlainHasher(), key, 0);
+    const absl::Status linked =
+        is_forward_secure() ? StartForwardSecureKey(linker, key) : LinkTrees(linker, key, 0);
     if (linked.ok()) return absl::OkStatus();
     return absl::DataLossError("the signature that links two trees is invalid");
   }
 
   const Order& order_;
   const KeyLayout& layout_;
+  const uint64_t index_;
   SecretBytes seeds_;
-  std::deque<TreePlan> trees_;
-  std::vector<SampleCheck> checks_;
+  const size_t sample_size_;
+  std::vector<TreePlan> trees_;
+  absl::InlinedVector<SampleCheck, 1> checks_;
+  mutable std::vector<EarlySample> early_;
 };
 
 class KeyWork final : public Work {
  public:
-  explicit KeyWork(Order order) : order_(std::move(order)), layout_(order_) {}
+  explicit KeyWork(Order order) : order_(std::move(order)), layout_(order_) {
+    for (const KeyLayout::Tree& tree : layout_.trees()) sample_size_ += SampleSize(tree.params);
+  }
 
   const Order& order() const override { return order_; }
   const WorkLayout& layout() const override { return layout_; }
   std::string_view noun() const override { return "key"; }
 
-  absl::StatusOr<std::shared_ptr<const WorkItem>> Open(uint64_t /*index*/) const override {
+  // One draw serves them all, since each takes locks that all threads share.
+  absl::StatusOr<Items> Open(uint64_t first, size_t count) const override {
     const TreeParams& top = order_.params.top();
-    KG_ASSIGN_OR_RETURN(SecretBytes seeds,
-                        order_.seeds.has_value()
-                            ? SecretBytes(order_.seeds->Reveal())
-                            : SecretBytes::Random(TreeRulesFor(top).SeedSize(top)));
-    auto plan = std::make_shared<KeyPlan>(order_, layout_, std::move(seeds));
-    KG_RETURN_IF_ERROR(plan->PlanTrees());
-    return plan;
+    const size_t seed_size = TreeRulesFor(top).SeedSize(top);
+    KG_ASSIGN_OR_RETURN(const SecretBytes seeds, order_.seeds.has_value()
+                                                     ? SecretBytes(order_.seeds->Reveal())
+                                                     : SecretBytes::Random(count * seed_size));
+    KG_ASSIGN_OR_RETURN(const std::vector<LeafIndex> lots, DrawLots(count * sample_size_));
+    Items items(count);
+    for (size_t i = 0; i < count; ++i) {
+      items[i] = std::make_shared<KeyPlan>(
+          order_, layout_, first + i, SecretBytes(seeds.Reveal().subspan(i * seed_size, seed_size)),
+          absl::MakeSpan(lots).subspan(i * sample_size_, sample_size_));
+    }
+    return items;
+  }
+
+  std::vector<absl::StatusOr<Product>> CheckAndAssemble(
+      absl::Span<const FinishedItem> items) const override {
+    std::map<LeafParams, std::vector<TreeLeaf>> leaves;
+    for (const FinishedItem& item : items) {
+      if (!IsSampledInLanes(item)) continue;
+      PlanOf(item).ListSample(
+          [&](const TreeLeaf& leaf) { leaves[leaf.tree->params.leaf].push_back(leaf); });
+    }
+    // Reversed, so that the second walk through the same leaves takes them from the back.
+    std::map<LeafParams, std::vector<Node>> values;
+    for (const auto& [kind, some] : leaves) {
+      std::ranges::reverse(values[kind] = FastHasher().LeavesOfTrees(some));
+    }
+    std::vector<absl::StatusOr<Product>> keys;
+    keys.reserve(items.size());
+    std::vector<Node> sample;
+    for (const FinishedItem& item : items) {
+      if (IsSampledInLanes(item)) {
+        sample.clear();
+        PlanOf(item).ListSample([&](const TreeLeaf& leaf) {
+          std::vector<Node>& left = values.at(leaf.tree->params.leaf);
+          sample.push_back(left.back());
+          left.pop_back();
+        });
+      } else {
+        sample = PlanOf(item).PlainSample();
+      }
+      keys.push_back(PlanOf(item).CheckAndAssemble(item, sample));
+    }
+    return keys;
   }
 
  private:
+  static const KeyPlan& PlanOf(const FinishedItem& item) {
+    return static_cast<const KeyPlan&>(*item.item);
+  }
+  static bool IsSampledInLanes(const FinishedItem& item) {
+    return item.is_by_cards && PlanOf(item).MaySampleInLanes();
+  }
+
   const Order order_;
   const KeyLayout layout_;
+  size_t sample_size_ = 0;  // Of one key.
 };
 
 }  // namespace

@@ -10,7 +10,9 @@ Pass::Pass(uint64_t index, std::shared_ptr<const WorkItem> plan, StationSet allo
     : index(index), plan(std::move(plan)), first(std::move(first)), allowed(allowed) {
   // Starting one leaf later changes every job's bounds and moves every leaf to another lane.
   const LeafIndex skipped = this->first ? 1 : 0;
+  runs.reserve(this->plan->trees().size());
   for (const TreePlan& tree : this->plan->trees()) runs.emplace_back(tree, skipped);
+  missing_leaves = untaken_leaves();
 }
 
 uint64_t Pass::untaken_leaves() const {
@@ -18,8 +20,6 @@ uint64_t Pass::untaken_leaves() const {
   for (const TreeRun& run : runs) leaves += run.untaken_leaves();
   return leaves;
 }
-
-bool Pass::done() const { return std::ranges::all_of(runs, &TreeRun::done); }
 
 StationSet Pass::credited() const {
   const auto most =
@@ -31,11 +31,8 @@ StationSet Pass::credited() const {
   return set;
 }
 
-absl::StatusOr<Product> Pass::CheckAndAssemble() const {
-  if (first && !std::ranges::equal(runs, first->runs, {}, &TreeRun::nodes, &TreeRun::nodes)) {
-    return absl::DataLossError("two computations of one tree differ");
-  }
-  return plan->CheckAndAssemble(runs);
+bool Pass::AgreesWithFirst() const {
+  return !first || std::ranges::equal(runs, first->runs, {}, &TreeRun::nodes, &TreeRun::nodes);
 }
 
 }  // namespace keygrove

@@ -24,7 +24,6 @@ struct Pass {
        std::shared_ptr<const Pass> first);
 
   uint64_t untaken_leaves() const;
-  bool done() const;
 
   // The stations whose results are in this pass or in the first.
   StationSet contributors() const { return used | (first ? first->used : 0); }
@@ -32,8 +31,8 @@ struct Pass {
   // The cards that it used, and the CPU back end that did the most.
   StationSet credited() const;
 
-  // The check before release, for a pass that is done. DataLoss means a wrong result.
-  absl::StatusOr<Product> CheckAndAssemble() const;
+  // For a pass that is done. True of a first one.
+  bool AgreesWithFirst() const;
 
   uint64_t index;
   std::shared_ptr<const WorkItem> plan;
@@ -42,6 +41,7 @@ struct Pass {
   std::mutex merging;  // For the merging side of its runs.
   StationSet allowed;
   StationSet used = 0;
+  uint64_t missing_leaves = 0;
   std::map<size_t, uint64_t> cpu_leaves;  // By station.
 };
 
@@ -51,12 +51,20 @@ using PassQueue = std::list<std::shared_ptr<Pass>>;
 struct Opening {
   uint64_t first = 0;
   uint64_t count = 0;
+  StationSet allowed = 0;
 };
 
-// A pass that is done, and what its check has found.
-struct Check {
-  std::shared_ptr<const Pass> pass;
-  absl::StatusOr<std::shared_ptr<const Product>> product;
+// One of WorkItem::early_checks.
+struct EarlyCheck {
+  std::shared_ptr<const WorkItem> item;
+  size_t number = 0;
+};
+
+// Passes that are done, and what their checks have found.
+struct Checks {
+  std::shared_ptr<const Route> route;  // As it was then. Cards may join later.
+  std::vector<std::shared_ptr<const Pass>> passes;
+  std::vector<absl::StatusOr<std::shared_ptr<Product>>> products;
 };
 
 // Jobs for one call to one back end.
@@ -69,6 +77,7 @@ struct Batch {
   };
 
   size_t station = 0;
+  Device* device = nullptr;  // That station's.
   LeafParams params;
   double weight = 1;            // Of one of its leaves, as WorkLayout counts work.
   std::vector<Source> sources;  // One for each job.

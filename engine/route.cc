@@ -2,6 +2,15 @@
 
 namespace keygrove {
 
+void Route::AddMaker(const Station& station) {
+  makers |= Only(stations.size());
+  stations.push_back(station);
+}
+
+StationSet Route::CardsAmong(StationSet set) const {
+  return Filter(set, [](const Station& station) { return !station.device->info().is_cpu; });
+}
+
 std::vector<const Station*> Route::Members(StationSet set) const {
   std::vector<const Station*> members;
   for (size_t i = 0; i < stations.size(); ++i) {

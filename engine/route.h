@@ -9,6 +9,7 @@
 
 namespace keygrove {
 
+class CardPool;
 class Race;
 
 // A device that has passed its self-test for the order's parameters.
@@ -45,6 +46,13 @@ struct Route {
   // CPU back ends, the maker among them. Whichever leads the race takes that maker's batches.
   StationSet rivals = 0;
   Race* race = nullptr;
+
+  // Cards that wake later join the makers. Null if none may.
+  CardPool* cards = nullptr;
+  bool cards_are_waking = false;
+
+  void AddMaker(const Station& station);
+  StationSet CardsAmong(StationSet set) const;
 
   // The members of `set` for which `test(station)` holds.
   template <class Test>

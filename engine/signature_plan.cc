@@ -23,6 +23,32 @@ class SignatureLayout final : public WorkLayout {
   }
 };
 
+class SignaturePlan final : public WorkItem {
+ public:
+  SignaturePlan(const PrivateKey& key, const WorkLayout& layout, const MessageDigest& message)
+      : message_(message) {
+    const std::vector<LeafAddress> parts = LocateParts(key.params, message);
+    trees_.reserve(parts.size());
+    for (size_t part = 0; part < parts.size(); ++part) {
+      const WorkLayout::Tree& tree = layout.trees()[part];
+      const uint32_t height = tree.subtree_height.value_or(tree.params.height);
+      const LeafIndex leaf = parts[part].leaf;
+      trees_.emplace_back(TreeOfPart(key, part, parts[part]),
+                          PathIds(static_cast<int>(height), leaf), NodeId{height, leaf >> height});
+    }
+    for (size_t layer = 0; layer + 1 < key.params.levels.size(); ++layer) {
+      trees_[layer].OfferSigning(parts[layer].leaf, trees_[layer + 1]);
+    }
+  }
+
+  absl::Span<const TreePlan> trees() const override { return trees_; }
+  const MessageDigest& message() const { return message_; }
+
+ private:
+  const MessageDigest& message_;
+  std::vector<TreePlan> trees_;
+};
+
 // Owns all that its items read, since a device may still hold one after the order has ended.
 class SignatureWork final : public Work {
  public:
@@ -38,48 +64,37 @@ class SignatureWork final : public Work {
   const WorkLayout& layout() const override { return layout_; }
   std::string_view noun() const override { return "signature"; }
 
-  absl::StatusOr<std::shared_ptr<const WorkItem>> Open(uint64_t index) const override {
-    return std::make_shared<SignaturePlan>(*this, messages_[index]);
+  absl::StatusOr<Items> Open(uint64_t first, size_t count) const override {
+    Items items;
+    for (const MessageDigest& message : absl::MakeSpan(messages_).subspan(first, count)) {
+      items.push_back(std::make_shared<SignaturePlan>(key_, layout_, message));
+    }
+    return items;
+  }
+
+  std::vector<absl::StatusOr<Product>> CheckAndAssemble(
+      absl::Span<const FinishedItem> items) const override {
+    std::vector<StatelessDraft> drafts;
+    drafts.reserve(items.size());
+    for (const auto& [item, runs, is_by_cards] : items) {
+      StatelessDraft& draft =
+          drafts.emplace_back(key_.params, static_cast<const SignaturePlan*>(item)->message());
+      for (size_t part = 0; part < runs.size(); ++part) {
+        const TreeRun& run = runs[part];
+        const auto node_at = [&](NodeId id) -> const Node& {
+          const bool is_kept = part == 0 && id.level >= run.plan().root().level;
+          return is_kept ? upper_levels_.at(id) : run.node(id);
+        };
+        draft.SetPart(part, node_at, run.one_time_signature());
+      }
+    }
+    const bool is_full = order_.verification == Verification::kFull;
+    std::vector<absl::StatusOr<Bytes>> signatures = StatelessDraft::Complete(
+        FastHasher(), is_full ? PlainHasher() : FastHasher(), key_, std::move(drafts));
+    return {std::make_move_iterator(signatures.begin()), std::make_move_iterator(signatures.end())};
   }
 
  private:
-  class SignaturePlan final : public WorkItem {
-   public:
-    SignaturePlan(const SignatureWork& work, const MessageDigest& message)
-        : work_(work), message_(message) {
-      for (TreeSignature& part : DraftStateless(work.key_, message)) {
-        const uint32_t height =
-            work.layout_.trees()[trees_.size()].subtree_height.value_or(part.tree.params.height);
-        trees_.emplace_back(std::move(part.tree), PathIds(static_cast<int>(height), part.leaf),
-                            NodeId{height, part.leaf >> height});
-      }
-    }
-
-    const std::deque<TreePlan>& trees() const override { return trees_; }
-
-    absl::StatusOr<Product> CheckAndAssemble(absl::Span<const TreeRun> runs) const override {
-      Signature draft = DraftStateless(work_.key_, message_);
-      for (size_t i = 0; i < draft.size(); ++i) {
-        const auto node_at = [&](NodeId id) {
-          const bool is_kept = i == 0 && id.level >= trees_[0].root().level;
-          return (is_kept ? work_.upper_levels_ : runs[i].nodes()).at(id);
-        };
-        TreeSignature& part = draft[i];
-        std::ranges::transform(PathIds(part.tree.params.height, part.leaf),
-                               std::back_inserter(part.path), node_at);
-        part.root = node_at(RootOf(part.tree.params));
-      }
-      const bool is_full = work_.order_.verification == Verification::kFull;
-      return CompleteStateless(FastHasher(), is_full ? PlainHasher() : FastHasher(),
-                               work_.key_.public_key, message_, std::move(draft));
-    }
-
-   private:
-    const SignatureWork& work_;
-    const MessageDigest& message_;
-    std::deque<TreePlan> trees_;
-  };
-
   const Order order_;
   const SignatureLayout layout_;
   const PrivateKey key_;
@@ -111,9 +126,10 @@ absl::StatusOr<std::vector<Bytes>> SignOnEngine(Engine& engine, const PrivateKey
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation,
                       engine.Start(std::make_unique<SignatureWork>(
                           std::move(order), key, *std::move(upper_levels), std::move(messages))));
+  signatures.reserve(count);
   for (; signatures.size() < count; generation->Release(signatures.size())) {
     KG_RETURN_IF_ERROR(generation->Await(signatures.size(), absl::Seconds(1)).status);
-    std::ranges::move(generation->Signatures(signatures.size(), count),
+    std::ranges::move(generation->TakeSignatures(signatures.size(), count),
                       std::back_inserter(signatures));
   }
   return signatures;

@@ -10,16 +10,21 @@ TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<Node
     : spec_(std::move(spec)),
       root_(root.value_or(RootOf(spec_.params))),
       wanted_(std::move(wanted)) {
-  FillTreeInput(spec_, input_.value);
+  FillTreeInput(spec_, input_);
   wanted_.push_back(root_);
   std::ranges::sort(wanted_);
   wanted_.erase(std::ranges::unique(wanted_).begin(), wanted_.end());
 }
 
-bool TreePlan::Wants(NodeId id) const { return std::ranges::binary_search(wanted_, id); }
+std::optional<size_t> TreePlan::PlaceOf(NodeId id) const {
+  const auto place = std::ranges::lower_bound(wanted_, id);
+  if (place == wanted_.end() || *place != id) return std::nullopt;
+  return place - wanted_.begin();
+}
 
 SubtreeJob TreePlan::JobFor(NodeId root) const {
-  SubtreeJob job = {&input_.value, root, {}, &spec_};
+  if (root == root_) return {&input_, root, wanted_, &spec_, signing_};
+  SubtreeJob job = {&input_, root, {}, &spec_};
   for (uint32_t level = 0; level <= root.level; ++level) {
     auto id = std::ranges::lower_bound(wanted_, NodeId{level, FirstLeafUnder(root) >> level});
     for (; id != wanted_.end() && id->level == level && IsWithin(*id, root); ++id) {
@@ -55,7 +60,7 @@ void TreeRun::PutBack(NodeId root) {
   untaken_leaves_ += LeavesUnder(root);
 }
 
-uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
+uint64_t TreeRun::Absorb(const SubtreeJob& job, SubtreeResult result) {
   if (IsCovered(job.root)) return 0;
   uint64_t new_leaves = LeavesUnder(job.root);
   std::erase_if(finished_, [&](const auto& part) {
@@ -63,7 +68,16 @@ uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
     if (superseded) new_leaves -= LeavesUnder(part.first);
     return superseded;
   });
-  for (size_t i = 0; i < job.wanted.size(); ++i) nodes_[job.wanted[i]] = result.wanted[i];
+  if (job.root == plan_->root()) {
+    nodes_ = std::move(result.wanted);
+    one_time_signature_ = std::move(result.one_time_signature);
+    is_whole_ = true;
+    return new_leaves;
+  }
+  nodes_.resize(plan_->wanted().size());
+  for (size_t i = 0; i < job.wanted.size(); ++i) {
+    nodes_[plan_->PlaceOf(job.wanted[i]).value()] = result.wanted[i];
+  }
 
   const TreeSpec& spec = plan_->spec();
   NodeId id = job.root;
@@ -74,7 +88,7 @@ uint64_t TreeRun::Absorb(const SubtreeJob& job, const SubtreeResult& result) {
     node =
         TreeRulesFor(spec.params)
             .Parent(spec, id, is_left ? node : sibling.mapped(), is_left ? sibling.mapped() : node);
-    if (plan_->Wants(id)) nodes_[id] = node;
+    if (const auto place = plan_->PlaceOf(id)) nodes_[*place] = node;
   }
   finished_[id] = node;
   return new_leaves;
@@ -89,6 +103,7 @@ void TreeRun::CountAbsorbed(uint64_t new_leaves) {
 }
 
 bool TreeRun::IsCovered(NodeId id) const {
+  if (is_whole_) return true;
   for (; id.level <= plan_->root().level; id = ParentOf(id)) {
     if (finished_.contains(id)) return true;
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "base/secret.h"
 #include "kernels/core/backend.h"
 #include "schemes/scheme.h"
@@ -15,17 +16,25 @@ namespace keygrove {
 class TreePlan {
  public:
   TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<NodeId> root = std::nullopt);
+  TreePlan(TreePlan&&) = default;
+  ~TreePlan() { Wipe(&input_, sizeof(input_)); }
+
+  // Offers the back ends to sign the root of `below` with this leaf. Neither plan may move later.
+  void OfferSigning(LeafIndex leaf, const TreePlan& below) { signing_ = {leaf, &below.input_}; }
 
   const TreeSpec& spec() const { return spec_; }
   NodeId root() const { return root_; }
-  bool Wants(NodeId id) const;
+  absl::Span<const NodeId> wanted() const { return wanted_; }
+  // Among the wanted nodes.
+  std::optional<size_t> PlaceOf(NodeId id) const;
   SubtreeJob JobFor(NodeId root) const;
 
  private:
   TreeSpec spec_;
   NodeId root_;
-  Wiped<TreeInput> input_;
+  TreeInput input_;
   std::vector<NodeId> wanted_;  // Sorted; includes the root.
+  std::optional<RootSigning> signing_;
 };
 
 // The outcome depends neither on the split nor on the order of results, and memory is bounded by
@@ -50,12 +59,15 @@ class TreeRun {
   void PutBack(NodeId root);
 
   // Returns how many of the job's leaves were still missing.
-  uint64_t Absorb(const SubtreeJob& job, const SubtreeResult& result);
+  uint64_t Absorb(const SubtreeJob& job, SubtreeResult result);
   // Tells the scheduler's side what Absorb returned.
   void CountAbsorbed(uint64_t new_leaves);
 
-  // All wanted nodes, once done.
-  const NodeMap& nodes() const { return nodes_; }
+  // Once done: the plan's wanted nodes in their order, and one of them.
+  absl::Span<const Node> nodes() const { return nodes_; }
+  const Node& node(NodeId id) const { return nodes_[plan_->PlaceOf(id).value()]; }
+  // Empty unless a back end took the plan's offer.
+  ByteView one_time_signature() const { return one_time_signature_; }
 
  private:
   struct LeafRange {
@@ -66,11 +78,13 @@ class TreeRun {
   bool IsCovered(NodeId id) const;
 
   const TreePlan* plan_;
-  std::vector<LeafRange> untaken_;  // Taken from the back.
+  absl::InlinedVector<LeafRange, 2> untaken_;  // Taken from the back.
   uint64_t untaken_leaves_;
   uint64_t missing_leaves_;
-  NodeMap finished_;  // The roots of the largest finished subtrees.
-  NodeMap nodes_;
+  bool is_whole_ = false;
+  NodeMap finished_;  // Until then, the roots of the largest finished subtrees.
+  std::vector<Node> nodes_;
+  Bytes one_time_signature_;
 };
 
 }  // namespace keygrove

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -19,17 +19,24 @@ namespace keygrove {
 // A key, or a signature's bytes.
 using Product = std::variant<GeneratedKey, Bytes>;
 
-// One item's trees, and how their nodes become its product. Thread-safe.
+// One item's trees. Thread-safe.
 class WorkItem {
  public:
   virtual ~WorkItem() = default;
 
   // In the layout's order.
-  virtual const std::deque<TreePlan>& trees() const = 0;
+  virtual absl::Span<const TreePlan> trees() const = 0;
 
-  // Takes a finished run of each tree, and does the check before release. DataLoss means a wrong
-  // node.
-  virtual absl::StatusOr<Product> CheckAndAssemble(absl::Span<const TreeRun> runs) const = 0;
+  // The parts of its check that need no result, so that CPU threads can do them while a card
+  // computes the trees. The check does whatever is still left.
+  virtual size_t early_checks() const { return 0; }
+  virtual void RunEarlyCheck(size_t /*number*/) const {}
+};
+
+struct FinishedItem {
+  const WorkItem* item = nullptr;
+  absl::Span<const TreeRun> runs;  // One for each tree.
+  bool is_by_cards = false;        // So the CPU's kernels had no part in it, and may check it.
 };
 
 // Thread-safe. It must outlive its items.
@@ -41,7 +48,12 @@ class Work {
   virtual const WorkLayout& layout() const = 0;
   virtual std::string_view noun() const = 0;  // What messages call an item.
 
-  virtual absl::StatusOr<std::shared_ptr<const WorkItem>> Open(uint64_t index) const = 0;
+  using Items = std::vector<std::shared_ptr<const WorkItem>>;
+  virtual absl::StatusOr<Items> Open(uint64_t first, size_t count) const = 0;
+
+  // The check before release, for several of its items side by side. DataLoss means a wrong node.
+  virtual std::vector<absl::StatusOr<Product>> CheckAndAssemble(
+      absl::Span<const FinishedItem> items) const = 0;
 };
 
 }  // namespace keygrove

@@ -113,6 +113,7 @@ absl::Status ValidateBdsK(int k, int height) {
 
 std::vector<NodeId> PathIds(int height, LeafIndex leaf) {
   std::vector<NodeId> ids;
+  ids.reserve(height + 1);  // Most callers add the root.
   for (NodeId id = {0, leaf}; std::cmp_less(id.level, height); id = ParentOf(id)) {
     ids.push_back(SiblingOf(id));
   }

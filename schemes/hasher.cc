@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "schemes/core/byte_reader.h"
 #include "schemes/core/plain_hash.h"
 #include "schemes/xmss/rules.h"
 
@@ -73,13 +74,37 @@ Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& diges
                            std::move(values));
 }
 
-std::vector<Node> Hasher::ImpliedRoots(absl::Span<const SignedPart> claims) const {
+std::vector<Node> Hasher::ImpliedRoots(const TreeSpec& model,
+                                       absl::Span<const SignedPart> claims) const {
+  const LeafParams& params = model.params.leaf;
+  TreeSpec tree = {model.params, {}, model.public_seed};
   std::vector<Node> roots;
-  for (const auto& [part, digest] : claims) {
-    const Node leaf = ImpliedLeaf(part->tree, part->leaf, digest, part->values);
-    roots.push_back(Climb(part->tree, part->leaf, leaf, part->path));
+  for (const auto& [address, digest, bytes] : claims) {
+    address.Move(tree);
+    ByteReader reader(bytes);
+    const Node leaf =
+        ImpliedLeaf(tree, address.leaf, digest, reader.TakeNodes(params.chains, params.n));
+    roots.push_back(
+        Climb(tree, address.leaf, leaf, reader.TakeNodes(model.params.height, params.n)));
   }
   return roots;
+}
+
+void Hasher::SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const {
+  TreeSpec tree = {model.params, SecretBytes(model.secret_seed.Reveal()), model.public_seed};
+  for (const auto& [address, digest, values] : parts) {
+    address.Move(tree);
+    std::ranges::copy(JoinNodes(SignDigest(tree, address.leaf, digest), model.params.leaf.n),
+                      values);
+  }
+}
+
+std::vector<Node> Hasher::LeavesOfTrees(absl::Span<const TreeLeaf> leaves) const {
+  std::vector<Node> nodes(leaves.size());
+  std::ranges::transform(leaves, nodes.begin(), [&](const TreeLeaf& leaf) {
+    return Leaves(*leaf.tree, {leaf.index}).front();
+  });
+  return nodes;
 }
 
 void Hasher::DigitSums(const LeafParams& /*params*/, const UncountedHash& hash, uint64_t first,

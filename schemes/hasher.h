@@ -11,10 +11,22 @@
 
 namespace keygrove {
 
-// One tree's part of a signature, and the digest that it claims to sign.
+// One tree's part of a stateless signature, and the digest that it claims to sign.
 struct SignedPart {
-  const TreeSignature* part = nullptr;
+  LeafAddress address;
   Node digest;
+  ByteView bytes;  // They start with the one-time signature, and go on with the path.
+};
+
+struct PartToSign {
+  LeafAddress address;
+  Node digest;
+  uint8_t* values = nullptr;  // Takes the one-time signature.
+};
+
+struct TreeLeaf {
+  const TreeSpec* tree = nullptr;
+  LeafIndex index = 0;
 };
 
 // Thread-safe.
@@ -44,8 +56,13 @@ class Hasher {
   virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                            std::vector<Node> values) const;
 
-  // The root that each claim leads to. Their trees must all have the same parameters.
-  virtual std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const;
+  // The root that each claim leads to. But for its address, each part's tree is `model`.
+  virtual std::vector<Node> ImpliedRoots(const TreeSpec& model,
+                                         absl::Span<const SignedPart> claims) const;
+  virtual void SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const;
+
+  // The trees must all have the same kind of leaf.
+  virtual std::vector<Node> LeavesOfTrees(absl::Span<const TreeLeaf> leaves) const;
 
   // For WOTS-BR and WOTS+C: DigitSum for each counter of the run from `first`.
   virtual void DigitSums(const LeafParams& params, const UncountedHash& hash, uint64_t first,

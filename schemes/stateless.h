@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "schemes/hasher.h"
 #include "schemes/key.h"
@@ -13,21 +14,48 @@ namespace keygrove {
 
 bool IsStateless(const PublicKey& key);
 
-// The parts of the signature of `message`, each with its tree and its leaf.
-Signature DraftStateless(const PrivateKey& key, const MessageDigest& message);
+// The tree of that part of a signature, in the order of LocateParts.
+TreeSpec TreeOfPart(const PrivateKey& key, size_t part, const LeafAddress& address);
 
-// Takes a draft whose parts have their paths and roots, and adds the one-time signatures. Returns
-// the bytes once `checker` has verified them, and otherwise DataLoss.
-absl::StatusOr<Bytes> CompleteStateless(const Hasher& signer, const Hasher& checker,
-                                        const PublicKey& key, const MessageDigest& message,
-                                        Signature draft);
+// A signature while its parts are put together. `params` must outlive it.
+class StatelessDraft {
+ public:
+  StatelessDraft(const ParameterSet& params, const MessageDigest& message);
 
-// Parses a signature, and finds its leaves from the message. DataLoss if its length is wrong.
-absl::StatusOr<Signature> ReadStateless(const PublicKey& key, ByteView signature,
-                                        const MessageSource& framed);
+  // Each part needs this. `one_time_signature` is empty unless a back end has made it already.
+  void SetPart(size_t part, absl::FunctionRef<const Node&(NodeId)> node_of_its_tree,
+               ByteView one_time_signature);
 
-// Verifies what ReadStateless gave, all side by side. DataLoss marks an invalid one.
+  // Adds the other one-time signatures, side by side. Returns each draft's bytes once `checker` has
+  // verified them, and otherwise DataLoss.
+  static std::vector<absl::StatusOr<Bytes>> Complete(const Hasher& signer, const Hasher& checker,
+                                                     const PrivateKey& key,
+                                                     std::vector<StatelessDraft> drafts);
+
+ private:
+  void ListUnsigned(const TreeSpec& forest, std::vector<PartToSign>& in_forest,
+                    std::vector<PartToSign>& in_layers);
+
+  const ParameterSet* params_;
+  MessageDigest message_;
+  std::vector<LeafAddress> addresses_;
+  std::vector<Node> roots_;
+  std::vector<bool> is_signed_;
+  Bytes bytes_;
+};
+
+// A signature of the right length, and what its message gives.
+struct StatelessSignature {
+  ByteView bytes;
+  MessageDigest message;
+};
+
+// DataLoss if the length is wrong. The result refers to `signature`.
+absl::StatusOr<StatelessSignature> ReadStateless(const PublicKey& key, ByteView signature,
+                                                 const MessageSource& framed);
+
+// Verifies them all side by side. DataLoss marks an invalid one.
 std::vector<absl::Status> VerifyStateless(const Hasher& hasher, const PublicKey& key,
-                                          absl::Span<const Signature* const> signatures);
+                                          absl::Span<const StatelessSignature> signatures);
 
 }  // namespace keygrove

@@ -32,8 +32,8 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
   KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
   if (IsStateless(key)) {
     KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(key.top.leaf, message, options));
-    KG_ASSIGN_OR_RETURN(const Signature parts, ReadStateless(key, signature, framed));
-    KG_RETURN_IF_ERROR(VerifyStateless(hasher, key, {&parts}).front());
+    KG_ASSIGN_OR_RETURN(const StatelessSignature read, ReadStateless(key, signature, framed));
+    KG_RETURN_IF_ERROR(VerifyStateless(hasher, key, {read}).front());
     return 0;
   }
   KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));

@@ -37,15 +37,19 @@ absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
   health::HealthCheckResponse response;
   health::Health::Stub stub(
       grpc::CreateChannel(AddressIn(*folder), grpc::InsecureChannelCredentials()));
-  const grpc::Status outcome = stub.Check(&context, {}, &response);
+  health::HealthCheckRequest request;
+  request.set_service(must_be_ready ? "" : kLiveness);
+  const grpc::Status outcome = stub.Check(&context, request, &response);
   if (outcome.error_code() == grpc::UNAVAILABLE) return absent;
+  // It answers, but is still starting.
+  if (outcome.error_code() == grpc::NOT_FOUND && !must_be_ready) return absl::OkStatus();
   if (!outcome.ok()) {
     return absl::UnavailableError("the server is not ready, and does not answer; see its log");
   }
-  if (!must_be_ready || response.status() == health::HealthCheckResponse::SERVING) {
-    return absl::OkStatus();
-  }
-  return absl::UnavailableError("the server is not ready; its log says why");
+  if (response.status() == health::HealthCheckResponse::SERVING) return absl::OkStatus();
+  return absl::UnavailableError(must_be_ready
+                                    ? "the server is not ready; its log says why"
+                                    : "the server has lost every GPU, and needs a restart");
 }
 
 }  // namespace keygrove

@@ -13,10 +13,13 @@ class Server;
 
 namespace keygrove {
 
+// The name under which the socket says whether the server can do without a restart.
+inline constexpr char kLiveness[] = "liveness";
+
 // It serves nothing but grpc.health.v1.Health. `state` must outlive it.
 absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& state);
 
-// Unavailable unless a server runs on `state` and, if `must_be_ready`, is ready.
+// Unavailable unless a server runs on `state`, needs no restart and, if `must_be_ready`, is ready.
 absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready);
 
 }  // namespace keygrove

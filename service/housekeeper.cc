@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/status_macros.h"
+#include "service/health_socket.h"
 #include "service/log.h"
 #include "service/room/spare.h"
 
@@ -91,13 +92,25 @@ absl::Status Housekeeper::CheckMachine() {
   if (descriptors <= kReservedDescriptors) {
     return absl::ResourceExhaustedError("the server has no descriptors for more connections");
   }
-  const auto is_working_card = [](const Device* device) {
-    return device->info().backend == "cuda" && device->health().ok();
-  };
-  if (parts_.require_gpu && std::ranges::none_of(parts_.engine.TestedDevices(), is_working_card)) {
-    return absl::UnavailableError("a GPU is required, and none is in use");
-  }
-  return absl::OkStatus();
+  if (!parts_.require_gpu) return absl::OkStatus();
+  const auto works = [](const Device* card) { return card->availability().ok(); };
+  if (std::ranges::any_of(Cards(), works)) return absl::OkStatus();
+  return absl::UnavailableError("a GPU is required, and none is in use");
+}
+
+std::vector<const Device*> Housekeeper::Cards() const {
+  std::vector<const Device*> cards = parts_.engine.TestedDevices(/*patience=*/{});
+  std::erase_if(cards, [](const Device* device) { return device->info().backend != "cuda"; });
+  return cards;
+}
+
+// Only a new process gets a card back that has crashed or hung. But it would also forget that a
+// card has given wrong results, and it would find no GPU where there is none.
+bool Housekeeper::NeedsRestart() const {
+  const auto is_lost = [](const Device* card) { return absl::IsUnavailable(card->health()); };
+  if (!parts_.require_gpu) return false;
+  const std::vector<const Device*> cards = Cards();
+  return !cards.empty() && std::ranges::all_of(cards, is_lost);
 }
 
 void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rules) {
@@ -106,6 +119,7 @@ void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rule
       server->GetHealthCheckService()->SetServingStatus(service, readiness.ok());
     }
   }
+  parts_.servers.back()->GetHealthCheckService()->SetServingStatus(kLiveness, !NeedsRestart());
   if (std::exchange(readiness_, readiness) != readiness) {
     readiness.ok() ? LogInfo("ready") : LogError("not_ready", readiness);
   }

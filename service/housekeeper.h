@@ -29,7 +29,7 @@ class Housekeeper {
     Gate& gate;
     Metrics& metrics;
     Operations& operations;
-    std::vector<grpc::Server*> servers;
+    std::vector<grpc::Server*> servers;  // The health socket's comes last.
     std::filesystem::path metrics_file;
     bool require_gpu = false;
   };
@@ -46,6 +46,8 @@ class Housekeeper {
   void EndWorkWithoutRights();
   absl::Status TendOperations(const AccessRules& rules);
   absl::Status CheckMachine();
+  std::vector<const Device*> Cards() const;
+  bool NeedsRestart() const;
   void Publish(const absl::Status& readiness, const AccessRules& rules);
   absl::Status Audit(DiskRoom::Purpose purpose, std::string_view event,
                      const Record& details) const;

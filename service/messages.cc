@@ -38,7 +38,7 @@ v1::ParameterSet ToMessage(const ParameterSet& params) {
 
 v1::Device ToMessage(const Device& device) {
   const DeviceInfo& info = device.info();
-  const absl::Status health = device.health();
+  const absl::Status health = device.availability();
   v1::Device message;
   message.set_backend(info.backend);
   message.set_name(info.name);

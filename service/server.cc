@@ -58,7 +58,8 @@ EngineOptions WithFaultsCounted(EngineOptions options, Metrics& metrics) {
   options.fault_log = [&metrics, log = options.fault_log](const Device& device,
                                                           const absl::Status& reason) {
     metrics.CountDeviceFault(device.info().name);
-    LogError("device_retired", reason, {{"device", device.info().name}});
+    LogError(absl::IsAborted(reason) ? "device_busy" : "device_retired", reason,
+             {{"device", device.info().name}});
     if (log) log(device, reason);
   };
   return options;
@@ -234,6 +235,7 @@ void Server::Drain(absl::Duration patience) {
 
 Server::~Server() {
   housekeeper_.reset();
+  engine_.StopWaitingForCards();
   for (grpc::Server* server : {server_.get(), health_socket_.get()}) {
     if (server != nullptr) server->Shutdown(std::chrono::system_clock::now());
   }

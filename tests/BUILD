@@ -37,15 +37,10 @@ test_library(
     name = "card_cases",
     srcs = [
         "card_test.cc",
-        "card_variants_test.cc",
         "card_warps_test.cc",
     ],
     visibility = ["//tests:__subpackages__"],
-    deps = [
-        "//kernels/cuda/variants:emulated",
-        "//kernels/cuda/variants:trial",
-        "//tests/support:keys",
-    ],
+    deps = ["//tests/support:keys"],
     alwayslink = True,
 )
 

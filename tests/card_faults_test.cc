@@ -27,8 +27,8 @@ class Machine {
     EngineOptions engine = SpiedOn(2, [this](auto, auto&) {
       if (cpu_may_start) CHECK(Eventually(cpu_may_start));
     });
-    engine.sources.cuda = [this, timeout] {
-      return OfferCards("cuda", std::shared_ptr<CardDriver>(emulator_), timeout);
+    engine.sources.cuda = [emulator = std::shared_ptr<CardDriver>(emulator_), timeout] {
+      return OfferCards("cuda", emulator, {.launch = timeout});
     };
     engine.sources.cuda_emulated = [] { return std::vector<BackendOffer>(); };
     engine.fault_log = [this](const Device& device, const absl::Status& reason) {
@@ -49,8 +49,8 @@ class Machine {
   std::vector<std::string> UnavailableDevices() {
     std::vector<std::string> reasons;
     for (const Device* device : engine_->TestedDevices()) {
-      if (device->health().ok()) continue;
-      reasons.push_back(absl::StrCat(device->info().name, ": ", device->health().message()));
+      if (device->availability().ok()) continue;
+      reasons.push_back(absl::StrCat(device->info().name, ": ", device->availability().message()));
     }
     return reasons;
   }

@@ -1,8 +1,7 @@
 // The CUDA kernels and their host side: the same tests on the emulator and on every real card.
+#include "engine/signature_plan.h"
 #include "kernels/cuda/cards.h"
-#include "kernels/cuda/ceiling.h"
 #include "kernels/cuda/emulator.h"
-#include "kernels/cuda/pipeline.h"
 #include "schemes/core/plain_hash.h"
 #include "tests/support/keys.h"
 #include "tests/support/vectors.h"
@@ -11,28 +10,41 @@ namespace keygrove {
 namespace {
 
 // Generous, for compute-sanitizer.
-constexpr std::chrono::minutes kTimeout(5);
+constexpr CardTimeouts kTimeouts = {std::chrono::minutes(5), std::chrono::minutes(6),
+                                    std::chrono::minutes(5)};
 
-// Pipeline::Compute picks the kernel shape by the card's size.
+// The kernels for a batch's leaves are chosen by the card's size.
 constexpr uint32_t kThreadPerLeaf = 1;
 constexpr uint32_t kThreadPerChain = 1 << 20;
 
-class OneShape final : public Backend {
+// The same cards, but they claim another size.
+class Resized final : public CardDriver {
  public:
-  OneShape(CardDriver& driver, int card, uint32_t resident_threads, bool abreast = false)
-      : pipeline_(Must(Pipeline::Create(Must(driver.OpenStream(card)), kTimeout))),
-        shape_{resident_threads, Pipeline::kMaxLeaves, abreast, kWarpSize} {}
+  Resized(std::shared_ptr<CardDriver> real, uint32_t threads)
+      : real_(std::move(real)), threads_(threads) {}
 
-  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override { return shape_; }
-  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
-                                                     absl::Span<const SubtreeJob> jobs) override {
-    return pipeline_->Compute(params, jobs, shape_);
+  int Version() override { return real_->Version(); }
+  absl::StatusOr<int> CountCards() override { return real_->CountCards(); }
+  absl::StatusOr<CardFacts> Describe(int card) override { return real_->Describe(card); }
+  absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
+                                           const LeafParams& params) override {
+    return Must(real_->ResidentThreads(card, kind, params)) > 0 ? threads_ : 0;
+  }
+  absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override {
+    return real_->OpenStream(card);
   }
 
  private:
-  std::unique_ptr<Pipeline> pipeline_;
-  BatchShape shape_;
+  std::shared_ptr<CardDriver> real_;
+  uint32_t threads_;
 };
+
+// An engine that fails the test if it retires a card, though the others would finish the order.
+Engine StrictEngine() {
+  return Engine({.fault_log = [](const Device& device, const absl::Status& reason) {
+    ADD_FAILURE() << device.info().name << ": " << reason;
+  }});
+}
 
 class Card : public testing::TestWithParam<std::string> {
  protected:
@@ -40,14 +52,20 @@ class Card : public testing::TestWithParam<std::string> {
     const auto driver =
         IsReal() ? OpenCudaDriver() : std::shared_ptr<CardDriver>(Emulator::Create({}));
     const std::vector<BackendOffer> offers = OfferCards(GetParam(), driver);
+    const absl::Status first = offers.front().backend.status();
+    if (absl::IsNotFound(first)) GTEST_SKIP() << first.message();
     for (size_t card = 0; card < offers.size(); ++card) {
-      if (offers[card].backend.ok()) cards_.push_back(static_cast<int>(card));
+      ASSERT_OK(offers[card].backend.status()) << offers[card].name;
+      cards_.push_back(static_cast<int>(card));
     }
-    if (cards_.empty()) GTEST_SKIP() << offers.front().backend.status().message();
     driver_ = *driver;
   }
 
   static bool IsReal() { return GetParam() == "cuda"; }
+
+  CardBackend Sized(int card, uint32_t threads) const {
+    return {std::make_shared<Resized>(driver_, threads), card, kTimeouts};
+  }
 
   std::shared_ptr<CardDriver> driver_;
   std::vector<int> cards_;
@@ -61,7 +79,7 @@ INSTANTIATE_TEST_SUITE_P(, Card, testing::Values("cuda-emulated", "cuda"), [](co
 TEST_P(Card, BothShapesMatchThePlainSchemeInBatchesThatFillNoBlock) {
   for (const int card : cards_) {
     for (const uint32_t shape : {kThreadPerLeaf, kThreadPerChain}) {
-      OneShape backend(*driver_, card, shape);
+      CardBackend backend = Sized(card, shape);
       for (const LeafParams& params : AllLeafParams()) {
         const TreeParams tree = {params, params.scheme == Scheme::kLms ? 25 : 20};
         EXPECT_TRUE(BatchMatchesPlain(backend, tree, {1, 0, 2, 1, 0, 0}, random_)) << Label(params);
@@ -72,7 +90,7 @@ TEST_P(Card, BothShapesMatchThePlainSchemeInBatchesThatFillNoBlock) {
 }
 
 TEST_P(Card, AnyMixOfJobHeightsMatchesThePlainScheme) {
-  OneShape backend(*driver_, cards_.front(), 256);
+  CardBackend backend = Sized(cards_.front(), 256);
   for (int trial = 0; trial < (kSanitized ? 6 : 30); ++trial) {
     std::vector<uint32_t> levels(1 + random_() % 12);
     for (uint32_t& level : levels) level = random_() % 6;
@@ -80,15 +98,60 @@ TEST_P(Card, AnyMixOfJobHeightsMatchesThePlainScheme) {
   }
 }
 
+// One launch climbs eight levels, and these need a second.
+TEST_P(Card, JobsTallerThanABlockMatchThePlainScheme) {
+  CardBackend backend = Sized(cards_.front(), kThreadPerLeaf);
+  const LeafParams fors = Set("SLH-DSA-SHA2-128s").stateless->fors.leaf;
+  EXPECT_TRUE(BatchMatchesPlain(backend, {fors, 12}, {9, 3, 10, 8, 0, 9, 7}, random_));
+}
+
+TEST_P(Card, EachLayerSignsTheRootBelowIt) {
+  CardBackend backend = Sized(cards_.front(), kThreadPerLeaf);
+  for (const LeafParams& params : AllLeafParams()) {
+    if (params.scheme != Scheme::kSlhDsa || IsFors(params)) continue;
+    const TreeParams tree = {params, 1};
+    const SecretBytes seeds = RandomSeeds(tree, random_);
+    std::array<TreeSpec, 3> specs;
+    std::array<TreeInput, 3> inputs;
+    for (size_t i = 0; i < specs.size(); ++i) {
+      specs[i] = TreeRulesFor(tree).TreeFromSeeds(tree, seeds);
+      LeafAddress{static_cast<uint32_t>(2 - i), random_()}.Move(specs[i]);
+      FillTreeInput(specs[i], inputs[i]);
+    }
+    // The last job is only half of its tree, so the one before it has no root to sign.
+    const std::vector<SubtreeResult> results =
+        Must(backend.Compute(params, {{&inputs[0], {1, 0}, {}, nullptr, {{1, &inputs[1]}}},
+                                      {&inputs[1], {1, 0}, {}, nullptr, {{0, &inputs[2]}}},
+                                      {&inputs[2], {0, 1}, {}}}));
+    const Node root = PlainSubtree(specs[1], {1, 0});
+    EXPECT_EQ(results[0].one_time_signature,
+              JoinNodes(PlainHasher().SignDigest(specs[0], 1, root), params.n))
+        << Label(params);
+    EXPECT_THAT(results[1].one_time_signature, testing::IsEmpty());
+  }
+}
+
+TEST_P(Card, StatelessSignaturesEqualTheCpus) {
+  Engine engine = StrictEngine();
+  const Keys keys = Must(GenerateAll(engine, OrderFor(Set("SLH-DSA-SHA2-128f"), "cpu")));
+  const PrivateKey& key = keys[0]->key();
+  std::vector<MessageDigest> digests(IsReal() ? 1500 : 2);
+  for (MessageDigest& message : digests)
+    std::ranges::generate(message.digest.bytes, std::ref(random_));
+  EXPECT_TRUE(Must(SignOnEngine(engine, key, digests, {GetParam()})) ==
+              Must(SignOnEngine(engine, key, digests, {"cpu"})));
+}
+
 TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
-  OneShape backend(*driver_, cards_.front(), kThreadPerLeaf);
+  CardBackend backend = Sized(cards_.front(), kThreadPerLeaf);
   const TreeParams params = Set(kSmallSet).top();
   const TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_));
   TreeInput input;
   FillTreeInput(spec, input);
+  constexpr size_t kPicksInOutput = ParcelLayout::kMaxOutputBytes / 24;
   std::vector<SubtreeJob> jobs(3);
   for (uint32_t leaf = 0; leaf < jobs.size(); ++leaf) {
-    jobs[leaf] = {&input, {0, leaf}, std::vector<NodeId>(Pipeline::kMaxPicks / 2 - 1, {0, leaf})};
+    jobs[leaf] = {&input, {0, leaf}, std::vector<NodeId>(kPicksInOutput / 2 - 1, {0, leaf})};
   }
   const std::vector<SubtreeResult> results = Must(backend.Compute(params.leaf, jobs));
   for (size_t i = 0; i < jobs.size(); ++i) {
@@ -99,7 +162,7 @@ TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
 TEST_P(Card, KeysAbreastMatchThePlainScheme) {
   TreeParams tree = Set("XMSS-SHA2_20_256").top();
   for (const int card : cards_) {
-    OneShape backend(*driver_, card, kThreadPerLeaf, /*abreast=*/true);
+    CardBackend backend = Sized(card, kThreadPerLeaf);
     // The last key of each of the three groups goes alone. The warps fill one block and part of the
     // next.
     tree.leaf.derivation = Derivation::kStandard;
@@ -110,7 +173,7 @@ TEST_P(Card, KeysAbreastMatchThePlainScheme) {
 }
 
 TEST_P(Card, GroupsAbreastStayWholeWhenTheBuffersAreFull) {
-  OneShape backend(*driver_, cards_.front(), kThreadPerLeaf, /*abreast=*/true);
+  CardBackend backend = Sized(cards_.front(), kThreadPerLeaf);
   const TreeParams params = Set("XMSS-SHA2_10_256").top();
   std::vector<TreeInput> inputs(kWarpSize);
   std::vector<TreeSpec> specs;
@@ -121,7 +184,7 @@ TEST_P(Card, GroupsAbreastStayWholeWhenTheBuffersAreFull) {
   // The buffers take one and a half of the first two groups, and not all of the third.
   std::vector<SubtreeJob> jobs;
   for (uint32_t leaf = 0; leaf < 3; ++leaf) {
-    const uint32_t wanted = Pipeline::kMaxPicks / (leaf < 2 ? 48 : 24);
+    const uint32_t wanted = ParcelLayout::kMaxOutputBytes / 32 / (leaf < 2 ? 48 : 24);
     for (const TreeInput& input : inputs) {
       jobs.push_back({&input, {0, leaf}, std::vector<NodeId>(wanted, {0, leaf})});
     }
@@ -133,7 +196,7 @@ TEST_P(Card, GroupsAbreastStayWholeWhenTheBuffersAreFull) {
 }
 
 TEST_P(Card, RootAndBdsStateMatchTheCpuForEveryKindOfLeaf) {
-  Engine engine({});
+  Engine engine = StrictEngine();
   for (const LeafParams& params : AllLeafParams()) {
     const ParameterSet set = ToySet(params, IsReal() ? 15 : 5);
     const Keys card = Must(GenerateAll(engine, OrderFor(set, GetParam())));
@@ -145,7 +208,7 @@ TEST_P(Card, RootAndBdsStateMatchTheCpuForEveryKindOfLeaf) {
 }
 
 void CheckCardVectors(const std::string& backend, int tallest) {
-  Engine engine({});
+  Engine engine = StrictEngine();
   for (const ParameterSet& set : AllParameterSets()) {
     if (set.levels.size() > 1 ||
         set.top().height != (set.top().leaf.scheme == Scheme::kLms ? 5 : 10))
@@ -170,7 +233,7 @@ TEST(FullEmulator, AVectorOfEveryKindOfLeafMatches) {
 }
 
 TEST_P(Card, ManyKeysShareALaunchAndSurviveFullVerification) {
-  Engine engine({});
+  Engine engine = StrictEngine();
   Order order = OrderFor(Set(kSmallSet), GetParam(), IsReal() ? 20'000 : 12);
   order.verification = Verification::kFull;
   const Keys keys = Must(GenerateAll(engine, std::move(order)));
@@ -179,7 +242,7 @@ TEST_P(Card, ManyKeysShareALaunchAndSurviveFullVerification) {
 }
 
 TEST_P(Card, ATallKeyMatchesTheCpu) {
-  Engine engine({});
+  Engine engine = StrictEngine();
   const ParameterSet set = ToySet(Set(kSmallSet).top().leaf, IsReal() ? 20 : 9);
   const Keys card = Must(GenerateAll(engine, OrderFor(set, GetParam())));
   const Keys cpu =
@@ -189,7 +252,7 @@ TEST_P(Card, ATallKeyMatchesTheCpu) {
 
 TEST_P(Card, TheExperimentalSchemesMatchToo) {
   for (const uint32_t shape : {kThreadPerLeaf, kThreadPerChain}) {
-    OneShape backend(*driver_, cards_.front(), shape);
+    CardBackend backend = Sized(cards_.front(), shape);
     for (const LeafParams& params : ExperimentalLeafParams()) {
       if (!HasKernel(GetParam(), params)) continue;
       EXPECT_TRUE(BatchMatchesPlain(backend, {params, 10}, {2, 0, 1}, random_)) << Label(params);
@@ -199,8 +262,10 @@ TEST_P(Card, TheExperimentalSchemesMatchToo) {
 
 TEST_P(Card, TheCeilingKernelDoesTheHashesThatItCounts) {
   using enum HashFunction;
+  CardBackend backend(driver_, cards_.front(), kTimeouts);
   for (const HashFunction hash : {kSha256, kSha512, kShake128, kShake256}) {
-    const CeilingRun run = Must(RunCeiling(*driver_, cards_.front(), hash, /*steps=*/5));
+    const std::vector<LeafParams> all = AllLeafParams();
+    const auto run = Must(backend.RunCeiling(*std::ranges::find(all, hash, &LeafParams::hash), 5));
     PlainHash plain(hash, 32);
     Node value;
     std::ranges::copy(BigEndian(run.threads - 1, 4), value.bytes);

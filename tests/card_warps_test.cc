@@ -1,10 +1,13 @@
-// The emulator's model of a warp, and the kernel that relies on it.
+// The arithmetic that only a card uses, the emulator's model of a warp, and the kernel that relies
+// on that.
 #include <atomic>
+#include <bit>
 
+#include "engine/self_test.h"
 #include "kernels/cuda/cards.h"
 #include "kernels/cuda/emulated_warp.h"
 #include "kernels/cuda/emulator.h"
-#include "kernels/cuda/variants/trial.h"
+#include "kernels/cuda/halves.h"
 #include "tests/support/keys.h"
 
 namespace keygrove {
@@ -12,12 +15,24 @@ namespace {
 
 constexpr absl::StatusCode kWarpFault = absl::StatusCode::kInternal;
 
+TEST(WordsInHalves, GiveWhatWholeWordsDo) {
+  std::mt19937_64 random(7);
+  for (int bits = 1; bits < 64; ++bits) {
+    const uint64_t x = random();
+    const uint64_t y = random();
+    const uint64_t z = random();
+    EXPECT_EQ(ByHalves::RotateRight(x, bits), std::rotr(x, bits)) << bits;
+    EXPECT_EQ(ByHalves::Xor3(x, y, z), x ^ y ^ z);
+    EXPECT_EQ(ByHalves::XorAndNot(x, y, z), x ^ (~y & z));
+  }
+}
+
 TEST(EmulatedWarp, EitherBarrierOfAChainIsMissedWhenItIsLeftOut) {
   const LeafParams params = Set("XMSS-SHA2_10_256").top().leaf;
   const auto run = [&](std::optional<uint32_t> omitted) {
     const auto offers = OfferCards(
         "cuda", std::shared_ptr<CardDriver>(Emulator::Create({.omitted_barrier = omitted})));
-    return RunTrial(**offers.front().backend, params, kWarpSize).status();
+    return RunSelfTest(**offers.front().backend, params, kWarpSize, kWarpSize);
   };
   EXPECT_OK(run(std::nullopt));
   EXPECT_THAT(run(0), IsError(kWarpFault, "a barrier is missing"));
@@ -65,7 +80,7 @@ TEST(KeysOfABatch, GoAbreastOnACardButForTheLastFew) {
       Emulator::Create({.resident_threads = 4 * kWarpSize,
                         .fault = [&](int, KernelKind kind, const LaunchArgs& args) {
                           if (kind == KernelKind::kAbreast) abreast += args.threads;
-                          if (kind == KernelKind::kLeaves) alone += args.threads;
+                          if (kind == KernelKind::kChains) alone += args.leaves;
                           return LaunchFault::kNone;
                         }});
   EngineOptions options;

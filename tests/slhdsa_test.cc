@@ -190,7 +190,8 @@ class FaultyBackend final : public Backend {
  public:
   FaultyBackend(const PrivateKey& key, const MessageDigest& message, bool spreads,
                 uint32_t max_leaves)
-      : part_(std::move(DraftStateless(key, message)[key.params.levels.size() - 1])),
+      : address_(LocateParts(key.params, message)[key.params.levels.size() - 1]),
+        tree_(TreeOfPart(key, key.params.levels.size() - 1, address_)),
         spreads_(spreads),
         max_leaves_(max_leaves) {}
 
@@ -207,18 +208,18 @@ class FaultyBackend final : public Backend {
     for (size_t i = 0; i < jobs.size(); ++i) {
       const SubtreeJob& job = jobs[i];
       const bool is_bottom_tree = !IsFors(params) && job.tree->address[3] == 0 &&
-                                  job.spec->public_seed == part_.tree.public_seed;
-      if (!is_bottom_tree || !IsWithin(SiblingOf({0, part_.leaf}), job.root) ||
+                                  job.spec->public_seed == tree_.public_seed;
+      if (!is_bottom_tree || !IsWithin(SiblingOf({0, address_.leaf}), job.root) ||
           struck_.exchange(true)) {
         continue;
       }
       std::vector<Node>& nodes = results[i].wanted;  // The path, then any wanted root.
       nodes.front().bytes[0] ^= 1;
       if (!spreads_) continue;
-      results[i].root = job.root.level == 0 ? nodes.front()
-                                            : Climb(part_.tree, part_.leaf,
-                                                    PlainSubtree(part_.tree, {0, part_.leaf}),
-                                                    absl::MakeSpan(nodes).first(job.root.level));
+      results[i].root = job.root.level == 0
+                            ? nodes.front()
+                            : Climb(tree_, address_.leaf, PlainSubtree(tree_, {0, address_.leaf}),
+                                    absl::MakeSpan(nodes).first(job.root.level));
       if (job.wanted.back() == job.root) nodes.back() = results[i].root;
     }
     return results;
@@ -226,7 +227,8 @@ class FaultyBackend final : public Backend {
 
  private:
   Backend& real_ = *CpuBackendNamed("portable");
-  const TreeSignature part_;
+  const LeafAddress address_;
+  const TreeSpec tree_;
   const bool spreads_;
   const uint32_t max_leaves_;
   std::atomic<bool> struck_ = false;

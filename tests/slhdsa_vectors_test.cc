@@ -123,19 +123,26 @@ TEST_P(SlhDsaVectors, TheDraftsSignaturesHoldTheNodesThatTheirSeedsGive) {
   constexpr uint32_t kLevels = 6;
   for (const Fields& vector : Read("slhdsa_limited.jsonl")) {
     const Bytes message = FromHex(vector.at("message"));
-    Signature parts = Must(ReadStateless(PublicKeyIn(vector), FromHex(vector.at("signature")),
-                                         FramedMessageOf(vector, message)));
+    const Bytes bytes = FromHex(vector.at("signature"));
+    const PublicKey key = PublicKeyIn(vector);
+    const std::vector<LeafAddress> addresses =
+        LocateParts(Set(vector.at("params")),
+                    Must(ReadStateless(key, bytes, FramedMessageOf(vector, message))).message);
+    Signature parts = Must(WireFor(key.top).ParseSignature(key, bytes));
+    EXPECT_EQ(WireFor(key.top).EncodeSignature(parts), bytes);
     const Route route = Must(SharedEngine().RouteFor(OrderFor(Set(kSmallSet), GetParam())));
-    for (TreeSignature* part : {&parts.front(), &parts.back()}) {
-      part->tree.secret_seed = SecretBytes(FromHex(vector.at("sk_seed")));
+    for (const size_t place : {size_t{0}, parts.size() - 1}) {
+      TreeSignature& part = parts[place];
+      const LeafIndex leaf = addresses[place].leaf;
+      part.tree = {part.tree.params, SecretBytes(FromHex(vector.at("sk_seed"))), key.public_seed};
+      addresses[place].Move(part.tree);
       TreeInput input;
-      FillTreeInput(part->tree, input);
-      const SubtreeJob job = {
-          &input, {kLevels, part->leaf >> kLevels}, PathIds(kLevels, part->leaf)};
+      FillTreeInput(part.tree, input);
+      const SubtreeJob job = {&input, {kLevels, leaf >> kLevels}, PathIds(kLevels, leaf)};
       const auto results =
-          Must(route.stations.front().device->backend().Compute(part->tree.params.leaf, {job}));
-      part->path.resize(kLevels);
-      EXPECT_EQ(results.at(0).wanted, part->path) << vector.at("params");
+          Must(route.stations.front().device->backend().Compute(part.tree.params.leaf, {job}));
+      part.path.resize(kLevels);
+      EXPECT_EQ(results.at(0).wanted, part.path) << vector.at("params");
     }
   }
 }
@@ -165,18 +172,19 @@ TEST(SlhDsaVerifying, EveryVerdictMatchesAloneAndInLanes) {
     const PublicKey key = PublicKeyIn(vector);
     const Bytes message = FromHex(vector.at("message"));
     const bool valid = vector.at("valid") == "true";
-    const absl::StatusOr<Signature> parts =
-        ReadStateless(key, FromHex(vector.at("signature")), FramedMessageOf(vector, message));
+    const Bytes bytes = FromHex(vector.at("signature"));
+    const absl::StatusOr<StatelessSignature> parts =
+        ReadStateless(key, bytes, FramedMessageOf(vector, message));
     if (!parts.ok()) {
       EXPECT_TRUE(!valid && absl::IsDataLoss(parts.status())) << vector.at("source");
       continue;
     }
-    EXPECT_EQ(VerifyStateless(PlainHasher(), key, {&*parts}).at(0).ok(), valid)
+    EXPECT_EQ(VerifyStateless(PlainHasher(), key, {*parts}).at(0).ok(), valid)
         << vector.at("source");
     for (const InstructionSet& set : InstructionSets()) {
       if (!set.supported || (kSanitized && set.name != "portable")) continue;
       for (const size_t copies : {1, 3}) {
-        const std::vector<const Signature*> all(copies, &*parts);
+        const std::vector<StatelessSignature> all(copies, *parts);
         EXPECT_EQ(VerifyStateless(*MakeLaneHasher(set.select), key, all).back().ok(), valid)
             << set.name << " " << vector.at("source");
       }

@@ -21,6 +21,12 @@ class Merging : public testing::TestWithParam<const char*> {
     return result;
   }
 
+  static absl::Status Check(const SampleCheck& check, const TreeSpec& tree, const NodeMap& nodes) {
+    return check.Run(tree, PlainHasher().Leaves(tree, check.leaves()),
+                     [&](NodeId id) -> auto& { return nodes.at(id); });
+  }
+
+  const std::vector<LeafIndex> first_leaves_ = {0};
   std::mt19937 random_{2};
   TreeParams params_;
   SecretBytes seeds_ = RandomSeeds(params_, random_);
@@ -58,27 +64,29 @@ TEST_P(Merging, AnySplitOrderOrRepeatGivesTheSequentialNodes) {
         out.pop_back();
       }
     }
-    ASSERT_EQ(run.nodes(), expected) << "trial " << trial;
+    ASSERT_EQ(run.nodes().size(), expected.size());
+    for (const auto& [id, node] : expected) ASSERT_EQ(run.node(id), node) << "trial " << trial;
     ASSERT_EQ(counted, leaves);
   }
 }
 
 TEST_P(Merging, TheSampleCheckNoticesAnyWrongNodeOnItsPaths) {
-  const SampleCheck check = Must(SampleCheck::Draw(params_, {0}));
-  EXPECT_OK(check.Run(Spec(), all_));
+  const SampleCheck check = SampleCheck(params_, Must(DrawLots(1)), first_leaves_);
+  EXPECT_OK(Check(check, Spec(), all_));
   std::vector<NodeId> wanted = {RootOf(params_)};
   check.AddWantedNodes(wanted);
   for (const NodeId id : wanted) {
     NodeMap wrong = all_;
     wrong[id].bytes[3] ^= 1;
-    EXPECT_TRUE(absl::IsDataLoss(check.Run(Spec(), wrong)));
+    EXPECT_TRUE(absl::IsDataLoss(Check(check, Spec(), wrong)));
   }
 }
 
 TEST_P(Merging, TheSampleCheckNoticesAConsistentTreeFromOtherSecrets) {
   TreeSpec other = Spec();
   other.secret_seed.RevealMutable()[0] ^= 1;
-  EXPECT_TRUE(absl::IsDataLoss(Must(SampleCheck::Draw(params_, {0})).Run(other, all_)));
+  EXPECT_TRUE(
+      absl::IsDataLoss(Check(SampleCheck(params_, Must(DrawLots(1)), first_leaves_), other, all_)));
 }
 
 }  // namespace

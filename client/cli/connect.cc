@@ -91,13 +91,17 @@ void ServiceFlags::Fill(v1::KeySpec& spec) const {
 absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyPair> issuer) const {
   if (server.has_value()) return ConnectRemotely(*this);
   if (identity.has_value()) return absl::InvalidArgumentError("--identity needs --server");
+  return Client::Embedded(OwnEngine(threads), std::move(issuer));
+}
+
+EngineOptions OwnEngine(uint64_t threads) {
   EngineOptions options;
   options.threads = static_cast<int>(threads);
   LimitParallelThreads(options.threads);
   options.fault_log = [](const Device& device, const absl::Status& reason) {
     Warn(absl::StrCat(device.info().name, " was taken out of use: ", reason.message()));
   };
-  return Client::Embedded(std::move(options), std::move(issuer));
+  return options;
 }
 
 }  // namespace keygrove

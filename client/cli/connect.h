@@ -15,6 +15,9 @@ namespace keygrove {
 
 std::vector<std::string> BackendNames();
 
+// For work in this process: it keeps to `threads`, unless that is zero, and warns of faults.
+EngineOptions OwnEngine(uint64_t threads);
+
 struct ServiceFlags {
   static constexpr uint64_t kWaitNotGiven = UINT64_MAX;
 

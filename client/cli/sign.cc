@@ -218,8 +218,10 @@ size_t GroupSize(const ParameterSet& params) {
 absl::Status RunSign(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
   KG_ASSIGN_OR_RETURN(const SigningOptions signing, SigningOptionsOf(options));
+  // One engine for all groups of files, so that the cards wake once.
+  std::optional<Engine> engine;
   SignerOptions signer_options;
-  if (options.backend != "cpu") signer_options.devices = &DeviceSources::ThisMachine;
+  if (options.backend != "cpu") signer_options.engine = &engine.emplace(OwnEngine(options.threads));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, OpenSigner(options, signer_options));
   KG_ASSIGN_OR_RETURN(Profile profile,
                       FindProfile(options.profile.empty() ? signer->profile() : options.profile));

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <deque>
-
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
@@ -61,16 +59,16 @@ std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyAll(
     return verdicts;
   }
   const PublicKey& key = readings_.front();
-  std::deque<absl::StatusOr<Signature>> parsed;
-  std::vector<const Signature*> well_formed;
+  std::vector<absl::StatusOr<StatelessSignature>> parsed;
+  std::vector<StatelessSignature> well_formed;
   for (const auto& [signature, message] : all) {
     const absl::StatusOr<MessageSource> framed = FrameMessage(key.top.leaf, message, options);
     parsed.push_back(framed.ok() ? ReadStateless(key, signature, *framed) : framed.status());
-    if (parsed.back().ok()) well_formed.push_back(&*parsed.back());
+    if (parsed.back().ok()) well_formed.push_back(*parsed.back());
   }
   const std::vector<absl::Status> results = VerifyStateless(FastHasher(), key, well_formed);
   auto next = results.begin();
-  for (const absl::StatusOr<Signature>& each : parsed) {
+  for (const absl::StatusOr<StatelessSignature>& each : parsed) {
     const absl::Status& status = each.ok() ? *next++ : each.status();
     verdicts.push_back(status.ok() ? absl::StatusOr<SignatureIndex>(0) : status);
   }

@@ -12,8 +12,14 @@ library(
 
 library(
     name = "core",
-    srcs = ["backend.cc"],
-    hdrs = ["backend.h"],
+    srcs = [
+        "backend.cc",
+        "guarded_thread.cc",
+    ],
+    hdrs = [
+        "backend.h",
+        "guarded_thread.h",
+    ],
     deps = [
         ":tree_input",
         "//schemes",

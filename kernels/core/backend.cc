@@ -14,12 +14,16 @@ void FillTreeInput(const TreeSpec& spec, TreeInput& input) {
         spec.public_seed.size() <= sizeof(input.public_seed));
   std::ranges::copy(spec.secret_seed.Reveal(), input.secret_seed);
   std::ranges::copy(spec.public_seed, input.public_seed);
-  std::ranges::copy(BigEndian(spec.layer, 4), input.address);
-  std::ranges::copy(BigEndian(spec.tree, 8), input.address + 4);
   input.height = spec.params.height;
   input.is_fors = IsFors(spec.params.leaf);
-  input.fors_leaf = spec.fors_leaf;
-  input.fors_tree = spec.fors_tree;
+  MoveTreeInput({spec.layer, spec.tree, spec.fors_leaf, spec.fors_tree}, input);
+}
+
+void MoveTreeInput(const LeafAddress& address, TreeInput& input) {
+  for (int i = 0; i < 4; ++i) input.address[3 - i] = address.layer >> 8 * i;
+  for (int i = 0; i < 8; ++i) input.address[11 - i] = address.tree >> 8 * i;
+  input.fors_leaf = address.fors_leaf;
+  input.fors_tree = address.fors_tree;
 }
 
 void PickFromRow(const SubtreeJob& job, uint32_t level, absl::Span<const Node> row,

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,17 +19,27 @@
 namespace keygrove {
 
 void FillTreeInput(const TreeSpec& spec, TreeInput& input);
+void MoveTreeInput(const LeafAddress& address, TreeInput& input);
+
+// In a hypertree's signature, a leaf of each layer signs the root of the tree below it.
+struct RootSigning {
+  LeafIndex leaf = 0;
+  const TreeInput* below = nullptr;
+};
 
 struct SubtreeJob {
   const TreeInput* tree = nullptr;
   NodeId root;
   std::vector<NodeId> wanted;      // Each within `root`.
   const TreeSpec* spec = nullptr;  // Needed only where HasFlatSeeds is false.
+  // An offer, which a back end may take if the next job is the whole of that tree.
+  std::optional<RootSigning> signing = std::nullopt;
 };
 
 struct SubtreeResult {
   Node root;
-  std::vector<Node> wanted;  // In the job's order.
+  std::vector<Node> wanted;            // In the job's order.
+  Bytes one_time_signature = Bytes();  // The chains' values, if it took the job's `signing`.
 };
 
 // Takes what the job wants of `row`, which has all its nodes on `level`.
@@ -61,6 +72,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  // Aborted means a passing error, such as a card that another program has filled.
   virtual absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) = 0;
 
   // The jobs may come from different trees and differ in height. Returns a result for each, and
@@ -73,14 +85,18 @@ class Backend {
   virtual absl::StatusOr<double> MeasureCeiling(const LeafParams& /*params*/) {
     return absl::UnimplementedError("it has no way to measure its ceiling");
   }
+
+  // Makes calls that wait for a driver end soon, and all later ones at once.
+  virtual void Interrupt() {}
 };
 
 struct BackendOffer {
   std::string name;
   absl::StatusOr<std::unique_ptr<Backend>> backend;  // An error says why it cannot run here.
   std::string description = "";                      // For a card: its model.
-  int streams = 1;                                   // For a card: the calls that it overlaps.
+  int workers = 1;                                   // For a card: the calls that it overlaps.
   std::string outrun_by = "";  // One that is always faster, which saves measuring this one.
+  std::string identity = "";   // For a card: what tells it from all others, in any numbering.
 };
 
 }  // namespace keygrove

@@ -1,6 +1,9 @@
 #include "kernels/cpu/claims.h"
 
 #include <array>
+#include <cstring>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "kernels/core/backend.h"
@@ -9,64 +12,138 @@
 namespace keygrove {
 namespace {
 
-struct Climber {
-  TreeInput input;  // A verifier's tree has no secret.
-  std::vector<Node> values;
-  std::array<Node, 2> children;
-};
+class TreeInputs {
+ public:
+  explicit TreeInputs(size_t count) : inputs_(count) {}
 
-// Chains that begin at the same step share the lanes, whichever signature they are from.
-void FinishAllChains(const LaneKernel& kernel, absl::Span<const SignedPart> claims,
-                     absl::Span<Climber> climbers) {
-  const LeafParams& params = claims.front().part->tree.params.leaf;
-  const int end = LastDigit(params);
-  std::vector<std::vector<ChainTask>> by_begin(end + 1);
-  for (size_t i = 0; i < claims.size(); ++i) {
-    const Digits digits = ChainRulesFor(params).DigitsToSign(params, claims[i].digest);
-    for (uint32_t chain = 0; chain < digits.size(); ++chain) {
-      by_begin[digits[chain]].push_back({&climbers[i].input, claims[i].part->leaf, chain,
-                                         digits[chain], end, &climbers[i].values[chain]});
+  // For each part, the model at that part's address.
+  template <class Part>
+  TreeInputs(const TreeSpec& model, absl::Span<const Part> parts) : inputs_(parts.size()) {
+    FillTreeInput(model, inputs_.front());
+    for (size_t i = parts.size(); i-- > 0;) {
+      inputs_[i] = inputs_.front();
+      MoveTreeInput(parts[i].address, inputs_[i]);
     }
   }
-  by_begin.pop_back();
-  LaneFiller<ChainTask> filler(kernel.lanes, kernel.finish_chains);
-  for (const std::vector<ChainTask>& tasks : by_begin) {
-    for (const ChainTask& task : tasks) filler.Add(task);
+  ~TreeInputs() { Wipe(inputs_.data(), inputs_.size() * sizeof(TreeInput)); }
+
+  TreeInput& operator[](size_t index) { return inputs_[index]; }
+
+ private:
+  std::vector<TreeInput> inputs_;
+};
+
+// n is a multiple of eight, and so short that a call of memcpy would cost more than the copy.
+void CopyValue(const uint8_t* from, int n, uint8_t* to) {
+  for (int at = 0; at < n; at += 8) std::memcpy(to + at, from + at, 8);
+}
+
+// Every chain of every part, from its digit on or up to it, in rising order of the digits. So
+// chains of like length share the lanes, whichever signature they are from.
+template <class Part>
+std::vector<ChainTask> ChainsByDigit(const LeafParams& params, absl::Span<const Part> parts,
+                                     TreeInputs& inputs, absl::Span<Node> values, bool up_to) {
+  const ChainRules& rules = ChainRulesFor(params);
+  std::vector<Digits> digits(parts.size());
+  std::vector<uint32_t> places(LastDigit(params) + 2);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    digits[i] = rules.DigitsToSign(params, parts[i].digest);
+    for (const uint8_t digit : digits[i]) ++places[digit + 1];
   }
-  filler.Flush();
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<ChainTask> tasks(values.size());
+  Node* value = values.data();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (uint32_t chain = 0; chain < digits[i].size(); ++chain) {
+      const int digit = digits[i][chain];
+      tasks[places[digit]++] = {&inputs[i],
+                                parts[i].address.leaf,
+                                chain,
+                                up_to ? 0 : digit,
+                                up_to ? digit : LastDigit(params),
+                                value++};
+    }
+  }
+  return tasks;
 }
 
 }  // namespace
 
-std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel,
+std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel, const TreeSpec& model,
                                       absl::Span<const SignedPart> claims) {
-  const TreeParams& params = claims.front().part->tree.params;
-  std::vector<Climber> climbers(claims.size());
+  const LeafParams& params = model.params.leaf;
+  const int n = params.n;
+  const size_t chains = params.chains;
+  TreeInputs inputs(model, claims);
+  std::vector<Node> values(claims.size() * chains);
   for (size_t i = 0; i < claims.size(); ++i) {
-    FillTreeInput(claims[i].part->tree, climbers[i].input);
-    climbers[i].values = claims[i].part->values;
+    for (size_t chain = 0; chain < chains; ++chain) {
+      CopyValue(&claims[i].bytes[chain * n], n, values[i * chains + chain].bytes);
+    }
   }
-  FinishAllChains(kernel, claims, absl::MakeSpan(climbers));
+  LaneFiller<ChainTask> finish(kernel.lanes, kernel.finish_chains);
+  for (const ChainTask& task :
+       ChainsByDigit(params, claims, inputs, absl::MakeSpan(values), /*up_to=*/false)) {
+    if (task.begin < task.end) finish.Add(task);
+  }
+  finish.Flush();
 
   std::vector<Node> nodes(claims.size());
   LaneFiller<NodeTask> leaves(kernel.lanes,
-                              [&](const NodeTask* tasks) { kernel.leaves(params.leaf, tasks); });
+                              [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
   for (size_t i = 0; i < claims.size(); ++i) {
-    leaves.Add({&climbers[i].input, claims[i].part->leaf, climbers[i].values.data(), &nodes[i]});
+    leaves.Add({&inputs[i], claims[i].address.leaf, &values[i * chains], &nodes[i]});
   }
   leaves.Flush();
 
-  for (uint32_t level = 0; std::cmp_less(level, params.height); ++level) {
+  std::vector<std::array<Node, 2>> children(claims.size());
+  for (uint32_t level = 0; std::cmp_less(level, model.params.height); ++level) {
     LaneFiller<NodeTask> parents(kernel.lanes,
                                  [&](const NodeTask* tasks) { kernel.parents(level + 1, tasks); });
     for (size_t i = 0; i < claims.size(); ++i) {
-      const uint32_t index = claims[i].part->leaf >> level;
-      climbers[i].children[index % 2] = nodes[i];
-      climbers[i].children[1 - index % 2] = claims[i].part->path[level];
-      parents.Add({&climbers[i].input, index / 2, climbers[i].children.data(), &nodes[i]});
+      const uint32_t index = claims[i].address.leaf >> level;
+      CopyValue(nodes[i].bytes, n, children[i][index % 2].bytes);
+      CopyValue(&claims[i].bytes[(chains + level) * n], n, children[i][1 - index % 2].bytes);
+      parents.Add({&inputs[i], index / 2, children[i].data(), &nodes[i]});
     }
     parents.Flush();
   }
+  return nodes;
+}
+
+void SignPartsInLanes(const LaneKernel& kernel, const TreeSpec& model,
+                      absl::Span<const PartToSign> parts) {
+  const LeafParams& params = model.params.leaf;
+  const size_t chains = params.chains;
+  TreeInputs inputs(model, parts);
+  std::vector<Node> values(parts.size() * chains);
+  const std::vector<ChainTask> tasks =
+      ChainsByDigit(params, parts, inputs, absl::MakeSpan(values), /*up_to=*/true);
+  LaneFiller<ChainTask> start(kernel.lanes,
+                              [&](const ChainTask* lanes) { kernel.start_chains(params, lanes); });
+  for (const ChainTask& task : tasks | std::views::reverse) start.Add(task);
+  start.Flush();
+  WipeKernelStack(kernel.frame_bytes);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (size_t chain = 0; chain < chains; ++chain) {
+      CopyValue(values[i * chains + chain].bytes, params.n, parts[i].values + chain * params.n);
+    }
+  }
+}
+
+std::vector<Node> LeavesOfTreesInLanes(const LaneKernel& kernel,
+                                       absl::Span<const TreeLeaf> leaves) {
+  const LeafParams& params = leaves.front().tree->params.leaf;
+  TreeInputs inputs(leaves.size());
+  std::vector<Node> nodes(leaves.size());
+  LaneFiller<NodeTask> filler(kernel.lanes,
+                              [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    FillTreeInput(*leaves[i].tree, inputs[i]);
+    filler.Add({&inputs[i], leaves[i].index, nullptr, &nodes[i]});
+  }
+  filler.Flush();
+  WipeKernelStack(kernel.frame_bytes);
   return nodes;
 }
 

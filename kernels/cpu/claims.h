@@ -1,4 +1,5 @@
-// Follows the parts of many signatures to their roots, side by side in the lanes.
+// Works on the leaves of many trees side by side in the lanes: the parts of many signatures, or
+// samples from many keys. Each function is as its namesake in Hasher, and needs at least one item.
 #pragma once
 
 #include <vector>
@@ -8,8 +9,12 @@
 
 namespace keygrove {
 
-// As Hasher::ImpliedRoots. There must be at least one claim.
-std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel,
+std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel, const TreeSpec& model,
                                       absl::Span<const SignedPart> claims);
+
+void SignPartsInLanes(const LaneKernel& kernel, const TreeSpec& model,
+                      absl::Span<const PartToSign> parts);
+
+std::vector<Node> LeavesOfTreesInLanes(const LaneKernel& kernel, absl::Span<const TreeLeaf> leaves);
 
 }  // namespace keygrove

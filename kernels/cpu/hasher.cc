@@ -189,13 +189,31 @@ class LaneHasher final : public Hasher {
     return best.second;
   }
 
-  std::vector<Node> ImpliedRoots(absl::Span<const SignedPart> claims) const override {
+  std::vector<Node> ImpliedRoots(const TreeSpec& model,
+                                 absl::Span<const SignedPart> claims) const override {
     // With fewer, one plain hash for each beats a vector of mostly idle lanes.
     constexpr size_t kFewestInLanes = 3;
-    if (claims.size() < kFewestInLanes || !HasFlatSeeds(claims.front().part->tree.params.leaf)) {
-      return Hasher::ImpliedRoots(claims);
+    if (claims.size() < kFewestInLanes) return Hasher::ImpliedRoots(model, claims);
+    return ImpliedRootsInLanes(KernelFor(model.params.leaf), model, claims);
+  }
+
+  void SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const override {
+    if (!parts.empty()) SignPartsInLanes(KernelFor(model.params.leaf), model, parts);
+  }
+
+  // For what would leave over a quarter of the lanes idle, a lane is a chain.
+  std::vector<Node> LeavesOfTrees(absl::Span<const TreeLeaf> leaves) const override {
+    if (leaves.empty() || !HasFlatSeeds(leaves.front().tree->params.leaf)) {
+      return Hasher::LeavesOfTrees(leaves);
     }
-    return ImpliedRootsInLanes(KernelFor(claims.front().part->tree.params.leaf), claims);
+    const LaneKernel kernel = KernelFor(leaves.front().tree->params.leaf);
+    const size_t lanes = kernel.lanes;
+    const auto in_lanes = leaves.subspan(0, (leaves.size() + lanes / 4) / lanes * lanes);
+    std::vector<Node> nodes;
+    if (!in_lanes.empty()) nodes = LeavesOfTreesInLanes(kernel, in_lanes);
+    std::ranges::copy(Hasher::LeavesOfTrees(leaves.subspan(in_lanes.size())),
+                      std::back_inserter(nodes));
+    return nodes;
   }
 
  private:

@@ -7,6 +7,7 @@ package(default_visibility = ["//:uses_kernels"])
 BODIES = [
     "bodies.h",
     "halves.h",
+    "kernel_table.h",
     "kernels.h",
     "launch.h",
     "thread_lanes.h",
@@ -54,17 +55,19 @@ library(
 library(
     name = "cards",
     srcs = [
+        "card_backend.cc",
         "cards.cc",
-        "ceiling.cc",
         "emulated_warp.cc",
         "emulated_warp.h",
         "emulator.cc",
+        "parcel.cc",
         "pipeline.cc",
     ],
     hdrs = [
+        "card_backend.h",
         "cards.h",
-        "ceiling.h",
         "emulator.h",
+        "parcel.h",
         "pipeline.h",
     ],
     implementation_deps = select({

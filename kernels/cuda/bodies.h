@@ -1,12 +1,12 @@
 // The bodies of the device kernels. nvcc and the emulator compile this same code.
 //
-// Only AbreastBody's threads share anything. For the others, any order of running them is faithful.
+// Only AbreastBody's threads share anything within a phase. For the others, any order of running
+// them is faithful.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/algorithms/algorithms.h"
-#include "kernels/cuda/halves.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/thread_lanes.h"
 #include "kernels/cuda/warp.h"
@@ -19,9 +19,10 @@ namespace keygrove {
 struct Position {
   const TreeInput* tree;
   uint32_t index;
+  bool exists;  // False above the root of its job.
 };
 
-KG_INLINE const DeviceJob& JobAt(const LaunchArgs& args, uint32_t leaf_place) {
+KG_INLINE uint32_t JobAt(const LaunchArgs& args, uint32_t leaf_place) {
   uint32_t low = 0;
   for (uint32_t high = args.jobs.size; high - low > 1;) {
     const uint32_t middle = (low + high) / 2;
@@ -31,13 +32,15 @@ KG_INLINE const DeviceJob& JobAt(const LaunchArgs& args, uint32_t leaf_place) {
       high = middle;
     }
   }
-  return args.jobs[low];
+  return low;
 }
 
 KG_INLINE Position Locate(const LaunchArgs& args, uint32_t level, uint32_t place) {
   const uint32_t leaf_place = place << level;
-  const DeviceJob& job = JobAt(args, leaf_place);
-  return {&args.trees[job.tree], (job.first_leaf + leaf_place - job.first_place) >> level};
+  const uint32_t number = JobAt(args, leaf_place);
+  const DeviceJob& job = args.jobs[number];
+  return {&args.trees[number], (job.first_leaf + leaf_place - job.first_place) >> level,
+          level <= job.level};
 }
 
 template <class Value>
@@ -70,7 +73,8 @@ struct LeavesBody {
       if (args.chain_ends.size == 0) return algorithm.ChainEnd(args.params, at.index, chain);
       return LoadNode<typename Algorithm::Value>(args.chain_ends[chain * args.leaves + id]);
     };
-    StoreNode(algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[id]);
+    StoreNode(
+        algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.nodes[id]);
   }
 };
 
@@ -80,7 +84,7 @@ struct LeavesBody<GmssLanes<Hash>> {
     using Value = typename GmssLanes<Hash>::Value;
     const GmssLanes<Hash> algorithm([&](int) { return &args.leaf_seeds[id]; });
     const auto walk = [&](Value value, int steps) { return algorithm.Walk(0, 0, value, 0, steps); };
-    StoreNode(algorithm.WholeLeaf(args.params, walk), args.out[id]);
+    StoreNode(algorithm.WholeLeaf(args.params, walk), args.nodes[id]);
   }
 };
 
@@ -89,7 +93,7 @@ template <class Algorithm>
 struct AbreastBody {
   KG_INLINE static void Run(const LaunchArgs& args, uint32_t id, GridPoint point) {
     const Warp<typename Algorithm::Hash::Schedule, Algorithm::kPrfsInChain> warp(point);
-    const uint32_t job_size = uint32_t{1} << JobAt(args, id).level;
+    const uint32_t job_size = uint32_t{1} << args.jobs[JobAt(args, id)].level;
     const uint32_t in_group = id % (kWarpSize * job_size);
     const uint32_t place = id - in_group + warp.thread() * job_size + in_group / kWarpSize;
     const Position at = Locate(args, 0, place);
@@ -99,26 +103,96 @@ struct AbreastBody {
                                   algorithm.ChainStart(args.params, at.index, chain), warp);
     };
     StoreNode(
-        algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.out[place]);
+        algorithm.Leaf(args.params, [&](int) { return at.index; }, chain_end), args.nodes[place]);
   }
 };
 
+// RFC 8391, algorithm 8, in place: a node takes the slot of its leftmost chain, so one that has no
+// sibling rises by staying where it is.
+template <class Algorithm>
+struct LTreesBody {
+  static constexpr bool kHasPhases = true;
+
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t /*id*/, GridPoint point) {
+    using Value = typename Algorithm::Value;
+    const uint32_t leaf = point.block * kLTreesInBlock + point.thread % kLTreesInBlock;
+    if (leaf >= args.leaves) return;
+    const Position at = Locate(args, 0, leaf);
+    const Algorithm algorithm([&](int) { return at.tree; });
+    const uint32_t level = point.phase + 1;
+    const auto chains = static_cast<uint32_t>(args.params.chains);
+    KG_ROLLED
+    for (uint32_t index = point.thread / kLTreesInBlock; (2 * index + 1) << point.phase < chains;
+         index += kDeviceBlockSize / kLTreesInBlock) {
+      DeviceNode& left = args.chain_ends[(index << level) * args.leaves + leaf];
+      DeviceNode& right = args.chain_ends[((2 * index + 1) << point.phase) * args.leaves + leaf];
+      StoreNode(algorithm.LTreeParent(at.index, level, index, LoadNode<Value>(left),
+                                      LoadNode<Value>(right)),
+                level == args.phases ? args.nodes[leaf] : left);
+    }
+  }
+};
+
+// Half of a block's threads drop out with each phase, and the rest join the nodes of the last one.
 template <class Algorithm>
 struct ParentsBody {
-  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+  static constexpr bool kHasPhases = true;
+
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t /*id*/, GridPoint point) {
     using Value = typename Algorithm::Value;
-    const Position at = Locate(args, args.level, id);
+    const uint32_t level = args.level + point.phase;
+    const uint32_t width = kDeviceBlockSize >> point.phase;
+    const uint32_t place = point.block * width + point.thread;
+    if (point.thread >= width || place >= args.leaves >> level) return;
+    const Position at = Locate(args, level, place);
+    if (!at.exists) return;
     const Algorithm algorithm([&](int) { return at.tree; });
+    const uint32_t left = LevelStart(args.nodes.size, level - 1) + 2 * place;
     StoreNode(algorithm.Parent(
-                  args.level, [&](int) { return at.index; }, LoadNode<Value>(args.in[2 * id]),
-                  LoadNode<Value>(args.in[2 * id + 1])),
-              args.out[id]);
+                  level, [&](int) { return at.index; }, LoadNode<Value>(args.nodes[left]),
+                  LoadNode<Value>(args.nodes[left + 1])),
+              args.nodes[LevelStart(args.nodes.size, level) + place]);
+  }
+};
+
+// FIPS 205, algorithm 7. The root that it signs is public, and so are its digits.
+template <class Algorithm>
+struct SignBody {
+  KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
+    const LeafParams& params = args.params;
+    const DeviceSigning& signing = args.signings[id / params.chains];
+    const int chain = static_cast<int>(id % params.chains);
+    const Algorithm algorithm([&](int) { return &args.trees[signing.job]; });
+    const auto value =
+        algorithm.Walk(signing.leaf, chain, algorithm.ChainStart(params, signing.leaf, chain),
+                       Algorithm::kFirstStep, DigitFor(params, args.nodes[signing.root], chain));
+    PackedWord& place = args.packed[(args.picks.size + id) * (params.n / sizeof(PackedWord))];
+    value.Store([&](int) { return reinterpret_cast<uint8_t*>(&place); });
+  }
+
+ private:
+  KG_INLINE static int DigitFor(const LeafParams& params, const DeviceNode& root, int chain) {
+    const int last = (1 << params.log_w) - 1;
+    const auto digit = [&](int number) {
+      const int bit = number * params.log_w;
+      const int window = root.bytes[bit / 8] << 8 | root.bytes[bit / 8 + 1];
+      return window >> (16 - params.log_w - bit % 8) & last;
+    };
+    int checksum = 0;
+    int number = 0;
+    KG_ROLLED
+    for (; number * params.log_w < 8 * params.n; ++number) checksum += last - digit(number);
+    if (chain < number) return digit(chain);
+    return checksum >> (params.chains - 1 - chain) * params.log_w & last;
   }
 };
 
 struct PickBody {
   KG_INLINE static void Run(const LaunchArgs& args, uint32_t id) {
-    args.out[id] = args.in[args.picks[id]];
+    const uint32_t words = args.params.n / sizeof(PackedWord);
+    const DeviceNode& node = args.nodes[args.picks[id / words]];
+    args.packed[id] = ThreadLanes<PackedWord>::Read(node.bytes + id % words * sizeof(PackedWord),
+                                                    /*big_endian=*/false);
   }
 };
 
@@ -135,7 +209,7 @@ struct CeilingBody {
       message.template Put<0>(value);
       value = message.template DigestInline<kSize>(EmptyMidstate<Hash>());
     }
-    StoreNode(value, args.out[id]);
+    StoreNode(value, args.nodes[id]);
   }
 };
 
@@ -149,74 +223,5 @@ KG_INLINE void RunThread(const LaunchArgs& args, GridPoint point) {
     Body::Run(args, id);
   }
 }
-
-// `Wrap<Body>::Get()` makes a body launchable. Find gives null for what it has no kernel for.
-template <template <class> class Wrap>
-class KernelTable {
- public:
-  static auto Find(KernelKind kind, const LeafParams& params) {
-    switch (kind) {
-      case KernelKind::kChains:
-        return Select<Chains>(params);
-      case KernelKind::kLeaves:
-        return Select<Leaves>(params);
-      case KernelKind::kAbreast:
-        return SelectAbreast(params);
-      case KernelKind::kParents:
-        return Select<Parents>(params);
-      case KernelKind::kCeiling:
-        return SelectCeiling(params.hash);
-      case KernelKind::kPick:
-        break;
-    }
-    return Wrap<PickBody>::Get();
-  }
-
- private:
-  template <class Algorithm>
-  struct Chains {
-    static auto Get() -> decltype(Wrap<PickBody>::Get()) {
-      if constexpr (requires { Algorithm::kHasSeedPerLeaf; }) {
-        return {};
-      } else {
-        return Wrap<ChainsBody<Algorithm>>::Get();
-      }
-    }
-  };
-  template <class Algorithm>
-  using Leaves = Wrap<LeavesBody<Algorithm>>;
-  template <class Algorithm>
-  using Abreast = Wrap<AbreastBody<Algorithm>>;
-  template <class Algorithm>
-  using Parents = Wrap<ParentsBody<Algorithm>>;
-
-  template <template <class> class Make>
-  static auto Select(const LeafParams& params) {
-    return SelectAlgorithm<Make, ThreadLanes<uint32_t>, ThreadLanes<uint64_t>, KeccakLanes>(params);
-  }
-
-  // SHA-512's schedules would take 77 KB for a block of threads, which is more than a T4 has.
-  static auto SelectAbreast(const LeafParams& params) -> decltype(Wrap<PickBody>::Get()) {
-    if (params.hash != HashFunction::kSha256) return {};
-    return SelectAmong<Abreast, XmssLanes<Sha2<ThreadLanes<uint32_t>>, 32>>(params);
-  }
-
-  static auto SelectCeiling(HashFunction hash) -> decltype(Wrap<PickBody>::Get()) {
-    switch (hash) {
-      case HashFunction::kSha256:
-        return Wrap<CeilingBody<Sha2<ThreadLanes<uint32_t>>>>::Get();
-      case HashFunction::kSha512:
-        return Wrap<CeilingBody<Sha2<ThreadLanes<uint64_t>>>>::Get();
-      case HashFunction::kShake128:
-        return Wrap<CeilingBody<Shake128<KeccakLanes>>>::Get();
-      case HashFunction::kShake256:
-        return Wrap<CeilingBody<Shake256<KeccakLanes>>>::Get();
-      case HashFunction::kHaraka:
-      case HashFunction::kSwifft:
-        break;
-    }
-    return nullptr;
-  }
-};
 
 }  // namespace keygrove

@@ -4,7 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "kernels/core/backend.h"
 #include "kernels/cuda/driver.h"
@@ -15,8 +17,10 @@ namespace {
 
 absl::Status Check(cudaError_t error, std::string_view action) {
   if (error == cudaSuccess) return absl::OkStatus();
-  return absl::UnavailableError(
-      absl::StrCat("could not ", action, ": ", cudaGetErrorString(error)));
+  // Another program may hold the card or its memory for a while. Neither harms the context.
+  const bool may_pass = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
+  return {may_pass ? absl::StatusCode::kAborted : absl::StatusCode::kUnavailable,
+          absl::StrCat("could not ", action, ": ", cudaGetErrorString(error))};
 }
 
 // The runtime's current card belongs to the calling thread, and any worker may call.
@@ -24,14 +28,24 @@ absl::Status Select(int card) { return Check(cudaSetDevice(card), "open the card
 
 class CudaStream final : public CardStream {
  public:
-  CudaStream(int card, cudaStream_t stream, KernelFinder<DeviceKernel> find)
-      : card_(card), stream_(stream), find_(std::move(find)) {}
+  CudaStream(int card, cudaStream_t stream) : card_(card), stream_(stream) {}
 
   ~CudaStream() override {
     Select(card_).IgnoreError();
     for (void* memory : device_) cudaFree(memory);
     for (void* memory : pinned_) cudaFreeHost(memory);
+    for (cudaEvent_t mark : marks_) cudaEventDestroy(mark);
     cudaStreamDestroy(stream_);
+  }
+
+  absl::Status MakeMarks() {
+    while (marks_.size() < kMarks) {
+      cudaEvent_t event = nullptr;
+      KG_RETURN_IF_ERROR(
+          Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event"));
+      marks_.push_back(event);
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<void*> Allocate(Memory memory, size_t size) override {
@@ -65,7 +79,7 @@ class CudaStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
-    const DeviceKernel kernel = find_(kind, args.params);
+    const DeviceKernel kernel = FindDeviceKernel(kind, args.params);
     if (kernel.function == nullptr) return NoKernel();
     KG_RETURN_IF_ERROR(Select(card_));
     LaunchArgs copy = args;
@@ -76,9 +90,14 @@ class CudaStream final : public CardStream {
                  "launch a kernel");
   }
 
-  absl::StatusOr<bool> IsIdle() override {
+  absl::Status SetMark(int mark) override {
     KG_RETURN_IF_ERROR(Select(card_));
-    const cudaError_t state = cudaStreamQuery(stream_);
+    return Check(cudaEventRecord(marks_.at(mark), stream_), "record an event");
+  }
+
+  absl::StatusOr<bool> HasPassed(int mark) override {
+    KG_RETURN_IF_ERROR(Select(card_));
+    const cudaError_t state = cudaEventQuery(marks_.at(mark));
     if (state == cudaErrorNotReady) return false;
     KG_RETURN_IF_ERROR(Check(state, "run a kernel"));
     return true;
@@ -87,15 +106,20 @@ class CudaStream final : public CardStream {
  private:
   const int card_;
   cudaStream_t stream_;
-  const KernelFinder<DeviceKernel> find_;
+  std::vector<cudaEvent_t> marks_;
   std::vector<void*> device_;
   std::vector<void*> pinned_;
 };
 
+std::string IdentityOf(const cudaDeviceProp& card) {
+  const std::string hex = absl::BytesToHexString({card.uuid.bytes, sizeof(card.uuid.bytes)});
+  return absl::StrFormat("GPU-%s-%s-%s-%s-%s at PCI %04x:%02x:%02x.0", hex.substr(0, 8),
+                         hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4), hex.substr(20),
+                         card.pciDomainID, card.pciBusID, card.pciDeviceID);
+}
+
 class CudaDriver final : public CardDriver {
  public:
-  explicit CudaDriver(KernelFinder<DeviceKernel> find) : find_(std::move(find)) {}
-
   int Version() override {
     int version = 0;
     return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
@@ -112,12 +136,13 @@ class CudaDriver final : public CardDriver {
   absl::StatusOr<CardFacts> Describe(int card) override {
     cudaDeviceProp properties = {};
     KG_RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, card), "query the card"));
-    return CardFacts{properties.name, 10 * properties.major + properties.minor};
+    return CardFacts{properties.name, 10 * properties.major + properties.minor,
+                     IdentityOf(properties)};
   }
 
   absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
                                            const LeafParams& params) override {
-    const DeviceKernel kernel = find_(kind, params);
+    const DeviceKernel kernel = FindDeviceKernel(kind, params);
     if (kernel.function == nullptr) return 0;
     KG_RETURN_IF_ERROR(Select(card));
     int processors = 0;
@@ -137,17 +162,16 @@ class CudaDriver final : public CardDriver {
     cudaStream_t stream = nullptr;
     KG_RETURN_IF_ERROR(
         Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream"));
-    return std::make_unique<CudaStream>(card, stream, find_);
+    auto opened = std::make_unique<CudaStream>(card, stream);
+    KG_RETURN_IF_ERROR(opened->MakeMarks());
+    return opened;
   }
-
- private:
-  const KernelFinder<DeviceKernel> find_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(const KernelFinder<DeviceKernel>& find) {
-  return std::make_shared<CudaDriver>(find ? find : &FindDeviceKernel);
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver() {
+  return std::make_shared<CudaDriver>();
 }
 
 }  // namespace keygrove

@@ -3,21 +3,22 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "kernels/cuda/kernels.h"
 #include "kernels/cuda/launch.h"
 
 namespace keygrove {
 
 enum class Memory : uint8_t { kDevice, kPinned };
 
-// Operations are queued and run in order, some time before IsIdle says so. One thread at a time.
+// Operations are queued and run in order, some time before HasPassed says so. One thread at a time
+// may queue them, while others ask that.
 class CardStream {
  public:
+  static constexpr int kMarks = 2;
+
   // Frees the stream's memory, which blocks until the whole card is idle.
   virtual ~CardStream() = default;
 
@@ -28,16 +29,19 @@ class CardStream {
   virtual absl::Status Zero(void* device, size_t size) = 0;
   virtual absl::Status Launch(KernelKind kind, const LaunchArgs& args) = 0;
 
-  // Never blocks on a real card. An error is that of a queued operation.
-  virtual absl::StatusOr<bool> IsIdle() = 0;
+  // Moves one of the stream's marks behind all that has been queued.
+  virtual absl::Status SetMark(int mark) = 0;
+  // Does not wait for the card. An error is that of a queued operation.
+  virtual absl::StatusOr<bool> HasPassed(int mark) = 0;
 };
 
 struct CardFacts {
   std::string model;
   int compute_capability = 0;  // 90 for sm_90.
+  std::string identity;        // As nvidia-smi has it, whose numbers may be others.
 };
 
-// Thread-safe.
+// Thread-safe. Any call to a sick driver may block for ever. Aborted means a passing error.
 class CardDriver {
  public:
   virtual ~CardDriver() = default;
@@ -51,14 +55,11 @@ class CardDriver {
   virtual absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
                                                    const LeafParams& params) = 0;
 
+  // The stream may outlive the caller's hold on the driver.
   virtual absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) = 0;
 };
 
-template <class Kernel>
-using KernelFinder = std::function<Kernel(KernelKind, const LeafParams&)>;
-
-// An error in a build without CUDA. Only benchmarks give a `find`, in place of FindDeviceKernel.
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(
-    const KernelFinder<DeviceKernel>& find = nullptr);
+// An error in a build without CUDA.
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver();
 
 }  // namespace keygrove

@@ -1,5 +1,5 @@
 // The kernel bodies, compiled for the host.
-#include "kernels/cuda/bodies.h"
+#include "kernels/cuda/kernel_table.h"
 #include "kernels/cuda/kernels.h"
 
 namespace keygrove {

@@ -1,6 +1,7 @@
 #include "kernels/cuda/emulator.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <deque>
 #include <list>
@@ -12,9 +13,11 @@
 #include <vector>
 
 #include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/core/backend.h"
 #include "kernels/cuda/emulated_warp.h"
+#include "kernels/cuda/kernels.h"
 
 namespace keygrove {
 namespace {
@@ -28,7 +31,7 @@ struct Allocation {
   Bytes bytes;
 };
 
-class EmulatedDriver final : public Emulator {
+class EmulatedDriver final : public Emulator, public std::enable_shared_from_this<EmulatedDriver> {
  public:
   explicit EmulatedDriver(EmulatorOptions options) : options_(std::move(options)) {}
 
@@ -36,12 +39,13 @@ class EmulatedDriver final : public Emulator {
 
   int Version() override { return options_.driver_version; }
   absl::StatusOr<int> CountCards() override { return options_.cards; }
-  absl::StatusOr<CardFacts> Describe(int /*card*/) override {
-    return CardFacts{"the CUDA kernels, run on the CPU for tests", options_.compute_capability};
+  absl::StatusOr<CardFacts> Describe(int card) override {
+    return CardFacts{"the CUDA kernels, run on the CPU for tests", options_.compute_capability,
+                     absl::StrCat("emulated card ", card)};
   }
   absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind kind,
                                            const LeafParams& params) override {
-    return options_.find_kernel(kind, params) != nullptr ? options_.resident_threads : 0;
+    return FindEmulatedKernel(kind, params) != nullptr ? options_.resident_threads : 0;
   }
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override;
 
@@ -59,7 +63,7 @@ class EmulatedDriver final : public Emulator {
       if (block.card == card && block.memory == Memory::kDevice) used += block.bytes.size();
     }
     if (memory == Memory::kDevice && used > options_.device_memory) {
-      return absl::UnavailableError("could not allocate device memory: out of memory");
+      return absl::AbortedError("could not allocate device memory: out of memory");
     }
     constexpr uint8_t kGarbage = 0xa5;
     allocations_.push_back({owner, card, memory, Bytes(size, kGarbage)});
@@ -98,11 +102,12 @@ class EmulatedDriver final : public Emulator {
 
 class EmulatedStream final : public CardStream {
  public:
-  EmulatedStream(EmulatedDriver& driver, int card) : driver_(driver), card_(card), random_(card) {}
-  ~EmulatedStream() override { driver_.FreeAll(this, card_); }
+  EmulatedStream(std::shared_ptr<EmulatedDriver> driver, int card)
+      : driver_(std::move(driver)), card_(card), random_(card) {}
+  ~EmulatedStream() override { driver_->FreeAll(this, card_); }
 
   absl::StatusOr<void*> Allocate(Memory memory, size_t size) override {
-    return driver_.Allocate(this, card_, memory, size);
+    return driver_->Allocate(this, card_, memory, size);
   }
 
   absl::Status CopyToDevice(void* device, const void* pinned, size_t size) override {
@@ -114,46 +119,59 @@ class EmulatedStream final : public CardStream {
   }
 
   absl::Status Zero(void* device, size_t size) override {
-    KG_RETURN_IF_ERROR(driver_.CheckRange(this, Memory::kDevice, device, size));
-    queue_.emplace_back([=] { std::memset(device, 0, size); });
+    KG_RETURN_IF_ERROR(driver_->CheckRange(this, Memory::kDevice, device, size));
+    Queue([=] { std::memset(device, 0, size); });
     return absl::OkStatus();
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
-    if (driver_.options().find_kernel(kind, args.params) == nullptr) return NoKernel();
+    if (FindEmulatedKernel(kind, args.params) == nullptr) return NoKernel();
     if (args.threads == 0) return absl::InternalError("a launch has an empty grid");
-    KG_RETURN_IF_ERROR(
-        CheckArrays(args.trees, args.jobs, args.picks, args.chain_ends, args.in, args.out));
-    const EmulatorOptions& options = driver_.options();
+    KG_RETURN_IF_ERROR(CheckArrays(args.trees, args.leaf_seeds, args.jobs, args.signings,
+                                   args.picks, args.chain_ends, args.nodes, args.packed));
+    const EmulatorOptions& options = driver_->options();
     const LaunchFault fault = options.fault ? options.fault(card_, kind, args) : LaunchFault::kNone;
     if (fault == LaunchFault::kRefused) {
       return absl::UnavailableError("could not launch a kernel: injected fault");
     }
-    queue_.emplace_back([=, this] { Run(kind, args, fault); });
+    Queue([=, this] { Run(kind, args, fault); });
     return absl::OkStatus();
   }
 
-  absl::StatusOr<bool> IsIdle() override {
-    for (; error_.ok() && Clock::now() >= busy_until_; queue_.pop_front()) {
-      if (queue_.empty()) return true;
+  absl::Status SetMark(int mark) override {
+    const std::scoped_lock lock(queue_mutex_);
+    is_ahead_.at(mark) = true;
+    queue_.emplace_back([this, mark] { is_ahead_.at(mark) = false; });
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> HasPassed(int mark) override {
+    const std::scoped_lock lock(queue_mutex_);
+    for (; is_ahead_.at(mark) && error_.ok() && Clock::now() >= busy_until_; queue_.pop_front()) {
       queue_.front()();
     }
     KG_RETURN_IF_ERROR(error_);
-    return false;
+    return !is_ahead_.at(mark);
   }
 
  private:
+  void Queue(std::function<void()> operation) {
+    const std::scoped_lock lock(queue_mutex_);
+    queue_.push_back(std::move(operation));
+  }
+
   absl::Status Copy(Memory to_memory, void* to, Memory from_memory, const void* from, size_t size) {
-    KG_RETURN_IF_ERROR(driver_.CheckRange(this, to_memory, to, size));
-    KG_RETURN_IF_ERROR(driver_.CheckRange(this, from_memory, from, size));
-    queue_.emplace_back([=] { std::memcpy(to, from, size); });
+    KG_RETURN_IF_ERROR(driver_->CheckRange(this, to_memory, to, size));
+    KG_RETURN_IF_ERROR(driver_->CheckRange(this, from_memory, from, size));
+    Queue([=] { std::memcpy(to, from, size); });
     return absl::OkStatus();
   }
 
   template <class... T>
   absl::Status CheckArrays(DeviceArray<T>... arrays) {
     absl::Status status;
-    (status.Update(driver_.CheckRange(this, Memory::kDevice, arrays.data, arrays.size * sizeof(T))),
+    (status.Update(
+         driver_->CheckRange(this, Memory::kDevice, arrays.data, arrays.size * sizeof(T))),
      ...);
     return status;
   }
@@ -166,9 +184,13 @@ class EmulatedStream final : public CardStream {
   }
 
   void RunThreads(EmulatedKernel kernel, const LaunchArgs& args) {
-    const uint32_t block_size = driver_.options().block_size;
-    for (const uint32_t id : Shuffled((args.threads + block_size - 1) / block_size * block_size)) {
-      kernel(args, {id / block_size, block_size, id % block_size});
+    for (const uint32_t block :
+         Shuffled((args.threads + kDeviceBlockSize - 1) / kDeviceBlockSize)) {
+      for (uint32_t phase = 0; phase < args.phases; ++phase) {
+        for (const uint32_t thread : Shuffled(kDeviceBlockSize)) {
+          kernel(args, {block, kDeviceBlockSize, thread, phase});
+        }
+      }
     }
   }
 
@@ -176,15 +198,15 @@ class EmulatedStream final : public CardStream {
     for (const uint32_t warp : Shuffled((args.threads + kWarpSize - 1) / kWarpSize)) {
       const auto body = [&](uint32_t thread, WarpModel& model) {
         const uint32_t id = warp * kWarpSize + thread;
-        kernel(args, {id / kDeviceBlockSize, kDeviceBlockSize, id % kDeviceBlockSize, &model});
+        kernel(args, {id / kDeviceBlockSize, kDeviceBlockSize, id % kDeviceBlockSize, 0, &model});
       };
-      error_.Update(RunEmulatedWarp(body, driver_.options().omitted_barrier));
+      error_.Update(RunEmulatedWarp(body, driver_->options().omitted_barrier));
     }
   }
 
   void Run(KernelKind kind, const LaunchArgs& args, LaunchFault fault) {
-    const EmulatorOptions& options = driver_.options();
-    const EmulatedKernel kernel = options.find_kernel(kind, args.params);
+    const EmulatorOptions& options = driver_->options();
+    const EmulatedKernel kernel = FindEmulatedKernel(kind, args.params);
     kind == KernelKind::kAbreast ? RunWarps(kernel, args) : RunThreads(kernel, args);
 
     switch (fault) {
@@ -193,15 +215,15 @@ class EmulatedStream final : public CardStream {
         break;
       case LaunchFault::kHang:
         busy_until_ = Clock::time_point::max();
-        driver_.MarkHung(card_);
+        driver_->MarkHung(card_);
         break;
       case LaunchFault::kSlow:
         busy_until_ = Clock::now() + options.slow_launch;
         break;
       case LaunchFault::kFlipFirst:
       case LaunchFault::kFlipAll:
-        for (uint32_t i = 0; i < args.out.size && (i == 0 || fault == LaunchFault::kFlipAll); ++i) {
-          args.out[i].bytes[0] ^= 1;
+        for (uint32_t i = 0; i < (fault == LaunchFault::kFlipAll ? args.leaves : 1); ++i) {
+          args.nodes[i].bytes[0] ^= 1;
         }
         break;
       case LaunchFault::kNone:
@@ -210,16 +232,19 @@ class EmulatedStream final : public CardStream {
     }
   }
 
-  EmulatedDriver& driver_;
+  const std::shared_ptr<EmulatedDriver> driver_;
   const int card_;
   std::mt19937 random_;
+  std::mutex queue_mutex_;
   std::deque<std::function<void()>> queue_;
+  std::array<bool, kMarks> is_ahead_ = {};
   Clock::time_point busy_until_;
   absl::Status error_;
 };
 
 absl::StatusOr<std::unique_ptr<CardStream>> EmulatedDriver::OpenStream(int card) {
-  return std::make_unique<EmulatedStream>(*this, card);
+  if (options_.opening) KG_RETURN_IF_ERROR(options_.opening(card));
+  return std::make_unique<EmulatedStream>(shared_from_this(), card);
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ enum class LaunchFault : uint8_t {
   kCrash,      // The error surfaces later, as a kernel's would.
   kHang,       // The stream never becomes idle again.
   kSlow,       // The stream stays busy for `slow_launch`.
-  kFlipFirst,  // One bit of the first output is wrong.
-  kFlipAll,    // One bit of every output is wrong.
+  kFlipFirst,  // One bit of the first leaf is wrong.
+  kFlipAll,    // One bit of every leaf is wrong.
 };
 
 struct EmulatorOptions {
@@ -32,15 +32,15 @@ struct EmulatorOptions {
   int cards = 1;
   int compute_capability = 90;
   size_t device_memory = size_t{1} << 30;  // For each card.
-  uint32_t block_size = 8;
   uint32_t resident_threads = 32;
   std::chrono::milliseconds slow_launch{0};
 
+  // Asked for each stream that is opened.
+  std::function<absl::Status(int card)> opening = nullptr;
   // Asked at every launch, from several threads.
   std::function<LaunchFault(int card, KernelKind kind, const LaunchArgs& args)> fault = nullptr;
 
   std::optional<uint32_t> omitted_barrier = std::nullopt;  // As in RunEmulatedWarp.
-  KernelFinder<EmulatedKernel> find_kernel = &FindEmulatedKernel;
 };
 
 class Emulator : public CardDriver {

@@ -16,10 +16,17 @@ enum class KernelKind : uint8_t {
   kChains,   // A thread for each chain of each leaf; fills `chain_ends`.
   kLeaves,   // A thread for each leaf. Walks its chains unless `chain_ends` holds them.
   kAbreast,  // The same, but a warp has one leaf of kWarpSize jobs in a row, which are abreast.
-  kParents,  // A thread for each node on `level`.
-  kPick,     // A thread for each wanted node.
+  kLTrees,   // In place of kLeaves after kChains, for XMSS: a phase for each level of the L-trees.
+  kParents,  // A thread for each node on `level`, and a phase for it and each level above.
+  kSign,     // A thread for each chain of each one-time signature; fills the end of `packed`.
+  kPick,     // A thread for each word of each wanted node; fills the start of `packed`.
   kCeiling,  // Each thread hashes one value `steps` times over, in registers: the card's limit.
 };
+
+// A block of kLTrees takes so many leaves, and one of kParents climbs so many levels at most.
+inline constexpr uint32_t kLTreesInBlock = 8;
+inline constexpr uint32_t kLevelsInBlock = 8;
+static_assert(kDeviceBlockSize == 1 << (kLevelsInBlock - 1));
 
 // A node on a card, which computes no scheme with longer ones.
 struct alignas(16) DeviceNode {
@@ -31,10 +38,12 @@ struct alignas(16) DeviceLeafSeed {
   uint8_t secret_seed[32] = {};
 };
 
-inline Node NodeFromDevice(const DeviceNode& slot) {
-  Node node;
-  __builtin_memcpy(node.bytes, slot.bytes, sizeof(slot.bytes));
-  return node;
+// Values go back to the host without gaps, in these words. Every n is a multiple of their size.
+using PackedWord = uint64_t;
+
+// One array of `size` nodes holds every level, one after another.
+KG_INLINE constexpr uint32_t LevelStart(uint32_t size, uint32_t level) {
+  return size - (size >> level);
 }
 
 // An array in device memory. On the host, which is to say in emulation, it checks its bounds.
@@ -57,8 +66,13 @@ struct DeviceArray {
 struct DeviceJob {
   uint32_t first_place = 0;
   LeafIndex first_leaf = 0;
-  uint32_t tree = 0;  // Into `trees`.
   uint32_t level = 0;
+};
+
+struct DeviceSigning {
+  uint32_t job = 0;
+  LeafIndex leaf = 0;
+  uint32_t root = 0;  // Into `nodes`.
 };
 
 struct LaunchArgs {
@@ -67,13 +81,15 @@ struct LaunchArgs {
   uint32_t leaves = 0;
   uint32_t level = 0;
   uint32_t steps = 0;
-  DeviceArray<const TreeInput> trees;
+  uint32_t phases = 1;  // A block's threads all finish one before any starts the next.
+  DeviceArray<const TreeInput> trees;            // For each job.
   DeviceArray<const DeviceLeafSeed> leaf_seeds;  // For each place, if HasSeedPerLeaf.
   DeviceArray<const DeviceJob> jobs;
-  DeviceArray<const uint32_t> picks;   // Into `in`.
+  DeviceArray<const DeviceSigning> signings;
+  DeviceArray<const uint32_t> picks;   // Into `nodes`.
   DeviceArray<DeviceNode> chain_ends;  // Chain by chain, so that a warp's accesses are adjacent.
-  DeviceArray<const DeviceNode> in;
-  DeviceArray<DeviceNode> out;
+  DeviceArray<DeviceNode> nodes;
+  DeviceArray<PackedWord> packed;
 };
 
 class WarpModel;
@@ -82,6 +98,7 @@ struct GridPoint {
   uint32_t block = 0;
   uint32_t block_size = 0;
   uint32_t thread = 0;
+  uint32_t phase = 0;
   WarpModel* warp = nullptr;  // Only in emulation, for kAbreast.
 };
 

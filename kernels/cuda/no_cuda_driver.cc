@@ -3,8 +3,7 @@
 
 namespace keygrove {
 
-absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver(
-    const KernelFinder<DeviceKernel>& /*find*/) {
+absl::StatusOr<std::shared_ptr<CardDriver>> OpenCudaDriver() {
   return absl::NotFoundError("this program was built without CUDA");
 }
 

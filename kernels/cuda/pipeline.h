@@ -1,78 +1,74 @@
-// One stream of a card with its buffers: takes a batch of jobs there and brings the nodes back.
+// One stream of a card with its buffers: queues the kernels for a parcel, and waits for its nodes.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <vector>
+#include <mutex>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "kernels/core/backend.h"
 #include "kernels/cuda/driver.h"
+#include "kernels/cuda/parcel.h"
 
 namespace keygrove {
 
-// Polls until the stream is idle. Unavailable once `timeout` has passed.
-absl::Status AwaitIdle(CardStream& stream, std::chrono::milliseconds timeout);
+// What a card has for one kind of leaf.
+struct CardKernels {
+  BatchShape shape;
+  bool has_chains = false;
+  bool has_l_trees = false;
+  uint32_t ceiling_threads = 0;
+};
 
+// Such a parcel is back within a millisecond or two, so those who wait for it stay awake.
+std::chrono::microseconds TimeToStayAwake(const ParcelLayout& parcel, const CardKernels& kernels);
+
+// Each slot has pinned memory of its own, so that its parcel can wait in the stream behind another
+// slot's. They share the card's memory. One thread for each slot.
+//
 // All memory is allocated up front, because allocating or freeing waits for the whole card, hung
-// kernels included. One thread at a time.
+// kernels included.
 class Pipeline {
  public:
-  // With these a pipeline takes 83 MiB of device memory.
-  static constexpr uint32_t kMaxLeaves = 1 << 18;
-  static constexpr uint32_t kMaxJobs = 1 << 14;
-  static constexpr uint32_t kMaxPicks = 1 << 17;
-  static constexpr uint32_t kMaxChainEnds = 1 << 19;
+  static constexpr int kSlots = CardStream::kMarks;
 
+  // A slot's work fails with Unavailable if the card takes longer than `timeout`.
   static absl::StatusOr<std::unique_ptr<Pipeline>> Create(std::unique_ptr<CardStream> stream,
                                                           std::chrono::milliseconds timeout);
 
-  // Between calls to Compute, whether a launch has still not returned.
-  bool IsHung() { return !stream_->IsIdle().value_or(true); }
+  uint8_t* input(int slot) { return inputs_.at(slot); }
+  const uint8_t* output(int slot) const { return outputs_.at(slot); }
 
-  // The card's `shape` decides which kernels compute the leaves.
-  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
-                                                     absl::Span<const SubtreeJob> jobs,
-                                                     const BatchShape& shape);
+  // From the slot's input to its output. Leaves no seed in the card's memory.
+  absl::Status Compute(int slot, const ParcelLayout& parcel, const CardKernels& kernels);
+
+  // Returns its seconds. The output is the last thread's value, to check the work.
+  absl::StatusOr<double> RunCeiling(int slot, HashFunction hash, uint32_t threads, uint32_t steps);
 
  private:
-  // An array in pinned memory and its copy on the device.
-  template <class T>
-  struct Mirror {
-    T* host = nullptr;
-    T* device = nullptr;
-    uint32_t size = 0;
-
-    DeviceArray<const T> OnDevice() const { return {device, size}; }
-  };
-
   Pipeline(std::unique_ptr<CardStream> stream, std::chrono::milliseconds timeout);
 
   template <class T>
-  absl::Status Allocate(Memory memory, T*& array, uint32_t size);
-  template <class T>
-  absl::Status Allocate(Mirror<T>& mirror, uint32_t size);
-  template <class T>
-  absl::Status Upload(const Mirror<T>& mirror);
+  absl::Status Allocate(Memory memory, T*& array, size_t size);
 
-  // Lays out as many of `jobs` as fit, `width` at a time, and returns their number.
-  size_t Pack(absl::Span<const SubtreeJob* const> jobs, size_t width);
-  void PackLeafSeeds(absl::Span<const SubtreeJob* const> jobs);
-  absl::Status Enqueue(const LeafParams& params, bool abreast, uint32_t resident_threads);
-  absl::Status WipeSeedsAndAwait();
+  absl::Status Queue(int slot, const ParcelLayout& parcel, const CardKernels& kernels);
+  absl::Status QueueLeaves(LaunchArgs args, bool abreast, const CardKernels& kernels);
+  absl::Status Launch(KernelKind kind, LaunchArgs args, size_t threads, uint32_t phases = 1);
+  absl::Status Await(int slot, std::chrono::microseconds awake);
 
-  std::unique_ptr<CardStream> stream_;
+  const std::unique_ptr<CardStream> stream_;
   const std::chrono::milliseconds timeout_;
-  Mirror<TreeInput> trees_;
-  Mirror<DeviceLeafSeed> leaf_seeds_;
-  Mirror<DeviceJob> jobs_;
-  Mirror<uint32_t> picks_;
-  Mirror<DeviceNode> picked_;
-  DeviceNode* nodes_ = nullptr;  // On the device: every level, one after another.
+  std::mutex queuing_;
+  std::array<uint8_t*, kSlots> inputs_ = {};
+  std::array<uint8_t*, kSlots> outputs_ = {};
+
+  // On the card.
+  uint8_t* input_ = nullptr;
   DeviceNode* chain_ends_ = nullptr;
-  uint32_t leaves_ = 0;
+  DeviceNode* nodes_ = nullptr;
+  PackedWord* packed_ = nullptr;
 };
 
 }  // namespace keygrove

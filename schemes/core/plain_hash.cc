@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/log/check.h"
 #include "base/owned.h"
@@ -11,6 +12,8 @@
 
 namespace keygrove {
 namespace {
+
+thread_local PlainHash::SpareContext* spare = nullptr;
 
 struct HashFacts {
   const char* name;
@@ -56,12 +59,23 @@ int BlocksFor(HashFunction function, int size) {
 
 int WholeBlocksIn(HashFunction function, int size) { return size / FactsOf(function).block_bytes; }
 
+PlainHash::SpareContext::SpareContext()
+    : outer_(std::exchange(spare, this)), context_(nullptr, &EVP_MD_CTX_free) {}
+
+PlainHash::SpareContext::~SpareContext() { spare = outer_; }
+
 PlainHash::PlainHash(HashFunction function, int n)
     : fresh_(FreshContextOf(function)),
-      context_(EVP_MD_CTX_new(), &EVP_MD_CTX_free),
+      context_(nullptr, &EVP_MD_CTX_free),
       n_(n),
       is_xof_(function == HashFunction::kShake128 || function == HashFunction::kShake256) {
+  if (spare != nullptr) context_.swap(spare->context_);
+  if (context_ == nullptr) context_.reset(EVP_MD_CTX_new());
   CHECK(fresh_ != nullptr && context_ != nullptr) << "OpenSSL lacks " << NameOf(function);
+}
+
+PlainHash::~PlainHash() {
+  if (spare != nullptr && spare->context_ == nullptr) context_.swap(spare->context_);
 }
 
 void PlainHash::Start() { CHECK_EQ(EVP_MD_CTX_copy_ex(context_.get(), fresh_), 1); }

@@ -21,10 +21,30 @@ int BlocksFor(HashFunction function, int size);
 // How many of them depend on the first `size` bytes alone.
 int WholeBlocksIn(HashFunction function, int size);
 
-// A hash cut to n bytes. Its state is wiped when it goes.
+// A hash cut to n bytes. Its state is wiped when it goes, or with the SpareContext.
 class PlainHash {
+  using Context = std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)>;
+
  public:
+  // While one of these lives, its thread's hashes pass one context on in place of making their own.
+  // That counts no references, for which many threads with short hashes would queue.
+  class SpareContext {
+   public:
+    SpareContext();
+    SpareContext(const SpareContext&) = delete;
+    SpareContext& operator=(const SpareContext&) = delete;
+    ~SpareContext();
+
+   private:
+    friend class PlainHash;
+
+    SpareContext* outer_;
+    Context context_;
+  };
+
   PlainHash(HashFunction function, int n);
+  PlainHash(PlainHash&&) = default;
+  ~PlainHash();
 
   // The hash of the parts joined. `result` may be one of them.
   void Into(Node& result, std::initializer_list<ByteView> parts);
@@ -37,7 +57,7 @@ class PlainHash {
 
  private:
   const EVP_MD_CTX* fresh_;
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
+  Context context_;
   int n_;
   bool is_xof_;
 };

@@ -28,6 +28,23 @@ struct TreeSpec {
   uint32_t fors_tree = 0;
 };
 
+// Where a leaf lies among the trees of one key that all have the same seeds, as in SLH-DSA.
+struct LeafAddress {
+  uint32_t layer = 0;  // These four are as in TreeSpec.
+  uint64_t tree = 0;
+  LeafIndex fors_leaf = 0;
+  uint32_t fors_tree = 0;
+  LeafIndex leaf = 0;
+
+  // Makes `spec` the tree that has this leaf.
+  void Move(TreeSpec& spec) const {
+    spec.layer = layer;
+    spec.tree = tree;
+    spec.fors_leaf = fors_leaf;
+    spec.fors_tree = fors_tree;
+  }
+};
+
 using NodeMap = std::map<NodeId, Node>;
 
 // For each chain of a one-time key, how many steps the signer takes.

@@ -11,7 +11,6 @@
 #include "base/owned.h"
 #include "base/status_macros.h"
 #include "schemes/core/node.h"
-#include "schemes/slhdsa/rules.h"
 #include "schemes/slhdsa/tweaked_hash.h"
 
 namespace keygrove {
@@ -163,38 +162,31 @@ absl::StatusOr<MessageDigest> DigestToVerify(const ParameterSet& params, const P
   return result;
 }
 
-void LocateParts(const ParameterSet& params, TreeSpec top, const MessageDigest& message,
-                 Signature& signature) {
+std::vector<LeafAddress> LocateParts(const ParameterSet& params, const MessageDigest& message) {
   const StatelessParams& stateless = *params.stateless;
-  const size_t layers = params.levels.size();
+  const auto layers = static_cast<uint32_t>(params.levels.size());
   const int height = params.top().height;
-  const int tree_end = 8 * (BytesFor(ForsBits(params)) + BytesFor(params.HeightFrom(1)));
+  const int tree_bits = params.HeightFrom(1);
+  const int tree_end = 8 * (BytesFor(ForsBits(params)) + BytesFor(tree_bits));
   const int leaf_end = tree_end + 8 * BytesFor(height);
-  const TreeRules& rules = SlhDsaTreeRules();
 
-  signature.resize(layers + stateless.fors_trees);
-  signature.front().tree = std::move(top);
-  signature.front().tree.layer = layers - 1;
-  signature.front().randomizer = message.randomizer;
-  for (size_t level = 0; level < layers; ++level) {
-    TreeSignature& part = signature[level];
-    if (level > 0) {
-      part.tree =
-          rules.ChildTree(signature[level - 1].tree, signature[level - 1].leaf, params.top());
-    }
-    // The bottom leaf has a field of its own. The others are the digits of its tree's number.
-    const int end = level + 1 == layers ? leaf_end : tree_end - params.HeightFrom(level + 2);
-    part.leaf = BitsAt(message.digest, end - height, height);
-  }
-  const TreeSignature& bottom = signature[layers - 1];
+  std::vector<LeafAddress> parts(layers + stateless.fors_trees);
+  // The bottom leaf has a field of its own. The others are the digits of its tree's number.
+  uint64_t tree = BitsAt(message.digest, tree_end - tree_bits, tree_bits);
+  auto leaf = static_cast<LeafIndex>(BitsAt(message.digest, leaf_end - height, height));
   const auto fors_bits =
       params.top().leaf.scheme == Scheme::kSlhDsa ? &BitsAt : &LittleEndianBitsAt;
   for (int number = 0; number < stateless.fors_trees; ++number) {
-    TreeSignature& part = signature[layers + number];
-    part.tree = rules.ChildTree(bottom.tree, bottom.leaf, stateless.fors);
-    part.tree.fors_tree = number;
-    part.leaf = fors_bits(message.digest, number * stateless.fors.height, stateless.fors.height);
+    const int bits = stateless.fors.height;
+    parts[layers + number] = {
+        0, tree, leaf, static_cast<uint32_t>(number),
+        static_cast<LeafIndex>(fors_bits(message.digest, number * bits, bits))};
   }
+  for (uint32_t layer = 0; layer < layers; ++layer, tree >>= height) {
+    parts[layers - 1 - layer] = {.layer = layer, .tree = tree, .leaf = leaf};
+    leaf = tree % (uint64_t{1} << height);
+  }
+  return parts;
 }
 
 }  // namespace keygrove

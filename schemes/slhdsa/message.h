@@ -24,9 +24,7 @@ absl::StatusOr<MessageDigest> DigestToSign(const ParameterSet& params, const Sec
 absl::StatusOr<MessageDigest> DigestToVerify(const ParameterSet& params, const PublicKey& key,
                                              const Node& randomizer, const MessageSource& framed);
 
-// Algorithm 19, steps 6 to 13. Gives each part of `signature` its tree and its leaf, starting from
-// the `top` tree, and leaves its values and its path alone.
-void LocateParts(const ParameterSet& params, TreeSpec top, const MessageDigest& message,
-                 Signature& signature);
+// Algorithm 19, steps 6 to 13: the leaf of each part of the signature, in the order of wire.h.
+std::vector<LeafAddress> LocateParts(const ParameterSet& params, const MessageDigest& message);
 
 }  // namespace keygrove

@@ -148,10 +148,12 @@ const ChainRules& SlhDsaChainRules() {
   return *kRules;
 }
 
-Node ForsPublicKey(const TreeSpec& forest, absl::Span<const Node> roots) {
+Node ForsPublicKey(const TreeSpec& model, const LeafAddress& forest, absl::Span<const Node> roots) {
+  TreeSpec tree = {model.params, {}, model.public_seed};
+  forest.Move(tree);
   Node key;
-  TweakedHash::OfNodes(forest).Into(key, {AddressType::kForsRoots, forest.fors_leaf},
-                                    JoinNodes(roots, forest.params.leaf.n));
+  TweakedHash::OfNodes(tree).Into(key, {AddressType::kForsRoots, forest.fors_leaf},
+                                  JoinNodes(roots, tree.params.leaf.n));
   return key;
 }
 

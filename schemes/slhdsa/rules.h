@@ -10,7 +10,8 @@ namespace keygrove {
 const TreeRules& SlhDsaTreeRules();
 const ChainRules& SlhDsaChainRules();
 
-// Algorithm 17, steps 21 to 24: what the bottom layer signs. `forest` is any of the FORS trees.
-Node ForsPublicKey(const TreeSpec& forest, absl::Span<const Node> roots);
+// Algorithm 17, steps 21 to 24: what the bottom layer signs. `model` is any FORS tree of the key,
+// and `forest` any leaf of these ones.
+Node ForsPublicKey(const TreeSpec& model, const LeafAddress& forest, absl::Span<const Node> roots);
 
 }  // namespace keygrove

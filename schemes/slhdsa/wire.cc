@@ -1,20 +1,18 @@
 #include "schemes/slhdsa/wire.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/slhdsa/sets.h"
 
 namespace keygrove {
 namespace {
 
-// The parts' places in the order of their bytes: the forest, then the layers from the bottom.
-std::vector<size_t> WireOrder(size_t layers, size_t parts) {
-  std::vector<size_t> order;
-  for (size_t place = layers; place < parts; ++place) order.push_back(place);
-  for (size_t place = layers; place-- > 0;) order.push_back(place);
-  return order;
+size_t SizeOfPart(const TreeParams& tree) {
+  return size_t{1} * (tree.leaf.chains + tree.height) * tree.leaf.n;
 }
 
 class Wire final : public WireRules {
@@ -39,34 +37,29 @@ class Wire final : public WireRules {
   }
 
   Bytes EncodeSignature(const Signature& signature) const override {
-    const TreeSignature& top = signature.front();
-    const int n = top.tree.params.leaf.n;
-    Bytes bytes = ToBytes(ValueOf(top.randomizer, n));
-    for (const size_t place : WireOrder(top.tree.layer + 1, signature.size())) {
-      Append(bytes, JoinNodes(signature[place].values, n));
-      Append(bytes, JoinNodes(signature[place].path, n));
+    const ParameterSet& params = *FindSlhDsaSet(signature.front().tree.params);
+    const int n = params.top().leaf.n;
+    Bytes bytes = ToBytes(ValueOf(signature.front().randomizer, n));
+    bytes.resize(SignatureSize(params));
+    for (size_t part = 0; part < signature.size(); ++part) {
+      std::ranges::copy(
+          Join({JoinNodes(signature[part].values, n), JoinNodes(signature[part].path, n)}),
+          &bytes[StartOfPart(params, part)]);
     }
     return bytes;
   }
 
   absl::StatusOr<Signature> ParseSignature(const PublicKey& key, ByteView bytes) const override {
-    const ParameterSet* params = FindSlhDsaSet(key.top);
-    if (params == nullptr || params->levels.size() != key.levels ||
-        std::cmp_not_equal(key.public_seed.size(), key.top.leaf.n)) {
-      return absl::InvalidArgumentError("the key is of no SLH-DSA set");
-    }
-    if (bytes.size() != SignatureSize(*params)) {
-      return absl::DataLossError(absl::StrCat("it has ", bytes.size(), " bytes, but ", params->name,
-                                              " has ", SignatureSize(*params)));
-    }
+    KG_ASSIGN_OR_RETURN(const ParameterSet* params, SetOfSignature(key, bytes));
     const int n = key.top.leaf.n;
-    ByteReader reader(bytes);
     Signature signature(key.levels + params->stateless->fors_trees);
-    signature.front().randomizer = reader.TakeNode(n);
-    for (const size_t place : WireOrder(key.levels, signature.size())) {
-      const TreeParams& tree = place < key.levels ? key.top : params->stateless->fors;
-      signature[place].values = reader.TakeNodes(tree.leaf.chains, n);
-      signature[place].path = reader.TakeNodes(tree.height, n);
+    signature.front().randomizer = NodeFrom(bytes.first(n));
+    for (size_t part = 0; part < signature.size(); ++part) {
+      const TreeParams& tree = ParamsOfPart(*params, part);
+      ByteReader reader(bytes.subspan(StartOfPart(*params, part)));
+      signature[part].tree.params = tree;
+      signature[part].values = reader.TakeNodes(tree.leaf.chains, n);
+      signature[part].path = reader.TakeNodes(tree.height, n);
     }
     return signature;
   }
@@ -76,9 +69,7 @@ class Wire final : public WireRules {
   }
 
   size_t SignatureSize(const ParameterSet& params) const override {
-    const TreeParams& top = params.top();
-    return top.leaf.n * (1 + params.stateless->fors_trees * (1 + params.stateless->fors.height) +
-                         params.levels.size() * (top.leaf.chains + top.height));
+    return StartOfPart(params, 0) + SizeOfPart(params.top());
   }
 
  private:
@@ -86,6 +77,31 @@ class Wire final : public WireRules {
 };
 
 }  // namespace
+
+const TreeParams& ParamsOfPart(const ParameterSet& params, size_t part) {
+  return part < params.levels.size() ? params.top() : params.stateless->fors;
+}
+
+// The bytes have the randomizer, then the forest, then the layers from the bottom.
+size_t StartOfPart(const ParameterSet& params, size_t part) {
+  const size_t layers = params.levels.size();
+  const size_t trees_before = part < layers ? params.stateless->fors_trees : part - layers;
+  const size_t layers_before = part < layers ? layers - 1 - part : 0;
+  return params.top().leaf.n + trees_before * SizeOfPart(params.stateless->fors) +
+         layers_before * SizeOfPart(params.top());
+}
+
+absl::StatusOr<const ParameterSet*> SetOfSignature(const PublicKey& key, ByteView bytes) {
+  const ParameterSet* params = FindSlhDsaSet(key.top);
+  if (params == nullptr || params->levels.size() != key.levels ||
+      std::cmp_not_equal(key.public_seed.size(), key.top.leaf.n)) {
+    return absl::InvalidArgumentError("the key is of no SLH-DSA set");
+  }
+  const size_t size = SlhDsaWire().SignatureSize(*params);
+  if (bytes.size() == size) return params;
+  return absl::DataLossError(
+      absl::StrCat("it has ", bytes.size(), " bytes, but ", params->name, " has ", size));
+}
 
 const WireRules& SlhDsaWire() {
   static const auto* const kWire = new Wire("slh-dsa");

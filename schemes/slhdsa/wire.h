@@ -10,4 +10,11 @@ namespace keygrove {
 const WireRules& SlhDsaWire();
 const WireRules& SphincsWire();  // The same bytes.
 
+const TreeParams& ParamsOfPart(const ParameterSet& params, size_t part);
+// Where its one-time signature starts among the bytes. Its path follows that.
+size_t StartOfPart(const ParameterSet& params, size_t part);
+
+// The key's set. DataLoss if the bytes do not have the length of its signatures.
+absl::StatusOr<const ParameterSet*> SetOfSignature(const PublicKey& key, ByteView bytes);
+
 }  // namespace keygrove

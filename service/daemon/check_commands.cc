@@ -67,7 +67,7 @@ void AddCheckCommands(CommandLine& line) {
                                    "health --config config");
   auto& options = health.Keep<CheckOptions>();
   AddFolders(health, options);
-  health.Switch("--live", options.live, "Ask only whether it answers");
+  health.Switch("--live", options.live, "Ask only whether it can do without a restart");
   health.Runs([&] { return RunHealth(options); });
 
   Command verify =

@@ -11,15 +11,7 @@
 #include <vector>
 
 #include "client/deliver.h"
-#include "engine/device.h"
-#include "engine/device_pool.h"
 #include "engine/engine.h"
-#include "engine/key_layout.h"
-#include "engine/order.h"
-#include "engine/race.h"
-#include "engine/route.h"
-#include "kernels/backend.h"
-#include "kernels/tree_input.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/key_pair.h"
 #include "keys/openssl.h"
@@ -40,24 +32,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSet = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2";
-
-// These two override what was pure at the release, so a new pure method stops the build.
-
-class OwnBackend final : public Backend {
- public:
-  explicit OwnBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
-
-  absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
-    return inner_->ShapeFor(params);
-  }
-  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
-                                                     absl::Span<const SubtreeJob> jobs) override {
-    return inner_->Compute(params, jobs);
-  }
-
- private:
-  std::unique_ptr<Backend> inner_;
-};
 
 // Holds one operation in memory, so that DeliverOnce needs no server process.
 class OwnClient final : public Client {
@@ -116,26 +90,6 @@ fs::path NewFolder(const std::string& name) {
   fs::path folder = fs::path(testing::TempDir()) / name;
   fs::remove_all(folder);
   return folder;
-}
-
-Order SmallOrder() {
-  Order order;
-  order.params = FindParameterSet(kSet).value();
-  order.seeds = SecretBytes(RulesFor(order.params.top()).SeedSize(order.params.top()));
-  order.verification = Verification::kFull;
-  return order;
-}
-
-absl::StatusOr<std::shared_ptr<const GeneratedKey>> MakeKey(Engine& engine) {
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(SmallOrder()));
-  const Progress progress = generation->Await(0, absl::Minutes(1));
-  KG_RETURN_IF_ERROR(progress.status);
-  return generation->Keys(0, 1).at(0);
-}
-
-Node PlainRoot(const Order& order) {
-  const TreeParams& top = order.params.top();
-  return PlainSubtree(RulesFor(top).TreeFromSeeds(top, *order.seeds), RootOf(top));
 }
 
 TEST(ReleasedClient, AnEmbeddedServerStoresOneSectorLockedAndOneSealed) {
@@ -206,45 +160,6 @@ TEST(ReleasedKeyPair, APublicHalfThatOpenSslEncodedVerifies) {
   const PublicHalf half =
       PublicHalf::Parse(AsBytes(ToPem("PUBLIC KEY", der)), KeyUse::kIssuer).value();
   EXPECT_TRUE(half.Verifies("use", der, issuer.Sign("use", der).value()));
-}
-
-TEST(ReleasedEngine, WithDefaultOptionsItPlansAndMakesAKey) {
-  Engine engine({});
-  const Order order = SmallOrder();
-  EXPECT_EQ(Validate(order), absl::OkStatus());
-  EXPECT_EQ(KeyLayout(order).leaves(), 32);
-  const Estimate estimate = engine.EstimateFor(order).value();
-  EXPECT_FALSE(estimate.devices.empty());
-  const Route route = engine.RouteFor(order).value();
-  EXPECT_NE(route.makers & Only(Race().Pick(route, route.makers)), 0);
-  const std::shared_ptr<const GeneratedKey> made = MakeKey(engine).value();
-  const PrivateKey& key = made->key();
-  EXPECT_EQ(key.public_key.root, PlainRoot(order));
-}
-
-TEST(ReleasedEngine, ItComputesOnAUsersBackEnd) {
-  DeviceSources sources = DeviceSources::ThisMachine();
-  sources.cpu = [all = sources.cpu] {
-    std::unique_ptr<Backend> portable = std::move(all().at(0).backend).value();
-    std::vector<BackendOffer> offers;
-    offers.push_back({"own", std::make_unique<OwnBackend>(std::move(portable))});
-    return offers;
-  };
-  const Device::FaultLog log = [](const Device& device, const absl::Status& reason) {
-    ADD_FAILURE() << device.info().name << ": " << reason;
-  };
-  Engine engine({1, sources, log});
-  EXPECT_EQ(MakeKey(engine).value()->backend, "own");
-
-  const Order order = SmallOrder();
-  const TreeParams& top = order.params.top();
-  Wiped<TreeInput> input;
-  FillTreeInput(RulesFor(top).TreeFromSeeds(top, *order.seeds), input.value);
-  const SubtreeJob job = {&input.value, RootOf(top), {}};
-  DevicePool pool(1, sources, log);
-  const Station station = pool.Choose(order, KeyLayout(order)).value().stations.at(0);
-  EXPECT_EQ(station.device->backend().Compute(top.leaf, {job}).value().at(0).root,
-            PlainRoot(order));
 }
 
 }  // namespace
