@@ -126,12 +126,15 @@ void StartParallelThreadsWith(ThreadStarter starter) { thread_starter = starter;
 
 absl::Status ParallelFor(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body,
                          int threads) {
-  static Pool* const kPool = new Pool;  // Its threads last as long as the process.
+  // Their threads last as long as the process. Writers mostly wait for the disk, and in the common
+  // pool they would keep the other loops from the cores meanwhile.
+  static Pool* const kPool = new Pool;
+  static Pool* const kWriters = new Pool;
   const int most = threads > 0 ? std::min(threads, ParallelThreads()) : ParallelThreads();
   const int helpers = static_cast<int>(std::min<size_t>(most, count)) - 1;
   Loop loop(stage, count, body);
   if (helpers > 0) {
-    kPool->Run(loop, helpers);
+    (stage == Stage::kWrite ? kWriters : kPool)->Run(loop, helpers);
   } else {
     loop.Work();
   }

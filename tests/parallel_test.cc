@@ -29,6 +29,23 @@ TEST_F(Parallel, AllThreadsWorkAtOnce) {
   }));
 }
 
+TEST_F(Parallel, WritersThatWaitKeepNoThreadFromOtherLoops) {
+  std::latch writing(kThreads);
+  std::latch sealing(kThreads);
+  const std::jthread writer([&] {
+    EXPECT_OK(ParallelFor(Stage::kWrite, kThreads, [&](size_t) {
+      writing.count_down();
+      sealing.wait();
+      return absl::OkStatus();
+    }));
+  });
+  writing.wait();
+  EXPECT_OK(ParallelFor(Stage::kSeal, kThreads, [&](size_t) {
+    sealing.arrive_and_wait();
+    return absl::OkStatus();
+  }));
+}
+
 TEST_F(Parallel, ALimitOfOneKeepsTheLoopOnItsCallersThread) {
   const std::thread::id caller = std::this_thread::get_id();
   const auto is_here = [&](size_t) {
