@@ -17,10 +17,12 @@ using testing::ElementsAre;
 
 class Lists : public testing::Test {
  protected:
-  absl::StatusOr<std::vector<v1::FleetPart>> Parts(const std::string& content) const {
+  absl::StatusOr<std::vector<v1::FleetPart>> Parts(const std::string& content,
+                                                   bool long_parts = false) const {
     Spit(scratch_ / "list", content);
-    const absl::StatusOr<DeviceList> list =
-        DeviceList::Read({scratch_ / "list", kSmallSet, {}, ""});
+    ListOptions options = {scratch_ / "list", kSmallSet, {}, ""};
+    options.long_parts = long_parts;
+    const absl::StatusOr<DeviceList> list = DeviceList::Read(options);
     if (!list.ok()) return list.status();
     std::vector<v1::FleetPart> parts;
     CHECK_OK(list->ForEachPart([&](const v1::FleetPart& part) {
@@ -42,6 +44,29 @@ class Lists : public testing::Test {
 
   ScratchFolder scratch_;
 };
+
+TEST_F(Lists, APartIsLongOnlyIfThatIsAllowedAndItHasOneRecipient) {
+  for (const char* name : {"a.pub", "b.pub"}) {
+    ASSERT_OK(Must(KeyPair::Generate(KeyUse::kRecipient)).WritePublic(scratch_ / name));
+  }
+  // The first rows are sealed to one recipient, and the others to another.
+  const auto sizes = [&](int first, int others, bool long_parts) {
+    std::string text = "device_id,recipient\n";
+    for (int row = 0; row < first + others; ++row) {
+      absl::StrAppend(&text, "D", row, row < first ? ",a.pub\n" : ",b.pub\n");
+    }
+    std::vector<int> devices;
+    for (const v1::FleetPart& part : Must(Parts(text, long_parts))) {
+      devices.push_back(part.devices_size());
+    }
+    return devices;
+  };
+  EXPECT_THAT(sizes(600, 0, false), ElementsAre(512, 88));
+  EXPECT_THAT(sizes(8200, 0, true), ElementsAre(8192, 8));
+  EXPECT_THAT(sizes(512, 600, true), ElementsAre(512, 600));
+  EXPECT_THAT(sizes(511, 601, true), ElementsAre(512, 600));
+  EXPECT_THAT(sizes(600, 1, true), ElementsAre(600, 1));
+}
 
 TEST_F(Lists, EveryOrdinaryRespellingGivesTheSameDevices) {
   const Ids layouts = {

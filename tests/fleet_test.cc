@@ -92,6 +92,20 @@ TEST_F(Fleet, AServerSealsEachKeyToItsOwnRecipient) {
   EXPECT_THAT(Check(), Succeeds());
 }
 
+TEST_F(Fleet, AServerIsNeverAskedForMoreThan512KeysAtOnce) {
+  Spit(config_ + "/policy.toml", R"(version = 1
+[callers.alice]
+methods = ["Estimate", "Generate"]
+params = ["*"]
+recipients = ["*"]
+max_batch = 512
+compressions_per_day = 1e13
+)");
+  Start();
+  List(513);
+  EXPECT_EQ(Provision(Remote({})).at("made"), "513");
+}
+
 TEST_F(Fleet, CheckNamesWhatIsMissingChangedExtraOrRepeated) {
   List(3);
   Provision();

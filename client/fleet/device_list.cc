@@ -25,6 +25,9 @@ constexpr size_t kMostSets = 10'000;
 constexpr size_t kShortestInlineKey = 1000;
 // What a crash may cost a worker: about a minute of two cores.
 constexpr uint64_t kCompressionsPerPart = 10'000'000'000;
+// Between two requests the card and the cores wait some milliseconds for each other. A card makes
+// this many keys of height 10 in over half a second.
+constexpr uint64_t kLongestPart = 8192;
 
 class PartMaker {
  public:
@@ -50,15 +53,22 @@ class PartMaker {
     KG_RETURN_IF_ERROR(CheckAllAreSealedOrNone(row, recipient.has_value()));
     KG_ASSIGN_OR_RETURN(Group * group, GroupOf(row.params.empty() ? params_ : row.params));
     v1::FleetPart& part = group->part;
+    // A request with several recipients names one for each key, and so cannot be long.
+    const auto is_full_for_several = [&] {
+      return std::cmp_greater_equal(part.devices_size(), kMaxRecipients);
+    };
     if (recipient.has_value() &&
         (part.recipients().empty() || *part.recipients().rbegin() != AsText(recipient->der()))) {
+      if (is_full_for_several()) KG_RETURN_IF_ERROR(Flush(part));
       part.add_recipients(AsText(recipient->der()));
     }
     v1::FleetDevice& device = *part.add_devices();
     device.set_id(row.device_id);
     device.set_line(row.line);
     device.set_recipient(std::max(part.recipients_size() - 1, 0));
-    return std::cmp_less(part.devices_size(), group->size) ? absl::OkStatus() : Flush(part);
+    const bool is_full = std::cmp_greater_equal(part.devices_size(), group->size) ||
+                         (part.recipients_size() > 1 && is_full_for_several());
+    return is_full ? Flush(part) : absl::OkStatus();
   }
 
   absl::Status Finish() {
@@ -96,7 +106,7 @@ class PartMaker {
     cost += CompressionsPerKey(params);
     group.size = std::clamp<uint64_t>(
         options_.part_size > 0 ? options_.part_size : kCompressionsPerPart / cost, 1,
-        kMaxRecipients);
+        options_.long_parts ? kLongestPart : kMaxRecipients);
     return &group;
   }
 

@@ -25,6 +25,7 @@ struct ListOptions {
   std::string profile = "";    // It supplies the params and the format if they are empty.
   std::string id_column = "";  // In place of device_id.
   bool experimental = false;   // Whether it may name experimental sets.
+  bool long_parts = false;     // Whether a part with one recipient, or none, may pass 512 devices.
 };
 
 // The parts wait in an unnamed file, so that a million recipients need no memory.

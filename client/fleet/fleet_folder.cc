@@ -126,14 +126,18 @@ absl::Status FleetFolder::Index() const { return UpdateIndex(folder_); }
 
 // All are entered before the seal moves on, since their vouchers name the seal that they follow.
 absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
+  // A job's commits may not fit in memory together, so all but a single one are read twice.
+  CommittedKeys commit;
   for (const fs::path& path : commits) {
-    KG_ASSIGN_OR_RETURN(const CommittedKeys commit, CommittedKeys::Read(path));
+    KG_ASSIGN_OR_RETURN(commit, CommittedKeys::Read(path));
     KG_RETURN_IF_ERROR(Enter(commit));
   }
   KG_RETURN_IF_ERROR(Seal());
   std::set<fs::path> shelves;
   for (const fs::path& path : commits) {
-    KG_ASSIGN_OR_RETURN(const CommittedKeys commit, CommittedKeys::Read(path));
+    if (commit.path != path) {
+      KG_ASSIGN_OR_RETURN(commit, CommittedKeys::Read(path));
+    }
     KG_RETURN_IF_ERROR(Shelve(commit, shelves));
   }
   if (shelves.empty()) return absl::OkStatus();
@@ -164,6 +168,7 @@ absl::Status FleetFolder::Enter(const CommittedKeys& commit) {
   const std::string lines = absl::StrJoin(each_line, "");
   KG_RETURN_IF_ERROR(manifest_.Append(lines));
   state_.digest.Add(lines);
+  const std::scoped_lock lock(ledger_mutex_);
   for (const ManifestEntry& entry : fresh) KG_RETURN_IF_ERROR(ledger_.Add(entry));
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,6 +28,9 @@ class FleetFolder {
                                                            const std::set<std::string>& watched);
 
   const Ledger& ledger() const { return ledger_; }
+
+  // Lets another thread read the ledger while Take runs.
+  std::unique_lock<std::mutex> HoldLedger() const { return std::unique_lock(ledger_mutex_); }
 
   // A new folder for attempts.
   absl::StatusOr<std::filesystem::path> StartJob() const;
@@ -53,6 +57,7 @@ class FleetFolder {
   absl::Status Shelve(const CommittedKeys& commit, std::set<std::filesystem::path>& shelves) const;
 
   Folder folder_;
+  mutable std::mutex ledger_mutex_;
   Ledger ledger_;
   ManifestState state_;
   Provenance provenance_;

@@ -1,6 +1,7 @@
 #include "client/fleet/provision.h"
 
 #include <cerrno>
+#include <future>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -20,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 using Mode = ProvisionOptions::Mode;
 
-// The most finished work that a crash costs a single machine.
+// A crash costs a single machine this much finished work, and that of a commit that has just begun.
 constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
 
 struct KeyCost {
@@ -115,7 +116,8 @@ class Provisioner {
       }
     }
     ListProblems problems(options_.list.path);
-    KG_RETURN_IF_ERROR(ForEachPart(ledger, [&](v1::FleetPart& part) {
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
+      SpellAsStored(ledger, part);
       for (const v1::FleetDevice& device : part.devices()) {
         if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
           problems.Add(device.line(),
@@ -139,15 +141,10 @@ class Provisioner {
     return problems.status();
   }
 
-  // With each id as the manifest spells it.
-  absl::Status ForEachPart(const Ledger& ledger,
-                           const std::function<absl::Status(v1::FleetPart&)>& use) const {
-    return list_.ForEachPart([&](v1::FleetPart& part) {
-      for (v1::FleetDevice& device : *part.mutable_devices()) {
-        device.set_id(ledger.StoredId(device.id()));
-      }
-      return use(part);
-    });
+  static void SpellAsStored(const Ledger& ledger, v1::FleetPart& part) {
+    for (v1::FleetDevice& device : *part.mutable_devices()) {
+      device.set_id(ledger.StoredId(device.id()));
+    }
   }
 
   bool Needs(const Ledger& ledger, const v1::FleetDevice& device) const {
@@ -172,12 +169,18 @@ class Provisioner {
       options_.notify(
           "without --trust-worker, whoever can write the job's folder counts as a worker");
     }
-    return ForEachPart(folder_->ledger(), [&](v1::FleetPart& part) {
+    absl::Status status = list_.ForEachPart([&](v1::FleetPart& part) {
+      std::unique_lock lock = folder_->HoldLedger();
+      SpellAsStored(folder_->ledger(), part);
       KeepNeeded(folder_->ledger(), part);
+      lock.unlock();
       if (part.devices().empty()) return absl::OkStatus();
       if (options_.mode == Mode::kMake) return Make(part);
       return folder_->Plan(summary_.job, summary_.parts++, part);
     });
+    status.Update(StartCommit());
+    status.Update(FinishCommit());
+    return status;
   }
 
   absl::Status Make(const v1::FleetPart& part) {
@@ -190,7 +193,7 @@ class Provisioner {
           }
           KG_RETURN_IF_ERROR(attempt_->Add(keys));
           uncommitted_ += keys.size();
-          if (absl::Now() > last_commit_ + kCommitInterval) KG_RETURN_IF_ERROR(Commit());
+          if (absl::Now() > last_commit_ + kCommitInterval) KG_RETURN_IF_ERROR(StartCommit());
           if (options_.on_progress) {
             const absl::Duration done = time_done_ + part_time * progress.fraction_done();
             options_.on_progress(summary_.made, summary_.needed,
@@ -199,21 +202,37 @@ class Provisioner {
           return absl::OkStatus();
         });
     time_done_ += part_time;
-    if (!status.ok() || summary_.made + uncommitted_ == summary_.needed) status.Update(Commit());
     return status;
   }
 
-  absl::Status Commit() {
+  // A commit takes many syncs, so it runs beside the making of the next keys. Where no thread can
+  // be started, FinishCommit does its work.
+  absl::Status StartCommit() {
+    KG_RETURN_IF_ERROR(FinishCommit());
     if (uncommitted_ == 0) return absl::OkStatus();
-    const std::unique_ptr<Attempt> attempt = std::move(attempt_);
-    const uint64_t count = std::exchange(uncommitted_, 0);
-    KG_RETURN_IF_ERROR(folder_->Take(*attempt, summary_.job, summary_.parts++));
-    summary_.made += count;
-    if (folder_->ledger().keys() != keys_before_ + summary_.made) {
-      return AboutFile(summary_.job, absl::UnavailableError("a new key there is gone or damaged"));
-    }
+    committing_ = std::exchange(uncommitted_, 0);
     last_commit_ = absl::Now();
+    const std::shared_ptr<Attempt> attempt = std::move(attempt_);
+    commit_ = std::async(std::launch::async | std::launch::deferred,
+                         [this, attempt, number = summary_.parts++] {
+                           return folder_->Take(*attempt, summary_.job, number);
+                         });
     return absl::OkStatus();
+  }
+
+  absl::Status FinishCommit() {
+    if (!commit_.valid()) return absl::OkStatus();
+    absl::Status status = commit_.get();
+    if (status.ok()) {
+      summary_.made += committing_;
+      if (folder_->ledger().keys() == keys_before_ + summary_.made) return status;
+      status =
+          AboutFile(summary_.job, absl::UnavailableError("a new key there is gone or damaged"));
+    }
+    // No voucher may follow a seal that is in doubt, so the keys made meanwhile are discarded.
+    attempt_.reset();
+    uncommitted_ = 0;
+    return status;
   }
 
   Client* const client_;
@@ -229,6 +248,8 @@ class Provisioner {
   uint64_t uncommitted_ = 0;
   absl::Time last_commit_ = absl::Now();
   absl::Duration time_done_;
+  uint64_t committing_ = 0;
+  std::future<absl::Status> commit_;  // Last, so that its destructor waits while the rest exists.
 };
 
 absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
@@ -249,7 +270,10 @@ absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
 }  // namespace
 
 absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary) {
-  KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(options.list));
+  ListOptions list_options = options.list;
+  list_options.long_parts =
+      options.mode != Mode::kPlan && client != nullptr && client->is_embedded();
+  KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(list_options));
   return Provisioner(client, options, std::move(list), summary).Run();
 }
 

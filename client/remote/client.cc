@@ -149,6 +149,8 @@ class GrpcClient final : public Client {
 
   bool interrupted() const override { return interrupted_; }
 
+  bool is_embedded() const override { return host_ != nullptr; }
+
  private:
   absl::Status CallGenerate(const v1::KeySpec& spec, bool share_encapsulation,
                             const Receiver& receive) {

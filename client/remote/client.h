@@ -83,6 +83,9 @@ class Client {
                                                         const std::string& request_id) {
     return Submit(spec, request_id);
   }
+
+  // Whether the server is in this process, where no policy limits the size of a request.
+  virtual bool is_embedded() const { return false; }
 };
 
 }  // namespace keygrove

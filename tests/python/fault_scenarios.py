@@ -207,6 +207,19 @@ class Provision(Scenario):
         return done
 
 
+class ProvisionSlowly(Provision):
+    """Each part takes so long that its commit runs beside the making of the next."""
+
+    def attempt(self, folder, verdict):
+        def slowly(call):
+            if call.name == "mkdir" and call.path.name.startswith("attempt-"):
+                time.sleep(0.26)
+            return verdict(call)
+
+        slowly.error = verdict.error
+        return super().attempt(folder, slowly)
+
+
 class ProvisionMore(Provision):
     first_list, devices = "device_id\nA\n", ("A", "B")
 
@@ -303,4 +316,4 @@ class ServerSubmit(ServerScenario):
 
 
 SCENARIOS = [Gen, GenOnServer, Sign, AdvanceAndBind, Unseal, Provision, ProvisionMore]
-SCENARIOS += [ServerStart, ServerReload, ServerSubmit]
+SCENARIOS += [ProvisionSlowly, ServerStart, ServerReload, ServerSubmit]
