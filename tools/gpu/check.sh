@@ -10,7 +10,7 @@ usage() {
 usage: gpu-check [--only STAGE,...] [--keys N] [--seconds N] [REPORT]
   --only     runs these stages, besides unpack and devices: ${stages[*]:2}
   --keys     the size of the timed batches, at least 2; by default they grow until they take seconds
-  --seconds  the limit for the whole run; by default $budget
+  --seconds  the limit for the whole run; by default $usual_budget. A longer one lengthens each stage's too
   REPORT     by default gpu-report.json
 END
   exit 2
@@ -21,7 +21,8 @@ END
 stages=(unpack devices tests vectors commands server gen provision benchmarks memcheck racecheck synccheck)
 declare -A limits=([unpack]=30 [devices]=45 [tests]=120 [vectors]=45 [commands]=60 [server]=60 [gen]=60
   [provision]=60 [benchmarks]=150 [memcheck]=90 [racecheck]=90 [synccheck]=60)
-budget=460
+usual_budget=460
+budget=$usual_budget
 
 parse_arguments() {
   local name
@@ -115,6 +116,7 @@ stop_stage() {
 
 run_stage() {
   local name=$1 start=$SECONDS limit=${limits[$1]} status=0 outcome=failed reason=
+  if ((budget > usual_budget)); then limit=$((limit * budget / usual_budget)); fi
   limit=$((limit < budget - start ? limit : budget - start))
   if ((limit <= 0)); then
     record "$name" failed 0 "the run's $budget s were spent before this stage"
