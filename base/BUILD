@@ -49,6 +49,7 @@ library(
     name = "parallel",
     srcs = glob(["parallel*.cc"]),
     hdrs = glob(["parallel*.h"]),
+    copts = ["-Wno-subobject-linkage"],  # As for :base.
     deps = [
         ":base",
         ":cpu_limit",

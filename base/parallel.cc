@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/cpu_limit.h"
+#include "base/parallel_loop.h"
 
 namespace keygrove {
 namespace {
@@ -32,6 +33,8 @@ class Loop {
       }
     }
   }
+
+  void HandOutNoMore() { next_ = end_.load(); }
 
   // Once no thread works on it. The caller gets std::bad_alloc as from a loop of its own.
   absl::Status Outcome() const {
@@ -59,28 +62,36 @@ class Loop {
 
 class Pool {
  public:
-  // Never waits for a helper to come, so it also ends if the pool is busy or has no threads.
-  void Run(Loop& loop, int helpers) {
-    Offer offer = {&loop, helpers, 0, {}};
-    std::unique_lock lock(mutex_);
-    offers_.push_back(&offer);
-    while (threads_ < helpers && StartThread()) ++threads_;
-    lock.unlock();
-    for (int i = 0; i < helpers; ++i) offered_.notify_one();
-    loop.Work();
-    lock.lock();
-    offers_.remove(&offer);
-    offer.left.wait(lock, [&] { return offer.working == 0; });
-  }
+  // For as long as it exists, up to `helpers` of the pool's threads work on the loop. Nothing waits
+  // for one to come, so the loop also ends if the pool is busy or has no threads.
+  class Offer {
+   public:
+    Offer(Pool& pool, Loop& loop, int helpers) : pool_(pool), loop_(loop), wanted_(helpers) {
+      std::unique_lock lock(pool_.mutex_);
+      pool_.offers_.push_back(this);
+      while (pool_.threads_ < helpers && pool_.StartThread()) ++pool_.threads_;
+      lock.unlock();
+      for (int i = 0; i < helpers; ++i) pool_.offered_.notify_one();
+    }
 
- private:
-  struct Offer {
-    Loop* loop;
-    int wanted;
-    int working;
-    std::condition_variable left;
+    ~Offer() {
+      loop_.HandOutNoMore();
+      std::unique_lock lock(pool_.mutex_);
+      pool_.offers_.remove(this);
+      left_.wait(lock, [&] { return working_ == 0; });
+    }
+
+   private:
+    friend class Pool;
+
+    Pool& pool_;
+    Loop& loop_;
+    int wanted_;
+    int working_ = 0;
+    std::condition_variable left_;
   };
 
+ private:
   bool StartThread() {
     const auto start = [this] { std::thread([this] { Help(); }).detach(); };
     try {
@@ -97,12 +108,12 @@ class Pool {
     while (true) {
       offered_.wait(lock, [&] { return !offers_.empty(); });
       Offer& offer = *offers_.front();
-      if (--offer.wanted == 0) offers_.pop_front();
-      ++offer.working;
+      if (--offer.wanted_ == 0) offers_.pop_front();
+      ++offer.working_;
       lock.unlock();
-      offer.loop->Work();
+      offer.loop_.Work();
       lock.lock();
-      if (--offer.working == 0) offer.left.notify_one();
+      if (--offer.working_ == 0) offer.left_.notify_one();
     }
   }
 
@@ -110,6 +121,30 @@ class Pool {
   std::condition_variable offered_;
   std::list<Offer*> offers_;
   int threads_ = 0;
+};
+
+class SharedLoop {
+ public:
+  SharedLoop(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body, int threads)
+      : loop_(stage, count, body) {
+    // Their threads last as long as the process. Writers mostly wait for the disk, and in the
+    // common pool they would keep the other loops from the cores meanwhile.
+    static Pool* const kPool = new Pool;
+    static Pool* const kWriters = new Pool;
+    const int most = threads > 0 ? std::min(threads, ParallelThreads()) : ParallelThreads();
+    const int helpers = static_cast<int>(std::min<size_t>(most, count)) - 1;
+    if (helpers > 0) offer_.emplace(stage == Stage::kWrite ? *kWriters : *kPool, loop_, helpers);
+  }
+
+  absl::Status Finish() {
+    loop_.Work();
+    offer_.reset();
+    return loop_.Outcome();
+  }
+
+ private:
+  Loop loop_;
+  std::optional<Pool::Offer> offer_;
 };
 
 }  // namespace
@@ -126,19 +161,23 @@ void StartParallelThreadsWith(ThreadStarter starter) { thread_starter = starter;
 
 absl::Status ParallelFor(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body,
                          int threads) {
-  // Their threads last as long as the process. Writers mostly wait for the disk, and in the common
-  // pool they would keep the other loops from the cores meanwhile.
-  static Pool* const kPool = new Pool;
-  static Pool* const kWriters = new Pool;
-  const int most = threads > 0 ? std::min(threads, ParallelThreads()) : ParallelThreads();
-  const int helpers = static_cast<int>(std::min<size_t>(most, count)) - 1;
-  Loop loop(stage, count, body);
-  if (helpers > 0) {
-    (stage == Stage::kWrite ? kWriters : kPool)->Run(loop, helpers);
-  } else {
-    loop.Work();
-  }
-  return loop.Outcome();
+  return SharedLoop(stage, count, body, threads).Finish();
 }
+
+struct ParallelLoop::State {
+  State(Stage stage, size_t count, std::function<absl::Status(size_t)> function, int threads)
+      : body(std::move(function)), loop(stage, count, body, threads) {}
+
+  const std::function<absl::Status(size_t)> body;
+  SharedLoop loop;
+};
+
+ParallelLoop::ParallelLoop(Stage stage, size_t count, std::function<absl::Status(size_t)> body,
+                           int threads)
+    : state_(std::make_unique<State>(stage, count, std::move(body), threads)) {}
+
+ParallelLoop::~ParallelLoop() = default;
+
+absl::Status ParallelLoop::Finish() { return state_->loop.Finish(); }
 
 }  // namespace keygrove

@@ -331,12 +331,32 @@ class KeyService final : public v1::KeyService::Service {
   absl::Status StreamFreshKeys(Call& call, const std::string& id, Generation& work,
                                const Packer& packer, uint64_t most,
                                ServerWriter<v1::GenerateResponse>& writer) {
+    // An issuer's signatures vary much in their time, so the cores would wait for each message's
+    // slowest, and then for the sending. They begin the next message instead. The stream's memory
+    // has room for three copies of one message, and that one makes a fourth.
+    const bool overlaps = packer.GainsFromOverlap() && most >= 4;
+    if (overlaps) most = most / 4 * 3;
+    const auto begin_packing = [&](uint64_t first) {
+      return packer.BeginPacking(work.TakeKeys(first, most), 0, operations_.issuer());
+    };
+    std::unique_ptr<Packer::Packing> following;
     for (uint64_t next = 0; !call.cancelled();) {
+      std::unique_ptr<Packer::Packing> packing = std::exchange(following, nullptr);
       // This stream's work stops when its caller goes, so it must notice that soon.
       const Progress progress =
-          work.AwaitSeveral(next, most, std::min(Waiter(waiting_).interval(), absl::Seconds(1)));
-      KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys,
-                          packer.Pack(work.TakeKeys(next, most), 0, operations_.issuer()));
+          packing != nullptr
+              ? work.progress()
+              : work.AwaitSeveral(next, most,
+                                  std::min(Waiter(waiting_).interval(), absl::Seconds(1)));
+      if (packing == nullptr) {
+        KG_ASSIGN_OR_RETURN(packing, begin_packing(next));
+      }
+      const uint64_t end = next + packing->size();
+      const uint64_t following_end = std::min(end + most, progress.keys_total);
+      if (overlaps && end < following_end && following_end <= progress.keys_ready) {
+        KG_ASSIGN_OR_RETURN(following, begin_packing(end));
+      }
+      KG_ASSIGN_OR_RETURN(std::vector<v1::Key> keys, packing->Finish());
       v1::GenerateResponse response;
       *response.mutable_progress() = ToMessage(progress);
       for (v1::Key& key : keys) *response.add_keys() = std::move(key);

@@ -83,13 +83,37 @@ absl::StatusOr<std::optional<BatchKey>> Packer::DrawBatchKey() const {
 absl::StatusOr<std::vector<v1::Key>> Packer::Pack(
     std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
     const std::optional<KeyPair>& issuer) const {
-  if (keys.empty()) return std::vector<v1::Key>();
-  KG_ASSIGN_OR_RETURN(const std::optional<BatchKey> batch_key, DrawBatchKey());
-  const auto pack = [&](size_t i) {
-    const std::shared_ptr<const GeneratedKey> key = std::move(keys[i]);  // This thread frees it.
-    return PackOne(*key, offset + key->index, batch_key, issuer);
+  KG_ASSIGN_OR_RETURN(const auto packing, BeginPacking(std::move(keys), offset, issuer));
+  return packing->Finish();
+}
+
+absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
+    std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
+    const std::optional<KeyPair>& issuer) const {
+  auto packing = std::make_unique<Packing>();
+  if (!keys.empty()) {
+    KG_ASSIGN_OR_RETURN(packing->batch_key_, DrawBatchKey());
+  }
+  packing->messages_.resize(keys.size());
+  packing->keys_ = std::move(keys);
+  const auto pack = [this, &work = *packing, offset, &issuer](size_t i) -> absl::Status {
+    // This thread frees it.
+    const std::shared_ptr<const GeneratedKey> key = std::move(work.keys_[i]);
+    KG_ASSIGN_OR_RETURN(work.messages_[i],
+                        PackOne(*key, offset + key->index, work.batch_key_, issuer));
+    return absl::OkStatus();
   };
-  return ParallelMap<v1::Key>(Stage::kSeal, keys.size(), pack, threads_);
+  packing->loop_.emplace(Stage::kSeal, packing->size(), pack, threads_);
+  return packing;
+}
+
+absl::StatusOr<std::vector<v1::Key>> Packer::Packing::Finish() {
+  if (loop_.has_value()) KG_RETURN_IF_ERROR(loop_->Finish());
+  return std::move(messages_);
+}
+
+bool Packer::GainsFromOverlap() const {
+  return !shares_encapsulation_ && (threads_ == 0 || threads_ >= ParallelThreads());
 }
 
 absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/parallel_loop.h"
 #include "engine/order.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/formats/format.h"
@@ -23,6 +24,21 @@ class Packer {
     bool omit_trailer = false;
   };
 
+  // Keys that the pool's threads are sealing. Its packer and its issuer must outlive it.
+  class Packing {
+   public:
+    size_t size() const { return messages_.size(); }
+    absl::StatusOr<std::vector<v1::Key>> Finish();
+
+   private:
+    friend class Packer;
+
+    std::vector<std::shared_ptr<const GeneratedKey>> keys_;
+    std::optional<BatchKey> batch_key_;
+    std::vector<v1::Key> messages_;
+    std::optional<ParallelLoop> loop_;  // Last, since its threads use the rest.
+  };
+
   // `threads` is the most that it may use, or zero for all.
   Packer(const KeyFormat& format, std::vector<std::string> suffixes, bool in_sectors,
          std::vector<Addressee> addressees, int threads);
@@ -35,6 +51,15 @@ class Packer {
   absl::StatusOr<std::vector<v1::Key>> Pack(std::vector<std::shared_ptr<const GeneratedKey>> keys,
                                             uint64_t offset,
                                             const std::optional<KeyPair>& issuer) const;
+
+  // The same in two steps.
+  absl::StatusOr<std::unique_ptr<Packing>> BeginPacking(
+      std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
+      const std::optional<KeyPair>& issuer) const;
+
+  // Whether sealing is slow enough to begin one packing before another has finished, and two at
+  // once keep within the request's threads.
+  bool GainsFromOverlap() const;
 
   // The recipients' fingerprints, in the request's order.
   std::vector<std::string> Recipients() const;

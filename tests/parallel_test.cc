@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/parallel_files.h"
+#include "base/parallel_loop.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -44,6 +45,35 @@ TEST_F(Parallel, WritersThatWaitKeepNoThreadFromOtherLoops) {
     sealing.arrive_and_wait();
     return absl::OkStatus();
   }));
+}
+
+TEST_F(Parallel, FreeThreadsGoOnToTheNextLoopBeforeTheFirstHasEnded) {
+  std::latch second_has_begun(1);
+  ParallelLoop first(Stage::kSeal, 20, [&](size_t i) {
+    if (i == 0) second_has_begun.wait();
+    return absl::OkStatus();
+  });
+  ParallelLoop second(Stage::kSeal, 20, [&](size_t i) {
+    if (i == 0) second_has_begun.count_down();
+    return i == 7 ? absl::InternalError("7") : absl::OkStatus();
+  });
+  EXPECT_OK(first.Finish());
+  EXPECT_EQ(second.Finish().message(), "7");
+}
+
+TEST_F(Parallel, ALoopThatIsGivenUpWaitsForWhatHasBegunAndLeavesOutTheRest) {
+  std::atomic<int> begun = 0;
+  std::atomic<int> ended = 0;
+  {
+    const ParallelLoop endless(Stage::kSeal, SIZE_MAX / 2, [&](size_t) {
+      ++begun;
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      ++ended;
+      return absl::OkStatus();
+    });
+    while (begun == 0) std::this_thread::yield();
+  }
+  EXPECT_EQ(begun, ended);
 }
 
 TEST_F(Parallel, ALimitOfOneKeepsTheLoopOnItsCallersThread) {
