@@ -137,6 +137,24 @@ test_program(
 )
 
 test_program(
+    name = "faults_test",
+    srcs = [
+        "command_faults_test.cc",
+        "programs.h",
+        "server_faults_test.cc",
+    ],
+    data = [
+        ":card_test",
+        ":gpu",
+        ":keygrove",
+        ":keygroved",
+        "//:programs",
+    ],
+    shard_count = 4,  # Many of its cases wait ten seconds for a limit.
+    deps = ["//tests/support:daemon"],
+)
+
+test_program(
     name = "without_cuda_test",
     srcs = ["without_cuda_test.cc"],
     target_compatible_with = select({

@@ -7,12 +7,26 @@
 #include <map>
 #include <string>
 
+#include "absl/time/time.h"
 #include "tests/support/child.h"
 
 namespace keygrove::simulated {
 
 // By the names that runtime/settings.h gives, such as {{"FAULT", "hang"}}.
 using Variables = std::map<std::string, std::string>;
+
+inline constexpr char kUuidOfCard0[] = "GPU-5eed0000-0405-0607-0809-0a0b0c0d0e0f";
+
+// The shortest of the limits on waiting for a driver is ten seconds. Work of a few milliseconds
+// that ends within this has waited for none of them, and a busy machine still has ample time for
+// it.
+inline constexpr absl::Duration kLessThanAnyLimit = absl::Seconds(8);
+
+// Cards that report, and whose self-tests are short even on a busy machine.
+inline Variables SmallCards(Variables variables) {
+  variables.insert({{"BLOCKS", "1"}, {"REPORTS", "1"}});
+  return variables;
+}
 
 // For a Child, between fork and exec.
 inline std::function<void()> Setting(const Variables& variables) {
@@ -42,9 +56,11 @@ inline testing::AssertionResult Says(const Child& child, const std::string& text
   return testing::AssertionFailure() << "it has said only: " << child.ErrorsSoFar();
 }
 
-// Kills a child that has not ended within a minute, so that a hang fails its test.
-inline Outcome EndOf(Child& child) {
-  if (!Eventually([&] { return child.HasEnded(); })) child.Signal(SIGKILL);
+// Kills a child that has not ended in time, so that a hang fails its test.
+inline Outcome EndOf(Child& child, int minutes = 1) {
+  while (!Eventually([&] { return child.HasEnded(); })) {
+    if (--minutes == 0) child.Signal(SIGKILL);
+  }
   return child.Wait();
 }
 
