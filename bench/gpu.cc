@@ -1,6 +1,5 @@
 // Whole keys and signatures on the cards, in memory. docs/gpu.md explains the figures.
 #include <algorithm>
-#include <bit>
 #include <future>
 #include <iostream>
 #include <vector>
@@ -70,9 +69,9 @@ double KernelRate(const Route& route, const LeafParams& params, uint64_t keys) {
   const double start = SecondsOn(CLOCK_MONOTONIC);
   std::vector<std::future<double>> workers;
   for (const Station* card : route.Members(route.CardsAmong(route.makers))) {
-    const BatchShape shape = card->speed.shape;
+    const BatchShape shape = OrDie(card->device->backend().ShapeFor(params));
     const int trees = std::cmp_less(keys, shape.keys_abreast) ? 1 : shape.keys_abreast;
-    const uint32_t leaves = std::bit_floor(2 * shape.lanes);
+    const uint32_t leaves = 2 * shape.lanes;
     const auto keep_full = [=] {
       double done = 0;
       for (; SecondsOn(CLOCK_MONOTONIC) < start + 0.3; done += leaves) {
@@ -140,6 +139,31 @@ void Measure(benchmark::State& state, Engine& engine, const Case& test) {
   state.SetLabel(route.stations.back().device->info().description);
 }
 
+// Each variant of the leaves kernel that the engine races, on full cards.
+void MeasureVariants(benchmark::State& state, Engine& engine, const char* params, bool abreast) {
+  Order order;
+  order.params = OrDie(FindParameterSet(params));
+  order.backend = "cuda";
+  const LeafParams& leaf = order.params.top().leaf;
+  Route route = OrDie(engine.RouteFor(order, Wait::kForAllCards));
+  route.makers = Only(0);
+  const Station& card = route.stations.front();
+  Backend& backend = card.device->backend();
+  const uint32_t winner = abreast ? card.speed.variant_abreast : card.speed.variant;
+  for ([[maybe_unused]] auto turn : state) {
+    const double start = SecondsOn(CLOCK_MONOTONIC);
+    for (uint32_t variant = 0; variant < backend.CountVariants(leaf, abreast); ++variant) {
+      backend.UseVariant(leaf, abreast, variant);
+      state.counters[absl::StrCat("variant_", variant, "/s")] =
+          KernelRate(route, leaf, abreast ? card.speed.shape.keys_abreast : 1);
+    }
+    state.SetIterationTime(SecondsOn(CLOCK_MONOTONIC) - start);
+  }
+  backend.UseVariant(leaf, abreast, winner);
+  state.counters["winner"] = winner;
+  state.SetLabel(card.device->info().description);
+}
+
 // Prints why, for each card that is not in use.
 bool AllCardsWork(Engine& engine) {
   bool all = true;
@@ -165,6 +189,14 @@ int main(int argc, char** argv) {
     Register(absl::StrCat(test.backend, test.item == kKeys ? "/keys/" : "/signatures/", test.params,
                           "/", test.count),
              test.turns, [&](benchmark::State& state) { Measure(state, engine, test); });
+  }
+  for (const auto& [params, abreast] : {std::pair{"XMSS-SHA2_10_256", true},
+                                        {"XMSS-SHA2_10_256", false},
+                                        {"XMSS-SHA2_10_192", false},
+                                        {"XMSS-SHA2_10_512", false}}) {
+    Register(
+        absl::StrCat("variants/", params, abreast ? "/abreast" : ""), 1,
+        [=, &engine](benchmark::State& state) { MeasureVariants(state, engine, params, abreast); });
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

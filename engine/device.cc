@@ -1,7 +1,6 @@
 #include "engine/device.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <utility>
 
@@ -70,7 +69,7 @@ absl::StatusOr<Speed> Device::Prepare(const LeafParams& params) {
     return absl::UnimplementedError(
         absl::StrCat("it has no kernel for this scheme with ", NameOf(params.hash)));
   }
-  absl::StatusOr<Speed> speed = shape.ok() ? Measure(params, *shape) : shape.status();
+  absl::StatusOr<Speed> speed = shape.ok() ? RaceAndMeasure(params) : shape.status();
   if (absl::IsAborted(speed.status())) return speed;
   if (!speed.ok()) {
     Retire(speed.status());
@@ -90,6 +89,34 @@ bool Device::Retest(const LeafParams& params) {
   return status.ok();
 }
 
+absl::StatusOr<Speed> Device::RaceAndMeasure(const LeafParams& params) {
+  KG_ASSIGN_OR_RETURN(const uint32_t variant, RaceVariants(params, /*abreast=*/false));
+  KG_ASSIGN_OR_RETURN(const uint32_t variant_abreast, RaceVariants(params, /*abreast=*/true));
+  KG_ASSIGN_OR_RETURN(const BatchShape shape, backend_->ShapeFor(params));
+  KG_ASSIGN_OR_RETURN(Speed speed, Measure(params, shape));
+  speed.variant = variant;
+  speed.variant_abreast = variant_abreast;
+  return speed;
+}
+
+// A card's speed does not change with other load, as a CPU back end's does, so one race settles it.
+absl::StatusOr<uint32_t> Device::RaceVariants(const LeafParams& params, bool abreast) {
+  const uint32_t variants = backend_->CountVariants(params, abreast);
+  if (variants < 2) return 0;
+  std::pair<double, uint32_t> best = {0, 0};
+  for (uint32_t variant = 0; variant < variants; ++variant) {
+    backend_->UseVariant(params, abreast, variant);
+    KG_ASSIGN_OR_RETURN(const BatchShape shape, backend_->ShapeFor(params));
+    // Twice what fills the card, since its warps drift apart only as they go on.
+    const uint32_t leaves = 2 * shape.lanes;
+    KG_ASSIGN_OR_RETURN(const double seconds,
+                        TimeSelfTest(params, leaves, /*runs=*/1, abreast ? shape.keys_abreast : 1));
+    best = std::max(best, {leaves / seconds, variant});
+  }
+  backend_->UseVariant(params, abreast, best.second);
+  return best.second;
+}
+
 absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape) {
   Speed speed = {shape};
   // A card has one kernel for small batches and another for full ones.
@@ -103,8 +130,7 @@ absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape
   speed.leaves_per_second = info_.is_cpu ? rate : rate / info_.workers;
   if (!shape.likes_keys_abreast) return speed;
 
-  // A power of two leaves no job outside a group.
-  const uint32_t leaves = std::max<uint32_t>(std::bit_floor(shape.lanes), 2 * shape.keys_abreast);
+  const uint32_t leaves = std::max<uint32_t>(shape.lanes, 2 * shape.keys_abreast);
   KG_ASSIGN_OR_RETURN(const double abreast, TimeSelfTest(params, leaves, runs, shape.keys_abreast));
   // The share of the work that it saves bounds the gain; anything beyond is noise.
   speed.gain_abreast = std::clamp(leaves / abreast / rate, 1.0, 1.3);

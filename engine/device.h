@@ -31,6 +31,8 @@ struct Speed {
   double leaves_per_second = 0;  // For each worker, while all are busy.
   double latency_seconds = 0;    // Of the smallest batch.
   double gain_abreast = 1;       // The factor on that rate for keys that go abreast.
+  uint32_t variant = 0;          // The winners, as in Backend::UseVariant.
+  uint32_t variant_abreast = 0;
 };
 
 // Thread-safe.
@@ -68,6 +70,8 @@ class Device {
   bool distrusted() const { return absl::IsDataLoss(health()); }
 
  private:
+  absl::StatusOr<Speed> RaceAndMeasure(const LeafParams& params);
+  absl::StatusOr<uint32_t> RaceVariants(const LeafParams& params, bool abreast);
   absl::StatusOr<Speed> Measure(const LeafParams& params, BatchShape shape);
   absl::StatusOr<double> TimeSelfTest(const LeafParams& params, uint32_t leaves, int runs,
                                       int trees = 1);

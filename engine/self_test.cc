@@ -29,8 +29,9 @@ absl::Status RunSelfTest(Backend& backend, const LeafParams& params, uint32_t le
   }
   // Copies of one job put a checked value into every lane.
   const NodeId known = KnownNode(params);
-  const auto level = static_cast<uint32_t>(
-      std::clamp(std::bit_width(leaves) - 6, static_cast<int>(known.level), 8));
+  // Jobs are small enough that each tree gets as many, and that together they have all the leaves.
+  const int tallest = std::min({std::bit_width(leaves) - 6, std::countr_zero(leaves / trees), 8});
+  const auto level = static_cast<uint32_t>(std::max(tallest, static_cast<int>(known.level)));
   std::vector<SubtreeJob> jobs(std::max<size_t>(leaves >> level, trees),
                                {nullptr, {level, 0}, {known}});
   for (size_t i = 0; i < jobs.size(); ++i) {

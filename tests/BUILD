@@ -26,9 +26,13 @@ test_program(
 test_program(
     name = "engine_test",
     srcs = [
+        "card_pool_test.cc",
+        "card_scheduling_test.cc",
         "engine_test.cc",
+        "guarded_thread_test.cc",
         "parallel_test.cc",
     ],
+    shard_count = 2,
     tags = ["threads"],
     deps = ["//tests/support:keys"],
 )

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "engine/self_test.h"
 #include "kernels/cuda/cards.h"
@@ -229,6 +230,49 @@ TEST(ASlowCard, DoesNotHoldUpTheLastJob) {
   const absl::StatusOr<Keys> keys = machine.Generate("auto", {}, 8, 1);
   EXPECT_THAT(machine.log(), IsEmpty()) << "the key waited for the launch to time out";
   ExpectRightKeys(keys);
+}
+
+TEST(ACallThatNeverReturns, RetiresTheCardAndNamesIt) {
+  const auto gate = std::make_shared<absl::Notification>();
+  EngineOptions options;
+  options.sources.cuda = [gate] {
+    const std::shared_ptr<CardDriver> driver =
+        Emulator::Create({.fault = [gate](int, KernelKind, const LaunchArgs&) {
+          gate->WaitForNotification();
+          return LaunchFault::kNone;
+        }});
+    return OfferCards("cuda", driver, {.call = milliseconds(200)});
+  };
+  {
+    Engine engine(std::move(options));
+    EXPECT_THAT(GenerateAll(engine, OrderFor(Set(kSmallSet), "cuda")),
+                IsError(kUnavailable, "did not return within 200ms (emulated card 0)"));
+    ExpectRightKeys(GenerateAll(engine, OrderFor(Set(kSmallSet), "auto")));
+  }
+  gate->Notify();
+  EXPECT_TRUE(Eventually([] { return !GuardedThread::AnyLeftBehind(); }));
+}
+
+TEST(Variants, TheFastestGetsTheWorkAndAWrongOneRetiresTheCard) {
+  const auto with = [](LaunchFault on_the_last, std::atomic<uint32_t>& latest) {
+    return EmulatorOptions{.variants = 3,
+                           .slow_launch = milliseconds(1500),
+                           .fault = [=, &latest](int, KernelKind kind, const LaunchArgs& args) {
+                             // Only this kind, so that the card's first self-test is quick.
+                             const bool fills_the_card = kind == KernelKind::kLeaves &&
+                                                         args.params == Set(kSmallSet).top().leaf &&
+                                                         args.chain_ends.size == 0;
+                             if (!fills_the_card) return LaunchFault::kNone;
+                             latest = args.variant;
+                             if (args.variant == 2) return on_the_last;
+                             return args.variant == 0 ? LaunchFault::kSlow : LaunchFault::kNone;
+                           }};
+  };
+  std::atomic<uint32_t> latest = 0;
+  ExpectRightKeys(Machine(with(LaunchFault::kSlow, latest), milliseconds(60'000)).Generate("cuda"));
+  EXPECT_EQ(latest, 1);
+  EXPECT_THAT(Machine(with(LaunchFault::kFlipFirst, latest), milliseconds(60'000)).Generate("cuda"),
+              IsError(kUnavailable, "self-test"));
 }
 
 TEST(Seeds, AreGoneFromDeviceAndPinnedMemoryAfterABatch) {

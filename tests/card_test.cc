@@ -26,9 +26,9 @@ class Resized final : public CardDriver {
   int Version() override { return real_->Version(); }
   absl::StatusOr<int> CountCards() override { return real_->CountCards(); }
   absl::StatusOr<CardFacts> Describe(int card) override { return real_->Describe(card); }
-  absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
-                                           const LeafParams& params) override {
-    return Must(real_->ResidentThreads(card, kind, params)) > 0 ? threads_ : 0;
+  absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind, const LeafParams& params,
+                                           uint32_t variant) override {
+    return Must(real_->ResidentThreads(card, kind, params, variant)) > 0 ? threads_ : 0;
   }
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override {
     return real_->OpenStream(card);
@@ -87,6 +87,29 @@ TEST_P(Card, BothShapesMatchThePlainSchemeInBatchesThatFillNoBlock) {
       }
     }
   }
+}
+
+TEST_P(Card, BothShapesOfEveryVariantMatchThePlainScheme) {
+  int tested = 0;
+  for (const int card : cards_) {
+    CardBackend backend = Sized(card, kThreadPerLeaf);
+    for (const LeafParams& params : AllLeafParams()) {
+      ASSERT_OK(backend.ShapeFor(params).status());
+      for (const bool abreast : {false, true}) {
+        for (uint32_t variant = 1; variant < backend.CountVariants(params, abreast); ++variant) {
+          backend.UseVariant(params, abreast, variant);
+          // Some of the block's warps have work, one of them only in part, and the others leave.
+          const std::vector<uint32_t> levels = abreast ? std::vector{1U} : std::vector{5U, 0U};
+          EXPECT_TRUE(
+              BatchMatchesPlain(backend, {params, 20}, levels, random_, abreast ? kWarpSize : 1))
+              << Label(params) << " " << variant;
+          ++tested;
+        }
+      }
+    }
+  }
+  if (!IsReal()) GTEST_SKIP() << "the variants are compiled only for the device";
+  EXPECT_GT(tested, 0);
 }
 
 TEST_P(Card, AnyMixOfJobHeightsMatchesThePlainScheme) {

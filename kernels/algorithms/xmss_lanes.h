@@ -71,6 +71,7 @@ class XmssLanes {
 
     KG_ROLLED
     for (int step = from; step < to; ++step) {
+      if constexpr (requires { Hash::BeginStep(); }) Hash::BeginStep();
       Value key;
       Value mask;
       // One copy of the PRF for both keeps the loop within the instruction cache.
@@ -153,6 +154,7 @@ class XmssLanes {
     const auto f_midstate = f.template Advance<kDomainSize>(EmptyMidstate<Hash>());
     KG_ROLLED
     for (int step = 0; step < kChainSteps; ++step) {
+      if constexpr (requires { Hash::BeginStep(); }) Hash::BeginStep();
       Value key;
       Value mask;
       KG_ROLLED

@@ -86,6 +86,12 @@ class Backend {
     return absl::UnimplementedError("it has no way to measure its ceiling");
   }
 
+  // A back end may have several kernels for the leaves of keys that go alone, or abreast, of which
+  // only a race can tell the fastest. It starts on number 0. A change may change its shape. These
+  // two may be called only after ShapeFor has succeeded.
+  virtual uint32_t CountVariants(const LeafParams& /*params*/, bool /*abreast*/) { return 1; }
+  virtual void UseVariant(const LeafParams& /*params*/, bool /*abreast*/, uint32_t /*variant*/) {}
+
   // Makes calls that wait for a driver end soon, and all later ones at once.
   virtual void Interrupt() {}
 };

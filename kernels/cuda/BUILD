@@ -18,6 +18,7 @@ BODIES = [
 filegroup(
     name = "device_headers",
     srcs = BODIES + [
+        "short_loops.h",
         "//kernels/algorithms:headers",
         "//kernels/core:tree_input.h",
         "//kernels/hash:headers",

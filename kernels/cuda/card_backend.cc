@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/log/check.h"
 #include "base/secret.h"
 #include "base/status_macros.h"
 
@@ -38,18 +39,23 @@ absl::StatusOr<Result> Ask(GuardedThread& thread, Patience patience, Call call) 
 // Asking about a kernel loads it, so that no launch has to.
 absl::StatusOr<CardKernels> LoadKernels(CardDriver& driver, int card, const LeafParams& params) {
   using enum KernelKind;
-  std::map<KernelKind, uint32_t> threads;
+  std::map<KernelKind, std::vector<uint32_t>> threads;
   for (const KernelKind kind :
        {kChains, kLeaves, kAbreast, kLTrees, kParents, kSign, kPick, kCeiling}) {
-    KG_ASSIGN_OR_RETURN(threads[kind], driver.ResidentThreads(card, kind, params));
+    for (std::vector<uint32_t>& variants = threads[kind];;) {
+      KG_ASSIGN_OR_RETURN(const uint32_t resident,
+                          driver.ResidentThreads(card, kind, params, variants.size()));
+      if (resident == 0) break;
+      variants.push_back(std::min(resident, ParcelLayout::kMaxLeaves));
+    }
   }
-  // GMSS's seeds, one for each leaf, must fit a parcel's input.
-  const uint32_t most = ParcelLayout::kMaxLeaves / (HasSeedPerLeaf(params) ? 8 : 1);
-  const uint32_t lanes = threads[kAbreast] > 0 ? threads[kAbreast] : threads[kLeaves];
-  return CardKernels{{std::min(lanes, most), most, threads[kAbreast] > 0, kWarpSize},
-                     threads[kChains] > 0 && !IsFors(params),
-                     threads[kLTrees] > 0,
-                     std::min(threads[kCeiling], ParcelLayout::kMaxLeaves)};
+  return CardKernels{.alone = {threads[kLeaves]},
+                     .abreast = {threads[kAbreast]},
+                     // GMSS's seeds, one for each leaf, must fit a parcel's input.
+                     .max_leaves = ParcelLayout::kMaxLeaves / (HasSeedPerLeaf(params) ? 8 : 1),
+                     .has_chains = !threads[kChains].empty() && !IsFors(params),
+                     .has_l_trees = !threads[kLTrees].empty(),
+                     .ceiling_threads = threads[kCeiling].empty() ? 0 : threads[kCeiling].front()};
 }
 
 }  // namespace
@@ -75,7 +81,7 @@ CardBackend::~CardBackend() {
 
 absl::StatusOr<BatchShape> CardBackend::ShapeFor(const LeafParams& params) {
   KG_ASSIGN_OR_RETURN(const CardKernels kernels, KernelsFor(params));
-  return kernels.shape;
+  return kernels.shape();
 }
 
 absl::StatusOr<CardKernels> CardBackend::KernelsFor(const LeafParams& params) {
@@ -92,7 +98,7 @@ absl::StatusOr<CardKernels> CardBackend::KernelsFor(const LeafParams& params) {
   KG_ASSIGN_OR_RETURN(const auto kernels,
                       Ask<CardKernels>(waking_thread_, {timeouts_.waking}, load));
   lock.lock();
-  return kernels_[params] = kernels;
+  return kernels_.try_emplace(params, kernels).first->second;
 }
 
 absl::Status CardBackend::OpenPipelines() {
@@ -145,9 +151,9 @@ Patience CardBackend::ForWork(std::chrono::microseconds awake) const {
 absl::StatusOr<std::vector<SubtreeResult>> CardBackend::Compute(const LeafParams& params,
                                                                 absl::Span<const SubtreeJob> jobs) {
   KG_ASSIGN_OR_RETURN(const CardKernels kernels, KernelsFor(params));
-  if (kernels.shape.lanes == 0) return NoKernel();
+  if (kernels.shape().lanes == 0) return NoKernel();
   KG_ASSIGN_OR_RETURN(const std::vector<Parcel> parcels,
-                      Parcel::Split(params, jobs, kernels.shape));
+                      Parcel::Split(params, jobs, kernels.shape()));
   std::vector<SubtreeResult> results(jobs.size());
   for (const Parcel& parcel : parcels) {
     KG_RETURN_IF_ERROR(WithSlot([&](Slot& slot) -> absl::Status {
@@ -169,7 +175,7 @@ absl::StatusOr<std::vector<SubtreeResult>> CardBackend::Compute(const LeafParams
 absl::StatusOr<CardBackend::CeilingRun> CardBackend::RunCeiling(const LeafParams& params,
                                                                 uint32_t steps) {
   KG_ASSIGN_OR_RETURN(const CardKernels kernels, KernelsFor(params));
-  if (kernels.shape.lanes == 0) return NoKernel();
+  if (kernels.shape().lanes == 0) return NoKernel();
   CeilingRun run = {.threads = kernels.ceiling_threads, .seconds = 0, .last_value = {}};
   KG_RETURN_IF_ERROR(WithSlot([&](Slot& slot) -> absl::Status {
     const auto time = [pipeline = slot.pipeline, number = slot.number, hash = params.hash,
@@ -186,6 +192,23 @@ absl::StatusOr<double> CardBackend::MeasureCeiling(const LeafParams& params) {
   constexpr uint32_t kSteps = 4096;
   KG_ASSIGN_OR_RETURN(const CeilingRun run, RunCeiling(params, kSteps));
   return static_cast<double>(run.threads) * kSteps / run.seconds;
+}
+
+uint32_t CardBackend::CountVariants(const LeafParams& params, bool abreast) {
+  const std::scoped_lock lock(mutex_);
+  return VariantsOf(params, abreast).resident_threads.size();
+}
+
+void CardBackend::UseVariant(const LeafParams& params, bool abreast, uint32_t variant) {
+  const std::scoped_lock lock(mutex_);
+  CardKernels::Variants& variants = VariantsOf(params, abreast);
+  CHECK_LT(variant, variants.resident_threads.size());
+  variants.in_use = variant;
+}
+
+CardKernels::Variants& CardBackend::VariantsOf(const LeafParams& params, bool abreast) {
+  CardKernels& kernels = kernels_.at(params);
+  return abreast ? kernels.abreast : kernels.alone;
 }
 
 void CardBackend::Interrupt() {

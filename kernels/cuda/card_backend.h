@@ -38,6 +38,8 @@ class CardBackend final : public Backend {
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override;
   absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override;
+  uint32_t CountVariants(const LeafParams& params, bool abreast) override;
+  void UseVariant(const LeafParams& params, bool abreast, uint32_t variant) override;
   void Interrupt() override;
 
   struct CeilingRun {
@@ -55,6 +57,7 @@ class CardBackend final : public Backend {
   };
 
   absl::StatusOr<CardKernels> KernelsFor(const LeafParams& params);
+  CardKernels::Variants& VariantsOf(const LeafParams& params, bool abreast);
   absl::Status OpenPipelines();
   // Waits for an idle slot. An error of `use` is the card's for good.
   absl::Status WithSlot(absl::FunctionRef<absl::Status(Slot&)> use);

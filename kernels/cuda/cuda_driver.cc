@@ -79,7 +79,7 @@ class CudaStream final : public CardStream {
   }
 
   absl::Status Launch(KernelKind kind, const LaunchArgs& args) override {
-    const DeviceKernel kernel = FindDeviceKernel(kind, args.params);
+    const DeviceKernel kernel = FindDeviceKernel(kind, args.params, args.variant);
     if (kernel.function == nullptr) return NoKernel();
     KG_RETURN_IF_ERROR(Select(card_));
     LaunchArgs copy = args;
@@ -140,9 +140,9 @@ class CudaDriver final : public CardDriver {
                      IdentityOf(properties)};
   }
 
-  absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
-                                           const LeafParams& params) override {
-    const DeviceKernel kernel = FindDeviceKernel(kind, params);
+  absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind, const LeafParams& params,
+                                           uint32_t variant) override {
+    const DeviceKernel kernel = FindDeviceKernel(kind, params, variant);
     if (kernel.function == nullptr) return 0;
     KG_RETURN_IF_ERROR(Select(card));
     int processors = 0;

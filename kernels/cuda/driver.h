@@ -53,7 +53,7 @@ class CardDriver {
 
   // How many of this kernel's threads the card runs at once; zero if there is no such kernel.
   virtual absl::StatusOr<uint32_t> ResidentThreads(int card, KernelKind kind,
-                                                   const LeafParams& params) = 0;
+                                                   const LeafParams& params, uint32_t variant) = 0;
 
   // The stream may outlive the caller's hold on the driver.
   virtual absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) = 0;

@@ -43,8 +43,9 @@ class EmulatedDriver final : public Emulator, public std::enable_shared_from_thi
     return CardFacts{"the CUDA kernels, run on the CPU for tests", options_.compute_capability,
                      absl::StrCat("emulated card ", card)};
   }
-  absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind kind,
-                                           const LeafParams& params) override {
+  absl::StatusOr<uint32_t> ResidentThreads(int /*card*/, KernelKind kind, const LeafParams& params,
+                                           uint32_t variant) override {
+    if (variant >= (kind == KernelKind::kLeaves ? options_.variants : 1)) return 0;
     return FindEmulatedKernel(kind, params) != nullptr ? options_.resident_threads : 0;
   }
   absl::StatusOr<std::unique_ptr<CardStream>> OpenStream(int card) override;

@@ -33,6 +33,7 @@ struct EmulatorOptions {
   int compute_capability = 90;
   size_t device_memory = size_t{1} << 30;  // For each card.
   uint32_t resident_threads = 32;
+  uint32_t variants = 1;  // Of the leaves kernels. They differ only in LaunchArgs::variant.
   std::chrono::milliseconds slow_launch{0};
 
   // Asked for each stream that is opened.

@@ -91,7 +91,7 @@ class KernelTable {
       case HashFunction::kSwifft:
         break;
     }
-    return nullptr;
+    return {};
   }
 };
 

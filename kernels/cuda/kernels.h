@@ -11,7 +11,8 @@ struct DeviceKernel {
   const void* function = nullptr;  // For cudaLaunchKernel.
   uint32_t block_size = kDeviceBlockSize;
 };
-DeviceKernel FindDeviceKernel(KernelKind kind, const LeafParams& params);
+// Variants from 1 on compute the same as number 0, and may be faster on some cards.
+DeviceKernel FindDeviceKernel(KernelKind kind, const LeafParams& params, uint32_t variant);
 
 using EmulatedKernel = void (*)(const LaunchArgs& args, GridPoint point);
 EmulatedKernel FindEmulatedKernel(KernelKind kind, const LeafParams& params);

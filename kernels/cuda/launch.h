@@ -81,6 +81,7 @@ struct LaunchArgs {
   uint32_t leaves = 0;
   uint32_t level = 0;
   uint32_t steps = 0;
+  uint32_t variant = 0;
   uint32_t phases = 1;  // A block's threads all finish one before any starts the next.
   DeviceArray<const TreeInput> trees;            // For each job.
   DeviceArray<const DeviceLeafSeed> leaf_seeds;  // For each place, if HasSeedPerLeaf.

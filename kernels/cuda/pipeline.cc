@@ -19,8 +19,14 @@ constexpr size_t BlocksFor(size_t items, size_t in_block) {
 
 }  // namespace
 
+BatchShape CardKernels::shape() const {
+  if (alone.resident_threads.empty()) return {};
+  return {std::min(alone.resident_threads[alone.in_use], max_leaves), max_leaves,
+          !abreast.resident_threads.empty(), kWarpSize};
+}
+
 std::chrono::microseconds TimeToStayAwake(const ParcelLayout& parcel, const CardKernels& kernels) {
-  return std::chrono::microseconds(AreFewLeaves(parcel.leaves, kernels.shape) ? 2000 : 0);
+  return std::chrono::microseconds(AreFewLeaves(parcel.leaves, kernels.shape()) ? 2000 : 0);
 }
 
 Pipeline::Pipeline(std::unique_ptr<CardStream> stream, std::chrono::milliseconds timeout)
@@ -80,9 +86,13 @@ absl::Status Pipeline::Queue(int slot, const ParcelLayout& parcel, const CardKer
 }
 
 absl::Status Pipeline::QueueLeaves(LaunchArgs args, bool abreast, const CardKernels& kernels) {
-  if (abreast) return Launch(KernelKind::kAbreast, args, args.leaves);
+  const auto fill_card = [&](KernelKind kind, const CardKernels::Variants& variants) {
+    args.variant = variants.in_use;
+    return Launch(kind, args, args.leaves);
+  };
+  if (abreast) return fill_card(KernelKind::kAbreast, kernels.abreast);
   const auto chains = static_cast<uint32_t>(args.params.chains);
-  if (kernels.has_chains && AreFewLeaves(args.leaves, kernels.shape) &&
+  if (kernels.has_chains && AreFewLeaves(args.leaves, kernels.shape()) &&
       args.leaves * chains <= kMaxChainEnds) {
     args.chain_ends = {chain_ends_, args.leaves * chains};
     KG_RETURN_IF_ERROR(Launch(KernelKind::kChains, args, args.chain_ends.size));
@@ -91,8 +101,9 @@ absl::Status Pipeline::QueueLeaves(LaunchArgs args, bool abreast, const CardKern
                     BlocksFor(args.leaves, kLTreesInBlock) * kDeviceBlockSize,
                     std::bit_width(chains - 1));
     }
+    return Launch(KernelKind::kLeaves, args, args.leaves);
   }
-  return Launch(KernelKind::kLeaves, args, args.leaves);
+  return fill_card(KernelKind::kLeaves, kernels.alone);
 }
 
 absl::Status Pipeline::Launch(KernelKind kind, LaunchArgs args, size_t threads, uint32_t phases) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "kernels/core/backend.h"
@@ -16,7 +17,16 @@ namespace keygrove {
 
 // What a card has for one kind of leaf.
 struct CardKernels {
-  BatchShape shape;
+  struct Variants {
+    std::vector<uint32_t> resident_threads;  // For each. Empty if there is no such kernel.
+    uint32_t in_use = 0;
+  };
+
+  BatchShape shape() const;
+
+  Variants alone;
+  Variants abreast;
+  uint32_t max_leaves = 0;
   bool has_chains = false;
   bool has_l_trees = false;
   uint32_t ceiling_threads = 0;

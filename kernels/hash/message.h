@@ -11,6 +11,7 @@
 // SHA-256 also supplies FromWords and SumDigits, for digit_sums.h.
 //
 // One that declares kNeedsShortLoops is faster if a chain loop holds as few copies of it as it can.
+// One that declares BeginStep() has it called before each step of an XMSS chain.
 //
 // One whose lanes can share a message schedule also supplies:
 //

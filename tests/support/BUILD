@@ -37,6 +37,7 @@ test_library(
     hdrs = [
         "keys.h",
         "spy_backend.h",
+        "stub_card.h",
     ],
     deps = [
         ":testing",
