@@ -117,10 +117,10 @@ absl::StatusOr<Route> Engine::RouteFor(const Order& order, Wait wait) {
   return devices_.Choose(order, KeyLayout(order), wait);
 }
 
-absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order) {
+absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order, Wait wait) {
   KG_RETURN_IF_ERROR(Validate(order));
   const KeyLayout layout(order);
-  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout, Wait::kForAllCards));
+  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout, wait));
   Estimate estimate = {.duration = {}, .devices = {}, .threads = route.cpu_threads};
   for (const Station* station : route.Members(route.makers)) {
     estimate.devices.push_back(station->device->info().name);

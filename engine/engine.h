@@ -47,7 +47,7 @@ class Engine {
   absl::StatusOr<std::unique_ptr<Generation>> Start(Order order);
   // The same for items of any kind, which take the place of the order's keys.
   absl::StatusOr<std::unique_ptr<Generation>> Start(std::unique_ptr<const Work> work);
-  absl::StatusOr<Estimate> EstimateFor(const Order& order);
+  absl::StatusOr<Estimate> EstimateFor(const Order& order, Wait wait = Wait::kForAllCards);
 
   // The devices that would make the order's keys.
   absl::StatusOr<Route> RouteFor(const Order& order, Wait wait = Wait::kForFewest);

@@ -240,7 +240,8 @@ class KeyService final : public v1::KeyService::Service {
       KG_RETURN_IF_ERROR(call.Permit(job));
       KG_RETURN_IF_ERROR(call.Allow());
       const std::unique_lock turn = operations_.admission().TakeTurnToMeasure(job.order);
-      KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order));
+      const Wait wait = request->promptly() ? Wait::kForFewest : Wait::kForAllCards;
+      KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order, wait));
       const absl::Duration sealing = job.packer.TimeToPack(job.order, operations_.issuer());
       estimate.duration += sealing / estimate.threads;
       *response = ToMessage(job, estimate);

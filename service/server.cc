@@ -116,7 +116,6 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   KG_RETURN_IF_ERROR(self.LoadAccess());
   KG_RETURN_IF_ERROR(self.Audit("started", {{"release", std::string(kVersion)}}));
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
-  if (self.options_.require_gpu) self.engine_.TestedDevices();
   if (self.options_.metrics_listen.has_value()) {
     KG_ASSIGN_OR_RETURN(self.metrics_address_,
                         self.metrics_->Listen(*self.options_.metrics_listen));

@@ -102,12 +102,13 @@ absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec
 }
 
 // With a stand-in for this caller's own recipient key, which the policy may not allow.
-absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec& spec) {
+absl::StatusOr<v1::EstimateResponse> Estimate(Client& client, const v1::KeySpec& spec,
+                                              bool dry_run) {
   Delivery trial;
   trial.spec = spec;
   KG_ASSIGN_OR_RETURN(KeyPair stand_in, KeyPair::Generate(KeyUse::kRecipient));
   KG_RETURN_IF_ERROR(Unpacker::Create(trial.spec, std::move(stand_in)).status());
-  return client.Estimate(trial.spec);
+  return client.Estimate(trial.spec, /*promptly=*/!dry_run);
 }
 
 void PrintKey(const v1::Key& key, const GenOptions& options) {
@@ -184,7 +185,8 @@ absl::Status RunGen(const GenOptions& options) {
   KG_ASSIGN_OR_RETURN(const auto issuer, options.issuer.Read(KeyUse::kIssuer));
   KG_ASSIGN_OR_RETURN(const auto client, options.service.Connect(issuer));
   // Also for a real run: a request that the server refuses should leave no folder behind.
-  KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate, Estimate(*client, delivery.spec));
+  KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate,
+                      Estimate(*client, delivery.spec, options.dry_run));
   if (!estimate.caveat().empty()) Note(estimate.caveat());
   std::optional<CeremonyReport> report;
   if (options.report.has_value()) {

@@ -76,8 +76,9 @@ class Provisioner {
       return absl::InvalidArgumentError("keys that workers make stay sealed, so give --recipient");
     }
     if (client_ == nullptr || costs_.contains(part.params())) return absl::OkStatus();
-    KG_ASSIGN_OR_RETURN(const v1::EstimateResponse estimate,
-                        client_->Estimate(SpecFor(part, options_.base)));
+    KG_ASSIGN_OR_RETURN(
+        const v1::EstimateResponse estimate,
+        client_->Estimate(SpecFor(part, options_.base), /*promptly=*/options_.mode == Mode::kMake));
     const size_t public_key_size = estimate.params().public_key_bytes();
     ManifestEntry sample = EntryFor(part, part.devices(0));
     sample.public_key = ToHex(Bytes(public_key_size));

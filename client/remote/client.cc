@@ -108,8 +108,10 @@ class GrpcClient final : public Client {
     return Unary(&Stub::ListQuotas, v1::ListQuotasRequest());
   }
 
-  absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) override {
-    return Unary(&Stub::Estimate, SpecRequest<v1::EstimateRequest>(spec).message);
+  absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec, bool promptly) override {
+    SpecRequest<v1::EstimateRequest> request(spec);
+    request.message.set_promptly(promptly);
+    return Unary(&Stub::Estimate, request.message);
   }
 
   absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() override {

@@ -49,7 +49,11 @@ class Client {
   virtual absl::StatusOr<v1::Operation> Cancel(const std::string& operation) = 0;
   virtual absl::StatusOr<v1::ListOperationsResponse> ListOperations(const std::string& page) = 0;
 
-  virtual absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) = 0;
+  // `promptly` is as in EstimateRequest.
+  virtual absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec, bool promptly) = 0;
+  absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) {
+    return Estimate(spec, /*promptly=*/false);
+  }
   virtual absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() = 0;
   // With the experimental sets, if the server has any.
   virtual absl::StatusOr<v1::ListParameterSetsResponse> ListAllParameterSets() {

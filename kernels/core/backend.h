@@ -38,8 +38,9 @@ struct SubtreeJob {
 
 struct SubtreeResult {
   Node root;
-  std::vector<Node> wanted;            // In the job's order.
-  Bytes one_time_signature = Bytes();  // The chains' values, if it took the job's `signing`.
+  std::vector<Node> wanted;  // In the job's order.
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  Bytes one_time_signature = {};  // The chains' values, if it took the job's `signing`.
 };
 
 // Takes what the job wants of `row`, which has all its nodes on `level`.

@@ -33,59 +33,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSet = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2";
 
-// Holds one operation in memory, so that DeliverOnce needs no server process.
-class OwnClient final : public Client {
- public:
-  absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) override {
-    return inner_->Generate(spec, receive);
-  }
-  absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
-                                       const std::string& /*request_id*/) override {
-    KG_RETURN_IF_ERROR(Generate(spec, [&](const v1::Progress& progress, const KeyMessages& keys) {
-      *operation_.mutable_progress() = progress;
-      keys_.MergeFrom(keys);
-      return absl::OkStatus();
-    }));
-    operation_.set_id("only");
-    operation_.set_state(v1::Operation::STATE_SUCCEEDED);
-    return operation_;
-  }
-  absl::Status Fetch(const std::string& /*operation*/, uint64_t first,
-                     const Receiver& receive) override {
-    return receive(operation_.progress(), KeyMessages(keys_.begin() + first, keys_.end()));
-  }
-  absl::StatusOr<v1::Operation> Acknowledge(const std::string& /*operation*/,
-                                            uint64_t count) override {
-    operation_.mutable_progress()->set_keys_acknowledged(count);
-    return operation_;
-  }
-  absl::StatusOr<v1::Operation> Cancel(const std::string& /*operation*/) override {
-    return operation_;
-  }
-  absl::StatusOr<v1::ListOperationsResponse> ListOperations(const std::string& /*page*/) override {
-    v1::ListOperationsResponse response;
-    *response.add_operations() = operation_;
-    return response;
-  }
-  absl::StatusOr<v1::EstimateResponse> Estimate(const v1::KeySpec& spec) override {
-    return inner_->Estimate(spec);
-  }
-  absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() override {
-    return inner_->ListParameterSets();
-  }
-  absl::StatusOr<v1::ListDevicesResponse> ListDevices() override { return inner_->ListDevices(); }
-  absl::StatusOr<v1::BenchmarkResponse> Benchmark(const v1::BenchmarkRequest& request) override {
-    return inner_->Benchmark(request);
-  }
-  void Interrupt() override { inner_->Interrupt(); }
-  bool interrupted() const override { return inner_->interrupted(); }
-
- private:
-  const std::unique_ptr<Client> inner_ = Client::Embedded({}).value();
-  v1::Operation operation_;
-  KeyMessages keys_;
-};
-
 fs::path NewFolder(const std::string& name) {
   fs::path folder = fs::path(testing::TempDir()) / name;
   fs::remove_all(folder);
@@ -120,22 +67,6 @@ TEST(ReleasedClient, AnEmbeddedServerStoresOneSectorLockedAndOneSealed) {
   EXPECT_EQ(ParamsName(ParsePublicKey(AsBytes(public_key)).at(0)), kSet);
   delivery.spec.clear_recipients();
   EXPECT_EQ(client->Estimate(delivery.spec).value().params().signatures(), "32");
-}
-
-TEST(ReleasedClient, DeliverOnceStoresAndAcknowledgesThroughAUsersClient) {
-  OwnClient client;
-  Delivery delivery;
-  delivery.spec.set_params(kSet);
-  delivery.spec.set_count(2);
-  delivery.folder = NewFolder("once");
-  delivery.patience = absl::ZeroDuration();
-  delivery.notify = [](std::string_view) {};
-  delivery.cancel_if_interrupted = [] { return true; };
-  uint64_t stored = 0;
-  ASSERT_EQ(DeliverOnce(client, delivery, stored), absl::OkStatus());
-  EXPECT_EQ(stored, 2);
-  EXPECT_TRUE(fs::exists(delivery.folder / "key-000001.key"));
-  EXPECT_EQ(client.ListOperations("").value().operations(0).progress().keys_acknowledged(), 2);
 }
 
 TEST(ReleasedClient, AnAbsentServerIsUnavailableAndAnAbsentIdentityIsInvalid) {

@@ -27,7 +27,6 @@ declare -A may_use=(
   [kernels/cpu_avx512]="kernels/algorithms kernels/lanes"
   [kernels/cpu]="kernels/cpu_portable kernels/cpu_avx2 kernels/cpu_avx512"
   [kernels/cuda]="kernels/algorithms"
-  [kernels/cuda/variants]="kernels/cuda"
   [kernels]="kernels/cpu"
   [engine]="kernels/cpu kernels/cuda"
   [keys/private]="schemes proto"

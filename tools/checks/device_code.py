@@ -1,7 +1,7 @@
 """Reads the compiled code, which needs no GPU. Holds each chain loop for sm_90 to its budget, and
 finds spills in the code for every card.
 
-Usage: device_code.py CUOBJDUMP OBJECT... Prints the table of docs/gpu.md.
+Usage: device_code.py CUOBJDUMP OBJECT... Prints a table of the counts.
 """
 
 import os
@@ -12,20 +12,23 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-KINDS_OF_LEAF = 18
-KINDS_OF_CHAIN = 17  # A GMSS leaf is computed only as a whole.
 ABREAST = "leaf, abreast"
+IN_STEP = ", in step"
+ROLLED = ", rolled"
 
 # ALU instructions for one compression or permutation.
 HASH_BUDGETS = {"SHA-256": 1075, "SHA-512": 3200, "SHAKE128": 4300, "SHAKE256": 4350}
-# For the kernels that exist to take fewer, and for the variant that takes more on purpose.
-OWN_BUDGETS = {
-    ABREAST: 825,
-    "leaf, PlainSums": 1225,
-    "leaf, MultipliedShifts": 1000,
-    "leaf, MultipliedRotation": 940,
-    "leaf, MultipliedRho 9": 3900,
-    "leaf, MultipliedRho 18": 3475,
+# For the kernels that exist to take fewer, and for the variants that take more on purpose.
+OWN_BUDGETS = {ABREAST: 825, ABREAST + IN_STEP: 825}
+ROLLED_BUDGETS = {"SHA-256": 1150, "SHA-512": 3600}
+# How many kernels of each shape there must be. A GMSS leaf is computed only as a whole.
+EXPECTED = {
+    "leaf": 18,
+    "chain": 17,
+    ABREAST: 1,
+    ABREAST + IN_STEP: 1,
+    "leaf" + IN_STEP: 3,
+    "leaf" + ROLLED: 2,
 }
 # A T4 has 64 KiB, in which two blocks must fit.
 MOST_SHARED_BYTES = 32 << 10
@@ -33,20 +36,16 @@ MOST_SHARED_BYTES = 32 << 10
 RESERVED_SHARED_BYTES = 1 << 10
 
 # Whatever is not listed here counts as ALU, so an unknown instruction cannot flatter the count.
-NOT_ALU = {"BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "LDS", "NOP", "ULDC"}
+NOT_ALU = {"BAR", "BRA", "BSSY", "BSYNC", "IMAD", "LDC", "LDG", "LDS", "NOP", "ULDC"}
 LOCAL_MEMORY = {"LDL", "STL"}
 
 KERNEL_NAME = re.compile(
     r"(?P<shape>Chains|Leaves|Abreast)Body.*?(?P<scheme>Lms|Xmss|SlhDsa|Gmss)Lanes.*?"
-    r"(?:Sha2.*?(?:ThreadLanesI(?P<word>[jm])|PlainSums|Multiplied)|Keccak.*?Li(?P<rate>136|168))"
+    r"(?:Sha2(?:.*?ThreadLanes)??I(?P<word>[jm])|Keccak.*?Li(?P<rate>136|168))"
     r"(?:.*?Li(?P<n>16|24|32|64)E)?"
 )
-VARIANT_NAME = re.compile(
-    r"VariantKernel.*?(?:(?P<lanes>PlainSums|Multiplied(?:Shifts|Rotation|Rho))"
-    r"(?:ILi(?P<count>\d+)E)?|(?:Thread|Keccak)Lanes).*Li(?P<registers>\d+)EEEv"
-)
-# Kernels without a chain loop. Any other that KERNEL_NAME does not match is a fault.
-WITHOUT_CHAINS = re.compile(r"(Parents|Pick|Ceiling)Body")
+# Kernels that do little of the work. Any other that KERNEL_NAME does not match is a fault.
+WITHOUT_CHAINS = re.compile(r"(LTrees|Parents|Sign|Pick|Ceiling)Body")
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\w+\s+)?([A-Z0-9_]+)([^;]*);")
 USAGE = re.compile(r"Function (\w+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)")
 SCHEMES = {"Lms": "LMS", "Xmss": "XMSS", "SlhDsa": "SLH-DSA", "Gmss": "GMSS"}
@@ -66,10 +65,8 @@ class Kind:
         if not (match := KERNEL_NAME.search(name)):
             return None
         shape = SHAPES[match["shape"]]
-        if variant := VARIANT_NAME.search(name):
-            limit = f"at most {variant['registers']} registers"
-            shape += ", " + " ".join(filter(None, [variant["lanes"] or limit, variant["count"]]))
-        hash_name = HASHES[match["word"] or match["rate"] or "j"]
+        shape += IN_STEP * ("InStep" in name) + ROLLED * ("Rolled" in name)
+        hash_name = HASHES[match["word"] or match["rate"]]
         return Kind(SCHEMES[match["scheme"]], hash_name, int(match["n"] or 32), shape)
 
     def compressions_per_step(self) -> int:
@@ -77,6 +74,17 @@ class Kind:
             return 1
         two_block_f = self.hash.startswith("SHA-") or self.n == 64
         return 5 if (self.hash, self.n) == ("SHA-256", 24) else 4 if two_block_f else 3
+
+    def turns_of_rounds(self) -> int:
+        """Of the loop within its hash; zero if that is unrolled."""
+        if "SHAKE" in self.hash:
+            return 11
+        return {"SHA-256": 3, "SHA-512": 4}[self.hash] if self.shape.endswith(ROLLED) else 0
+
+    def budget(self) -> int:
+        if self.shape.endswith(ROLLED):
+            return ROLLED_BUDGETS[self.hash]
+        return OWN_BUDGETS.get(self.shape, HASH_BUDGETS[self.hash])
 
     def stack_bytes(self) -> int:
         """Only XMSS's L-tree has any, for its waiting nodes."""
@@ -102,8 +110,9 @@ class Kernel:
             self.opcodes[int(address, 16)] = opcode
             if opcode == "BRA" and (target := int(operands.split()[-1], 16)) < int(address, 16):
                 loops.add(Loop(target, int(address, 16)))
-        # Any hash has more logic than this, and nothing else does.
-        self.loops = [loop for loop in loops if self.written(loop)["LOP3"] > 200]
+        # Any hash, or sixteen of its rounds, has more logic than this, and nothing else does.
+        least = 80 if kind.shape.endswith(ROLLED) else 200
+        self.loops = [loop for loop in loops if self.written(loop)["LOP3"] > least]
 
     def written(self, loop: Loop) -> Counter[str]:
         return Counter(op for at, op in self.opcodes.items() if loop.start <= at <= loop.end)
@@ -117,16 +126,16 @@ class Kernel:
         inner = [other for other in self.loops if loop.holds(other)]
         for other in inner:
             if not any(outer.holds(other) for outer in inner):
-                is_keccak_rounds = "SHAKE" in self.kind.hash and self.depth(other) == 0
-                turns = 11 if is_keccak_rounds else 2  # Otherwise XMSS's key and mask.
+                # A loop that is not one of rounds is over XMSS's key and mask.
+                turns = (self.depth(other) == 0 and self.kind.turns_of_rounds()) or 2
                 counts -= self.written(other)
                 counts += Counter({op: n * turns for op, n in self.executed(other).items()})
         return counts
 
     def chain_loop(self) -> Loop | None:
-        """It holds a loop for XMSS's key and mask, and one for Keccak's rounds. So may the L-tree's
+        """It holds a loop for XMSS's key and mask, and one for any rounds. So may the L-tree's
         loop, but that is longer."""
-        depth = (self.kind.scheme == "XMSS") + ("SHAKE" in self.kind.hash)
+        depth = (self.kind.scheme == "XMSS") + (self.kind.turns_of_rounds() > 0)
         loops = [loop for loop in self.loops if self.depth(loop) == depth]
         return min(loops, key=lambda loop: loop.end - loop.start, default=None)
 
@@ -163,7 +172,7 @@ def check_chain_loop(kernel: Kernel, registers: str, stack: str) -> list[str]:
         f"| {kind.scheme} | {kind.hash} | {kind.n} | {kind.shape} | {alu:.0f} "
         f"| {counts['IMAD'] / steps:.0f} | {registers} | {stack} |"
     )
-    budget = OWN_BUDGETS.get(kind.shape, HASH_BUDGETS[kind.hash])
+    budget = kind.budget()
     checks = {
         "this loop is too short to be the chain loop": alu < 0.7 * budget,
         "the chain loop uses local memory": any(counts[op] for op in LOCAL_MEMORY),
@@ -196,8 +205,7 @@ def main() -> int:
         kinds |= set(kernels)
 
     found = Counter(kind.shape for kind in kinds)
-    expected = {"leaf": KINDS_OF_LEAF, "chain": KINDS_OF_CHAIN} | dict.fromkeys(OWN_BUDGETS, 1)
-    for shape, count in expected.items():
+    for shape, count in EXPECTED.items():
         if found[shape] != count:
             faults.append(f'found {found[shape]} kernels of the shape "{shape}", not {count}')
     for fault in faults:
