@@ -238,9 +238,9 @@ stage_benchmarks() {
 }
 
 # The other tests make far too many keys to run under a sanitizer.
-stage_memcheck() { sanitize memcheck '*BothShapes*/real:*AnyMix*/real:*Buffers*/real:*Abreast*/real'; }
-stage_racecheck() { sanitize racecheck '*BothShapes*/real:*AnyMix*/real:*KeysAbreast*/real'; }
-stage_synccheck() { sanitize synccheck '*BothShapes*/real:*AnyMix*/real:*KeysAbreast*/real'; }
+stage_memcheck() { sanitize memcheck '*BothShapes*/real:*AnyMix*/real:*JobsTaller*/real:*EachLayerSigns*/real:*Buffers*/real:*Abreast*/real'; }
+stage_racecheck() { sanitize racecheck '*BothShapes*/real:*AnyMix*/real:*JobsTaller*/real:*EachLayerSigns*/real:*KeysAbreast*/real'; }
+stage_synccheck() { sanitize synccheck '*BothShapes*/real:*AnyMix*/real:*JobsTaller*/real:*EachLayerSigns*/real:*KeysAbreast*/real'; }
 
 mkdir "$work/$stage"
 cd "$work/$stage"
