@@ -67,6 +67,27 @@ def _keys(see):
     see("exhausted", f"keygrove sign --key {key} --in list --out late")
 
 
+def _marks_and_passphrases(see):
+    key = "bound/key-000000.key"
+    (see.folder / "passphrase").write_text("secret\n")
+    see("bound", f"keygrove gen --json --params {SMALL} --out bound --state-dir marks")
+    see("bound key", f"keygrove inspect --json {key}")
+    see("without its mark", f"keygrove sign --key {key} --in list --out unmarked")
+    see("with its mark", f"keygrove sign --json --key {key} --state-dir marks --in list --out marked")
+    see("set", f"keygrove passphrase --json --key {key} --new-passphrase-file passphrase")
+    see("wrong", f"keygrove passphrase --key {key} --passphrase-file list --remove")
+
+
+def _stateless_keys(see):
+    params, key, pub = "SLH-DSA-SHA2-128f", "slh/key-000000.key", "slh/key-000000.pub"
+    see("stateless", f"keygrove gen --json --params {params} --out slh")
+    see("stateless", f"keygrove inspect --json {key}")
+    see("stateless", f"keygrove sign --json --key {key} --context boot --in list --out slh.sig")
+    verify = f"keygrove verify --json --pub {pub} --params {params} --in list --sig slh.sig"
+    see("stateless", f"{verify} --context boot")
+    see("other context", verify)
+
+
 def _sealing_and_fleets(see):
     see("new", "keygrove recipient --json --out vault")
     see("new", "keygrove issuer --json --out factory")
@@ -74,12 +95,18 @@ def _sealing_and_fleets(see):
     see("sealed", f"keygrove gen --json {sealed} --out sealed")
     unseal = "keygrove unseal --json --in sealed/key-000000.key.sealed --key vault.key"
     see("trusted", f"{unseal} --trust factory.pub")
+    see("with a report", f"keygrove gen --json {sealed} --out root --report report")
+    see("report", "keygrove check --json report --trust factory.pub")
     provision = f"keygrove provision --json --devices list {sealed} --out fleet"
     see("dry run", f"{provision} --dry-run")
     for plan in see("plan", f"{provision} --plan"):
         see("first", f"keygrove provision-part --json --job {plan['job']} --part 0")
     see("whole list", provision)
     see("whole", "keygrove check --json fleet --trust factory.pub")
+    see("to a file", "keygrove export --json fleet --to csv --out fleet.csv")
+    station = shutil.copytree(see.folder / "fleet", see.folder / "station").name
+    see("first", f"keygrove take --json {station} --device D0 --out taken")
+    see("again", f"keygrove take {station} --device D0 --out retaken")
     for file in (see.folder / "fleet/keys").glob("*/*"):
         file.unlink()
     see("key missing", "keygrove check --json fleet")
@@ -87,6 +114,8 @@ def _sealing_and_fleets(see):
 
 def _lists(see):
     for each in see("all", "keygrove params --json"):
+        see.facts.add(f"parameter set {each['name']}: is {each['scheme']} with {each['hash']}")
+    for each in see("experimental", "keygrove params --json --experimental"):
         see.facts.add(f"parameter set {each['name']}: is {each['scheme']} with {each['hash']}")
     see("all", "keygrove devices --json")
     see("one case", f"keygrove bench --json --params {SMALL} --backend portable --threads 1")
@@ -106,12 +135,17 @@ def _server(see):
         see("on a server", f"keygrove gen --json --server {address} --params {SMALL} --out remote")
         for operation in see("all", f"keygrove operations --json --server {address}"):
             see("one", f"keygrove operations --json --server {address} --cancel {operation['id']}")
+        see("no admin", f"keygrove quotas --server {address}")
+    (config / "policy.toml").write_text(f"{POLICY}admin = true\n")
+    with serving(config, address):
+        see("admin", f"keygrove operations --json --server {address} --all")
+        see("admin", f"keygrove quotas --json --server {address}")
     see("verify", "keygroved audit verify --json --config config")
 
 
 def observed_facts(folder):
     (folder / "list").write_text("device_id\nD0\n")
     see = Observer(folder)
-    for part in (_keys, _sealing_and_fleets, _lists, _server):
+    for part in (_keys, _marks_and_passphrases, _stateless_keys, _sealing_and_fleets, _lists, _server):
         part(see)
     return see.facts

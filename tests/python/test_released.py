@@ -1,6 +1,6 @@
-"""What the first release offered still holds, and what it stored still opens.
+"""What each release offered still holds, and what it stored still opens.
 
-The fixtures are records of that release. If a test here fails, repair the product, not the fixture.
+The fixtures are records of those releases. If a test here fails, repair the product, not the fixture.
 """
 
 import shutil
@@ -19,7 +19,9 @@ FIXTURES = CHECKOUT / "tests/fixtures"
 FACTORY = "spiffe://example.org/factory"
 
 
-def interface(folder):
+@pytest.fixture(scope="module")
+def interface(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("facts")  # A test's own has too long a name for a socket.
     facts = {*proto_facts(folder), *python_facts(), *observed_facts(folder)}
     for program in ("keygrove", "keygroved", "keygrove-fleet"):
         facts.update(command_facts(program))
@@ -38,10 +40,9 @@ def breaks(released, present):
     return sorted(gone + demands)
 
 
-def test_every_released_command_flag_field_rpc_and_python_name_still_holds(tmp_path_factory):
-    released = set((FIXTURES / "v1-interface.txt").read_text().splitlines())
-    # A test's own folder has too long a name for a socket.
-    found = breaks(released, interface(tmp_path_factory.mktemp("facts")))
+@pytest.mark.parametrize("record", ["v1-interface.txt", "v2-interface.txt"])
+def test_every_released_command_flag_field_rpc_and_python_name_still_holds(interface, record):
+    found = breaks(set((FIXTURES / record).read_text().splitlines()), interface)
     assert not found, "\n".join(found)
 
 
