@@ -73,7 +73,7 @@ def _marks_and_passphrases(see):
     see("bound", f"keygrove gen --json --params {SMALL} --out bound --state-dir marks")
     see("bound key", f"keygrove inspect --json {key}")
     see("without its mark", f"keygrove sign --key {key} --in list --out unmarked")
-    see("with its mark", f"keygrove sign --json --key {key} --state-dir marks --in list --out marked")
+    see("with its mark", f"keygrove sign --json --key {key} --state-dir marks list")
     see("set", f"keygrove passphrase --json --key {key} --new-passphrase-file passphrase")
     see("wrong", f"keygrove passphrase --key {key} --passphrase-file list --remove")
 
@@ -146,6 +146,7 @@ def _server(see):
 def observed_facts(folder):
     (folder / "list").write_text("device_id\nD0\n")
     see = Observer(folder)
-    for part in (_keys, _marks_and_passphrases, _stateless_keys, _sealing_and_fleets, _lists, _server):
+    parts = (_keys, _marks_and_passphrases, _stateless_keys, _sealing_and_fleets, _lists, _server)
+    for part in parts:
         part(see)
     return see.facts

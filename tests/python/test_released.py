@@ -1,6 +1,6 @@
 """What each release offered still holds, and what it stored still opens.
 
-The fixtures are records of those releases. If a test here fails, repair the product, not the fixture.
+The fixtures record those releases. If a test here fails, repair the product, not the fixture.
 """
 
 import shutil
