@@ -169,7 +169,10 @@ void CardPool::KeepAwake(Card& card) {
     card.outcomes.emplace(kind, speed);
     changed_.notify_all();
     lock.unlock();
-    if (speed.ok()) on_ready_();
+    try {
+      if (speed.ok()) on_ready_();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it joins later orders.
+    }
     lock.lock();
   }
 }

@@ -75,7 +75,7 @@ TEST_P(UnknownSet, HasNoKernel) {
     for (const KernelKind kind : {KernelKind::kChains, KernelKind::kLeaves, KernelKind::kParents}) {
       EXPECT_EQ(FindEmulatedKernel(kind, leaf), nullptr);
       if (cuda.ok()) {
-        EXPECT_EQ(Must((*cuda)->ResidentThreads(/*card=*/0, kind, leaf)), 0);
+        EXPECT_EQ(Must((*cuda)->ResidentThreads(/*card=*/0, kind, leaf, /*variant=*/0)), 0);
       }
     }
   }
