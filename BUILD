@@ -48,6 +48,16 @@ package_group(
     ],
 )
 
+# The pages whose C++ examples are built and run.
+exports_files(
+    [
+        "docs/api.md",
+        "docs/signing.md",
+        "docs/slh-dsa.md",
+    ],
+    visibility = ["//tests/released:__pkg__"],
+)
+
 filegroup(
     name = "programs",
     srcs = [

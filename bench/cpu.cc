@@ -75,7 +75,7 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
     MeasureAgainst(state, "compressions", WholeKeys(engine, params, "auto", 1), "x_named",
                    WholeKeys(engine, params, offer.name, 1));
   });
-  if (OrDie(backend.ShapeFor(leaf)).likes_keys_abreast) {
+  if (OrDie(backend.ShapeFor(leaf)).keys_abreast > 1) {
     Register(name("abreast"), 11, [&offer, params](benchmark::State& state) {
       Engine engine({.threads = 1});
       MeasureAgainst(state, "compressions", WholeKeys(engine, params, offer.name, kKeysAbreast),

@@ -35,7 +35,7 @@ PrivateKey KeyWithMadeUpPaths(const ParameterSet& params) {
     NodeMap nodes;
     for (const NodeId id : PathIds(height, 0)) nodes[id] = real[id];
     nodes[RootOf(tree.params)] = Climb(tree, 0, real[{0, 0}], AuthenticationPath(nodes, height, 0));
-    key.levels.push_back({{DefaultBdsK(height), std::move(nodes), {}}, {}, {}});
+    key.levels.emplace_back().bds = {DefaultBdsK(height), std::move(nodes), {}};
   }
   key.public_key = {params.top(), trees.size(), trees.front().public_seed, key.RootOfLevel(0)};
   CHECK_OK(LinkTrees(FastHasher(), key, 0));

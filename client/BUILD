@@ -3,17 +3,26 @@ load("//tools/bazel:sanitizers.bzl", "NO_NULL_CHECKS", "when_sanitized")
 
 package(default_visibility = ["//visibility:public"])
 
-# The remote client with the embedded server, and every header that this label has offered in a release.
+# The declaration of Client, which //client/remote implements and offers.
+library(
+    name = "header",
+    hdrs = ["client.h"],
+    visibility = ["//client/remote:__pkg__"],
+    deps = [
+        "//keys/sealing",
+        "//proto:key_service",
+        "//rpc",
+    ],
+)
+
+# The remote client with the embedded server.
 library(
     name = "client",
     srcs = ["embedded.cc"],
-    hdrs = glob(["*.h"]),
+    defines = ["KEYGROVE_LINKS_SERVER"],
     precompiled = "rpc",
     deps = [
         "//client/remote",
-        "//kernels:released_paths",
-        "//keys:released_paths",
-        "//schemes:released_paths",
         "//service",
     ],
 )

@@ -107,7 +107,7 @@ absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase
   auto count = static_cast<uint64_t>(
       std::max(1.0, kTurnSeconds * route.LeavesPerSecond(route.makers) / layout.work()));
   const BatchShape shape = route.Members(route.makers).front()->speed.shape;
-  if (warm_up < 1 && shape.likes_keys_abreast) {
+  if (warm_up < 1 && shape.keys_abreast > 1) {
     count = (count + shape.keys_abreast - 1) / shape.keys_abreast * shape.keys_abreast;
   }
 

@@ -128,7 +128,7 @@ absl::StatusOr<Speed> Device::Measure(const LeafParams& params, BatchShape shape
   if (info_.is_cpu) speed.latency_seconds = seconds;
   const double rate = shape.lanes / seconds;
   speed.leaves_per_second = info_.is_cpu ? rate : rate / info_.workers;
-  if (!shape.likes_keys_abreast) return speed;
+  if (shape.keys_abreast == 1) return speed;
 
   const uint32_t leaves = std::max<uint32_t>(shape.lanes, 2 * shape.keys_abreast);
   KG_ASSIGN_OR_RETURN(const double abreast, TimeSelfTest(params, leaves, runs, shape.keys_abreast));

@@ -111,7 +111,7 @@ Opening OrderState::TakeOpening(const Device* card) {
   }
   if (lack <= 0) return {};
   const BatchShape& shape = station.speed.shape;
-  const uint64_t abreast = shape.likes_keys_abreast ? shape.keys_abreast : 1;
+  const uint64_t abreast = shape.keys_abreast;
   const auto keys = static_cast<uint64_t>(std::ceil(lack / layout_.work()));
   // A group waits for room rather than start short, unless the window is too narrow for that.
   const bool may_be_short = keys_opened_ + room() == order_.count || window_ < 4 * abreast;
@@ -204,7 +204,7 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
 // from the first.
 OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t station) {
   const BatchShape& shape = route_->stations[station].speed.shape;
-  if (!shape.likes_keys_abreast) return std::next(first);
+  if (shape.keys_abreast == 1) return std::next(first);
   auto end = first;
   for (int i = 0; i < shape.keys_abreast; ++i, ++end) {
     if (end == open_.end() || (*end)->first != nullptr || ((*end)->allowed & Only(station)) == 0 ||

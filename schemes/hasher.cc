@@ -14,17 +14,6 @@ namespace {
 
 class Plain final : public Hasher {
  public:
-  std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
-                               const Digits& digits) const override {
-    return ChainRulesFor(tree.params.leaf).StartChains(tree, leaf, digits);
-  }
-
-  Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                         std::vector<Node> values) const override {
-    ChainRulesFor(tree.params.leaf).FinishChains(tree, leaf, digits, absl::MakeSpan(values));
-    return ChainRulesFor(tree.params.leaf).LeafFromChainEnds(tree, leaf, values);
-  }
-
   std::vector<Node> Leaves(const TreeSpec& tree,
                            absl::Span<const LeafIndex> leaves) const override {
     std::vector<Node> nodes(leaves.size());
@@ -60,19 +49,6 @@ class Plain final : public Hasher {
 };
 
 }  // namespace
-
-std::vector<Node> Hasher::SignDigest(const TreeSpec& tree, LeafIndex leaf,
-                                     const Node& digest) const {
-  const LeafParams& params = tree.params.leaf;
-  return SignDigits(tree, leaf, ChainRulesFor(params).DigitsToSign(params, digest));
-}
-
-Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                         std::vector<Node> values) const {
-  const LeafParams& params = tree.params.leaf;
-  return LeafFromSignature(tree, leaf, ChainRulesFor(params).DigitsToSign(params, digest),
-                           std::move(values));
-}
 
 std::vector<Node> Hasher::ImpliedRoots(const TreeSpec& model,
                                        absl::Span<const SignedPart> claims) const {

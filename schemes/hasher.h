@@ -34,13 +34,11 @@ class Hasher {
  public:
   virtual ~Hasher() = default;
 
-  // A one-time signature.
-  virtual std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
-                                       const Digits& digits) const = 0;
-
-  // The leaf whose signature of `digits` the values would be.
-  virtual Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                                 std::vector<Node> values) const = 0;
+  // These two are as in OtsRules.
+  virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                       const Node& digest) const = 0;
+  virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                           std::vector<Node> values) const = 0;
 
   virtual std::vector<Node> Leaves(const TreeSpec& tree,
                                    absl::Span<const LeafIndex> leaves) const = 0;
@@ -48,13 +46,6 @@ class Hasher {
   // For XMSS. `input` is a message behind its prefix, and trial i has XmssTrialRandomizer(i) there.
   // Returns the first trial with the fewest XmssVerifierSteps.
   virtual uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const = 0;
-
-  // As in OtsRules. Signing and verifying call only these two, which by default cut the digest into
-  // digits for the methods above.
-  virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
-                                       const Node& digest) const;
-  virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                           std::vector<Node> values) const;
 
   // The root that each claim leads to. But for its address, each part's tree is `model`.
   virtual std::vector<Node> ImpliedRoots(const TreeSpec& model,

@@ -21,10 +21,8 @@ struct LevelState {
 
   // What an upper layer of GMSS has done ahead of its next step: the leaves that its traversal will
   // need, and the next leaf's signature of the following tree below.
-  // NOLINTBEGIN(readability-redundant-member-init): so that an initializer may leave them out.
-  NodeMap prepared = {};
-  std::vector<Node> next_link = {};
-  // NOLINTEND(readability-redundant-member-init)
+  NodeMap prepared;
+  std::vector<Node> next_link;
 
   bool operator==(const LevelState&) const = default;
 };

@@ -13,12 +13,6 @@ const TreeRules& TreeRulesFor(const TreeParams& tree);
 const OtsRules& OtsRulesFor(const LeafParams& leaf);
 const ChainRules& ChainRulesFor(const LeafParams& leaf);
 
-// Both halves of a scheme with chains in one object, for programs that use the library.
-class SchemeRules : public TreeRules, public ChainRules {};
-
-const SchemeRules& RulesFor(Scheme scheme);
-inline const SchemeRules& RulesFor(const TreeParams& tree) { return RulesFor(tree.leaf.scheme); }
-
 inline uint64_t CompressionsPerTree(const TreeParams& tree) {
   return static_cast<uint64_t>(OtsRulesFor(tree.leaf).CompressionsPerLeaf(tree.leaf))
          << tree.height;

@@ -6,10 +6,8 @@
 #include <vector>
 
 #include "schemes/core/wire_rules.h"
-#include "schemes/lms/wire.h"
 #include "schemes/params.h"
 #include "schemes/scheme.h"
-#include "schemes/xmss/wire.h"
 
 namespace keygrove {
 

@@ -1,9 +1,7 @@
-// The files of a server's configuration, of its state, and of a caller's identity.
+// The files of a server's configuration and of its state.
 #pragma once
 
 #include <filesystem>
-
-#include "rpc/identity_folder.h"
 
 namespace keygrove {
 

@@ -45,8 +45,9 @@ GeneratedKey BlankKey(const Order& order) {
     const TreeParams& tree = params.levels[level];
     const int k = BdsK(order, level);
     const size_t link_size = level + 1 < params.levels.size() ? tree.leaf.chains : 0;
-    key.levels.push_back(
-        {{k, BlankNodes(BdsLayout(tree.height, k, 0)), {}}, {}, std::vector<Node>(link_size)});
+    LevelState& state = key.levels.emplace_back();
+    state.bds = {k, BlankNodes(BdsLayout(tree.height, k, 0)), {}};
+    state.link.resize(link_size);
   }
   if (RowOf(params).is_forward_secure) key.seeds = SecretBytes(FirstStatesSize(key));
   std::ranges::transform(order.extra_nodes, std::back_inserter(blank.extra_nodes), BlankNodes);

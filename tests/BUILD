@@ -20,7 +20,10 @@ test_program(
         "unknown_sets_test.cc",
     ],
     shard_count = 2,
-    deps = ["//tests/support:signing"],
+    deps = [
+        "//keys/sealing",
+        "//tests/support:signing",
+    ],
 )
 
 test_program(
@@ -68,6 +71,7 @@ test_program(
     data = [":fixtures"],
     shard_count = 2,
     deps = [
+        "//client/remote",
         "//tests/support:disk_faults",
         "//tests/support:signing",
     ],

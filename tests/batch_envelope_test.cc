@@ -1,4 +1,4 @@
-// Keys that share one encapsulation, between a real server and clients old and new.
+// Keys that share one encapsulation, between a real server and its callers.
 #include "client/remote/unpacker.h"
 #include "keys/private/key_file.h"
 #include "tests/support/daemon.h"
@@ -16,13 +16,18 @@ class BatchEnvelopes : public Daemon {
     spec_.set_count(kKeys);
   }
 
-  KeyMessages Generate(decltype(&Client::Generate) call = &Client::GenerateInBatches) const {
+  KeyMessages Generate(bool share_encapsulation = true) const {
     KeyMessages all;
-    EXPECT_OK(((*Connect()).*call)(spec_, [&](const v1::Progress&, const KeyMessages& keys) {
+    const auto keep = [&](const v1::Progress&, const KeyMessages& keys) {
       all.MergeFrom(keys);
       return absl::OkStatus();
-    }));
+    };
+    EXPECT_OK(Connect()->Generate(spec_, keep, share_encapsulation));
     return all;
+  }
+
+  static absl::Status UnpackAlone(const Unpacker& unpacker, const v1::Key& key) {
+    return unpacker.UnpackAll(KeyMessages(&key, &key + 1)).status();
   }
 
   static bool AllHave(const KeyMessages& keys, v1::Envelope::Protection protection) {
@@ -55,10 +60,9 @@ TEST_F(BatchEnvelopes, KeysShareEncapsulationsAndNoSeedIsInTheOpen) {
   EXPECT_EQ(nonces.size(), kKeys);
 }
 
-// A server of the first release ignores the wish, and so answers as this one does without it.
-TEST_F(BatchEnvelopes, ACallerThatDoesNotAskGetsEnvelopesOfTheFirstReleaseAndTheyOpenToo) {
+TEST_F(BatchEnvelopes, ACallerThatDoesNotAskGetsAnEnvelopeEachAndTheyOpenToo) {
   const Unpacker unpacker = Must(Unpacker::Create(spec_, recipient_));
-  const KeyMessages keys = Generate(&Client::Generate);
+  const KeyMessages keys = Generate(/*share_encapsulation=*/false);
   EXPECT_TRUE(AllHave(keys, v1::Envelope::PROTECTION_CMS));
   EXPECT_EQ(Must(unpacker.UnpackAll(keys)).size(), kKeys);
 }
@@ -81,11 +85,11 @@ TEST_F(BatchEnvelopes, AChangedCutOrMisplacedEnvelopeIsRefused) {
   spec_.set_params("LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4");
   const Unpacker unpacker = Must(Unpacker::Create(spec_, recipient_));
   const KeyMessages keys = Generate();
-  ASSERT_OK(unpacker.Unpack(keys[0]).status());
+  ASSERT_OK(UnpackAlone(unpacker, keys[0]));
   const auto opens_after = [&](const std::function<void(v1::Key&, v1::Envelope&)>& change) {
     v1::Key key = keys[0];
     change(key, *key.mutable_envelopes(0));
-    return unpacker.Unpack(key).ok();
+    return UnpackAlone(unpacker, key).ok();
   };
   const size_t size = keys[0].envelopes(0).content().size();
   for (const size_t at : {size_t{0}, size_t{11}, size_t{12}, size_t{28}, size - 17, size - 1}) {
@@ -102,12 +106,12 @@ TEST_F(BatchEnvelopes, AChangedCutOrMisplacedEnvelopeIsRefused) {
 TEST_F(BatchEnvelopes, EachKeyOfAnOperationOpensWithoutThoseBeforeIt) {
   const Unpacker unpacker = Must(Unpacker::Create(spec_, recipient_));
   const std::unique_ptr<Client> client = Connect();
-  const std::string id = Must(client->SubmitInBatches(spec_, "batch")).id();
+  const std::string id = Must(client->Submit(spec_, "batch", /*share_encapsulation=*/true)).id();
   Finished(*client, spec_, "batch");
   ASSERT_OK(client->Acknowledge(id, kKeys - 1).status());
   const v1::Key last = Must(FetchAll(*client, id, kKeys - 1)).at(0);
   EXPECT_EQ(last.envelopes(0).protection(), v1::Envelope::PROTECTION_BATCH);
-  EXPECT_OK(unpacker.Unpack(last).status());
+  EXPECT_OK(UnpackAlone(unpacker, last));
 }
 
 }  // namespace

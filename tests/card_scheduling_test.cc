@@ -17,8 +17,8 @@ class WithACard : public testing::Test {
 
   WithACard() {
     route_.cpu_threads = 2;
-    route_.AddMaker({&cpu_, {{8, 256, true}, 4000, 1e-3}, 2});
-    route_.AddMaker({&card_, {{1024, 4096, true, kAbreast}, 160'000, 1e-4}, 2});
+    route_.AddMaker({&cpu_, {{8, 256, kKeysAbreast}, 4000, 1e-3}, 2});
+    route_.AddMaker({&card_, {{1024, 4096, kAbreast}, 160'000, 1e-4}, 2});
   }
 
   static ParameterSet Xmss() { return ToySet(Set("XMSS-SHA2_10_256").top().leaf, 6); }

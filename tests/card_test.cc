@@ -168,7 +168,7 @@ TEST_P(Card, StatelessSignaturesEqualTheCpus) {
 TEST_P(Card, ABatchBeyondTheBuffersIsSplit) {
   CardBackend backend = Sized(cards_.front(), kThreadPerLeaf);
   const TreeParams params = Set(kSmallSet).top();
-  const TreeSpec spec = RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_));
+  const TreeSpec spec = TreeRulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_));
   TreeInput input;
   FillTreeInput(spec, input);
   constexpr size_t kPicksInOutput = ParcelLayout::kMaxOutputBytes / 24;
@@ -201,7 +201,7 @@ TEST_P(Card, GroupsAbreastStayWholeWhenTheBuffersAreFull) {
   std::vector<TreeInput> inputs(kWarpSize);
   std::vector<TreeSpec> specs;
   for (TreeInput& input : inputs) {
-    specs.push_back(RulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_)));
+    specs.push_back(TreeRulesFor(params).TreeFromSeeds(params, RandomSeeds(params, random_)));
     FillTreeInput(specs.back(), input);
   }
   // The buffers take one and a half of the first two groups, and not all of the third.

@@ -85,7 +85,7 @@ TEST_P(Experimental, JobsMatchThePlainSchemeOrAreDeclined) {
 TEST_P(Experimental, WotsCKeysAbreastMatch) {
   if (!Offers("XMSS-C640-SHA2_10_256")) GTEST_SKIP() << "it has no kernel for XMSS";
   const TreeParams top = Set("XMSS-C640-SHA2_10_256").top();
-  const int keys = Must(backend_->ShapeFor(top.leaf)).keys_abreast;
+  const int keys = std::max(Must(backend_->ShapeFor(top.leaf)).keys_abreast, kKeysAbreast);
   EXPECT_TRUE(BatchMatchesPlain(*backend_, top, {1}, random_, keys + 1));
 }
 

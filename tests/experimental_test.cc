@@ -127,7 +127,8 @@ Bytes SignatureWith(const PrivateKey& key, uint64_t counter,
       TreeRulesFor(part.tree.params)
           .MessagePrefix(key.public_key.root, part.tree, part.leaf, part.randomizer);
   const Node digest = Must(UncountedHash::Of(prefix, MessageIn(kFirmware))).DigestWith(counter);
-  part.values = FastHasher().SignDigits(part.tree, part.leaf, digits(digest));
+  part.values =
+      ChainRulesFor(part.tree.params.leaf).StartChains(part.tree, part.leaf, digits(digest));
   return WireFor(part.tree.params).EncodeSignature(parts);
 }
 

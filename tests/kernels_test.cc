@@ -89,7 +89,7 @@ TEST_P(CpuKernels, PassTheirSelfTest) {
   for (const LeafParams& params : Supported()) {
     EXPECT_OK(RunSelfTest(*backend_, params, Must(backend_->ShapeFor(params)).lanes))
         << Label(params);
-    if (!Must(backend_->ShapeFor(params)).likes_keys_abreast) continue;
+    if (Must(backend_->ShapeFor(params)).keys_abreast == 1) continue;
     EXPECT_OK(RunSelfTest(*backend_, params, kMaxLanes, kKeysAbreast)) << Label(params);
   }
 }
@@ -138,9 +138,9 @@ TEST_P(CpuKernels, LeaveNoSeedOnASignersStack) {
   for (const LeafParams& params : Supported()) {
     TreeSpec tree = SelfTestTree(params);
     std::ranges::fill(tree.secret_seed.RevealMutable(), trace[0]);
-    const Digits digits(params.chains, 1);
+    const Node digest = NodeFrom(Bytes(params.n, 0x11));
     const std::vector<LeafIndex> leaves(kMaxLanes);
-    for (const Bytes& stack : {StackAfter([&] { hasher->SignDigits(tree, 0, digits); }),
+    for (const Bytes& stack : {StackAfter([&] { hasher->SignDigest(tree, 0, digest); }),
                                StackAfter([&] { hasher->Leaves(tree, leaves); })}) {
       EXPECT_EQ(memmem(stack.data(), stack.size(), trace.data(), trace.size()), nullptr)
           << Label(params);

@@ -1,6 +1,7 @@
 // Key files, seed files and the folder that keys are stored in.
 #include <sys/stat.h>
 
+#include "client/remote/journal.h"
 #include "keygrove/v1/key_file.pb.h"
 #include "keys/private/key_file.h"
 #include "keys/private/key_folder.h"
@@ -135,7 +136,7 @@ class Storing : public testing::TestWithParam<bool> {
           {".key", SecretBytes(AsBytes("secret " + std::to_string(number)))});
       keys[number].public_key = {1};
     }
-    return folder.Store(keys);
+    return WriteKeys(folder.folder(), keys);
   }
 
   std::optional<NoUnnamedFiles> nfs_;

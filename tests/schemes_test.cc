@@ -3,6 +3,7 @@
 
 #include "schemes/bds.h"
 #include "schemes/key.h"
+#include "schemes/xmss/wire.h"
 #include "tests/support/testing.h"
 #include "tests/support/vectors.h"
 
@@ -74,7 +75,7 @@ TEST(Catalogue, AMistypedNameGetsTheNearestOnes) {
 TEST(Catalogue, CountsTheWorkOfALeaf) {
   const auto work = [](std::string_view name) {
     const TreeParams tree = Set(name).top();
-    return RulesFor(tree).CompressionsPerLeaf(tree.leaf);
+    return OtsRulesFor(tree.leaf).CompressionsPerLeaf(tree.leaf);
   };
   EXPECT_EQ(work("LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8"), 8725);
   EXPECT_EQ(work("LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4"), 839);
@@ -109,7 +110,8 @@ void CheckPlainVectors(uint64_t most_compressions) {
     if (!is_smallest || set.levels.size() > 1) continue;
     if (CompressionsPerTree(set.top()) > most_compressions) continue;
     const KeyVector vector = KeyVectorsFor(set.name).at(0);
-    const TreeSpec tree = RulesFor(set.top()).TreeFromSeeds(set.top(), SecretBytes(vector.seeds));
+    const TreeSpec tree =
+        TreeRulesFor(set.top()).TreeFromSeeds(set.top(), SecretBytes(vector.seeds));
     const Node root = PlainSubtree(tree, RootOf(set.top()));
     EXPECT_EQ(EncodePublicKey({set.top(), 1, tree.public_seed, root}), vector.public_key)
         << vector.source;

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "schemes/lms/wire.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"
 #include "tests/support/vectors.h"

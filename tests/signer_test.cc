@@ -162,7 +162,9 @@ TEST(Fixtures, AVersion1KeyInMidLifeWithAPassphraseAndItsMarkGoOnSigning) {
   fs::copy("tests/fixtures/v1-marks", folder / "marks");
   Spit(folder / "key", Slurp("tests/fixtures/v1-hss-locked.key"));
   const Passphrase passphrase{SecretBytes(AsBytes("fixture"))};
-  const auto signer = Must(Signer::Open(folder / "key", {folder / "marks", &passphrase, nullptr}));
+  const auto signer = Must(Signer::Open(
+      folder / "key",
+      {.state_folder = folder / "marks", .passphrase = &passphrase, .on_wait = nullptr}));
   EXPECT_EQ(signer->mark()->value(), 533);
   for (uint64_t index = 533; index < 550; ++index) {
     const Bytes signature = Must(signer->Sign(MessageIn(AsBytes("m")))).signature;

@@ -25,18 +25,18 @@ TEST_P(OnEachInstructionSet, UnequalChainsMatchThePlainScheme) {
   for (const LeafParams& params : AllLeafParams()) {
     if (kSanitized && params.n != 24) continue;
     const TreeParams shape = {params, 20};
-    TreeSpec tree = RulesFor(shape).TreeFromSeeds(shape, RandomSeeds(shape, random_));
+    TreeSpec tree = TreeRulesFor(shape).TreeFromSeeds(shape, RandomSeeds(shape, random_));
     tree.layer = 3;
     tree.tree = uint64_t{0x123456789};
     const LeafIndex leaf = random_() % (1 << 20);
-    const Node expected = RulesFor(shape).Leaf(tree, leaf);
+    const Node expected = OtsRulesFor(params).Leaf(tree, leaf);
     // Digests of all zeros and all ones give the longest and the empty chains.
     for (const Bytes& digest :
          {Bytes(params.n), Bytes(params.n, 0xff), ToBytes(RandomSeeds(shape, random_).Reveal())}) {
-      const Digits digits = RulesFor(shape).DigitsToSign(params, NodeFrom(digest));
-      const std::vector<Node> values = lanes_->SignDigits(tree, leaf, digits);
-      EXPECT_EQ(values, PlainHasher().SignDigits(tree, leaf, digits)) << Label(params);
-      EXPECT_EQ(lanes_->LeafFromSignature(tree, leaf, digits, values), expected) << Label(params);
+      const Node node = NodeFrom(digest);
+      const std::vector<Node> values = lanes_->SignDigest(tree, leaf, node);
+      EXPECT_EQ(values, PlainHasher().SignDigest(tree, leaf, node)) << Label(params);
+      EXPECT_EQ(lanes_->ImpliedLeaf(tree, leaf, node, values), expected) << Label(params);
     }
     EXPECT_EQ(lanes_->Leaves(tree, {1, leaf, 0}), PlainHasher().Leaves(tree, {1, leaf, 0}));
   }
@@ -100,7 +100,7 @@ int StepsToVerify(const PublicKey& key, ByteView signature, ByteView message) {
   const Signature parts = Must(WireFor(key.top).ParseSignature(key, signature));
   const TreeSignature& part = parts.back();
   const Bytes prefix =
-      RulesFor(key.top).MessagePrefix(key.root, part.tree, part.leaf, part.randomizer);
+      TreeRulesFor(key.top).MessagePrefix(key.root, part.tree, part.leaf, part.randomizer);
   const Node digest = Must(HashMessage(key.top.leaf, prefix, MessageIn(message)));
   int steps = 0;
   for (const uint8_t digit : DigitsOf(key.top.leaf, digest)) steps += 15 - digit;

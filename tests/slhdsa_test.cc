@@ -160,7 +160,9 @@ TEST_F(SlhDsa, ALongMessageThatChangesBetweenItsTwoReadingsIsRefused) {
 TEST_F(SlhDsa, WhatNeedsStateIsRefusedWithTheReason) {
   EXPECT_THAT(Open()->Advance(1), IsError(kInvalidArgument, "stateless"));
   EXPECT_THAT(Open()->Bind(), IsError(kInvalidArgument, "stateless"));
-  EXPECT_THAT(Open()->Sign(message_, 2), IsError(kInvalidArgument, "XMSS"));
+  SigningOptions two_trials;
+  two_trials.trials = 2;
+  EXPECT_THAT(Open()->Sign(message_, two_trials), IsError(kInvalidArgument, "XMSS"));
   SignerOptions options;
   options.state_folder = folder_ / "marks";
   EXPECT_THAT(Signer::Open(path_, options), IsError(kInvalidArgument, "stateless"));

@@ -13,7 +13,7 @@ class Merging : public testing::TestWithParam<const char*> {
     PlainSubtree(Spec(), RootOf(params_), &all_);
   }
 
-  TreeSpec Spec() const { return RulesFor(params_).TreeFromSeeds(params_, seeds_); }
+  TreeSpec Spec() const { return TreeRulesFor(params_).TreeFromSeeds(params_, seeds_); }
 
   SubtreeResult Answer(const SubtreeJob& job) const {
     SubtreeResult result = {all_.at(job.root), {}};

@@ -164,7 +164,8 @@ TEST(SchemeTable, AnUnknownSchemeHasNoRules) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const TreeParams tree = {{.scheme = static_cast<Scheme>(200)}};
   EXPECT_DEATH(WireFor(tree), "scheme table");
-  EXPECT_DEATH(RulesFor(tree), "scheme table");
+  EXPECT_DEATH(TreeRulesFor(tree), "scheme table");
+  EXPECT_DEATH(OtsRulesFor(tree.leaf), "scheme table");
 }
 
 }  // namespace

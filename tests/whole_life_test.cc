@@ -109,7 +109,7 @@ TEST(WholeLife, IndexesPast32And64BitsWork) {
 
 uint64_t HashesOfALeaf(const PrivateKey& key) {
   hashes = 0;
-  PlainSubtree(RulesFor(key.params.top()).TreeFromSeeds(key.params.top(), key.seeds), {0, 0});
+  PlainSubtree(TreeRulesFor(key.params.top()).TreeFromSeeds(key.params.top(), key.seeds), {0, 0});
   return hashes;
 }
 
@@ -181,11 +181,10 @@ class LeafCounter final : public Hasher {
     std::ranges::transform(leaves, nodes.begin(), ValueOf);
     return nodes;
   }
-  std::vector<Node> SignDigits(const TreeSpec&, LeafIndex, const Digits&) const override {
+  std::vector<Node> SignDigest(const TreeSpec&, LeafIndex, const Node&) const override {
     return {};
   }
-  Node LeafFromSignature(const TreeSpec&, LeafIndex, const Digits&,
-                         std::vector<Node>) const override {
+  Node ImpliedLeaf(const TreeSpec&, LeafIndex, const Node&, std::vector<Node>) const override {
     return {};
   }
   uint32_t BestTrial(const LeafParams&, ByteView, uint32_t) const override { return 0; }
@@ -198,7 +197,7 @@ NodeMap AllNodes(const TreeSpec& tree) {
   for (uint32_t level = 0; level <= RootOf(tree.params).level; ++level) {
     for (NodeId id = {level, 0}; IsWithin(id, RootOf(tree.params)); ++id.index) {
       all[id] = level == 0 ? LeafCounter::ValueOf(id.index)
-                           : RulesFor(Scheme::kLms)
+                           : TreeRulesFor(tree.params)
                                  .Parent(tree, id, all[{level - 1, 2 * id.index}],
                                          all[{level - 1, 2 * id.index + 1}]);
     }

@@ -40,10 +40,12 @@ absl::StatusOr<v1::Figure> MeasureDelivery(Client& client, const v1::BenchmarkRe
   std::vector<double> rates(measured.latency_seconds().median() < 1 ? 3 : 1);
   for (double& rate : rates) {
     const absl::Time start = absl::Now();
-    KG_RETURN_IF_ERROR(client.GenerateInBatches(
-        spec, [&](const v1::Progress&, const KeyMessages& keys) -> absl::Status {
+    KG_RETURN_IF_ERROR(client.Generate(
+        spec,
+        [&](const v1::Progress&, const KeyMessages& keys) -> absl::Status {
           return unpacker.UnpackAll(keys).status();
-        }));
+        },
+        /*share_encapsulation=*/true));
     rate = static_cast<double>(spec.count()) / absl::ToDoubleSeconds(absl::Now() - start);
   }
   return ToMessage(Figure::Of(rates));

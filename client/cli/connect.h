@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/flags/flags.h"
-#include "client/remote/client.h"
+#include "client/client.h"
 
 namespace keygrove {
 

@@ -110,9 +110,8 @@ Record DescribeSet(const v1::ParameterSet& set, const ParamsOptions& options) {
 
 absl::Status RunParams(const ParamsOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
-  KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list, options.experimental
-                                                                    ? client->ListAllParameterSets()
-                                                                    : client->ListParameterSets());
+  KG_ASSIGN_OR_RETURN(const v1::ListParameterSetsResponse list,
+                      client->ListParameterSets(options.experimental));
   KG_ASSIGN_OR_RETURN(const std::vector<v1::ParameterSet> sets, SetsThatFit(list, options));
   std::vector<Record> records;
   for (const v1::ParameterSet& set : sets) {

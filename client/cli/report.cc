@@ -14,6 +14,7 @@
 #include "keys/formats/profile.h"
 #include "keys/private/key_folder.h"
 #include "keys/sealing/sealed_file.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {

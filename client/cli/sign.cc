@@ -18,6 +18,7 @@
 #include "engine/engine.h"
 #include "keys/formats/profile.h"
 #include "keys/public/root_certificate.h"
+#include "schemes/lms/wire.h"
 #include "schemes/signing.h"
 #include "schemes/table.h"
 

@@ -61,8 +61,9 @@ absl::Status MakeDeviceKeys(
   v1::KeySpec spec = SpecFor(part, base);
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Create(spec, std::move(own)));
-  return client.GenerateInBatches(
-      spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
+  return client.Generate(
+      spec,
+      [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         if (!keys.empty() && keys.rbegin()->index() >= spec.count()) {
           return absl::InternalError("the server sent too many keys");
         }
@@ -72,7 +73,8 @@ absl::Status MakeDeviceKeys(
                               return DeviceKeyOf(part, std::move(files[i]));
                             }));
         return take(progress, made);
-      });
+      },
+      /*share_encapsulation=*/true);
 }
 
 // Makes no missing parent: a job that has been closed must stay closed.

@@ -12,9 +12,9 @@
 
 #include "absl/status/statusor.h"
 #include "base/file_io.h"
+#include "client/client.h"
 #include "client/fleet/manifest.h"
 #include "client/fleet/voucher.h"
-#include "client/remote/client.h"
 #include "keygrove/v1/fleet.pb.h"
 
 namespace keygrove {

@@ -10,9 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "client/client.h"
 #include "client/fleet/device_list.h"
 #include "client/fleet/provenance.h"
-#include "client/remote/client.h"
 
 namespace keygrove {
 

@@ -10,6 +10,7 @@ library(
     deps = [
         "//base:json_line",
         "//base:parallel",
+        "//client:header",
         "//keys/formats",
         "//proto:health",
         "//proto:key_service",

@@ -1,4 +1,4 @@
-#include "client/remote/client.h"
+#include "client/client.h"
 
 #include <grpcpp/grpcpp.h>
 
@@ -52,22 +52,22 @@ class GrpcClient final : public Client {
         address_(std::move(address)),
         identity_(std::move(identity)) {}
 
-  absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive) override {
-    return CallGenerate(spec, /*share_encapsulation=*/false, receive);
+  absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive,
+                        bool share_encapsulation) override {
+    SpecRequest<v1::GenerateRequest> request(spec);
+    request.message.set_share_encapsulation(share_encapsulation);
+    uint64_t next = 0;
+    KG_RETURN_IF_ERROR(Stream(&Stub::Generate, request.message, next, receive));
+    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
+    return absl::InternalError("the server sent the wrong number of keys");
   }
 
-  absl::Status GenerateInBatches(const v1::KeySpec& spec, const Receiver& receive) override {
-    return CallGenerate(spec, /*share_encapsulation=*/true, receive);
-  }
-
-  absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec,
-                                       const std::string& request_id) override {
-    return CallSubmit(spec, /*share_encapsulation=*/false, request_id);
-  }
-
-  absl::StatusOr<v1::Operation> SubmitInBatches(const v1::KeySpec& spec,
-                                                const std::string& request_id) override {
-    return CallSubmit(spec, /*share_encapsulation=*/true, request_id);
+  absl::StatusOr<v1::Operation> Submit(const v1::KeySpec& spec, const std::string& request_id,
+                                       bool share_encapsulation) override {
+    SpecRequest<v1::SubmitRequest> request(spec);
+    request.message.set_request_id(request_id);
+    request.message.set_share_encapsulation(share_encapsulation);
+    return Unary(&Stub::Submit, request.message);
   }
 
   absl::Status Fetch(const std::string& operation, uint64_t first,
@@ -114,13 +114,9 @@ class GrpcClient final : public Client {
     return Unary(&Stub::Estimate, request.message);
   }
 
-  absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets() override {
-    return Unary(&Stub::ListParameterSets, v1::ListParameterSetsRequest());
-  }
-
-  absl::StatusOr<v1::ListParameterSetsResponse> ListAllParameterSets() override {
+  absl::StatusOr<v1::ListParameterSetsResponse> ListParameterSets(bool experimental) override {
     v1::ListParameterSetsRequest request;
-    request.set_experimental(true);
+    request.set_experimental(experimental);
     return Unary(&Stub::ListParameterSets, request);
   }
 
@@ -154,24 +150,6 @@ class GrpcClient final : public Client {
   bool is_embedded() const override { return host_ != nullptr; }
 
  private:
-  absl::Status CallGenerate(const v1::KeySpec& spec, bool share_encapsulation,
-                            const Receiver& receive) {
-    SpecRequest<v1::GenerateRequest> request(spec);
-    request.message.set_share_encapsulation(share_encapsulation);
-    uint64_t next = 0;
-    KG_RETURN_IF_ERROR(Stream(&Stub::Generate, request.message, next, receive));
-    if (next == std::max<uint64_t>(spec.count(), 1)) return absl::OkStatus();
-    return absl::InternalError("the server sent the wrong number of keys");
-  }
-
-  absl::StatusOr<v1::Operation> CallSubmit(const v1::KeySpec& spec, bool share_encapsulation,
-                                           const std::string& request_id) {
-    SpecRequest<v1::SubmitRequest> request(spec);
-    request.message.set_request_id(request_id);
-    request.message.set_share_encapsulation(share_encapsulation);
-    return Unary(&Stub::Submit, request.message);
-  }
-
   absl::Status Call(const std::function<absl::Status(grpc::ClientContext&)>& body) {
     grpc::ClientContext context;
     {

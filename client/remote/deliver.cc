@@ -86,7 +86,7 @@ class Run {
     const bool is_open = journal_.has_batch() && journal_.batch_end() <= journal_.opened();
     if (is_open && journal_.batch_end() == CountOf(delivery_)) return Publish({});
     const absl::StatusOr<v1::Operation> operation =
-        client_.SubmitInBatches(spec_, journal_.request_id());
+        client_.Submit(spec_, journal_.request_id(), /*share_encapsulation=*/true);
     if (!operation.ok()) {
       const absl::Status& status = operation.status();
       is_over_ = journal_.is_new() && !was_sent_ && !absl::IsUnavailable(status) &&
@@ -190,13 +190,15 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
                       KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
   KG_RETURN_IF_ERROR(
       CheckNoJournalClaims(folder.folder(), delivery.first_number, CountOf(delivery)));
-  return client.GenerateInBatches(
-      spec, [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
+  return client.Generate(
+      spec,
+      [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         KG_ASSIGN_OR_RETURN(const auto files, UnpackAll(unpacker, keys, delivery.first_number));
         KG_RETURN_IF_ERROR(WriteKeys(folder.folder(), files));
         stored += files.size();
         return delivery.observe(progress, keys);
-      });
+      },
+      /*share_encapsulation=*/true);
 }
 
 absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& stored) {

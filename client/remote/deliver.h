@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "client/remote/client.h"
+#include "client/client.h"
 #include "keys/private/passphrase.h"
 
 namespace keygrove {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "client/client.h"
 #include "client/remote/channel.h"
-#include "client/remote/client.h"
 
 namespace keygrove {
 

@@ -11,12 +11,12 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/remote/client.h"
+#include "client/client.h"
 #include "keys/private/key_folder.h"
 
 namespace keygrove {
 
-// As KeyFolder::Store, but on all cores. Each key must have as many files as the others.
+// All of the keys, durably, or none. Each key must have as many files as the others.
 absl::Status WriteKeys(const Folder& folder, absl::Span<const KeyFiles> keys);
 
 // AlreadyExists if an unfinished request in `folder` is for one of these key numbers.

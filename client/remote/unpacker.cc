@@ -11,6 +11,7 @@
 #include "keys/private/key_file.h"
 #include "keys/sealing/seal.h"
 #include "keys/sealing/sealed_file.h"
+#include "schemes/lms/wire.h"
 #include "schemes/signing.h"
 
 namespace keygrove {
@@ -81,12 +82,6 @@ absl::Status Unpacker::OpenBatchKeys(const v1::Key& key, BatchKeys& opened) cons
     opened.emplace(envelope.batch_key(), *std::move(batch_key));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key) const {
-  BatchKeys batch_keys;
-  KG_RETURN_IF_ERROR(OpenBatchKeys(key, batch_keys));
-  return Unpack(key, batch_keys);
 }
 
 absl::StatusOr<std::vector<KeyFiles>> Unpacker::UnpackAll(

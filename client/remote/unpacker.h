@@ -32,9 +32,7 @@ class Unpacker {
   // From now on each key that it opens first gets a durable mark there, and is bound to it.
   absl::Status BindTo(const std::filesystem::path& state_folder);
 
-  // An envelope for someone else becomes a .sealed file.
-  absl::StatusOr<KeyFiles> Unpack(const v1::Key& key) const;
-  // The same on all cores, and in order.
+  // On all cores, and in order. An envelope for someone else becomes a .sealed file.
   absl::StatusOr<std::vector<KeyFiles>> UnpackAll(
       const google::protobuf::RepeatedPtrField<v1::Key>& keys) const;
 

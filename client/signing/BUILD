@@ -29,15 +29,12 @@ library(
     ],
 )
 
-# Both, with the cards and every header that this label has offered in a release.
+# Both, with the cards.
 library(
     name = "signing",
     deps = [
         ":signer",
         ":verifier",
         "//engine",
-        "//kernels:released_paths",
-        "//keys:released_paths",
-        "//schemes:released_paths",
     ],
 )

@@ -115,12 +115,6 @@ absl::Status Signer::CheckOptions(const SigningOptions& options) const {
       "only SLH-DSA signs on a chosen back end or number of threads, or with a full check");
 }
 
-absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message, uint32_t trials) {
-  SigningOptions options;
-  options.trials = trials;
-  return Sign(message, options);
-}
-
 absl::StatusOr<SignedMessage> Signer::Sign(const MessageSource& message,
                                            const SigningOptions& options) {
   KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results, SignAll({&message, 1}, options));

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/state_file.h"
+#include "base/status_macros.h"
 #include "kernels/cpu/hasher.h"
 #include "keys/private/high_water_mark.h"
 #include "keys/private/key_file.h"
@@ -25,6 +26,9 @@ struct SignerOptions {
   // Keeps a high-water mark here, and signs with no copy of the key that is behind it. A bound
   // key opens only with the folder that has its own mark.
   std::optional<std::filesystem::path> state_folder;
+  // Opens a bound key without its mark, for Advance and Bind to give it a new one in
+  // `state_folder`. Until then it signs nothing.
+  bool mark_is_lost = false;
   const Passphrase* passphrase = nullptr;  // Used only by Open.
   // Called before Open waits for another signer.
   std::function<void()> on_wait;
@@ -32,9 +36,6 @@ struct SignerOptions {
   // Where a long Advance and an SLH-DSA signature compute their trees. Null means the CPU alone;
   // &DeviceSources::ThisMachine, from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
-  // Opens a bound key without its mark, for Advance and Bind to give it a new one in
-  // `state_folder`. Until then it signs nothing.
-  bool mark_is_lost = false;
   // Takes the place of `devices` for SLH-DSA, and must outlive the signer. Without it, each call
   // that signs starts its own threads and self-tests the kernels again.
   Engine* engine = nullptr;
@@ -83,9 +84,8 @@ class Signer {
   absl::Status CheckMaySign() const;
 
   // The signature has been verified and its index is durably spent. OutOfRange if none is left.
-  // With several `trials`, an XMSS key tries that many randomizers to make verifying faster.
-  absl::StatusOr<SignedMessage> Sign(const MessageSource& message, uint32_t trials = 1);
-  absl::StatusOr<SignedMessage> Sign(const MessageSource& message, const SigningOptions& options);
+  absl::StatusOr<SignedMessage> Sign(const MessageSource& message,
+                                     const SigningOptions& options = {});
 
   // All or none. An SLH-DSA key computes them side by side.
   absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,

@@ -11,6 +11,7 @@
 #include "kernels/cpu/hasher.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
+#include "schemes/lms/wire.h"
 #include "schemes/slhdsa/framing.h"
 #include "schemes/stateless.h"
 

@@ -56,10 +56,9 @@ struct BatchShape {
   uint32_t lanes = 0;       // Leaves computed at once; zero if it has no kernel for them.
   uint32_t max_leaves = 0;  // The most that one call takes.
 
-  // Whether it is faster on `keys_abreast` jobs in a row that name the same subtree of different
-  // keys.
-  bool likes_keys_abreast = false;
-  int keys_abreast = kKeysAbreast;
+  // It is faster on so many jobs in a row that name the same subtree of different keys. One if it
+  // gains nothing from that.
+  int keys_abreast = 1;
 };
 
 // Whether the first `keys` jobs name one subtree at one address, in different keys.

@@ -23,7 +23,7 @@ class LaneBackend final : public Backend {
     const LaneKernel kernel = select_(params);
     const uint32_t level = IsFors(params) ? kForsSubtreeLevel : 0;
     return BatchShape{static_cast<uint32_t>(kernel.lanes) << level, kMaxBatchLeaves,
-                      kernel.leaves_abreast != nullptr};
+                      kernel.leaves_abreast != nullptr ? kKeysAbreast : 1};
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,

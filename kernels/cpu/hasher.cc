@@ -23,6 +23,19 @@ class TreeLanes {
     FillTreeInput(tree, input_.value);
   }
 
+  std::vector<Node> SignDigest(LeafIndex leaf, const Node& digest) {
+    const Digits digits = ChainRulesFor(params_).DigitsToSign(params_, digest);
+    std::vector<Node> values(digits.size());
+    Start({leaf}, digits, absl::MakeSpan(values));
+    return values;
+  }
+
+  // Overwrites `values`.
+  Node ImpliedLeaf(LeafIndex leaf, const Node& digest, absl::Span<Node> values) {
+    Finish(leaf, ChainRulesFor(params_).DigitsToSign(params_, digest), values);
+    return Compress({leaf}, values).front();
+  }
+
   // Chains of like length share the lanes, so that few lanes idle.
   void Start(absl::Span<const LeafIndex> leaves, const Digits& ends, absl::Span<Node> values) {
     LaneFiller<ChainTask> filler(
@@ -123,20 +136,6 @@ class LaneHasher final : public Hasher {
  public:
   explicit LaneHasher(SelectKernel select) : select_(select) {}
 
-  std::vector<Node> SignDigits(const TreeSpec& tree, LeafIndex leaf,
-                               const Digits& digits) const override {
-    std::vector<Node> values(digits.size());
-    LanesFor(tree).Start({leaf}, digits, absl::MakeSpan(values));
-    return values;
-  }
-
-  Node LeafFromSignature(const TreeSpec& tree, LeafIndex leaf, const Digits& digits,
-                         std::vector<Node> values) const override {
-    TreeLanes lanes = LanesFor(tree);
-    lanes.Finish(leaf, digits, absl::MakeSpan(values));
-    return lanes.Compress({leaf}, absl::MakeSpan(values)).front();
-  }
-
   std::vector<Node> Leaves(const TreeSpec& tree,
                            absl::Span<const LeafIndex> leaves) const override {
     if (leaves.empty()) return {};
@@ -150,8 +149,8 @@ class LaneHasher final : public Hasher {
 
   std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
                                const Node& digest) const override {
-    if (HasFlatSeeds(tree.params.leaf)) return Hasher::SignDigest(tree, leaf, digest);
     const LaneKernel kernel = KernelFor(tree.params.leaf);
+    if (HasFlatSeeds(tree.params.leaf)) return TreeLanes(kernel, tree).SignDigest(leaf, digest);
     if (kernel.swiffts == nullptr) return GmssSignDigest(kernel, tree, leaf, digest);
     std::vector<Node> values = K2snTreeOnLanes(kernel, tree).Sign(leaf, digest);
     WipeKernelStack(kernel.frame_bytes);
@@ -161,8 +160,10 @@ class LaneHasher final : public Hasher {
   Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
                    std::vector<Node> values) const override {
     const LeafParams& params = tree.params.leaf;
-    if (HasFlatSeeds(params)) return Hasher::ImpliedLeaf(tree, leaf, digest, std::move(values));
     const LaneKernel kernel = KernelFor(params);
+    if (HasFlatSeeds(params)) {
+      return TreeLanes(kernel, tree).ImpliedLeaf(leaf, digest, absl::MakeSpan(values));
+    }
     if (kernel.swiffts == nullptr)
       return GmssImpliedLeaf(kernel, params, digest, std::move(values));
     return K2snTreeOnLanes(kernel, tree).ImpliedLeaf(leaf, values);
@@ -223,7 +224,6 @@ class LaneHasher final : public Hasher {
     CHECK_GT(kernel.lanes, 0) << NoKernel().message();
     return kernel;
   }
-  TreeLanes LanesFor(const TreeSpec& tree) const { return {KernelFor(tree.params.leaf), tree}; }
 
   SelectKernel select_;
 };

@@ -43,7 +43,7 @@ SortedJobs SortJobs(const LeafParams& params, absl::Span<const SubtreeJob> jobs,
   std::vector<const SubtreeJob*> all(jobs.size());
   std::ranges::transform(jobs, all.begin(), [](const SubtreeJob& job) { return &job; });
   const auto group_starts = [&](size_t first) {
-    if (!shape.likes_keys_abreast || !StartAbreast(jobs.subspan(first), kWarpSize)) return false;
+    if (shape.keys_abreast == 1 || !StartAbreast(jobs.subspan(first), kWarpSize)) return false;
     ParcelLayout group = {params};
     for (const SubtreeJob& job : jobs.subspan(first, kWarpSize)) CountIn(group, job);
     return Fits(group);

@@ -22,7 +22,7 @@ constexpr size_t BlocksFor(size_t items, size_t in_block) {
 BatchShape CardKernels::shape() const {
   if (alone.resident_threads.empty()) return {};
   return {std::min(alone.resident_threads[alone.in_use], max_leaves), max_leaves,
-          !abreast.resident_threads.empty(), kWarpSize};
+          abreast.resident_threads.empty() ? 1 : static_cast<int>(kWarpSize)};
 }
 
 std::chrono::microseconds TimeToStayAwake(const ParcelLayout& parcel, const CardKernels& kernels) {

@@ -6,6 +6,7 @@
 #include "keys/formats/parts.h"
 #include "keys/public/key_info.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/lms/wire.h"
 #include "schemes/signing.h"
 #include "schemes/xmss/rules.h"
 

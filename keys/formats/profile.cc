@@ -8,6 +8,7 @@
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 #include "keys/private/key_file.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "schemes/lms/wire.h"
 #include "schemes/wire.h"
 
 namespace keygrove {

@@ -79,10 +79,6 @@ absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first
   return KeyFolder(std::move(folder));
 }
 
-absl::Status KeyFolder::Store(absl::Span<const KeyFiles> keys) const {
-  return WriteNewFiles(folder_, FilesOf(keys));
-}
-
 std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys) {
   std::vector<NewFile> files;
   for (const KeyFiles& key : keys) {

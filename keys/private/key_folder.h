@@ -51,9 +51,6 @@ class KeyFolder {
 
   const Folder& folder() const { return folder_; }
 
-  // All of the keys, durably, or none.
-  absl::Status Store(absl::Span<const KeyFiles> keys) const;
-
  private:
   explicit KeyFolder(Folder folder) : folder_(std::move(folder)) {}
 

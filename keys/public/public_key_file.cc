@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "keys/private/key_file.h"
 #include "keys/public/key_info.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {

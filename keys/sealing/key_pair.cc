@@ -164,8 +164,6 @@ absl::StatusOr<KeyPair> KeyPair::Generate(KeyUse use) {
   return KeyPair(std::move(half));
 }
 
-absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use) { return Parse(bytes, use, {}); }
-
 absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use, ByteView passphrase) {
   PassphraseSource source = {passphrase};
   KG_ASSIGN_OR_RETURN(EvpKey key, DecodePrivateKey(bytes, source));
@@ -176,10 +174,6 @@ absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use, ByteView pass
   if (key == nullptr) return Refused("the passphrase is wrong");
   KG_ASSIGN_OR_RETURN(PublicHalf half, PublicHalf::Adopt(std::move(key), use));
   return KeyPair(std::move(half));
-}
-
-absl::StatusOr<KeyPair> KeyPair::Read(const std::filesystem::path& path, KeyUse use) {
-  return ReadKey<KeyPair>(path, use);
 }
 
 absl::StatusOr<KeyPair> KeyPair::Read(const std::filesystem::path& path, KeyUse use,
@@ -210,10 +204,6 @@ absl::StatusOr<SecretBytes> KeyPair::EncodePrivate(ByteView passphrase) const {
     return OpenSslError("encode a private key");
   }
   return SecretBytes(ContentOf(pem));
-}
-
-absl::Status KeyPair::WritePrivate(const std::filesystem::path& path) const {
-  return WritePrivate(path, {});
 }
 
 absl::Status KeyPair::WritePrivate(const std::filesystem::path& path, ByteView passphrase) const {

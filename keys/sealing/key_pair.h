@@ -51,14 +51,10 @@ class KeyPair {
  public:
   static absl::StatusOr<KeyPair> Generate(KeyUse use);
 
-  // Unencrypted, in PEM or DER.
-  static absl::StatusOr<KeyPair> Parse(ByteView bytes, KeyUse use);
-  static absl::StatusOr<KeyPair> Read(const std::filesystem::path& path, KeyUse use);
-
-  // The same for a key that may be encrypted. `passphrase` must be empty exactly if it is not.
-  static absl::StatusOr<KeyPair> Parse(ByteView bytes, KeyUse use, ByteView passphrase);
+  // In PEM or DER. `passphrase` must be empty exactly if the key is not encrypted.
+  static absl::StatusOr<KeyPair> Parse(ByteView bytes, KeyUse use, ByteView passphrase = {});
   static absl::StatusOr<KeyPair> Read(const std::filesystem::path& path, KeyUse use,
-                                      ByteView passphrase);
+                                      ByteView passphrase = {});
 
   EVP_PKEY* get() const { return half_.get(); }
   const PublicHalf& public_half() const { return half_; }
@@ -69,8 +65,7 @@ class KeyPair {
   absl::StatusOr<SecretBytes> EncodePrivate(ByteView passphrase) const;
 
   // In PEM. No file is replaced.
-  absl::Status WritePrivate(const std::filesystem::path& path, ByteView passphrase) const;
-  absl::Status WritePrivate(const std::filesystem::path& path) const;
+  absl::Status WritePrivate(const std::filesystem::path& path, ByteView passphrase = {}) const;
   absl::Status WritePublic(const std::filesystem::path& path) const;
 
  private:

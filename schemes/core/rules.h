@@ -111,8 +111,8 @@ class OtsRules {
   virtual int CompressionsPerLeaf(const LeafParams& params) const = 0;
 
   // Those of them that take a one-time signature to its leaf, on average, and that leaf to the
-  // root. Zero if the scheme does not say.
-  virtual double CompressionsToVerify(const TreeParams& /*tree*/) const { return 0; }
+  // root.
+  virtual double CompressionsToVerify(const TreeParams& tree) const = 0;
 
   // Those for one step along a chain, or for one hash in a scheme that has no chains.
   virtual int CompressionsPerStep(const LeafParams& /*params*/) const { return 1; }

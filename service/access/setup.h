@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "base/bytes.h"
+#include "rpc/identity_folder.h"
 #include "service/layout.h"
 
 namespace keygrove {

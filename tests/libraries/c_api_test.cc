@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/process.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {

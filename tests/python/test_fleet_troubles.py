@@ -196,12 +196,11 @@ def test_server_only_tls_needs_no_api_key(factory, temporal):
 
 def seconds_until_it_gives_up(worker_answers, pending_at):
     watch = Watch(DEFAULT_PATIENCE_SECONDS, 0)
+    progress = JobProgress(9, 0) if worker_answers else None
     for now in range(1, 600):
         running = WorkflowExecutionStatus.RUNNING
         try:
-            watch.see(
-                JobStatus(running, "q", pending_at(now), worker_answers, JobProgress(9, 0)), now
-            )
+            watch.see(JobStatus(running, "q", pending_at(now), progress), now)
         except CommandError as error:
             return now, error.exit_code
     return None

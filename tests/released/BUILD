@@ -1,26 +1,86 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 
-# Programs as a user of the first release wrote them. Each has one released label and no other part
-# of Keygrove, not even precompiled headers, which would hide a missing include. If one stops
-# compiling, repair the library and leave the program as it is.
+# Programs as a reader of the manual writes them. Each has only the labels that the manual names for
+# it, and no precompiled headers, which would hide a missing include. docs/development.md lists what
+# they may use. If one stops compiling, repair the library and leave the program as it is.
 
-cc_test(
-    name = "signing_test",
-    srcs = ["signing_test.cc"],
-    data = ["//tests:fixtures"],
-    tags = ["unsanitized"],
-    deps = [
-        "//client/signing",
-        "@conda//:gtest_main",
-    ],
+# Each page's C++ example, as the body of a function.
+PAGES = [
+    "api",
+    "signing",
+    "slh-dsa",
+]
+
+[genrule(
+    name = page + "_example",
+    srcs = ["//:docs/%s.md" % page],
+    outs = [page + ".inc"],
+    cmd = "sed -n '/^```cpp$$/,/^```$$/{/^```/!p}' $< >$@ && test -s $@",
+) for page in PAGES]
+
+# clang-tidy needs them too.
+filegroup(
+    name = "examples",
+    srcs = [page + ".inc" for page in PAGES],
 )
 
-cc_test(
-    name = "client_test",
-    srcs = ["client_test.cc"],
-    tags = ["unsanitized"],
-    deps = [
-        "//client",
-        "@conda//:gtest_main",
+SIGNING_EXAMPLES = [
+    "signing_examples_test.cc",
+    "signing.inc",
+    "slh-dsa.inc",
+]
+
+[cc_test(
+    name = name,
+    srcs = srcs + ["own_folder.h"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
     ],
-)
+    data = [
+        "//:programs",
+        "//tests:fixtures",
+    ],
+    tags = ["unsanitized"],
+    deps = labels + ["@conda//:gtest_main"],
+) for name, srcs, labels in [
+    (
+        "signing_examples_test",
+        SIGNING_EXAMPLES,
+        ["//client/signing"],
+    ),
+    (
+        "small_labels_test",
+        SIGNING_EXAMPLES,
+        [
+            "//client/signing:signer",
+            "//client/signing:verifier",
+        ],
+    ),
+    (
+        "signer_test",
+        ["signer_test.cc"],
+        [
+            "//client/signing:signer",
+            "//engine",
+        ],
+    ),
+    (
+        "verifier_test",
+        ["verifier_test.cc"],
+        ["//client/signing:verifier"],
+    ),
+    (
+        "remote_test",
+        [
+            "remote_test.cc",
+            "api.inc",
+        ],
+        ["//client/remote"],
+    ),
+    (
+        "embedded_test",
+        ["embedded_test.cc"],
+        ["//client"],
+    ),
+]]

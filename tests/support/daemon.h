@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/remote/client.h"
+#include "client/client.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"

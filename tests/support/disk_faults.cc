@@ -3,19 +3,21 @@
 #include <fcntl.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <cerrno>
 
 namespace keygrove {
 namespace {
 
-int calls_until_fault = -1;
+// WriteKeys makes its calls from several threads.
+std::atomic<int> calls_until_fault = -1;
 int fault_error = 0;
 const char* struck_call = "";
 bool unnamed_files_work = true;
 
 bool Strikes(const char* call) {
   if (calls_until_fault < 0) return false;
-  if (calls_until_fault-- > 0) return false;
+  if (calls_until_fault-- != 0) return false;
   struck_call = call;
   errno = fault_error;
   return true;

@@ -41,12 +41,12 @@ testing::AssertionResult SameKey(const PrivateKey& a, const PrivateKey& b) {
 
 testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
   const TreeParams& params = key.params.top();
-  const TreeSpec tree = RulesFor(params).TreeFromSeeds(params, key.seeds);
+  const TreeSpec tree = TreeRulesFor(params).TreeFromSeeds(params, key.seeds);
   const int k = key.levels.front().bds.k;
   NodeMap nodes;
   PrivateKey plain;
   plain.public_key = {params, 1, tree.public_seed, PlainSubtree(tree, RootOf(params), &nodes)};
-  plain.levels.push_back({{k, PickNodes(nodes, BdsLayout(params.height, k, 0)), {}}, {}, {}});
+  plain.levels.emplace_back().bds = {k, PickNodes(nodes, BdsLayout(params.height, k, 0)), {}};
   return SameKey(key, plain);
 }
 

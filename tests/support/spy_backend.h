@@ -17,7 +17,7 @@ class SpyBackend final : public Backend {
   explicit SpyBackend(Spy spy) : spy_(std::move(spy)) {}
 
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& params) override {
-    return BatchShape{8, 256, params.scheme == Scheme::kXmss};
+    return BatchShape{8, 256, params.scheme == Scheme::kXmss ? kKeysAbreast : 1};
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,

@@ -27,19 +27,17 @@ declare -A may_use=(
   [kernels/cpu_avx512]="kernels/algorithms kernels/lanes"
   [kernels/cpu]="kernels/cpu_portable kernels/cpu_avx2 kernels/cpu_avx512"
   [kernels/cuda]="kernels/algorithms"
-  [kernels]="kernels/cpu"
   [engine]="kernels/cpu kernels/cuda"
   [keys/private]="schemes proto"
   [keys/public]="keys/private"
   [keys/formats]="keys/public"
   [keys/sealing]="base proto"
-  [keys]="keys/formats keys/sealing"
   [rpc]="keys/sealing"
-  [service]="engine keys rpc base/flags"
-  [client/signing]="engine keys kernels"
+  [service]="engine keys/formats rpc base/flags"
+  [client/signing]="engine keys/public"
   [client/c]="client/signing"
   [client/provider]="client/c"
-  [client/remote]="rpc keys"
+  [client/remote]="rpc keys/formats"
   [client/fleet]="client/remote"
   [client]="client/fleet client/signing service"
 )
@@ -61,13 +59,15 @@ refuse() {
   fi
 }
 
+# The manual has client/client.h in //client/remote too. It only declares what that folder defines.
+shared='//tools/...:* + //client:header + //client:client.h'
 folders=$(query --output=package '//... except (//bench/... + //tests/... + //tools/... + //:*)')
 for folder in $folders; do
   if [[ ! -v may_use[$folder] ]]; then
     refuse "this check has no rule for" "$folder"
     continue
   fi
-  used=$(query --output=package "deps(//$folder:*) intersect (//...:* except //tools/...:*)")
+  used=$(query --output=package "deps(//$folder:*) intersect (//...:* except ($shared))")
   refuse "$folder must not use" "$(comm -23 <(sort -u <<<"$used") <(allowed_for "$folder" | sort -u))"
 done
 
@@ -86,16 +86,9 @@ reaches_none_of //client/c:verify "$heavy + @conda//:sqlite + //engine:* + @cond
 reaches_none_of //client/remote '//service:* + //engine:* + //kernels/...:* + @conda//:cli11'
 
 # //proto is in no group that a library is shown to, apart from the public.
-released='set(//client //client/signing //client:keygrove //service:keygroved)'
+released='set(//client //client/remote //client/signing //client/signing:signer //client/signing:verifier
+  //engine //client:keygrove //service:keygroved)'
 hidden=$(query "$released except visible(//proto:key_file, $released)")
 refuse "released labels are not public" "$hidden"
 query 'set(//:programs //bench:cpu //bench:gpu //bench:signing //bench:load //bench:keygrove_peer)' >/dev/null
-
-# Forwarding headers are for programs outside. Inside, they would hide where a thing lives.
-cd "$CHECKOUT"
-forwarding=$(grep -rl --include='*.h' '^// A released path' client kernels keys schemes)
-# shellcheck disable=SC2086 # These paths have no spaces.
-includers=$(grep -rlF --include='*.h' --include='*.cc' --include='*.cu' --exclude-dir=released \
-  -f <(printf '#include "%s"\n' $forwarding) . | cut -c3- | sort)
-refuse "these include a forwarding header" "$(comm -23 - <(sort <<<"$forwarding") <<<"$includers")"
 exit "$failed"

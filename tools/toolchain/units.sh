@@ -8,7 +8,7 @@ use_units() {
   local labels label
   labels=$(bazel query 'attr(tags, "\bunit\b", //...)')
   # shellcheck disable=SC2086 # Labels have no spaces.
-  bazel build $labels //proto:all //tools/bazel:{base,test}_headers
+  bazel build $labels //proto:all //tools/bazel:{base,test}_headers //tests/released:examples
   export KEYGROVE_UNITS=
   for label in $labels; do
     label=${label%_unit}

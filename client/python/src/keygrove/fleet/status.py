@@ -7,7 +7,7 @@ from typing import Any
 
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.workflow.v1 import PendingActivityInfo
-from temporalio.client import WorkflowExecutionStatus, WorkflowHandle, WorkflowQueryFailedError
+from temporalio.client import WorkflowExecutionStatus, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
 from keygrove.fleet.workflow import REFUSED, JobProgress, ProvisionFleet
@@ -35,8 +35,11 @@ class JobStatus:
     queue: str
     pending: tuple[PendingPart, ...]
     # Temporal's own list of a queue's workers keeps dead ones for minutes, so one is asked instead.
-    worker_answers: bool
     progress: JobProgress | None
+
+    @property
+    def worker_answers(self) -> bool:
+        return self.progress is not None
 
 
 async def is_running(handle: Handle) -> bool:
@@ -48,13 +51,11 @@ async def is_running(handle: Handle) -> bool:
         return False
 
 
-async def _ask_a_worker(handle: Handle) -> tuple[bool, JobProgress | None]:
+async def _ask_a_worker(handle: Handle) -> JobProgress | None:
     try:
-        return True, await handle.query(ProvisionFleet.progress, rpc_timeout=timedelta(seconds=3))
-    except WorkflowQueryFailedError:  # A worker of release 0.1.0 knows no such query.
-        return True, None
+        return await handle.query(ProvisionFleet.progress, rpc_timeout=timedelta(seconds=3))
     except RPCError:
-        return False, None
+        return None
 
 
 def _is_with_a_worker(part: PendingActivityInfo) -> bool:
@@ -66,7 +67,7 @@ def _is_with_a_worker(part: PendingActivityInfo) -> bool:
 
 
 async def read_status(handle: Handle) -> JobStatus:
-    worker_answers, progress = await _ask_a_worker(handle)
+    progress = await _ask_a_worker(handle)
     description = await handle.describe(rpc_timeout=timedelta(seconds=10))
     pending = tuple(
         PendingPart(
@@ -79,4 +80,4 @@ async def read_status(handle: Handle) -> JobStatus:
         for each in description.raw_description.pending_activities
     )
     state = description.status or WorkflowExecutionStatus.RUNNING
-    return JobStatus(state, description.task_queue, pending, worker_answers, progress)
+    return JobStatus(state, description.task_queue, pending, progress)
