@@ -7,7 +7,7 @@
 
 namespace keygrove {
 
-inline constexpr std::string_view kVersion = "0.1.0";
+inline constexpr std::string_view kVersion = "0.3.0";
 
 // Turns core dumps off, and makes a file size limit an error instead of a signal.
 void PrepareProcess();

@@ -16,7 +16,29 @@ library(
     copts = when_sanitized(["-O0"]),
     precompiled = None,
     deps = [
+        ":commit",
         "@conda//:abseil",
         "@conda//:cli11",
     ],
+)
+
+# A unit of its own, so that a new commit costs only this and the programs' links.
+library(
+    name = "commit",
+    srcs = ["commit.cc"],
+    hdrs = ["commit.h"],
+    precompiled = None,
+    visibility = ["//visibility:private"],
+)
+
+# .bazelrc has tools/bazel/commit.sh write that line of the status.
+genrule(
+    name = "commit_source",
+    outs = ["commit.cc"],
+    cmd = """commit=$$(sed -n 's/^STABLE_COMMIT //p' bazel-out/stable-status.txt)
+cat >$@ <<END
+#include "base/flags/commit.h"
+const char* keygrove::BuiltCommit() { return "$${commit:-unknown}"; }
+END""",
+    stamp = 1,
 )

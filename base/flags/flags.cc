@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/flags/commit.h"
 #include "base/flags/completions.h"
 
 namespace keygrove {
@@ -114,7 +115,7 @@ void Command::Runs(std::function<absl::Status()> action) {
 CommandLine::CommandLine(const std::string& program, const std::string& help,
                          const std::string& version)
     : app_(std::make_unique<CLI::App>(help, program)) {
-  app_->set_version_flag("--version", version);
+  app_->set_version_flag("--version", version + " (commit " + BuiltCommit() + ")");
   app_->get_formatter()->enable_footer_formatting(false);  // It would break the examples' lines.
 }
 

@@ -26,7 +26,7 @@
 extern "C" {
 #endif
 
-#define KEYGROVE_VERSION "0.1.0"
+#define KEYGROVE_VERSION "0.3.0"
 
 /* The KEYGROVE_VERSION of the library that is running. */
 const char* keygrove_version(void);

@@ -96,9 +96,9 @@ absl::StatusOr<std::string> RevokeSerial(const ConfigFolder& config, const Autho
   if (has_copy) return RevokeCertificate(config, authority, IssuedPath(config, text));
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
   KG_RETURN_IF_ERROR(WriteRevocations(config, authority, {text}));
-  return absl::StrCat(
-      "Revoked the serial number ", text, ". ", Shown(config.issued()),
-      " has no such certificate, so check the number. Release 0.1.0 kept no copies there.");
+  return absl::StrCat("Revoked the serial number ", text, ". ", Shown(config.issued()),
+                      " has no such certificate, so check the number. Certificates from before "
+                      "that folder was made have no copy there.");
 }
 
 absl::StatusOr<std::string> RevokeName(const ConfigFolder& config, const Authority& authority,

@@ -51,8 +51,8 @@ absl::StatusOr<AuditEnd> EndOfFile(const std::filesystem::path& file,
   return AuditEnd{file, lines.bytes, head};
 }
 
-// Release 0.1.0 wrote to whichever audit-*.jsonl sorted last. Passing over such a file would fork
-// the chain, and drop its records from the log.
+// The first release wrote to whichever audit-*.jsonl sorted last. Passing over such a file would
+// fork the chain, and drop its records from the log.
 absl::Status CheckNoOtherFileIsAhead(const std::filesystem::path& folder, const AuditHead& head) {
   KG_ASSIGN_OR_RETURN(const Folder opened, Folder::Open(folder));
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, opened.List());

@@ -27,7 +27,7 @@ def test_the_report_says_what_was_made_and_the_issuer_signs_it():
     made = record(*GEN, *flags, "--issuer", "factory.key", "--report", "keys/report.jsonl")
     text = Path("keys/report.jsonl").read_text()
     request, key, seal = json_lines(text)
-    assert request["keygrove"] == run("keygrove", "--version").strip()
+    assert request["keygrove"] == run("keygrove", "--version").split()[0]
     assert (request["params"], request["sectors"], request["seeds"]) == (SMALL, 2, "fresh")
     assert request["recipients"] == ["self", vault["fingerprint"]]
     assert request["checks"] == ["self-test", "sample", "full"]

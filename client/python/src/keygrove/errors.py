@@ -30,7 +30,7 @@ class UnavailableError(KeygroveError):
 class CertificateError(RefusedError, UnavailableError):
     """The TLS handshake failed over a certificate, and a later try would fail too.
 
-    It is also an UnavailableError, because release 0.1.0 raised that for a failed handshake.
+    It is also an UnavailableError, so that callers who catch only that still catch it.
     """
 
 
