@@ -59,11 +59,18 @@ class SlhDsaVectors : public testing::TestWithParam<std::string> {
     return vectors;
   }
 
+  static std::vector<Fields> Read(const std::string& file,
+                                  const std::function<bool(const Fields&)>& takes) {
+    std::vector<Fields> taken;
+    std::ranges::copy_if(Read(file), std::back_inserter(taken), takes);
+    EXPECT_FALSE(taken.empty()) << "the filter takes no vector of " << file;
+    return taken;
+  }
+
   static bool IsFastSet(const Fields& vector) { return vector.at("params").ends_with("f"); }
 
   static void CheckKeys(const std::function<bool(const Fields&)>& takes) {
-    for (const Fields& vector : Read("slhdsa_keygen.jsonl")) {
-      if (!takes(vector)) continue;
+    for (const Fields& vector : Read("slhdsa_keygen.jsonl", takes)) {
       const Bytes seeds =
           FromHex(vector.at("sk_seed") + vector.at("sk_prf") + vector.at("pk_seed"));
       const PrivateKey key = KeyFrom(SeededOrder(Set(vector.at("params")), seeds, GetParam()));
@@ -72,8 +79,7 @@ class SlhDsaVectors : public testing::TestWithParam<std::string> {
   }
 
   static void CheckSignatures(const std::function<bool(const Fields&)>& takes) {
-    for (const Fields& vector : Read("slhdsa_sign.jsonl")) {
-      if (!takes(vector)) continue;
+    for (const Fields& vector : Read("slhdsa_sign.jsonl", takes)) {
       EXPECT_EQ(Sha256Hex(SignatureFor(vector, GetParam())), vector.at("signature_sha256"))
           << vector.at("source");
     }

@@ -1,5 +1,7 @@
 // A libFuzzer target for all that reads keys and signatures. tools/fuzz builds and runs it.
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 
 #include "absl/log/check.h"
 #include "keys/private/key_file.h"
@@ -7,6 +9,7 @@
 #include "keys/public/public_key_file.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/signing.h"
+#include "schemes/slhdsa/sets.h"
 #include "schemes/table.h"
 
 namespace keygrove {
@@ -39,17 +42,31 @@ void ReadReframed(ByteView file) {
   ReadPrivateKey(WrapKeyFrame({seeds, reader.Take(reader.left() - kChecksumSize)}).Reveal());
 }
 
+void CheckSignature(const PublicKey& key, ByteView bytes) {
+  const absl::StatusOr<Signature> parsed = WireFor(key.top).ParseSignature(key, bytes);
+  if (!parsed.ok()) return;
+  CHECK(WireFor(key.top).EncodeSignature(*parsed) == bytes) << "two encodings of one signature";
+  CHECK(!Verify(PlainHasher(), key, bytes, MessageIn(AsBytes("never signed"))).ok());
+  // The seeds sign the empty message. By this line tools/fuzz sees that they get this far.
+  static const bool kReports = std::getenv("KEYGROVE_FUZZ_REPORT") != nullptr;
+  if (kReports && Verify(PlainHasher(), key, bytes, MessageIn({})).ok()) std::puts("verified");
+}
+
 // The input is a public key, then a signature.
 void ReadSignature(ByteView input) {
   for (const size_t key_size : {48, 52, 56, 60, 68, 132}) {
-    if (input.size() < key_size) return;
-    const ByteView bytes = input.subspan(key_size);
+    if (input.size() < key_size) break;
     for (const PublicKey& key : ParsePublicKey(input.first(key_size))) {
-      const absl::StatusOr<Signature> parsed = WireFor(key.top).ParseSignature(key, bytes);
-      if (!parsed.ok()) continue;
-      CHECK(WireFor(key.top).EncodeSignature(*parsed) == bytes) << "two encodings of one signature";
-      CHECK(!Verify(PlainHasher(), key, bytes, MessageIn(AsBytes("never signed"))).ok());
+      CheckSignature(key, input.subspan(key_size));
     }
+  }
+  // A raw SLH-DSA key does not tell its set, so ParsePublicKey reads none.
+  for (const ParameterSet& set : SlhDsaSets()) {
+    const WireRules& wire = WireFor(set.top());
+    const size_t key_size = wire.PublicKeySize(set);
+    if (input.size() < key_size) continue;
+    CheckSignature(wire.ParsePublicKeyOf(set, input.first(key_size)).value(),
+                   input.subspan(key_size));
   }
 }
 
