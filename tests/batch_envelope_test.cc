@@ -27,7 +27,9 @@ class BatchEnvelopes : public Daemon {
   }
 
   static absl::Status UnpackAlone(const Unpacker& unpacker, const v1::Key& key) {
-    return unpacker.UnpackAll(KeyMessages(&key, &key + 1)).status();
+    KeyMessages alone;
+    *alone.Add() = key;
+    return unpacker.UnpackAll(alone).status();
   }
 
   static bool AllHave(const KeyMessages& keys, v1::Envelope::Protection protection) {
