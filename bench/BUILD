@@ -71,6 +71,8 @@ program(
     name = "host",
     srcs = [
         "host.cc",
+        "remembering_card.cc",
+        "remembering_card.h",
         "stand_in_card.cc",
         "stand_in_card.h",
     ],

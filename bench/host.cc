@@ -11,10 +11,12 @@
 #include "absl/strings/str_cat.h"
 #include "base/stage_time.h"
 #include "bench/measure.h"
+#include "bench/remembering_card.h"
 #include "bench/stand_in_card.h"
 #include "client/fleet/provision.h"
 #include "client/remote/deliver.h"
 #include "engine/benchmark.h"
+#include "engine/signature_plan.h"
 #include "service/access/setup.h"
 #include "service/server.h"
 
@@ -75,6 +77,7 @@ void Profile(benchmark::State& state, const Scratch& scratch, uint64_t keys,
         figures[absl::StrCat("us_", kStageNames.at(i))].push_back(stages.at(i) * to_micros);
       }
     }
+    figures["us_host"].push_back(cpu * to_micros);
     figures["us_serial"].push_back(serial * to_micros);
     figures["serial_%"].push_back(100 * serial / cpu);
     // Linux locks a folder while it adds a name, so part of that stage cannot overlap either.
@@ -94,6 +97,26 @@ void LocalGen(benchmark::State& state, const std::string& params, uint64_t count
   Generate(*client, params, 1, "cuda", scratch / "self-test");
   Profile(state, scratch, count,
           [&](const fs::path& out) { Generate(*client, params, count, "cuda", out); });
+}
+
+void KeysInMemory(benchmark::State& state, const std::string& name, uint64_t count) {
+  const ParameterSet params = OrDie(FindParameterSet(name));
+  const StandInCard card(params);
+  Engine engine({.sources = card.Sources()});
+  WholeKeys(engine, params, "cuda", 1)();
+  Profile(state, Scratch(), count,
+          [&](const fs::path& /*out*/) { WholeKeys(engine, params, "cuda", count)(); });
+}
+
+void Signatures(benchmark::State& state, const std::string& name, uint64_t count) {
+  Engine engine({.sources = WithRememberingCard()});
+  const PrivateKey key = OneKey(engine, OrDie(FindParameterSet(name)));
+  const std::vector<MessageDigest> digests(count, SomeDigests(key, 1).front());
+  const auto sign = [&](const fs::path& /*out*/) {
+    OrDie(SignOnEngine(engine, key, digests, {"cuda"}));
+  };
+  sign({});
+  Profile(state, Scratch(), count, sign);
 }
 
 // Over mutual TLS. The server shares this process, so its time counts.
@@ -170,6 +193,13 @@ void RegisterAll() {
            [](benchmark::State& state) { RemoteGen(state, LmsW4(10), 10'000); });
   Register("provision", kTurns,
            [](benchmark::State& state) { SealedSignedFleet(state, LmsW4(10), 5'000); });
+  for (const auto& [params, count] :
+       {std::pair{LmsW4(5), 100'000}, {LmsW4(10), 20'000}, {"XMSS-SHA2_10_256", 5'000}}) {
+    Register("in_memory/" + params, kTurns,
+             [=](benchmark::State& state) { KeysInMemory(state, params, count); });
+  }
+  Register("signatures", kTurns,
+           [](benchmark::State& state) { Signatures(state, "SLH-DSA-SHA2-128f", 8'000); });
   for (const std::string& params : {LmsW4(20), LmsW4(25), std::string("XMSS-SHA2_20_256")}) {
     Register("tall/" + params, kTurns,
              [params](benchmark::State& state) { LocalGen(state, params, 1); });

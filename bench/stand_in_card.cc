@@ -86,9 +86,9 @@ class StandInBackend final : public Backend {
  public:
   explicit StandInBackend(const StandInCard::Trees& trees) : trees_(trees) {}
 
-  // About what an H100 has room for.
+  // An H100's batch. With more, the engine would hold more keys at once than that card makes it.
   absl::StatusOr<BatchShape> ShapeFor(const LeafParams& /*params*/) override {
-    return BatchShape{.lanes = 1 << 17, .max_leaves = 1 << 18};
+    return BatchShape{.lanes = 67'584, .max_leaves = 67'584};
   }
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& /*params*/,
@@ -116,7 +116,7 @@ DeviceSources StandInCard::Sources() const {
   DeviceSources sources = DeviceSources::CpuOnly();
   sources.cuda = [this] {
     std::vector<BackendOffer> offers;
-    offers.push_back({"stand-in", std::make_unique<StandInBackend>(*trees_), "", /*streams=*/2});
+    offers.push_back({"stand-in", std::make_unique<StandInBackend>(*trees_), "", /*workers=*/2});
     return offers;
   };
   return sources;
