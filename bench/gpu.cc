@@ -64,6 +64,15 @@ constexpr Case kCases[] = {
     {kKeys, "LMS_SHA256_M32_H25/LMOTS_SHA256_N32_W8", 1, 1},
 };
 
+// The kinds of leaf whose kernels have variants.
+struct Contest {
+  const char* params;
+  bool abreast = false;
+};
+
+constexpr Contest kContests[] = {
+    {"XMSS-SHA2_10_256", true}, {"XMSS-SHA2_10_256"}, {"XMSS-SHA2_10_192"}, {"XMSS-SHA2_10_512"}};
+
 // Compressions a second of the leaves kernel, on cards that are kept full and wait for no host.
 double KernelRate(const Route& route, const LeafParams& params, uint64_t keys) {
   const double start = SecondsOn(CLOCK_MONOTONIC);
@@ -140,9 +149,10 @@ void Measure(benchmark::State& state, Engine& engine, const Case& test) {
 }
 
 // Each variant of the leaves kernel that the engine races, on full cards.
-void MeasureVariants(benchmark::State& state, Engine& engine, const char* params, bool abreast) {
+void MeasureVariants(benchmark::State& state, Engine& engine, const Contest& contest) {
+  const bool abreast = contest.abreast;
   Order order;
-  order.params = OrDie(FindParameterSet(params));
+  order.params = OrDie(FindParameterSet(contest.params));
   order.backend = "cuda";
   const LeafParams& leaf = order.params.top().leaf;
   Route route = OrDie(engine.RouteFor(order, Wait::kForAllCards));
@@ -190,13 +200,9 @@ int main(int argc, char** argv) {
                           "/", test.count),
              test.turns, [&](benchmark::State& state) { Measure(state, engine, test); });
   }
-  for (const auto& [params, abreast] : {std::pair{"XMSS-SHA2_10_256", true},
-                                        {"XMSS-SHA2_10_256", false},
-                                        {"XMSS-SHA2_10_192", false},
-                                        {"XMSS-SHA2_10_512", false}}) {
-    Register(
-        absl::StrCat("variants/", params, abreast ? "/abreast" : ""), 1,
-        [=, &engine](benchmark::State& state) { MeasureVariants(state, engine, params, abreast); });
+  for (const Contest& contest : kContests) {
+    Register(absl::StrCat("variants/", contest.params, contest.abreast ? "/abreast" : ""), 1,
+             [&](benchmark::State& state) { MeasureVariants(state, engine, contest); });
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

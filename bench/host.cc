@@ -193,11 +193,13 @@ void RegisterAll() {
            [](benchmark::State& state) { RemoteGen(state, LmsW4(10), 10'000); });
   Register("provision", kTurns,
            [](benchmark::State& state) { SealedSignedFleet(state, LmsW4(10), 5'000); });
-  for (const auto& [params, count] :
-       {std::pair{LmsW4(5), 100'000}, {LmsW4(10), 20'000}, {"XMSS-SHA2_10_256", 5'000}}) {
+  const auto in_memory = [](const std::string& params, uint64_t count) {
     Register("in_memory/" + params, kTurns,
              [=](benchmark::State& state) { KeysInMemory(state, params, count); });
-  }
+  };
+  in_memory(LmsW4(5), 100'000);
+  in_memory(LmsW4(10), 20'000);
+  in_memory("XMSS-SHA2_10_256", 5'000);
   Register("signatures", kTurns,
            [](benchmark::State& state) { Signatures(state, "SLH-DSA-SHA2-128f", 8'000); });
   for (const std::string& params : {LmsW4(20), LmsW4(25), std::string("XMSS-SHA2_20_256")}) {

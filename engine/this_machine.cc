@@ -2,10 +2,12 @@
 #include "engine/device_pool.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/cuda/cards.h"
+#include "kernels/cuda/exit_guard.h"
 
 namespace keygrove {
 
 DeviceSources DeviceSources::ThisMachine() {
+  GuardExit();
   return {&OfferCpuBackends, &OfferCudaCards, &OfferEmulatedCard};
 }
 

@@ -23,7 +23,7 @@ class WithACard : public testing::Test {
 
   static ParameterSet Xmss() { return ToySet(Set("XMSS-SHA2_10_256").top().leaf, 6); }
 
-  std::shared_ptr<Batch> NextBatch(OrderState& order, const Device* card) {
+  static std::shared_ptr<Batch> NextBatch(OrderState& order, const Device* card) {
     const Opening opening = order.TakeOpening(card);
     if (opening.count > 0) {
       absl::StatusOr<PassQueue> passes = order.Open(opening.first, opening.count);

@@ -143,7 +143,7 @@ TEST_P(Card, EachLayerSignsTheRootBelowIt) {
     }
     // The last job is only half of its tree, so the one before it has no root to sign.
     const std::vector<SubtreeResult> results =
-        Must(backend.Compute(params, {{&inputs[0], {1, 0}, {}, nullptr, {{1, &inputs[1]}}},
+        Must(backend.Compute(params, {{inputs.data(), {1, 0}, {}, nullptr, {{1, &inputs[1]}}},
                                       {&inputs[1], {1, 0}, {}, nullptr, {{0, &inputs[2]}}},
                                       {&inputs[2], {0, 1}, {}}}));
     const Node root = PlainSubtree(specs[1], {1, 0});

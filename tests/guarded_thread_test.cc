@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <future>
+#include <thread>
 
 #include "absl/synchronization/notification.h"
+#include "kernels/cuda/exit_guard.h"
 #include "tests/support/child.h"
 
 namespace keygrove {
@@ -39,7 +40,7 @@ TEST(GuardedThread, ALimitOrAnInterruptEndsTheWaitAndRefusesLaterCalls) {
       return absl::OkStatus();
     };
     GuardedThread thread;
-    const auto interrupter = std::async(std::launch::async, [&] {
+    const std::jthread interrupter([&] {
       entered->WaitForNotification();
       if (interrupts) thread.Interrupt();
     });
@@ -57,6 +58,7 @@ TEST(GuardedThread, ALimitOrAnInterruptEndsTheWaitAndRefusesLaterCalls) {
   const auto for_ever = [] {
     while (true) pause();
   };
+  GuardExit();
   std::atexit(for_ever);
   const auto stuck = [=] {
     for_ever();

@@ -1,11 +1,7 @@
 #include "kernels/core/guarded_thread.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <condition_variable>
-#include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <system_error>
@@ -21,16 +17,7 @@ namespace {
 constexpr std::chrono::milliseconds kSlice(50);
 
 std::atomic<int> calls_left_behind = 0;
-
-// Mostly the call is only a driver that is still waking, so it gets a moment.
-void ExitPastCallsLeftBehind(int status, void* /*argument*/) {
-  for (int slices = 20; slices > 0 && calls_left_behind > 0; --slices) {
-    std::this_thread::sleep_for(kSlice);
-  }
-  if (calls_left_behind == 0) return;
-  std::fflush(nullptr);
-  _exit(status);
-}
+std::atomic<void (*)()> on_detach = nullptr;
 
 }  // namespace
 
@@ -78,8 +65,7 @@ GuardedThread::~GuardedThread() {
   }
   // Even an idle thread calls the driver as it ends, and could then wait for the one that is stuck.
   if (AnyLeftBehind()) {
-    // Handlers run last first, so this one comes before those that the driver has set up.
-    on_exit(&ExitPastCallsLeftBehind, nullptr);
+    if (const auto hook = on_detach.load()) hook();
     thread_.detach();
   } else {
     thread_.join();
@@ -122,6 +108,8 @@ void GuardedThread::Interrupt() {
   const std::scoped_lock lock(mailbox_->mutex);
   mailbox_->refusal.Update(absl::CancelledError("the engine is stopping"));
 }
+
+void GuardedThread::OnDetach(void (*hook)()) { on_detach = hook; }
 
 bool GuardedThread::AnyLeftBehind() { return calls_left_behind > 0; }
 

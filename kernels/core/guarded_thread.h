@@ -22,8 +22,7 @@ struct Patience {
 class GuardedThread {
  public:
   GuardedThread();
-  // If a call is still out when the program ends, the program skips its remaining exit handlers,
-  // because those of a driver would wait for that call.
+  // Detaches the thread while AnyLeftBehind, and otherwise joins it.
   ~GuardedThread();
 
   // `call` must own all that it touches, since it may outlive its caller. Unavailable if it takes
@@ -35,6 +34,8 @@ class GuardedThread {
 
   // Whether any call in this process has been given up and has not returned.
   static bool AnyLeftBehind();
+  // Has `hook` called whenever a thread is detached.
+  static void OnDetach(void (*hook)());
 
  private:
   struct Mailbox;

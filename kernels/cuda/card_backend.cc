@@ -26,7 +26,7 @@ void KeepForever(Pipelines pipelines) {
 
 // The result of a call on `thread`, kept where a call that is left behind can still write it.
 template <class Result, class Call>
-absl::StatusOr<Result> Ask(GuardedThread& thread, Patience patience, Call call) {
+absl::StatusOr<Result> Ask(GuardedThread& thread, Patience patience, const Call& call) {
   const auto result = std::make_shared<Result>();
   const auto store = [result, call]() -> absl::Status {
     KG_ASSIGN_OR_RETURN(*result, call());
@@ -131,17 +131,17 @@ absl::Status CardBackend::WithSlot(absl::FunctionRef<absl::Status(Slot&)> use) {
   idle_.pop_front();
   lock.unlock();
 
-  absl::Status status;
   const absl::Cleanup give_back = [&] {
-    lock.lock();
-    fault_.Update(status);
+    if (!lock.owns_lock()) lock.lock();
     idle_.push_back(&slot);
     slot_returned_.notify_all();
   };
-  status = use(slot);
+  absl::Status status = use(slot);
   // What might pass while a card wakes does not once it has work in hand.
   if (absl::IsAborted(status)) status = absl::UnavailableError(status.message());
-  return absl::Status(status);
+  lock.lock();
+  fault_.Update(status);
+  return status;
 }
 
 Patience CardBackend::ForWork(std::chrono::microseconds awake) const {
