@@ -82,6 +82,7 @@ KernelFacts Cubin::FactsOf(const std::string& kernel) const {
   if (const auto shared = sections_.find(".nv.shared." + kernel); shared != sections_.end()) {
     facts.shared_bytes = shared->second.sh_size;
   }
+  facts.literals = Contents(".nv.constant2." + kernel);
   return facts;
 }
 

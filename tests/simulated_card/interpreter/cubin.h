@@ -23,6 +23,7 @@ struct KernelFacts {
   uint32_t most_threads = 1024;  // In a block; __launch_bounds__ lowers it.
   uint32_t first_parameter = 0;  // An offset in constant bank 0.
   std::vector<Parameter> parameters;
+  std::string literals;  // Constant bank 2, which has the numbers that fit no instruction.
 };
 
 class Cubin {

@@ -34,6 +34,7 @@ std::vector<Region> ConstantBanks(const Kernel& kernel, const Grid& grid) {
   for (size_t i = 0; i < grid.arguments.size(); ++i) {
     put(0, kernel.facts.first_parameter + kernel.facts.parameters[i].offset, grid.arguments[i]);
   }
+  put(2, 0, kernel.facts.literals);
   put(3, 0, kernel.cubin.Constants());
   put(4, 0, kernel.cubin.AddressesOfVariables(grid.variables));
   return banks;
