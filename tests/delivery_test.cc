@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "keys/private/key_folder.h"
 #include "keys/sealing/sealed_file.h"
+#include "service/limits.h"
 #include "tests/support/daemon.h"
 
 namespace keygrove {
@@ -191,7 +192,8 @@ TEST_F(Delivery, CtrlCCancelsButSigtermLeavesTheRequestForTheSameCommand) {
 }
 
 TEST_F(Delivery, AServerThatHasLostItsStateDeliversNoKeyTwice) {
-  const int count = kSanitized ? 200 : 3000;
+  // Several messages, so that the first cannot be the last.
+  const int count = 6 * kKeysPerMessage;
   const Words command = Gen(out_, {"--count", absl::StrCat(count), "--wait", "0"});
   Child client(Words{kKeygrove} + command);
   ASSERT_TRUE(Eventually([&] { return fs::exists(out_ + "/key-000003.pub"); }));
