@@ -81,7 +81,7 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(std::unique_ptr<const 
 
   const std::scoped_lock lock(mutex_);
   for (const Station& station : state->route().stations) {
-    if (!station.device->info().is_cpu && !StartWorkers(*station.device)) {
+    if (station.is_card() && !StartWorkers(*station.device)) {
       return absl::ResourceExhaustedError("no thread can be started for a card");
     }
   }

@@ -18,12 +18,6 @@ namespace {
 // The plain scheme samples the first key of an order, and one in so many after it.
 constexpr uint64_t kKeysForEachPlainSample = 64;
 
-NodeMap NodesOf(const TreeRun& run, absl::Span<const NodeId> ids) {
-  NodeMap nodes;
-  for (const NodeId id : ids) nodes.emplace_hint(nodes.end(), id, run.node(id));
-  return nodes;
-}
-
 class KeyPlan final : public WorkItem {
  public:
   // `lots` has one for each sampled leaf.
@@ -86,7 +80,7 @@ class KeyPlan final : public WorkItem {
     const absl::Span<const TreeRun> runs = item.runs;
     for (size_t i = 0; i < trees_.size(); ++i) {
       KG_RETURN_IF_ERROR(checks_[i].Run(trees_[i].spec(), sample,
-                                        [&](NodeId id) -> auto& { return runs[i].node(id); }));
+                                        [&](NodeId id) -> auto& { return runs[i].at(id); }));
       sample.remove_prefix(checks_[i].leaves().size());
     }
     const bool links_in_lanes = item.is_by_cards && order_.verification == Verification::kSample;
@@ -99,7 +93,7 @@ class KeyPlan final : public WorkItem {
     }
     for (size_t level = 0; level < order_.extra_nodes.size(); ++level) {
       const TreeRun& run = runs[layout_.sectors().front().current[level]];
-      key.extra_nodes.push_back(NodesOf(run, order_.extra_nodes[level]));
+      key.extra_nodes.push_back(PickNodes(run, order_.extra_nodes[level]));
     }
     return key;
   }
@@ -126,14 +120,13 @@ class KeyPlan final : public WorkItem {
   PrivateKey WithoutState(const IndexRange& range, const TreeRun& top) const {
     const ParameterSet& params = order_.params;
     const PublicKey public_key = {params.top(), params.levels.size(),
-                                  trees_.front().spec().public_seed,
-                                  top.node(RootOf(params.top()))};
+                                  trees_.front().spec().public_seed, top.at(RootOf(params.top()))};
     return {params,        SecretBytes(seeds_.Reveal()), public_key, range, range.first, {},
             order_.profile};
   }
 
   static absl::Status AddKeptNodes(const TreeRun& top, PrivateKey& key) {
-    for (const NodeId id : KeptIds(key.params)) key.kept_nodes.push_back(top.node(id));
+    for (const NodeId id : KeptIds(key.params)) key.kept_nodes.push_back(top.at(id));
     if (UpperLevels(key).has_value()) return absl::OkStatus();
     return absl::DataLossError("the nodes that it keeps do not lead to the root");
   }
@@ -144,7 +137,7 @@ class KeyPlan final : public WorkItem {
     for (size_t level = 0; level < sector.current.size(); ++level) {
       const int k = BdsK(order_, level);
       const auto state_at = [&](size_t tree, LeafIndex leaf) {
-        return NodesOf(runs[tree], BdsLayout(key.params.levels[level].height, k, leaf));
+        return PickNodes(runs[tree], BdsLayout(key.params.levels[level].height, k, leaf));
       };
       LevelState& state = key.levels.emplace_back();
       state.bds = {k, state_at(sector.current[level], leaves[level]), {}};

@@ -21,7 +21,6 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-bool IsCard(const Station& station) { return !station.device->info().is_cpu; }
 bool IsDistrusted(const Station& station) { return station.device->distrusted(); }
 
 std::string BackendNames(const Route& route, StationSet set) {
@@ -58,7 +57,7 @@ void OrderState::Join(const Station& card) {
 
 StationSet OrderState::StationsOf(const Device* card) const {
   return route_->Filter(healthy_, [&](const Station& station) {
-    return card == nullptr ? !IsCard(station) : station.device == card;
+    return card == nullptr ? !station.is_card() : station.device == card;
   });
 }
 
@@ -74,7 +73,6 @@ bool OrderState::MayHash(const Device* card) const {
 // while finished keys pile up, since the cores are then better spent on sealing and storing those.
 bool OrderState::CardsDoBetterAlone() const {
   constexpr double kMuchFaster = 2;
-  constexpr double kCpuBatchSeconds = 0.02;
   // Cards that have not come for work in this time may be stuck on another order.
   constexpr std::chrono::milliseconds kLongestAbsence(200);
   const StationSet cards = cards_ & healthy_;
@@ -84,17 +82,17 @@ bool OrderState::CardsDoBetterAlone() const {
   // Cards never take a second pass that is meant for the CPU.
   if (!open_.empty() && (open_.front()->allowed & cards) == 0) return false;
   return keys_ready_ - keys_released_ > window_ / 4 ||
-         UntakenWork(rate * kCpuBatchSeconds) < rate * kCpuBatchSeconds;
+         UntakenWork(rate * kBatchSeconds) < rate * kBatchSeconds;
 }
 
 OrderState::Demand OrderState::demand() const {
   if (ended()) return {};
-  const bool has_leaves = !open_.empty() || room() > 0;
   const auto idle = static_cast<size_t>(std::max(route_->cpu_threads - busy_cpu_threads_, 0));
-  const bool cpu_hashes = has_leaves && (healthy_ & ~cards_) != 0 && !CardsDoBetterAlone();
-  const size_t checks = (unchecked_.size() + ChecksAtOnce() - 1) / ChecksAtOnce();
+  const bool cpu_hashes = HasUntakenLeaves() && (healthy_ & ~cards_) != 0 && !CardsDoBetterAlone();
+  const size_t at_once = ChecksAtOnce();
+  const size_t checks = (unchecked_.size() + at_once - 1) / at_once;
   return {cpu_hashes ? idle : std::min(idle, checks + early_checks_.size()),
-          has_leaves && cards_ != 0};
+          HasUntakenLeaves() && cards_ != 0};
 }
 
 Opening OrderState::TakeOpening(const Device* card) {
@@ -306,7 +304,7 @@ bool OrderState::ReofferSlowBatches(StationSet mine) {
 void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch, const absl::Status& outcome) {
   std::erase(in_flight_, batch);
   const Station station = route_->stations[batch->station];
-  if (!IsCard(station)) --busy_cpu_threads_;
+  if (!station.is_card()) --busy_cpu_threads_;
   Review();
   if (ended()) return;
   if (!outcome.ok()) {
@@ -320,7 +318,7 @@ void OrderState::FinishBatch(const std::shared_ptr<Batch>& batch, const absl::St
     run->CountAbsorbed(new_leaves);
     work_done_ += batch->weight * static_cast<double>(new_leaves);
     pass->used |= Only(batch->station);
-    if (!IsCard(station)) pass->cpu_leaves[batch->station] += new_leaves;
+    if (!station.is_card()) pass->cpu_leaves[batch->station] += new_leaves;
     pass->missing_leaves -= new_leaves;
     if (pass->missing_leaves == 0) PassIsDone(pass);
   }

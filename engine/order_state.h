@@ -41,7 +41,7 @@ class OrderState {
   };
   Demand demand() const;
   // Whether time alone can give it work for an idle device: that of another, which is late.
-  bool needs_watching() const { return !in_flight_.empty() || !open_.empty() || room() > 0; }
+  bool needs_watching() const { return !in_flight_.empty() || HasUntakenLeaves(); }
 
   // For the engine to wake those who wait for this order, and no others. Each enters the index of
   // the key that it waits for.
@@ -100,6 +100,7 @@ class OrderState {
   Queue::iterator EndOfGroup(Queue::iterator first, size_t station);
   void TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget, Batch& batch) const;
   uint64_t room() const { return std::min(order_.count, keys_released_ + window_) - keys_opened_; }
+  bool HasUntakenLeaves() const { return !open_.empty() || room() > 0; }
   bool MayWork(const Device* card) const;
   bool MayHash(const Device* card) const;
   bool CardsDoBetterAlone() const;

@@ -8,7 +8,7 @@ void Route::AddMaker(const Station& station) {
 }
 
 StationSet Route::CardsAmong(StationSet set) const {
-  return Filter(set, [](const Station& station) { return !station.device->info().is_cpu; });
+  return Filter(set, [](const Station& station) { return station.is_card(); });
 }
 
 std::vector<const Station*> Route::Members(StationSet set) const {

@@ -12,21 +12,23 @@ namespace keygrove {
 class CardPool;
 class Race;
 
+// Batches are short, which gives progress, prompt cancellation and fairness between orders.
+inline constexpr double kBatchSeconds = 0.02;
+
 // A device that has passed its self-test for the order's parameters.
 struct Station {
   Device* device = nullptr;
   Speed speed;
   int workers = 1;  // The device's, or fewer if the order says so.
 
+  bool is_card() const { return !device->info().is_cpu; }
   double leaves_per_second() const { return speed.leaves_per_second * workers; }
 
   double SecondsFor(double leaves, int busy_workers) const {
     return std::max(speed.latency_seconds, leaves / (speed.leaves_per_second * busy_workers));
   }
 
-  // Batches are short, which gives progress, prompt cancellation and fairness between orders.
   uint64_t BatchLeaves() const {
-    constexpr double kBatchSeconds = 0.02;
     const uint64_t lanes = speed.shape.lanes;
     const auto leaves = static_cast<uint64_t>(speed.leaves_per_second * kBatchSeconds);
     return std::clamp<uint64_t>(leaves / lanes, 1, speed.shape.max_leaves / lanes) * lanes;

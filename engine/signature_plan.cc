@@ -83,7 +83,7 @@ class SignatureWork final : public Work {
         const TreeRun& run = runs[part];
         const auto node_at = [&](NodeId id) -> const Node& {
           const bool is_kept = part == 0 && id.level >= run.plan().root().level;
-          return is_kept ? upper_levels_.at(id) : run.node(id);
+          return is_kept ? upper_levels_.at(id) : run.at(id);
         };
         draft.SetPart(part, node_at, run.one_time_signature());
       }

@@ -65,7 +65,7 @@ class TreeRun {
 
   // Once done: the plan's wanted nodes in their order, and one of them.
   absl::Span<const Node> nodes() const { return nodes_; }
-  const Node& node(NodeId id) const { return nodes_[plan_->PlaceOf(id).value()]; }
+  const Node& at(NodeId id) const { return nodes_[plan_->PlaceOf(id).value()]; }
   // Empty unless a back end took the plan's offer.
   ByteView one_time_signature() const { return one_time_signature_; }
 

@@ -132,12 +132,6 @@ std::vector<NodeId> BdsLayout(int height, int k, LeafIndex leaf) {
   return layout;
 }
 
-NodeMap PickNodes(const NodeMap& nodes, absl::Span<const NodeId> ids) {
-  NodeMap picked;
-  for (const NodeId id : ids) picked.emplace_hint(picked.end(), id, nodes.at(id));
-  return picked;
-}
-
 std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex leaf) {
   std::vector<Node> path(height);
   std::ranges::transform(PathIds(height, leaf), path.begin(),

@@ -41,8 +41,12 @@ struct BdsState {
 // authentication path, each level's next right node, and all later ones on the top K levels.
 std::vector<NodeId> BdsLayout(int height, int k, LeafIndex leaf);
 
-// The ids must all be in `nodes`.
-NodeMap PickNodes(const NodeMap& nodes, absl::Span<const NodeId> ids);
+// `nodes.at(id)` must give each of them.
+NodeMap PickNodes(const auto& nodes, absl::Span<const NodeId> ids) {
+  NodeMap picked;
+  for (const NodeId id : ids) picked.emplace_hint(picked.end(), id, nodes.at(id));
+  return picked;
+}
 
 std::vector<NodeId> PathIds(int height, LeafIndex leaf);
 std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex leaf);

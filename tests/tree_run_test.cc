@@ -65,7 +65,7 @@ TEST_P(Merging, AnySplitOrderOrRepeatGivesTheSequentialNodes) {
       }
     }
     ASSERT_EQ(run.nodes().size(), expected.size());
-    for (const auto& [id, node] : expected) ASSERT_EQ(run.node(id), node) << "trial " << trial;
+    for (const auto& [id, node] : expected) ASSERT_EQ(run.at(id), node) << "trial " << trial;
     ASSERT_EQ(counted, leaves);
   }
 }

@@ -244,7 +244,6 @@ class EmulatedStream final : public CardStream {
 };
 
 absl::StatusOr<std::unique_ptr<CardStream>> EmulatedDriver::OpenStream(int card) {
-  if (options_.opening) KG_RETURN_IF_ERROR(options_.opening(card));
   return std::make_unique<EmulatedStream>(shared_from_this(), card);
 }
 

@@ -36,8 +36,6 @@ struct EmulatorOptions {
   uint32_t variants = 1;  // Of the leaves kernels. They differ only in LaunchArgs::variant.
   std::chrono::milliseconds slow_launch{0};
 
-  // Asked for each stream that is opened.
-  std::function<absl::Status(int card)> opening = nullptr;
   // Asked at every launch, from several threads.
   std::function<LaunchFault(int card, KernelKind kind, const LaunchArgs& args)> fault = nullptr;
 

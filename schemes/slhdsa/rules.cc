@@ -36,15 +36,8 @@ class SlhDsaTree final : public TreeRules {
 
   TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
                      const TreeParams& params) const override {
-    TreeSpec child = {params, SecretBytes(parent.secret_seed.Reveal()), parent.public_seed,
-                      parent.layer, parent.tree};
-    if (IsFors(params.leaf)) {
-      child.fors_leaf = leaf;
-    } else {
-      --child.layer;
-      child.tree = parent.tree << parent.params.height | leaf;
-    }
-    return child;
+    return {params, SecretBytes(parent.secret_seed.Reveal()), parent.public_seed, parent.layer - 1,
+            parent.tree << parent.params.height | leaf};
   }
 
   // Algorithms 9 and 15.

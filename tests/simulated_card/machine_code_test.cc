@@ -69,7 +69,6 @@ class ChangedCode : public testing::Test {
   }
 
   static std::string Changed(std::string listing, const std::string& from, const std::string& to) {
-    constexpr std::string_view kHeading = "Function : ";
     const auto is_wanted = testing::Matches(testing::ContainsRegex("ChainsBody<Lms.*Sha2.*, 24"));
     for (size_t at = listing.find(kHeading); at != std::string::npos;) {
       at += kHeading.size();

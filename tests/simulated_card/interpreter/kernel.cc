@@ -16,9 +16,6 @@
 namespace keygrove::simulated {
 namespace {
 
-// In a listing, this and a kernel's symbol make the line before its instructions.
-constexpr std::string_view kHeading = "Function : ";
-
 std::vector<std::filesystem::path> CubinsIn(const std::filesystem::path& folder,
                                             const Architecture& architecture) {
   std::vector<std::filesystem::path> cubins;

@@ -6,12 +6,16 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "tests/simulated_card/interpreter/architecture.h"
 #include "tests/simulated_card/interpreter/cubin.h"
 #include "tests/simulated_card/interpreter/instruction.h"
 
 namespace keygrove::simulated {
+
+// In a listing, this and a kernel's symbol make the line before its instructions.
+inline constexpr std::string_view kHeading = "Function : ";
 
 struct Kernel {
   std::string name;  // Demangled.
