@@ -7,6 +7,7 @@ package_group(
     packages = [
         "//bench/...",
         "//client/...",
+        "//fleet",
         "//tests/...",
         "//tools/...",
     ],
@@ -15,7 +16,10 @@ package_group(
 package_group(
     name = "uses_service",
     includes = [":tops"],
-    packages = ["//service/..."],
+    packages = [
+        "//service/...",
+        "//signing",
+    ],
 )
 
 package_group(

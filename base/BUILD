@@ -5,18 +5,17 @@ package(default_visibility = ["//:__subpackages__"])
 APART = [
     "cpu_limit.*",
     "json_line.*",
-    "parallel*",
-    "process.*",
+    "**/parallel*",
 ]
 
 library(
     name = "base",
     srcs = glob(
-        ["*.cc"],
+        ["**/*.cc"],
         exclude = APART,
     ),
     hdrs = glob(
-        ["*.h"],
+        ["**/*.h"],
         exclude = APART,
     ),
     # After #line, GCC takes a source for a header, whose classes must not hold file-local types.
@@ -24,7 +23,7 @@ library(
     deps = [
         "@conda//:abseil",
         "@conda//:openssl",
-        "@conda//:rapidjson",
+        "@conda//:simdutf",
     ],
 )
 
@@ -47,19 +46,11 @@ library(
 
 library(
     name = "parallel",
-    srcs = glob(["parallel*.cc"]),
-    hdrs = glob(["parallel*.h"]),
+    srcs = glob(["**/parallel*.cc"]),
+    hdrs = glob(["**/parallel*.h"]),
     copts = ["-Wno-subobject-linkage"],  # As for :base.
     deps = [
         ":base",
         ":cpu_limit",
     ],
-)
-
-# For programs only: it changes limits and signal handlers.
-library(
-    name = "process",
-    srcs = ["process.cc"],
-    hdrs = ["process.h"],
-    deps = [":parallel"],
 )

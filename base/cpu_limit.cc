@@ -7,6 +7,8 @@
 #include <fstream>
 #include <vector>
 
+#include <pthread.h>
+#include <mutex>
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
@@ -53,6 +55,22 @@ std::optional<int> CgroupCpuLimit(const fs::path& root) {
 int UsableCpuCount() {
   const int allowed = omp_get_num_procs();
   return std::min(allowed, CgroupCpuLimit("/").value_or(allowed));
+}
+
+size_t CountStartableThreads(size_t wanted) {
+  // Not std::thread, which frees memory in the new thread and so gives it an arena.
+  const auto wait = [](void* barrier) -> void* {
+    const std::scoped_lock passed(*static_cast<std::mutex*>(barrier));
+    return nullptr;
+  };
+  std::vector<pthread_t> ids(wanted);
+  size_t started = 0;
+  std::mutex barrier;
+  barrier.lock();
+  while (started < wanted && pthread_create(&ids[started], nullptr, wait, &barrier) == 0) ++started;
+  barrier.unlock();
+  for (size_t i = 0; i < started; ++i) pthread_join(ids[i], nullptr);
+  return started;
 }
 
 std::string CpuModelName() {

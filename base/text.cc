@@ -1,130 +1,60 @@
 #include "base/text.h"
 
-#include <rapidjson/encodedstream.h>
+#include <simdutf.h>
 
 #include <algorithm>
-#include <array>
-#include <locale>
-#include <utility>
 
 #include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-// RapidJSON's streams find the encoding and convert it. Unlike iconv they load no files at run
-// time, and they allocate nothing that could keep a secret. These two are their ends.
-class ByteInput {
- public:
-  using Ch = uint8_t;
+// UTF-32's marks are longer, so they are never seen.
+constexpr size_t kLongestMark = 3;
 
-  explicit ByteInput(TextDecoder::Source source) : source_(std::move(source)) { Refill(); }
-
-  // RapidJSON judges by the zero bytes of two characters, since JSON starts with two ASCII ones. A
-  // passphrase need not, and version 1 keys were locked with what its first character implied. So
-  // that character is shown twice; only the three bytes of UTF-8's mark need more.
-  const Ch* Peek4() {
-    const auto& start = buffer_.value;
-    window_.value = {start[0], start[1], start[0] != 0 && start[1] != 0 ? start[2] : start[0],
-                     start[1]};
-    return size_ < 2 ? nullptr : window_.value.data();
+// Takes the whole characters off the front of `bytes`.
+absl::StatusOr<SecretBytes> TakeUtf16(ByteView& bytes, bool is_big_endian, bool is_last) {
+  const auto* const units = reinterpret_cast<const char16_t*>(bytes.data());
+  const size_t count = is_big_endian ? simdutf::trim_partial_utf16be(units, bytes.size() / 2)
+                                     : simdutf::trim_partial_utf16le(units, bytes.size() / 2);
+  SecretBytes text(3 * count);
+  auto* const out = reinterpret_cast<char*>(text.RevealMutable().data());
+  const size_t size = is_big_endian ? simdutf::convert_utf16be_to_utf8(units, count, out)
+                                    : simdutf::convert_utf16le_to_utf8(units, count, out);
+  bytes.remove_prefix(2 * count);
+  if ((count > 0 && size == 0) || (is_last && !bytes.empty())) {
+    return absl::InvalidArgumentError("it starts as UTF-16 text, but is not");
   }
-
-  Ch Take() {
-    if (at_ == size_) Refill();
-    if (at_ < size_) return buffer_.value[at_++];
-    ++overrun_;
-    return 0;
-  }
-
-  // How many bytes were taken past the end.
-  int overrun() const { return overrun_; }
-  const absl::Status& status() const { return status_; }
-
- private:
-  void Refill() {
-    for (at_ = size_ = 0; !ended_ && size_ < buffer_.value.size();) {
-      const absl::StatusOr<size_t> got = source_(absl::MakeSpan(buffer_.value).subspan(size_));
-      status_ = got.status();
-      size_ += got.value_or(0);
-      ended_ = got.value_or(0) == 0;
-    }
-  }
-
-  TextDecoder::Source source_;
-  Wiped<std::array<Ch, 4096>> buffer_;
-  Wiped<std::array<Ch, 4>> window_;
-  size_t size_ = 0;
-  size_t at_ = 0;
-  int overrun_ = 0;
-  bool ended_ = false;
-  absl::Status status_;
-};
-
-struct ByteOutput {
-  using Ch = char;
-
-  void Put(unsigned byte) { buffer[size++] = static_cast<uint8_t>(byte); }
-
-  absl::Span<uint8_t> buffer;
-  size_t size = 0;
-};
+  return SecretBytes(text.Reveal().first(size));
+}
 
 }  // namespace
 
-struct TextDecoder::Streams {
-  explicit Streams(Source source) : bytes(std::move(source)) {}
-
-  ByteInput bytes;
-  // It reads one code unit ahead, so the text has ended once `bytes` has been overrun.
-  rapidjson::AutoUTFInputStream<unsigned, ByteInput> units{bytes};
-};
-
-TextDecoder::TextDecoder(Source source) : streams_(std::make_unique<Streams>(std::move(source))) {}
-TextDecoder::TextDecoder(TextDecoder&& other) noexcept = default;
-TextDecoder::~TextDecoder() = default;
-
-absl::StatusOr<SecretBytes> TextDecoder::Next(size_t most) {
-  using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-  auto& [bytes, units] = *streams_;
-  const bool is_utf16 = units.GetType() != rapidjson::kUTF8;
-  SecretBytes text(most);
-  ByteOutput output = {text.RevealMutable()};
-  bool is_whole = true;
-  while (is_whole && bytes.overrun() == 0 && output.size + 4 <= most) {
-    if (is_utf16) {
-      is_whole = Transcoder::Transcode(units, output);
-    } else {
-      output.Put(units.Take());  // Unchecked: a passphrase in Latin-1 must go on opening its key.
+absl::StatusOr<SecretBytes> TextDecoder::Decode(ByteView piece, bool is_last) {
+  SecretBytes joined = JoinSecret({rest_.Reveal(), piece});
+  ByteView bytes = joined.Reveal();
+  rest_ = SecretBytes();
+  if (!encoding_.has_value()) {
+    if (bytes.size() < kLongestMark && !is_last) return std::exchange(rest_, std::move(joined));
+    if (StartsLikeUnmarkedUtf16(bytes)) {
+      return absl::InvalidArgumentError(
+          "it has zero bytes, as UTF-16 without a byte-order mark has; save it as UTF-8");
     }
+    const simdutf::encoding_type mark =
+        simdutf::BOM::check_bom(bytes.data(), std::min(bytes.size(), kLongestMark));
+    bytes.remove_prefix(simdutf::BOM::bom_byte_size(mark));
+    encoding_ = mark;
   }
-  KG_RETURN_IF_ERROR(bytes.status());
-  if (!is_whole || (is_utf16 && bytes.overrun() == 1)) return BrokenText();
-  return SecretBytes(text.Reveal().first(output.size));
-}
-
-absl::Status BrokenText() {
-  return absl::InvalidArgumentError("it starts as UTF-16 text, but is not");
+  if (encoding_ != simdutf::UTF16_LE && encoding_ != simdutf::UTF16_BE) return SecretBytes(bytes);
+  KG_ASSIGN_OR_RETURN(SecretBytes text, TakeUtf16(bytes, encoding_ == simdutf::UTF16_BE, is_last));
+  rest_ = SecretBytes(bytes);
+  return text;
 }
 
 absl::StatusOr<SecretBytes> ToUtf8(ByteView file) {
-  const size_t most = 2 * file.size() + 4;
-  TextDecoder decoder([&](absl::Span<uint8_t> buffer) {
-    const ByteView piece = file.subspan(0, buffer.size());
-    std::ranges::copy(piece, buffer.begin());
-    file.remove_prefix(piece.size());
-    return piece.size();
-  });
-  return decoder.Next(most);
+  return TextDecoder().Decode(file, /*is_last=*/true);
 }
 
-bool IsUtf8(std::string_view text) {
-  const auto& converter =
-      std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  std::mbstate_t state = {};
-  const auto* const begin = reinterpret_cast<const char8_t*>(text.data());
-  return std::cmp_equal(converter.length(state, begin, begin + text.size(), text.size()),
-                        text.size());
-}
+bool IsUtf8(std::string_view text) { return simdutf::validate_utf8(text.data(), text.size()); }
 
 }  // namespace keygrove

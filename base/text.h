@@ -1,8 +1,7 @@
-// Text files as editors, shells and spreadsheets save them.
+// The one rule by which bytes become text: a byte-order mark decides, and otherwise it is UTF-8.
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -10,30 +9,25 @@
 
 namespace keygrove {
 
-// Turns bytes into UTF-8 without a byte-order mark. It reads UTF-16, with a mark or without; other
-// bytes pass as they are. It keeps no copy of them that is not wiped.
+// Gives UTF-8 without a mark, and keeps no copy that is not wiped. Bytes that are not UTF-16 pass
+// unchecked, since a passphrase in Latin-1 must go on opening its key.
 class TextDecoder {
  public:
-  // Fills the start of a buffer, and returns the number of bytes: zero at the end.
-  using Source = std::function<absl::StatusOr<size_t>(absl::Span<uint8_t> buffer)>;
-
-  explicit TextDecoder(Source source);
-  TextDecoder(TextDecoder&& other) noexcept;
-  ~TextDecoder();
-
-  // The next whole characters, in up to `most` bytes, which is at least 4. Empty at the end. An
-  // error is the source's, or BrokenText.
-  absl::StatusOr<SecretBytes> Next(size_t most);
+  // The text so far, but for a character that the next piece will complete.
+  absl::StatusOr<SecretBytes> Decode(ByteView piece, bool is_last);
 
  private:
-  struct Streams;
-  std::unique_ptr<Streams> streams_;
+  std::optional<int> encoding_;
+  SecretBytes rest_;
 };
-
-absl::Status BrokenText();
 
 // The same for a whole file.
 absl::StatusOr<SecretBytes> ToUtf8(ByteView file);
+
+// Such a file is refused, with that cause.
+inline bool StartsLikeUnmarkedUtf16(ByteView file) {
+  return file.size() >= 2 && (file[0] == 0) != (file[1] == 0);
+}
 
 bool IsUtf8(std::string_view text);
 

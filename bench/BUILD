@@ -70,18 +70,18 @@ program(
 program(
     name = "host",
     srcs = [
+        "cards/remembering_card.cc",
+        "cards/remembering_card.h",
+        "cards/stand_in_card.cc",
+        "cards/stand_in_card.h",
         "host.cc",
-        "remembering_card.cc",
-        "remembering_card.h",
-        "stand_in_card.cc",
-        "stand_in_card.h",
     ],
     linkopts = ["-Wl,--wrap=RAND_priv_bytes_ex"],
     precompiled = "rpc",
     deps = [
         ":measure",
         "//client",
-        "//client/fleet",
+        "//fleet",
     ],
 )
 

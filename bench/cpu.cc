@@ -5,7 +5,7 @@
 #include "base/cpu_limit.h"
 #include "bench/instructions.h"
 #include "bench/measure.h"
-#include "engine/self_test.h"
+#include "engine/devices/self_test.h"
 #include "kernels/cpu/backend.h"
 
 namespace keygrove {

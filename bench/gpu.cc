@@ -9,8 +9,8 @@
 #include "base/stage_time.h"
 #include "bench/measure.h"
 #include "engine/benchmark.h"
-#include "engine/self_test.h"
-#include "engine/signature_plan.h"
+#include "engine/devices/self_test.h"
+#include "engine/plans/signature_plan.h"
 
 namespace keygrove {
 namespace {

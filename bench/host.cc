@@ -10,14 +10,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/stage_time.h"
+#include "bench/cards/remembering_card.h"
+#include "bench/cards/stand_in_card.h"
 #include "bench/measure.h"
-#include "bench/remembering_card.h"
-#include "bench/stand_in_card.h"
-#include "client/fleet/provision.h"
 #include "client/remote/deliver.h"
 #include "engine/benchmark.h"
-#include "engine/signature_plan.h"
-#include "service/access/setup.h"
+#include "engine/plans/signature_plan.h"
+#include "fleet/provision/provision.h"
+#include "service/authority/setup.h"
 #include "service/server.h"
 
 namespace keygrove {

@@ -1,6 +1,6 @@
 // Keygrove behind the peers' command line, for bench/peers: one thread, and keys in memory.
 #include "bench/measure.h"
-#include "engine/signature_plan.h"
+#include "engine/plans/signature_plan.h"
 #include "kernels/cpu/hasher.h"
 #include "schemes/signing.h"
 #include "schemes/slhdsa/framing.h"

@@ -10,7 +10,7 @@
 #include "absl/time/clock.h"
 #include "bench/measure.h"
 #include "client/remote/deliver.h"
-#include "service/access/setup.h"
+#include "service/authority/setup.h"
 #include "service/server.h"
 
 namespace keygrove {

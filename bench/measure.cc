@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/benchmark.h"
-#include "engine/key_layout.h"
+#include "engine/plans/key_layout.h"
 #include "schemes/core/plain_hash.h"
 
 namespace keygrove {

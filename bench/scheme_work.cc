@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "bench/measure.h"
-#include "engine/signature_plan.h"
+#include "engine/plans/signature_plan.h"
 #include "kernels/cpu/hasher.h"
 #include "schemes/signing.h"
 #include "schemes/slhdsa/framing.h"

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/cpu_limit.h"
 #include "bench/measure.h"
-#include "engine/signature_plan.h"
+#include "engine/plans/signature_plan.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/cpu/hasher.h"
 

@@ -30,15 +30,16 @@ library(
 program(
     name = "keygrove",
     srcs = glob([
-        "cli/*.cc",
-        "cli/*.h",
+        "cli/**/*.cc",
+        "cli/**/*.h",
     ]),
     copts = when_sanitized(NO_NULL_CHECKS),
     precompiled = "rpc",
     deps = [
         ":client",
-        "//base/flags",
-        "//client/fleet",
+        "//base/program:flags",
         "//client/signing",
+        "//fleet",
+        "//signing:unseal",
     ],
 )

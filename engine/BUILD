@@ -6,10 +6,10 @@ package(default_visibility = ["//:uses_service"])
 library(
     name = "core",
     srcs = glob(
-        ["*.cc"],
-        exclude = ["this_machine.cc"],
+        ["**/*.cc"],
+        exclude = ["devices/this_machine.cc"],
     ),
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     copts = ["-fopenmp"],
     # The precompiled headers do not go with -fopenmp.
     precompiled = None,
@@ -23,7 +23,7 @@ library(
 
 library(
     name = "engine",
-    srcs = ["this_machine.cc"],
+    srcs = ["devices/this_machine.cc"],
     visibility = ["//visibility:public"],
     deps = [
         ":core",

@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
-#include "engine/key_layout.h"
-#include "engine/pass.h"
+#include "engine/plans/key_layout.h"
+#include "engine/schedule/pass.h"
 
 namespace keygrove {
 namespace {

@@ -8,11 +8,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "base/cpu_limit.h"
 #include "base/status_macros.h"
-#include "engine/key_plan.h"
-#include "engine/order_state.h"
-#include "engine/sample_check.h"
-#include "engine/self_test.h"
-#include "engine/worker.h"
+#include "engine/devices/self_test.h"
+#include "engine/plans/key_plan.h"
+#include "engine/plans/sample_check.h"
+#include "engine/schedule/order_state.h"
+#include "engine/schedule/worker.h"
 
 namespace keygrove {
 namespace {
@@ -236,6 +236,25 @@ void Generation::Cancel() {
   const std::scoped_lock lock(engine_.mutex_);
   state_->Cancel();
   state_->keys_changed().notify_all();
+}
+
+absl::StatusOr<int> StartableThreads(uint64_t most) {
+  const uint64_t cpus = std::min(UsableCpuCount(), kMaxThreads);
+  const size_t threads = CountStartableThreads(most == 0 ? cpus : std::min(most, cpus));
+  if (threads == 0) return absl::UnavailableError("no thread can be started");
+  return static_cast<int>(threads);
+}
+
+absl::StatusOr<PrivateKey> MakeOneKey(Engine& engine, Order order,
+                                      absl::FunctionRef<absl::Status(double)> report) {
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(std::move(order)));
+  while (true) {
+    const Progress progress = generation->Await(0, absl::Milliseconds(100));
+    KG_RETURN_IF_ERROR(progress.status);
+    if (progress.keys_ready > 0) break;
+    KG_RETURN_IF_ERROR(report(std::clamp(progress.fraction_done, 0.0, 1.0)));
+  }
+  return std::move(std::get<GeneratedKey>(*generation->Take(0, 1).front()).sectors.front());
 }
 
 }  // namespace keygrove

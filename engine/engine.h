@@ -14,7 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "engine/device_pool.h"
+#include "engine/devices/device_pool.h"
 #include "engine/order.h"
 #include "engine/work.h"
 
@@ -101,6 +101,8 @@ class Generation {
   // The same where the items are signatures.
   std::vector<Bytes> TakeSignatures(uint64_t first, size_t most);
 
+  std::vector<std::shared_ptr<Product>> Take(uint64_t first, size_t most);  // Of either kind.
+
   // Forgets the ready keys below index `count`.
   void Release(uint64_t count);
 
@@ -108,10 +110,18 @@ class Generation {
   void Cancel();
 
  private:
-  std::vector<std::shared_ptr<Product>> Take(uint64_t first, size_t most);
-
   Engine& engine_;
   const std::shared_ptr<OrderState> state_;
 };
+
+// For an engine inside another program, which must not end for want of threads: up to `most` of
+// them, or one for each CPU if that is zero.
+absl::StatusOr<int> StartableThreads(uint64_t most);
+
+// Waits for an order's first key. `report` hears the fraction done about ten times a second, and
+// its error ends the order.
+absl::StatusOr<PrivateKey> MakeOneKey(
+    Engine& engine, Order order,
+    absl::FunctionRef<absl::Status(double)> report = [](double) { return absl::OkStatus(); });
 
 }  // namespace keygrove

@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "schemes/scheme.h"
-#include "schemes/table.h"
 
 namespace keygrove {
 namespace {
@@ -13,18 +12,10 @@ namespace {
 // Keeps all files of one key together below 40 MiB.
 constexpr uint64_t kMaxStateBytes = 32 << 20;
 
-absl::Status ValidateStateless(const Order& order) {
-  KG_RETURN_IF_ERROR(CheckListed(order.params));
-  if (order.sectors != 1 || order.range.has_value()) return NoSectors(order.params);
-  if (!order.bds_k.has_value()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(order.params.name, " has no BDS state, since its leaves sign in no order"));
-}
-
 absl::Status ValidateSectors(const Order& order) {
   const ParameterSet& params = order.params;
-  if (!HasSectors(params) && (order.sectors != 1 || order.range.has_value())) {
-    return NoSectors(params);
+  if (order.sectors != 1 || order.range.has_value()) {
+    KG_RETURN_IF_ERROR(StateOf(params).CheckHasSectors(params));
   }
   const uint32_t most = std::min(kMaxSectors, LeavesUnder(RootOf(params.top())));
   if (order.sectors == 0 || order.sectors > most) {
@@ -69,25 +60,8 @@ absl::Status Validate(const Order& order) {
           "given seeds make exactly one key: copies of a stateful key lead to forgeries");
     }
   }
-  if (order.params.stateless) return ValidateStateless(order);
-  if (order.bds_k.has_value()) {
-    const int tallest = std::ranges::max(order.params.levels, {}, &TreeParams::height).height;
-    KG_RETURN_IF_ERROR(ValidateBdsK(*order.bds_k, tallest));
-  }
+  KG_RETURN_IF_ERROR(StateOf(order.params).CheckCanMake(order.params, order.bds_k));
   return ValidateSectors(order);
-}
-
-bool HasSectors(const ParameterSet& params) {
-  return !params.stateless && !RowOf(params).is_forward_secure;
-}
-
-absl::Status NoSectors(const ParameterSet& params) {
-  if (!params.stateless) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        params.name, " has no sectors: the seeds of each would give away those of all later ones"));
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      params.name, " is stateless, so it has no sectors: each message chooses its own leaves"));
 }
 
 int BdsK(const Order& order, size_t level) {

@@ -9,8 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "base/secret.h"
-#include "schemes/key.h"
-#include "schemes/params.h"
+#include "schemes/state/key_state.h"
 
 namespace keygrove {
 
@@ -43,10 +42,12 @@ struct Order {
 
 absl::Status Validate(const Order& order);
 
-bool HasSectors(const ParameterSet& params);
-absl::Status NoSectors(const ParameterSet& params);
-
 int BdsK(const Order& order, size_t level);
+
+// The nodes that a key holds of a tree on `level`, in which it starts at `leaf`.
+inline std::vector<NodeId> NodesHeld(const Order& order, size_t level, LeafIndex leaf) {
+  return StateOf(order.params).NodesHeld(order.params, level, BdsK(order, level), leaf);
+}
 
 inline absl::Status DeadlinePassed() {
   return absl::DeadlineExceededError("the deadline passed before the keys were ready");

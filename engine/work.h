@@ -10,9 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "engine/layout.h"
 #include "engine/order.h"
-#include "engine/tree_run.h"
+#include "engine/schedule/layout.h"
+#include "engine/schedule/tree_run.h"
 
 namespace keygrove {
 

@@ -6,26 +6,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
+#include "base/crypto/pem_text.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
-
-// PEM is ASCII, so dropping all other bytes reads any Unicode encoding. Unlike decoding, that also
-// reads a file to which a part in another encoding was appended, as PowerShell's >> does; to pass
-// over such a part would be to miss a revocation list. The file may hold a private key too.
-SecretBytes AsciiOf(ByteView file) {
-  SecretBytes text(file.size());
-  size_t size = 0;
-  uint8_t last = 0;
-  for (const uint8_t byte : file) {
-    if (byte == 0 || byte >= 0x80) continue;
-    if (std::exchange(last, byte) == '\r' && byte == '\n') continue;
-    text.RevealMutable()[size++] = byte == '\r' ? '\n' : byte;
-  }
-  return SecretBytes(text.Reveal().first(size));
-}
 
 // `in_der` is the file as one object in DER, if that is what it is.
 template <class Owner, class Read>
@@ -37,7 +23,7 @@ absl::StatusOr<std::vector<Owner>> ParseAll(ByteView file, Owner in_der, Read re
     all.push_back(std::move(in_der));
     return all;
   }
-  const SecretBytes pem = AsciiOf(file);
+  KG_ASSIGN_OR_RETURN(const SecretBytes pem, PemText(file));
   const Bio reader = ReaderOf(pem.Reveal());
   while (Owner next{read(reader.get(), nullptr, nullptr, nullptr)}) all.push_back(std::move(next));
   if (all.empty() || ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {

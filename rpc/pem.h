@@ -15,7 +15,7 @@ using RevocationList = Owned<X509_CRL, X509_CRL_free>;
 
 inline constexpr size_t kMaxConfigFileSize = size_t{16} << 20;
 
-// At least one, and no damaged one: PEM in any Unicode encoding, or a single one in DER.
+// At least one, and no damaged one: PEM as PemText takes it, or a single one in DER.
 absl::StatusOr<std::vector<Certificate>> ParseCertificates(ByteView pem);
 absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem::path& path);
 

@@ -4,8 +4,8 @@ package(default_visibility = ["//:uses_schemes"])
 
 library(
     name = "schemes",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(["**/*.cc"]),
+    hdrs = glob(["**/*.h"]),
     deps = [
         "//schemes/gmss",
         "//schemes/k2sn",

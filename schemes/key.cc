@@ -14,33 +14,8 @@ std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& see
   return trees;
 }
 
-std::vector<NodeId> KeptIds(const ParameterSet& params) {
-  const uint32_t level = params.stateless->kept_level;
-  std::vector<NodeId> ids(LeavesUnder(RootOf(params.top())) >> level);
-  for (uint32_t index = 0; index < ids.size(); ++index) ids[index] = {level, index};
-  return ids;
-}
-
-std::optional<NodeMap> UpperLevels(const PrivateKey& key) {
-  const std::vector<NodeId> ids = KeptIds(key.params);
-  if (key.kept_nodes.size() != ids.size()) return std::nullopt;
-  const TreeParams& top = key.params.top();
-  const TreeSpec tree = {
-      top, {}, key.public_key.public_seed, static_cast<uint32_t>(key.params.levels.size() - 1)};
-  NodeMap nodes;
-  for (NodeId id : ids) {
-    nodes[id] = key.kept_nodes[id.index];
-    for (; id.index % 2 == 1; id = ParentOf(id)) {
-      nodes[ParentOf(id)] =
-          TreeRulesFor(top).Parent(tree, ParentOf(id), nodes[SiblingOf(id)], nodes[id]);
-    }
-  }
-  if (nodes[RootOf(top)] != key.public_key.root) return std::nullopt;
-  return nodes;
-}
-
 IndexRange SectorRange(const ParameterSet& params, uint32_t number, uint32_t count) {
-  if (params.stateless) return {0, SignatureCount(params)};
+  if (count == 1) return {0, SignatureCount(params)};
   const auto start = [&](uint64_t sector) {
     return SignatureIndex((sector << params.top().height) / count) << params.HeightFrom(1);
   };

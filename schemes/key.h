@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/secret.h"
-#include "schemes/bds.h"
 #include "schemes/core/signature_index.h"
 #include "schemes/params.h"
+#include "schemes/state/bds.h"
 #include "schemes/wire.h"
 
 namespace keygrove {
@@ -29,7 +29,7 @@ struct LevelState {
 
 struct PrivateKey {
   ParameterSet params;
-  SecretBytes seeds;  // As TreeRules::SeedLayout describes them, or as forward_secure.h does.
+  SecretBytes seeds;  // As TreeRules::SeedLayout describes them, or as state/forward_secure.h does.
   PublicKey public_key;
   IndexRange range;           // What this key may use: all, or one sector.
   SignatureIndex next_index;  // `levels` is ready for it, unless it is range.end.
@@ -52,12 +52,6 @@ inline Bytes PublicKeyOf(const PrivateKey& key) { return EncodePublicKey(key.pub
 // The tree on each level, down to the one below the last of `leaves` or to the bottom.
 std::vector<TreeSpec> TreesAt(const ParameterSet& params, const SecretBytes& seeds,
                               absl::Span<const LeafIndex> leaves);
-
-// The nodes that a stateless key keeps.
-std::vector<NodeId> KeptIds(const ParameterSet& params);
-
-// Those and all above them, computed without a secret. Nothing unless they lead to the key's root.
-std::optional<NodeMap> UpperLevels(const PrivateKey& key);
 
 // Sector `number` of `count`, which is at most the top tree's leaves. Sectors own whole top leaves,
 // so no two sign with the same one.

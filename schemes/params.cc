@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/cause.h"
 #include "base/status_macros.h"
 #include "schemes/other_names.h"
 #include "schemes/table.h"
@@ -122,9 +123,10 @@ bool IsExperimentalName(std::string_view name) { return FindExperimental(name).h
 
 absl::Status CheckNotExperimental(const ParameterSet& params, bool is_wanted) {
   if (is_wanted || !RowOf(params).is_experimental) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      params.name,
-      " is experimental, and no standard has it; to make it anyway, add --experimental"));
+  return WithCause(
+      absl::InvalidArgumentError(absl::StrCat(
+          params.name, " is experimental, and no standard has it, so it is made only on request")),
+      Cause::kExperimental);
 }
 
 absl::StatusOr<ParameterSet> FindParameterSet(std::string_view name) {

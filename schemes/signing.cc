@@ -4,57 +4,24 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "schemes/forward_secure.h"
+#include "schemes/state/traversal.h"
 #include "schemes/table.h"
 #include "schemes/xmss/counter_sets.h"
 
 namespace keygrove {
 namespace {
 
+// Null for a key whose leaves sign in no order.
+const Traversal* TraversalOf(const PrivateKey& key) {
+  return dynamic_cast<const Traversal*>(&StateOf(key.params));
+}
+
 absl::Status CheckHasNextIndex(const PrivateKey& key) {
   KG_RETURN_IF_ERROR(CheckLeafKinds(key.params));
-  if (RowOf(key.params.top().leaf.scheme).is_stateless) {
+  if (TraversalOf(key) == nullptr) {
     return absl::InvalidArgumentError("a stateless key signs on the engine; use a Signer");
   }
   return key.exhausted() ? NoSignaturesLeft(key.range) : absl::OkStatus();
-}
-
-// A following tree gains a leaf whenever the one before it spends one, so it is ready in time.
-void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
-                       const SignatureIndex& index, bool to_the_end) {
-  if (level == 0) return;
-  const SignatureIndex start = StartOfFollowingTree(key.params, level, index);
-  if (start >= key.range.end) return;
-  const std::vector<TreeSpec> trees = TreesAt(key.params, key.seeds, LeavesAt(key.params, start));
-  LevelState& state = key.levels[level];
-  do {
-    GrowTree(hasher, trees[level], state.bds.k, state.following);
-  } while (to_the_end && !state.following.contains(RootOf(trees[level].params)));
-}
-
-// `parts` is the draft for the key's next index.
-absl::Status MoveOn(const Hasher& hasher, PrivateKey& key, const Signature& parts,
-                    std::optional<Node> leaf_node) {
-  if (RowOf(key.params).is_forward_secure) {
-    return MoveForwardSecureKey(hasher, key, key.next_index + 1, leaf_node);
-  }
-  const SignatureIndex index = std::exchange(key.next_index, key.next_index + 1);
-  if (key.exhausted()) return absl::OkStatus();
-  size_t level = parts.size() - 1;
-  for (; parts[level].leaf + 1 == LeavesUnder(RootOf(parts[level].tree.params)); --level) {
-    GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/true);
-    LevelState& state = key.levels[level];
-    state.bds = {state.bds.k, std::exchange(state.following, {}), {}};
-    for (const NodeId id : PathIds(parts[level].tree.params.height, 0)) {
-      if (!state.bds.nodes.contains(id)) return Faulty("a new tree");
-    }
-    leaf_node.reset();
-  }
-  const TreeSignature& part = parts[level];
-  if (!leaf_node.has_value()) leaf_node = hasher.Leaves(part.tree, {part.leaf}).front();
-  StepTraversal(hasher, part.tree, key.levels[level].bds, part.leaf, *leaf_node);
-  GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/false);
-  return LinkTrees(hasher, key, level);
 }
 
 // Replaces the randomizer by the best trial's, and returns the digest under that.
@@ -129,9 +96,7 @@ absl::Status HasNoState(const ParameterSet& params, std::string_view what) {
 
 Signature DraftSignature(const PrivateKey& key) {
   const std::vector<LeafIndex> leaves = LeavesAt(key.params, key.next_index);
-  std::vector<TreeSpec> trees = RowOf(key.params).is_forward_secure
-                                    ? TreesInUse(key)
-                                    : TreesAt(key.params, key.seeds, leaves);
+  std::vector<TreeSpec> trees = TraversalOf(key)->TreesInUse(key);
   Signature parts;
   for (size_t level = 0; level < trees.size(); ++level) {
     const TreeParams& params = key.params.levels[level];
@@ -184,13 +149,13 @@ absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageS
   }
   const absl::StatusOr<Node> leaf = VerifyDigest(hasher, *parsed, digest);
   if (!leaf.ok()) return Faulty("the signature");
-  KG_RETURN_IF_ERROR(MoveOn(hasher, key, parts, *leaf));
+  KG_RETURN_IF_ERROR(TraversalOf(key)->Step(hasher, key, parts, *leaf));
   return signature;
 }
 
 absl::Status Skip(const Hasher& hasher, PrivateKey& key) {
   KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
-  return MoveOn(hasher, key, DraftSignature(key), std::nullopt);
+  return TraversalOf(key)->Step(hasher, key, DraftSignature(key), std::nullopt);
 }
 
 }  // namespace keygrove

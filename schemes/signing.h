@@ -1,5 +1,5 @@
 // Signs with a key in memory. Whoever calls this must make the new index durable before the
-// signature leaves the process; client/signing does.
+// signature leaves the process; signing/ does.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,16 @@ TreeSpec TreeWithSeedsOf(const PrivateKey& key, const TreeParams& params) {
 
 }  // namespace
 
-bool IsStateless(const PublicKey& key) { return RowOf(key.top.leaf.scheme).is_stateless; }
+bool IsStateless(const PublicKey& key) { return RowOf(key.top.leaf.scheme).state == &KeptRow(); }
+
+std::vector<PartShape> PartShapes(const ParameterSet& params) {
+  std::vector<PartShape> shapes(params.levels.size() + params.stateless->fors_trees);
+  for (size_t part = 0; part < shapes.size(); ++part) {
+    const TreeParams& tree = ParamsOfPart(params, part);
+    shapes[part] = {tree, part == 0 ? params.stateless->kept_level : tree.height};
+  }
+  return shapes;
+}
 
 TreeSpec TreeOfPart(const PrivateKey& key, size_t part, const LeafAddress& address) {
   TreeSpec tree = TreeWithSeedsOf(key, ParamsOfPart(key.params, part));

@@ -7,12 +7,18 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "schemes/hasher.h"
-#include "schemes/key.h"
-#include "schemes/slhdsa/message.h"
+#include "schemes/state/kept_row.h"
 
 namespace keygrove {
 
 bool IsStateless(const PublicKey& key);
+
+// A tree of a signature. Of the top one, only the subtree below a kept node has to be computed.
+struct PartShape {
+  TreeParams params;
+  int computed_height = 0;
+};
+std::vector<PartShape> PartShapes(const ParameterSet& params);
 
 // The tree of that part of a signature, in the order of LocateParts.
 TreeSpec TreeOfPart(const PrivateKey& key, size_t part, const LeafAddress& address);

@@ -14,6 +14,8 @@
 #include "schemes/slhdsa/rules.h"
 #include "schemes/slhdsa/sets.h"
 #include "schemes/slhdsa/wire.h"
+#include "schemes/state/forward_secure.h"
+#include "schemes/state/kept_row.h"
 #include "schemes/xmss/counter_sets.h"
 #include "schemes/xmss/rules.h"
 #include "schemes/xmss/sets.h"
@@ -32,6 +34,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &XmssTreeRules(),
        .ots = &WotsPlusRules(),
        .wire = &XmssWire(),
+       .state = &BdsTraversal(),
        .has_leaf_seeds = &XmssHasLeafSeeds,
        .has_trials = true},
       {.scheme = Scheme::kLms,
@@ -41,6 +44,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &LmsTreeRules(),
        .ots = &LmOtsRules(),
        .wire = &LmsWire(),
+       .state = &BdsTraversal(),
        .joined_levels = kMaxHssLevels},
       {.scheme = Scheme::kSlhDsa,
        .title = "SLH-DSA",
@@ -49,7 +53,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &SlhDsaTreeRules(),
        .ots = &SlhDsaChainRules(),
        .wire = &SlhDsaWire(),
-       .is_stateless = true},
+       .state = &KeptRow()},
       {.scheme = Scheme::kWotsBr,
        .title = "XMSS with WOTS-BR",
        .aliases = {{"xmss-br"}},
@@ -57,6 +61,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &XmssTreeRules(),
        .ots = &WotsBrRules(),
        .wire = &WotsBrWire(),
+       .state = &BdsTraversal(),
        .has_trials = true,
        .is_experimental = true,
        .has_counter = true},
@@ -67,6 +72,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &XmssTreeRules(),
        .ots = &WotsCRules(),
        .wire = &WotsCWire(),
+       .state = &BdsTraversal(),
        .is_experimental = true,
        .family = &kWotsCFamily,
        .has_counter = true},
@@ -77,9 +83,9 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &GmssTreeRules(),
        .ots = &GmssOtsRules(),
        .wire = &GmssWire(),
+       .state = &ForwardSecure(),
        .is_experimental = true,
-       .family = &kGmssFamily,
-       .is_forward_secure = true},
+       .family = &kGmssFamily},
       {.scheme = Scheme::kSphincs,
        .title = "SPHINCS+ with Haraka",
        .aliases = {{"sphincs+"}},
@@ -87,7 +93,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &SlhDsaTreeRules(),
        .ots = &SlhDsaChainRules(),
        .wire = &SphincsWire(),
-       .is_stateless = true,
+       .state = &KeptRow(),
        .is_experimental = true,
        .check_cpu = &CheckCpuHasAes},
       {.scheme = Scheme::kK2sn,
@@ -97,6 +103,7 @@ absl::Span<const SchemeRow> SchemeTable() {
        .tree = &K2snTreeRules(),
        .ots = &KsnOtsRules(),
        .wire = &K2snWire(),
+       .state = &BdsTraversal(),
        .is_experimental = true,
        .family = &kK2snFamily,
        .warning = "Do not protect anything with it: its signatures are malleable, and forging one "

@@ -12,6 +12,8 @@
 
 namespace keygrove {
 
+class KeyState;
+
 // A name by which users and certificates know a scheme's keys.
 struct SchemeAlias {
   std::string_view name;                   // As WireRules::SchemeName gives it.
@@ -27,6 +29,7 @@ struct SchemeRow {
   const TreeRules* tree;
   const OtsRules* ots;
   const WireRules* wire;
+  const KeyState* state;
 
   // How many of its sets can be joined by commas into a hypertree.
   size_t joined_levels = 1;
@@ -34,8 +37,6 @@ struct SchemeRow {
   bool (*has_leaf_seeds)(const LeafParams&) = nullptr;
   // Whether a signer may try several randomizers, as Hasher::BestTrial does.
   bool has_trials = false;
-  // Whether its sets have StatelessParams, and sign and verify as stateless.h has it.
-  bool is_stateless = false;
 
   // No standard has it. Its sets are left out of AllParameterSets, and made only on request.
   bool is_experimental = false;
@@ -43,8 +44,6 @@ struct SchemeRow {
   const SetFamily* family = nullptr;
   // Whether a signer searches for a counter to hash after the message, as counter_search.h has it.
   bool has_counter = false;
-  // Whether a key's seeds move on as it signs, as forward_secure.h has it.
-  bool is_forward_secure = false;
   // Unless null, says why this CPU cannot run even the plain rules.
   absl::Status (*check_cpu)() = nullptr;
   std::string_view warning = "";  // For whoever makes such a key.

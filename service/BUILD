@@ -7,12 +7,12 @@ CORE = [
     "access/claim.*",
     "access/policy.*",
     "audit/*",
-    "job.*",
+    "generation/job.*",
     "limits.h",
     "log.*",
-    "messages.*",
+    "generation/messages.*",
     "operations/*",
-    "packer.*",
+    "generation/packer.*",
     "room/*",
 ]
 
@@ -24,7 +24,7 @@ library(
     deps = [
         "//base:json_line",
         "//base:parallel",
-        "//base:process",
+        "//base/program:process",
         "//engine",
         "//keys/formats",
         "//proto:key_service",
@@ -60,6 +60,6 @@ program(
     visibility = ["//visibility:public"],
     deps = [
         ":service",
-        "//base/flags",
+        "//base/program:flags",
     ],
 )

@@ -15,7 +15,7 @@
 #include "service/access/access_files.h"
 #include "service/access/judge.h"
 #include "service/audit/audit_log.h"
-#include "service/job.h"
+#include "service/generation/job.h"
 #include "service/limits.h"
 #include "service/metrics.h"
 #include "service/room/disk_room.h"

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "base/file_io.h"
+#include "base/files/folder.h"
 #include "service/layout.h"
 
 namespace grpc {

@@ -8,6 +8,7 @@
 #include <new>
 #include <system_error>
 
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "service/health_socket.h"
 #include "service/log.h"

@@ -10,7 +10,7 @@
 #include "absl/log/log_sink_registry.h"
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 
 namespace keygrove {
 namespace {

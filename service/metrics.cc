@@ -67,7 +67,7 @@ void Metrics::SetReloadOutcome(std::string_view part, bool ok) {
 absl::StatusOr<std::string> Metrics::Listen(const std::string& address) {
   const auto parts = SplitHostAndPort(address);
   if (!parts.ok() || IsSocketAddress(address)) {
-    return absl::InvalidArgumentError("--metrics-listen takes HOST:PORT");
+    return absl::InvalidArgumentError("the address for metrics must be HOST:PORT");
   }
   try {
     // These are CivetWeb's options. Its [::] would leave out IPv4, unlike that of --listen. The

@@ -13,14 +13,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/cause.h"
 #include "base/cpu_limit.h"
-#include "base/passphrase_file.h"
-#include "base/process.h"
+#include "base/files/passphrase_file.h"
+#include "base/program/process.h"
 #include "base/status_macros.h"
 #include "rpc/address.h"
+#include "service/generation/key_service.h"
 #include "service/health_socket.h"
 #include "service/housekeeper.h"
-#include "service/key_service.h"
 #include "service/log.h"
 #include "service/room/spare.h"
 
@@ -35,8 +36,8 @@ absl::Status CheckThreadsToStart(const ServerOptions& options) {
   const int for_metrics = options.metrics_listen.has_value() ? 3 : 0;
   const int needed = kOwnAndListeners + for_metrics + event_engine + workers;
   if (CheckSpareThreads(needed).ok()) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat(
-      "cannot start ", needed, " threads; raise the limit on processes, or lower --threads"));
+  return WithCause(absl::UnavailableError(absl::StrCat("cannot start ", needed, " threads")),
+                   Cause::kTooManyThreads);
 }
 
 // Connections must leave descriptors for the state's files, for reloads and for health checks.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/files/folder.h"
 #include "base/json_line.h"
 #include "engine/engine.h"
 #include "keys/sealing/key_pair.h"

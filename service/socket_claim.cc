@@ -1,7 +1,5 @@
 #include "service/socket_claim.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -23,14 +21,10 @@ absl::StatusOr<SocketClaim> SocketClaim::Take(std::string_view address) {
   } else if (!S_ISSOCK(facts.st_mode)) {
     return absl::AlreadyExistsError(absl::StrCat(Shown(path), " exists and is not a socket"));
   }
-  const std::string lock_path = path.native() + ".lock";
-  Descriptor lock(open(lock_path.c_str(), O_CREAT | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0600));
-  if (!lock.valid()) return FileError("create", lock_path);
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return FileError("lock", lock_path);
-    return absl::UnavailableError(absl::StrCat("another server is listening on ", Shown(path)));
-  }
-  return SocketClaim(std::move(path), std::move(lock));
+  KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(path.parent_path()));
+  KG_ASSIGN_OR_RETURN(const bool is_locked, folder.TryLock(path.filename().native() + ".lock"));
+  if (is_locked) return SocketClaim(std::move(path), std::move(folder));
+  return absl::UnavailableError(absl::StrCat("another server is listening on ", Shown(path)));
 }
 
 }  // namespace keygrove

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "base/file_io.h"
+#include "base/files/folder.h"
 
 namespace keygrove {
 
@@ -19,11 +19,11 @@ class SocketClaim {
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  SocketClaim(std::filesystem::path path, Descriptor lock)
+  SocketClaim(std::filesystem::path path, Folder lock)
       : path_(std::move(path)), lock_(std::move(lock)) {}
 
   std::filesystem::path path_;
-  Descriptor lock_;
+  Folder lock_;
 };
 
 }  // namespace keygrove

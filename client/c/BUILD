@@ -37,13 +37,12 @@ library(
         "shared_signer.cc",
         "shared_signer.h",
         "signer.cc",
-        "threads.cc",
-        "threads.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
         ":verify",
         "//client/signing:signer",
+        "//signing:finish_key",
     ],
     alwayslink = True,
 )

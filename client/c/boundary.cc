@@ -7,12 +7,20 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
+#include "base/cause.h"
 #include "base/status_macros.h"
 
 namespace keygrove::c {
 namespace {
 
 constexpr std::string_view kStatusPayload = "keygrove_status";
+
+constexpr auto kAdvice = std::to_array<Advice>({
+    {Cause::kNeedsMark, "name that mark's folder"},
+    {Cause::kNeedsScheme, "say which with `kind` when reading them"},
+    {Cause::kNeedsSet, "name that with `kind`, such as $0"},
+    {Cause::kBehindMark, "if no other copy is in use, `keygrove advance` moves this one to $0"},
+});
 
 // Not a string, so that reporting a lack of memory needs none.
 thread_local std::array<char, 1024> last_error = {};
@@ -24,6 +32,7 @@ keygrove_status Remember(keygrove_status status, std::string_view message) {
 
 keygrove_status CodeOf(const absl::Status& status) {
   if (const auto payload = status.GetPayload(kStatusPayload)) return (*payload)[0];
+  if (HasCause(status, Cause::kNeedsPassphrase)) return KEYGROVE_NEEDS_PASSPHRASE;
   using enum absl::StatusCode;
   switch (status.code()) {
     case kDataLoss:
@@ -60,7 +69,7 @@ absl::Status Failure(keygrove_status status, std::string_view message) {
 keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept {
   try {
     const absl::Status status = body();
-    return status.ok() ? KEYGROVE_OK : Remember(CodeOf(status), status.message());
+    return status.ok() ? KEYGROVE_OK : Remember(CodeOf(status), MessageWithAdvice(status, kAdvice));
   } catch (const std::bad_alloc&) {
     return Remember(KEYGROVE_NO_MEMORY, "there is not enough memory");
   } catch (const std::exception& error) {

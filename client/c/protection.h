@@ -1,21 +1,18 @@
 // The options that opening and generating a key share: its passphrase and its mark's folder.
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <optional>
 
 #include "client/c/boundary.h"
-#include "keys/private/passphrase.h"
+#include "signing/finish_key.h"
 
 namespace keygrove::c {
 
-struct Protection {
-  static absl::StatusOr<Protection> From(const void* passphrase, size_t passphrase_size,
-                                         const char* state_dir);
+struct GivenProtection : Protection {
+  static absl::StatusOr<GivenProtection> From(const void* passphrase, size_t passphrase_size,
+                                              const char* state_dir);
 
-  std::unique_ptr<Passphrase> passphrase;
-  std::optional<std::filesystem::path> state_folder;
+  std::unique_ptr<Passphrase> owned_passphrase;
 };
 
 }  // namespace keygrove::c

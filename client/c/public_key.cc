@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "client/c/message.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
+#include "keys/public/public_key_forms.h"
 #include "schemes/table.h"
 
 keygrove_public_key::keygrove_public_key(std::vector<keygrove::PublicKey> keys, bool takes_bare)
@@ -31,13 +31,7 @@ namespace {
 
 absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string_view kind) {
   const bool is_scheme = std::ranges::count(SchemeNames(), kind) > 0;
-  absl::StatusOr<std::vector<PublicKey>> readings =
-      DecodePublicKeyFile(file, is_scheme ? kind : "", is_scheme ? "" : kind);
-  if (readings.ok()) return readings;
-  // The command has two flags for this one argument.
-  return absl::Status(readings.status().code(),
-                      absl::StrReplaceAll(readings.status().message(),
-                                          {{"--scheme", "`kind`"}, {"--params", "`kind`"}}));
+  return DecodePublicKeyFile(file, is_scheme ? kind : "", is_scheme ? "" : kind);
 }
 
 absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** key) {
@@ -67,10 +61,7 @@ absl::Status Export(const keygrove_public_key* key, const char* form, void* buff
   KG_RETURN_IF_ERROR(ClearResult(size, "size"));
   KG_RETURN_IF_ERROR(Required(key, "key"));
   KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(form, "form"));
-  if (key->readings.size() > 1 && name != "raw" && name != "hex") {
-    return absl::InvalidArgumentError(
-        "these raw bytes could be XMSS or XMSS^MT; say which with `kind` when reading them");
-  }
+  if (name != "raw" && name != "hex") KG_RETURN_IF_ERROR(SoleReading(key->readings).status());
   KG_ASSIGN_OR_RETURN(const Bytes bytes, EncodePublicKeyAs(key->readings.front(), name));
   KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, bytes.size(), size));
   std::ranges::copy(bytes, static_cast<uint8_t*>(buffer));

@@ -13,14 +13,12 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/c/public_key.h"
+#include "signing/file_key_store.h"
 
 namespace keygrove::c {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Signer::Open offers no way out of its wait but through the callback that announces it.
-struct WouldWait : std::exception {};
 
 absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another signer has the key or its mark"); }
 
@@ -32,36 +30,12 @@ absl::StatusOr<fs::path> Resolved(const fs::path& path) {
   return resolved;
 }
 
-// Without the lock, so only what never changes in a key file can be trusted.
-absl::StatusOr<StoredKey> Preview(const fs::path& path) {
-  KG_RETURN_IF_ERROR(StateFile::IsThere(path).status());
-  struct stat facts = {};
-  if (stat(path.c_str(), &facts) != 0) return FileError("read", path);
-  if (!S_ISREG(facts.st_mode)) {
-    return AboutFile(path, absl::InvalidArgumentError("this is not a regular file"));
-  }
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxKeyFileSize));
-  absl::StatusOr<StoredKey> stored = DecodeKeyFile(file.Reveal());
-  if (!stored.ok()) return AboutFile(path, stored.status());
-  return stored;
-}
-
-// Signer::Open checks these too, but only after its wait, and in the command's words.
-absl::Status CheckFits(const fs::path& path, const StoredKey& stored,
-                       const Protection& protection) {
-  if (!stored.key.mark_id.empty() && !protection.state_folder.has_value()) {
-    return AboutFile(path, absl::FailedPreconditionError("the key is bound to its high-water mark; "
-                                                         "name that mark's folder"));
-  }
-  if (stored.locked_seeds.has_value() == (protection.passphrase != nullptr)) {
-    return absl::OkStatus();
-  }
-  if (protection.passphrase == nullptr) {
-    return Failure(KEYGROVE_NEEDS_PASSPHRASE,
-                   absl::StrCat(Shown(path), ": the key has a passphrase"));
-  }
-  return AboutFile(path,
-                   absl::InvalidArgumentError("the key has no passphrase, but one was given"));
+SignerOptions OptionsFor(const Protection& protection, bool may_wait) {
+  SignerOptions options;
+  options.state_folder = protection.state_folder;
+  options.passphrase = protection.passphrase;
+  if (!may_wait) options.on_wait = &Busy;
+  return options;
 }
 
 }  // namespace
@@ -131,39 +105,32 @@ SharedSigner::~SharedSigner() {
 absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path& path,
                                                                  const Protection& protection,
                                                                  bool may_wait) {
-  KG_ASSIGN_OR_RETURN(const StoredKey stored, Preview(path));
+  KG_ASSIGN_OR_RETURN(const StoredKey stored, PreviewKeyFile(path));
   KG_RETURN_IF_ERROR(CheckIsStandard(stored.key.params.top()));
-  KG_RETURN_IF_ERROR(CheckFits(path, stored, protection));
+  const SignerOptions options = OptionsFor(protection, may_wait);
+  if (const absl::Status fits = options.Access().CheckFits(stored); !fits.ok()) {
+    return AboutFile(path, fits);
+  }
   std::shared_ptr<SharedSigner> self = CountsSignatures(stored.key.params)
                                            ? Registry::Get().FindOrAdd(stored.key)
                                            : std::make_shared<SharedSigner>(stored.key);
   KG_RETURN_IF_ERROR(self->InTurn(may_wait || self->is_open_, [&] {
     return self->is_open_ ? self->CheckMayShare(path, protection, stored)
-                          : self->OpenFirst(path, protection, may_wait);
+                          : self->OpenFirst(path, options);
   }));
   return self;
 }
 
-absl::Status SharedSigner::OpenFirst(const fs::path& path, const Protection& protection,
-                                     bool may_wait) {
-  SignerOptions options;
-  options.state_folder = protection.state_folder;
-  options.passphrase = protection.passphrase.get();
-  if (!may_wait) options.on_wait = [] { throw WouldWait(); };
-  std::unique_ptr<Signer> signer;
-  try {
-    KG_ASSIGN_OR_RETURN(signer, Signer::Open(path, std::move(options)));
-  } catch (const WouldWait&) {
-    return Busy();
-  }
+absl::Status SharedSigner::OpenFirst(const fs::path& path, const SignerOptions& options) {
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(path, options));
   if (signer->public_key() != public_key_ || signer->range() != range_ ||
       WireFor(signer->params().top()).SignatureSize(signer->params()) != signature_size_) {
     return AboutFile(path, absl::FailedPreconditionError("it was replaced while being opened"));
   }
   KG_ASSIGN_OR_RETURN(path_, Resolved(path));
   state_folder_.reset();
-  if (protection.state_folder.has_value()) {
-    KG_ASSIGN_OR_RETURN(state_folder_, Resolved(*protection.state_folder));
+  if (options.state_folder.has_value()) {
+    KG_ASSIGN_OR_RETURN(state_folder_, Resolved(*options.state_folder));
   }
   signer_ = std::move(signer);
   is_open_ = true;

@@ -44,8 +44,7 @@ class SharedSigner {
   class Registry;
 
   absl::Status InTurn(bool may_wait, absl::FunctionRef<absl::Status()> work);
-  absl::Status OpenFirst(const std::filesystem::path& path, const Protection& protection,
-                         bool may_wait);
+  absl::Status OpenFirst(const std::filesystem::path& path, const SignerOptions& options);
   absl::Status CheckMayShare(const std::filesystem::path& path, const Protection& protection,
                              const StoredKey& stored) const;
 

@@ -1,11 +1,11 @@
 // The functions of keygrove.h that open a key and sign with it.
 #include <algorithm>
 
+#include <climits>
 #include "base/status_macros.h"
 #include "client/c/message.h"
 #include "client/c/public_key.h"
 #include "client/c/shared_signer.h"
-#include "client/c/threads.h"
 
 struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h names it.
   std::shared_ptr<keygrove::c::SharedSigner> shared;
@@ -20,8 +20,8 @@ absl::Status OpenSigner(const char* path, const keygrove_open_options* given,
   KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
   KG_ASSIGN_OR_RETURN(const auto options, OptionsAt(given, /*first_size=*/40));
   KG_ASSIGN_OR_RETURN(
-      const Protection protection,
-      Protection::From(options.passphrase, options.passphrase_size, options.state_dir));
+      const GivenProtection protection,
+      GivenProtection::From(options.passphrase, options.passphrase_size, options.state_dir));
   KG_ASSIGN_OR_RETURN(auto shared, SharedSigner::Open(name, protection, options.no_wait == 0));
   *signer = new keygrove_signer{std::move(shared)};
   return absl::OkStatus();
@@ -48,16 +48,6 @@ absl::Status ReserveIndexes(keygrove_signer* handle, uint64_t count) {
   return handle->shared->Use([&](Signer& signer) { return signer.Reserve(count); });
 }
 
-absl::StatusOr<SigningOptions> SigningOptionsFor(const Signer& signer, const CallOptions& call) {
-  SigningOptions options;
-  options.message = call.message;
-  options.deterministic = call.deterministic;
-  if (signer.params().stateless) {
-    KG_ASSIGN_OR_RETURN(options.threads, StartableThreads(call.most_threads));
-  }
-  return options;
-}
-
 absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSource>& message,
                       const keygrove_message_options* given, void* signature, size_t capacity,
                       size_t* size) {
@@ -72,8 +62,11 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
     KG_RETURN_IF_ERROR((*message)(take));
     return shared.CheckNotForked();
   };
+  SigningOptions options;
+  options.message = call.message;
+  options.deterministic = call.deterministic;
+  options.threads = static_cast<int>(std::min<uint64_t>(call.most_threads, INT_MAX));
   return shared.Use([&](Signer& signer) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const SigningOptions options, SigningOptionsFor(signer, call));
     KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(in_this_process, options));
     if (result.signature.size() > capacity) {
       return absl::InternalError("the signature is longer than its parameter set says");

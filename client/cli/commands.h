@@ -1,13 +1,15 @@
 // The commands of `keygrove`, in groups. docs/cli.md is their manual.
 #pragma once
 
-#include "base/flags/flags.h"
+#include "base/program/flags.h"
 #include "schemes/table.h"
 
 namespace keygrove {
 
 void AddGenCommand(CommandLine& line);
-void AddSignCommands(CommandLine& line);
+void AddSignCommand(CommandLine& line);
+void AddAdvanceCommand(CommandLine& line);
+void AddCertCommand(CommandLine& line);
 void AddVerifyCommand(CommandLine& line);
 void AddPublicKeyCommands(CommandLine& line);
 void AddSealingCommands(CommandLine& line);

@@ -11,11 +11,6 @@
 
 namespace keygrove {
 
-std::vector<std::string> BackendNames() {
-  return {"auto",   "cpu",        "portable", "avx2",         "sha-ni",
-          "avx512", "avx512-sha", "cuda",     "cuda-emulated"};
-}
-
 namespace {
 
 // An empty variable counts as none, so that one command can set it aside.

@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/flags/flags.h"
+#include "base/program/flags.h"
 #include "client/client.h"
 
 namespace keygrove {
-
-std::vector<std::string> BackendNames();
 
 // For work in this process: it keeps to `threads`, unless that is zero, and warns of faults.
 EngineOptions OwnEngine(uint64_t threads);

@@ -1,7 +1,7 @@
 #include "client/cli/key_pair_flag.h"
 
 #include "absl/strings/str_cat.h"
-#include "base/passphrase_file.h"
+#include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 
 namespace keygrove {

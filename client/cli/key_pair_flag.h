@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "base/flags/flags.h"
+#include "base/program/flags.h"
 #include "keys/sealing/key_pair.h"
 
 namespace keygrove {

@@ -1,5 +1,6 @@
 // keygrove: the command line.
-#include "base/process.h"
+#include "base/program/process.h"
+#include "client/cli/advice.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
@@ -11,9 +12,10 @@ int main(int argc, char** argv) {
   WatchStopSignals();
   CommandLine line("keygrove", "Generates hash-based signature keys, and signs with them.",
                    std::string(kVersion));
-  for (const auto add : {AddGenCommand, AddSignCommands, AddVerifyCommand, AddPublicKeyCommands,
-                         AddSealingCommands, AddPassphraseCommand, AddFleetCommands,
-                         AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand}) {
+  for (const auto add :
+       {AddGenCommand, AddSignCommand, AddAdvanceCommand, AddCertCommand, AddVerifyCommand,
+        AddPublicKeyCommands, AddSealingCommands, AddPassphraseCommand, AddFleetCommands,
+        AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand}) {
     add(line);
   }
   line.Suggest("--params", [] {
@@ -24,7 +26,7 @@ int main(int argc, char** argv) {
   int exit_code = 0;
   if (std::optional<absl::Status> outcome = line.Run(argc, argv, exit_code)) {
     outcome->Update(FlushOutput());
-    exit_code = ReportOutcome("keygrove", *outcome);
+    exit_code = ReportOutcome("keygrove", *outcome, kCommandAdvice);
   }
   if (const int signal = StopSignal(); signal != 0) DieOfSignal(signal);
   return exit_code;

@@ -126,4 +126,11 @@ void ProgressBar::Clear() {
   if (std::exchange(visible_, false)) std::cerr << "\r\033[K";
 }
 
+OnWait NoteWait(std::string_view whom) {
+  return [note = absl::StrCat("waiting for ", whom)] {
+    Note(note);
+    return absl::OkStatus();
+  };
+}
+
 }  // namespace keygrove

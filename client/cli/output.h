@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "base/files/state_file.h"
 #include "base/json_line.h"
 
 namespace keygrove {
@@ -45,5 +46,8 @@ class ProgressBar {
   const bool on_terminal_;
   bool visible_ = false;
 };
+
+// Says for whom the command waits.
+OnWait NoteWait(std::string_view whom);
 
 }  // namespace keygrove

@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-#include "base/file_io.h"
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "keys/private/key_file.h"
 
@@ -65,7 +65,7 @@ absl::StatusOr<OutputFile> OutputFile::Check(const fs::path& path,
 }
 
 absl::Status OutputFile::Write(ByteView content) const {
-  if (kind_ == Kind::kNew) return WriteNewFileOrNone(path_, content, 0644);
+  if (kind_ == Kind::kNew) return WriteNewFile(path_, content, 0644);
   if (kind_ == Kind::kReplaced) return ReplaceFile(path_, content, 0644);
   KG_ASSIGN_OR_RETURN(const Descriptor stream, OpenStream());
   return WriteAll(stream.get(), path_, content);
@@ -89,9 +89,7 @@ absl::Status OutputFile::WriteInPieces(
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path_.parent_path()));
   KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, path_.filename(), 0644));
   KG_RETURN_IF_ERROR(produce_into(file.fd()));
-  KG_RETURN_IF_ERROR(file.Sync());
-  KG_RETURN_IF_ERROR(kind_ == Kind::kNew ? file.Publish() : file.PublishOver());
-  return folder.Sync();
+  return file.Commit(/*replaces=*/kind_ == Kind::kReplaced);
 }
 
 }  // namespace keygrove

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/bytes.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 
 namespace keygrove {
 

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "base/process.h"
+#include "base/program/process.h"
 
 namespace keygrove {
 namespace {

@@ -9,7 +9,7 @@
 #include <array>
 #include <string_view>
 
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
 
 namespace keygrove::provider {
 

@@ -9,7 +9,7 @@
 #include <new>
 
 #include "absl/strings/match.h"
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
 #include "client/provider/key.h"
 #include "client/provider/operations.h"
 

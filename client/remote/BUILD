@@ -15,5 +15,6 @@ library(
         "//proto:health",
         "//proto:key_service",
         "//rpc",
+        "//signing:finish_key",
     ],
 )

@@ -7,11 +7,13 @@
 #include <atomic>
 #include <chrono>
 
+#include <cstdlib>
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
+#include "absl/strings/str_join.h"
+#include "base/cause.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
-#include "client/remote/proxy.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "rpc/address.h"
 #include "rpc/pem.h"
@@ -85,7 +87,8 @@ std::vector<std::string> TargetsOf(const std::string& host, const std::string& p
   return targets;
 }
 
-// gRPC gives some causes only in words. tests/access_test.cc holds these against the real library.
+// gRPC gives some causes only in words. tests/service/gate_test.cc holds these against the real
+// library.
 absl::Status RefusalIn(std::string_view error, Handshake handshake) {
   const auto distrust = [](std::string_view why) {
     return absl::UnauthenticatedError(
@@ -100,6 +103,14 @@ absl::Status RefusalIn(std::string_view error, Handshake handshake) {
     return absl::UnauthenticatedError("the server does not accept this identity's certificate");
   }
   return absl::OkStatus();
+}
+
+// Only their names: a proxy's address may hold a password.
+std::vector<std::string> ProxyVariables() {
+  std::vector<std::string> names = {"grpc_proxy", "https_proxy", "http_proxy"};
+  std::erase_if(names,
+                [](const std::string& name) { return std::getenv(name.c_str()) == nullptr; });
+  return names;
 }
 
 }  // namespace
@@ -121,8 +132,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   }
   KG_RETURN_IF_ERROR(SplitHostAndPort(address).status());
   if (!identity.has_value()) {
-    return absl::InvalidArgumentError(
-        "a network server needs --identity DIR, as `keygroved add-caller` makes it");
+    return WithCause(absl::InvalidArgumentError("a network server needs an identity"),
+                     Cause::kNeedsIdentity);
   }
   KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(*identity));
   return grpc::CreateCustomChannel(absl::StrCat("dns:///", address), credentials, arguments);
@@ -135,11 +146,10 @@ absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetSslTargetNameOverride(host);
-  // The probes take the same way as the connection, though no_proxy may not list their addresses.
-  const std::optional<Proxy> proxy = ProxyFor(host);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, proxy.has_value() ? 1 : 0);
+  // gRPC chooses the way by the host's name, so a probe must not change that if there is a choice.
+  const std::vector<std::string> proxies = ProxyVariables();
   for (const std::string& target :
-       proxy.has_value() ? std::vector{absl::StrCat("dns:///", address)} : TargetsOf(host, port)) {
+       proxies.empty() ? TargetsOf(host, port) : std::vector{absl::StrCat("dns:///", address)}) {
     const auto seen = std::make_shared<std::atomic<Handshake>>();
     KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(identity, seen));
     grpc::ClientContext context;
@@ -150,11 +160,10 @@ absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
     if (outcome.ok()) return failure;
     KG_RETURN_IF_ERROR(RefusalIn(outcome.error_message(), *seen));
   }
-  if (!proxy.has_value()) return failure;
-  return absl::UnavailableError(
-      absl::StrCat("cannot connect through the proxy ", Shown(proxy->address), ", which ",
-                   proxy->variable, " names: ", failure.message(), "; to connect directly, add ",
-                   host, " to ", proxy->exceptions));
+  if (proxies.empty()) return failure;
+  return absl::UnavailableError(absl::StrCat(failure.message(), "; a proxy is set in ",
+                                             absl::StrJoin(proxies, " and "),
+                                             ", and is used unless no_proxy lists the host"));
 }
 
 }  // namespace keygrove

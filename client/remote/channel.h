@@ -19,8 +19,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
 
 // gRPC gives a failed handshake the status of a server that is down, names only the last address
 // that it tried, and never a proxy. This has it try each address, and returns Unauthenticated if a
-// server is there and either side refuses the other. Otherwise it returns `failure`, with any proxy
-// through which no connection can be made.
+// server is there and either side refuses the other. Otherwise it returns `failure`, with the names
+// of any proxy variables that are set.
 absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
                          const IdentityFolder& identity);
 

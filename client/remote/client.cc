@@ -11,7 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "client/remote/channel.h"
 #include "client/remote/in_process.h"

@@ -5,7 +5,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "base/sha256.h"
+#include "base/cause.h"
+#include "base/crypto/sha256.h"
 #include "base/status_macros.h"
 #include "client/remote/journal.h"
 #include "client/remote/unpacker.h"
@@ -220,7 +221,8 @@ absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& sto
   }
   stored = journal->published();
   if (!is_over) {
-    return {status.code(), absl::StrCat(status.message(), "; run the same command again to go on")};
+    return Reworded(status,
+                    absl::StrCat(status.message(), "; run the same command again to go on"));
   }
   status.Update(journal->Close());
   return status;

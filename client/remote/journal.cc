@@ -5,9 +5,11 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/files/parallel_files.h"
+#include "base/files/staged_file.h"
+#include "base/format_version.h"
 #include "base/json_line.h"
 #include "base/parallel.h"
-#include "base/parallel_files.h"
 #include "base/status_macros.h"
 #include "rpc/size_limits.h"
 
@@ -29,7 +31,7 @@ void Shred(const std::filesystem::path& path) {
 }
 
 absl::Status DamagedJournal(const std::filesystem::path& journal) {
-  return AboutFile(journal, absl::InvalidArgumentError("it is damaged, or from a newer release"));
+  return AboutFile(journal, UnknownFormat());
 }
 
 absl::StatusOr<TextFields> ReadRequest(const std::filesystem::path& journal) {

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/files/folder.h"
 #include "client/client.h"
 #include "keys/private/key_folder.h"
 

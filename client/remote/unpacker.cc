@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/cause.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "keys/formats/format.h"
 #include "keys/formats/profile.h"
-#include "keys/private/high_water_mark.h"
 #include "keys/private/key_file.h"
 #include "keys/sealing/seal.h"
 #include "keys/sealing/sealed_file.h"
 #include "schemes/lms/wire.h"
-#include "schemes/signing.h"
 
 namespace keygrove {
 namespace {
@@ -31,12 +30,13 @@ bool NeedsOwnKey(const v1::KeySpec& spec) {
 
 absl::Status CheckCanBeBound(const v1::KeySpec& spec) {
   KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(spec.params()));
-  if (!CountsSignatures(params)) return HasNoState(params, "high-water mark");
+  KG_RETURN_IF_ERROR(CheckCanHaveMark(params));
   KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
   if (format == *FindFormat(kOwnFormat) && NeedsOwnKey(spec)) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      "--state-dir is for keys in the keygrove format that are opened here; bind a sealed key "
-      "after opening it, with `keygrove advance --bind`");
+  return WithCause(
+      absl::InvalidArgumentError(
+          "only keys in the keygrove format that are opened here can be bound to a mark"),
+      Cause::kCannotBeBound);
 }
 
 absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPair> own,
@@ -51,7 +51,7 @@ absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPa
   self.own_format_ = format == *FindFormat(kOwnFormat);
   self.bare_ = profile.bare;
   self.own_ = std::move(own);
-  self.passphrase_ = passphrase;
+  self.protection_.passphrase = passphrase;
   if (spec.recipients().empty()) spec.add_recipients();
   for (v1::Recipient& recipient : *spec.mutable_recipients()) {
     self.is_own_.push_back(recipient.public_key().empty());
@@ -64,9 +64,8 @@ absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPa
 }
 
 absl::Status Unpacker::BindTo(const std::filesystem::path& state_folder) {
-  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(state_folder));
-  state_folder_ = state_folder;
-  return CheckCanWriteIn(folder, "mark");
+  protection_.state_folder = state_folder;
+  return PrepareToFinish(params_, protection_);
 }
 
 absl::Status Unpacker::OpenBatchKeys(const v1::Key& key, BatchKeys& opened) const {
@@ -88,7 +87,9 @@ absl::StatusOr<std::vector<KeyFiles>> Unpacker::UnpackAll(
     const google::protobuf::RepeatedPtrField<v1::Key>& keys) const {
   BatchKeys batch_keys;
   for (const v1::Key& key : keys) KG_RETURN_IF_ERROR(OpenBatchKeys(key, batch_keys));
-  if (passphrase_ != nullptr) KG_RETURN_IF_ERROR(passphrase_->PrepareToLock());
+  if (protection_.passphrase != nullptr) {
+    KG_RETURN_IF_ERROR(protection_.passphrase->PrepareToLock());
+  }
   return ParallelMap<KeyFiles>(Stage::kOpen, keys.size(), [&](size_t i) {
     return Unpack(keys[static_cast<int>(i)], batch_keys);
   });
@@ -135,14 +136,7 @@ absl::StatusOr<SecretBytes> Unpacker::Open(const v1::Key& key, const v1::Envelop
   if (stored->key.params != params_ || AsText(PublicKeyOf(stored->key)) != key.public_key()) {
     return Wrong(key, "its two halves differ");
   }
-  if (state_folder_.has_value()) {
-    KG_ASSIGN_OR_RETURN(HighWaterMark mark,
-                        HighWaterMark::Open(*state_folder_, stored->key, nullptr));
-    KG_ASSIGN_OR_RETURN(stored->key.mark_id, mark.Bind(stored->spent));
-    content = EncodeKeyFile(*stored);
-  }
-  if (passphrase_ != nullptr) return LockKeyFile(content->Reveal(), *passphrase_);
-  return content;
+  return FinishKey(*std::move(content), *std::move(stored), protection_);
 }
 
 }  // namespace keygrove

@@ -13,6 +13,7 @@
 #include "keys/sealing/batch_key.h"
 #include "keys/sealing/key_pair.h"
 #include "schemes/params.h"
+#include "signing/finish_key.h"
 
 namespace keygrove {
 
@@ -54,8 +55,7 @@ class Unpacker {
   bool own_format_ = false;
   bool bare_ = false;
   std::optional<KeyPair> own_;
-  const Passphrase* passphrase_ = nullptr;
-  std::optional<std::filesystem::path> state_folder_;
+  Protection protection_;
 };
 
 }  // namespace keygrove

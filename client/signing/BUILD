@@ -14,19 +14,9 @@ library(
 
 library(
     name = "signer",
-    srcs = [
-        "rebuild.cc",
-        "rebuild.h",
-        "sign_stateless.cc",
-        "sign_stateless.h",
-        "signer.cc",
-    ],
+    srcs = ["signer.cc"],
     hdrs = ["signer.h"],
-    deps = [
-        "//engine:core",
-        "//kernels/cpu",
-        "//keys/private",
-    ],
+    deps = ["//signing"],
 )
 
 # Both, with the cards.

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/hasher.h"
 #include "keys/private/key_file.h"

@@ -5,20 +5,20 @@ load("//tools/bazel:sanitizers.bzl", "when_sanitized")
 package(default_visibility = ["//:uses_kernels"])
 
 BODIES = [
-    "bodies.h",
-    "halves.h",
-    "kernel_table.h",
-    "kernels.h",
-    "launch.h",
-    "thread_lanes.h",
-    "warp.h",
+    "device/bodies.h",
+    "device/halves.h",
+    "device/kernel_table.h",
+    "device/kernels.h",
+    "device/launch.h",
+    "device/thread_lanes.h",
+    "device/warp.h",
 ]
 
 # For nvcc.
 filegroup(
     name = "device_headers",
     srcs = BODIES + [
-        "short_loops.h",
+        "device/short_loops.h",
         "//kernels/algorithms:headers",
         "//kernels/core:tree_input.h",
         "//kernels/hash:headers",
@@ -28,13 +28,13 @@ filegroup(
 
 cuda_object(
     name = "device_kernels",
-    src = "device_kernels.cu",
+    src = "device/device_kernels.cu",
     hdrs = [":device_headers"],
 )
 
 library(
     name = "emulated_kernels",
-    srcs = ["emulated_kernels.cc"],
+    srcs = ["emulator/emulated_kernels.cc"],
     hdrs = BODIES,
     # The emulator hashes whole XMSS keys one lane at a time. It keeps every bounds and UB check; the
     # lifetimes of locals in the same templates are checked through the CPU kernels.
@@ -58,9 +58,9 @@ library(
     srcs = [
         "card_backend.cc",
         "cards.cc",
-        "emulated_warp.cc",
-        "emulated_warp.h",
-        "emulator.cc",
+        "emulator/emulated_warp.cc",
+        "emulator/emulated_warp.h",
+        "emulator/emulator.cc",
         "exit_guard.cc",
         "parcel.cc",
         "pipeline.cc",
@@ -68,7 +68,7 @@ library(
     hdrs = [
         "card_backend.h",
         "cards.h",
-        "emulator.h",
+        "emulator/emulator.h",
         "exit_guard.h",
         "parcel.h",
         "pipeline.h",

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "kernels/cuda/emulator.h"
+#include "kernels/cuda/emulator/emulator.h"
 
 namespace keygrove {
 namespace {

@@ -9,8 +9,8 @@
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "kernels/core/backend.h"
+#include "kernels/cuda/device/kernels.h"
 #include "kernels/cuda/driver.h"
-#include "kernels/cuda/kernels.h"
 
 namespace keygrove {
 namespace {

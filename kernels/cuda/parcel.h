@@ -8,7 +8,7 @@
 
 #include "absl/types/span.h"
 #include "kernels/core/backend.h"
-#include "kernels/cuda/launch.h"
+#include "kernels/cuda/device/launch.h"
 
 namespace keygrove {
 

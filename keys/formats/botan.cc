@@ -1,8 +1,10 @@
 // The PKCS#8 private keys of Botan 3.
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 #include "keys/public/key_info.h"
+#include "schemes/lms/rules.h"
 
 namespace keygrove {
 namespace {
@@ -45,6 +47,33 @@ class Botan final : public KeyFormat {
 const KeyFormat& BotanFormat() {
   static const Botan kFormat;
   return kFormat;
+}
+
+std::optional<ForeignKey> BotanHss(ByteView bytes) {
+  ByteReader reader(bytes);
+  const uint32_t count = reader.TakeU32();
+  const uint64_t index = reader.TakeInteger(8);
+  if (count > kMaxHssLevels) return std::nullopt;
+  std::vector<const ParameterSet*> levels(count);
+  for (const ParameterSet*& level : levels) level = TakeLmsTypes(reader);
+  std::optional<ForeignKey> key = KeyOfLevels("botan", levels, index);
+  if (key.has_value()) reader.Take(key->params.top().leaf.n + kLmsIdSize);
+  return reader.ended_exactly() ? key : std::nullopt;
+}
+
+std::optional<ForeignKey> BotanXmss(ByteView bytes) {
+  ByteReader reader(bytes);
+  const ParameterSet* set = FindXmssType(reader.TakeU32(), "xmss");
+  if (set == nullptr) return std::nullopt;
+  const int n = set->top().leaf.n;
+  const ByteView root = reader.Take(n);
+  const ByteView public_seed = reader.Take(n);
+  ForeignKey key = KeyOfSet("botan", *set, reader.TakeU32());
+  reader.Take(2 * n);
+  // Older releases leave out the last byte, which names the derivation.
+  if (reader.overran() || reader.left() > 1) return std::nullopt;
+  SetPublicKey(key, public_seed, root);
+  return key;
 }
 
 }  // namespace keygrove

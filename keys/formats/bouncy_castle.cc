@@ -1,11 +1,13 @@
 // The PKCS#8 private keys of Bouncy Castle 1.87.
 #include <cstdint>
 
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 #include "keys/public/key_info.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/lms/rules.h"
 #include "schemes/lms/wire.h"
 #include "schemes/signing.h"
 #include "schemes/xmss/rules.h"
@@ -122,11 +124,84 @@ class BouncyCastle final : public KeyFormat {
   }
 };
 
+struct BouncyCastleTree {
+  const ParameterSet* set = nullptr;
+  ByteView id;
+  uint32_t next_leaf = 0;
+  uint32_t end_leaf = 0;
+  ByteView root;  // Empty if the tree comes without its nodes.
+};
+
+BouncyCastleTree TakeBouncyCastleTree(ByteReader& reader, bool has_nodes) {
+  BouncyCastleTree tree;
+  if (reader.TakeU32() != 0) return {};
+  tree.set = TakeLmsTypes(reader);
+  if (tree.set == nullptr) return {};
+  tree.id = reader.Take(kLmsIdSize);
+  tree.next_leaf = reader.TakeU32();
+  tree.end_leaf = reader.TakeU32();
+  reader.Take(reader.TakeU32());  // SEED.
+  const size_t n = tree.set->top().leaf.n;
+  if (has_nodes) tree.root = reader.Take(reader.TakeU32() * n).subspan(0, n);
+  return tree;
+}
+
 }  // namespace
 
 const KeyFormat& BouncyCastleFormat() {
   static const BouncyCastle kFormat;
   return kFormat;
+}
+
+std::optional<ForeignKey> BouncyCastleLms(ByteView bytes) {
+  ByteReader reader(bytes);
+  const uint32_t count = reader.TakeU32();
+  if (count < 1 || count > kMaxHssLevels) return std::nullopt;
+  // A lone tree starts with a zero and its type, where HSS has its version and its levels again.
+  ByteReader ahead = reader;
+  const uint32_t version = ahead.TakeU32();
+  const bool is_hss = ahead.TakeU32() == count;
+  uint64_t index = 0;
+  uint64_t end = 0;
+  if (is_hss) {
+    reader = ahead;
+    index = reader.TakeInteger(8);
+    end = reader.TakeInteger(8);
+    reader.Take(1);
+  }
+  // Older releases keep no nodes.
+  constexpr size_t kLargestTreeWithoutNodes = 72;
+  const bool has_nodes = is_hss ? version > 0 : reader.left() > kLargestTreeWithoutNodes;
+  const BouncyCastleTree top = TakeBouncyCastleTree(reader, has_nodes);
+  std::vector<const ParameterSet*> levels = {top.set};
+  while (levels.size() < count) levels.push_back(TakeBouncyCastleTree(reader, has_nodes).set);
+  std::optional<ForeignKey> key =
+      KeyOfLevels("bouncycastle", levels, is_hss ? index : top.next_leaf);
+  if (!key.has_value() || reader.overran()) return std::nullopt;
+  key->end_index = is_hss ? end : top.end_leaf;
+  if (!top.root.empty()) SetPublicKey(*key, top.id, top.root);
+  return key;
+}
+
+std::optional<ForeignKey> BouncyCastleXmss(ByteView bytes, std::string_view scheme) {
+  ByteReader reader(bytes);
+  const ParameterSet* set = FindXmssType(reader.TakeU32(), scheme);
+  if (set == nullptr) return std::nullopt;
+  const int n = set->top().leaf.n;
+  const size_t levels = set->levels.size();
+  ForeignKey key =
+      KeyOfSet("bouncycastle", *set, reader.TakeInteger(XmssIndexSize(set->top(), levels)));
+  reader.Take(2 * n);
+  const ByteView public_seed = reader.Take(n);
+  const ByteView root = reader.Take(n);
+  // The state has the last index, which is an early one in a shard of a key.
+  if (AsText(reader.Take(8)).starts_with("BD")) {
+    if (levels == 1) reader.Take(8);
+    key.end_index = SignatureIndex(reader.TakeInteger(levels == 1 ? 4 : 8)) + 1;
+  }
+  if (reader.overran()) return std::nullopt;
+  SetPublicKey(key, public_seed, root);
+  return key;
 }
 
 }  // namespace keygrove

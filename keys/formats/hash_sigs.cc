@@ -1,10 +1,13 @@
 // The .prv and .aux files of Cisco's hash-sigs.
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include "absl/log/check.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 #include "schemes/core/plain_hash.h"
+#include "schemes/lms/rules.h"
 
 namespace keygrove {
 namespace {
@@ -72,6 +75,22 @@ class HashSigs final : public KeyFormat {
 const KeyFormat& HashSigsFormat() {
   static const HashSigs kFormat;
   return kFormat;
+}
+
+std::optional<ForeignKey> FromHssCore(ByteView core, std::string_view format) {
+  ByteReader reader(core);
+  const uint64_t index = reader.TakeInteger(8);
+  Bytes types = reader.TakeBytes(kMaxHssLevels);
+  while (!types.empty() && types.back() == 0xff) types.pop_back();
+  std::vector<const ParameterSet*> levels;
+  for (const uint8_t type : types) {
+    const auto found = std::ranges::find_if(LmsSets(), [&](const ParameterSet& set) {
+      return HssTypeByte(set.top()) == type &&
+             std::cmp_equal(reader.left(), set.top().leaf.n + kLmsIdSize);
+    });
+    levels.push_back(found == LmsSets().end() ? nullptr : &*found);
+  }
+  return levels.empty() ? std::nullopt : KeyOfLevels(format, levels, index);
 }
 
 }  // namespace keygrove

@@ -4,7 +4,7 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
 #include "schemes/lms/rules.h"
 #include "schemes/xmss/rules.h"
 

@@ -1,12 +1,19 @@
 // SLH-DSA private keys as RFC 9909 has them, in PEM, which OpenSSL 3.5 and later sign with.
 #include <string>
 
-#include "base/openssl.h"
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include "base/crypto/openssl.h"
+#include "base/crypto/pem_text.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
+#include "keys/public/key_info.h"
 
 namespace keygrove {
 namespace {
+
+using PrivateKeyInfo = Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free>;
 
 class Rfc9909 final : public KeyFormat {
  public:
@@ -31,11 +38,60 @@ class Rfc9909 final : public KeyFormat {
   }
 };
 
+std::optional<ForeignKey> SlhDsaKey(const ParameterSet& set, ByteView bytes) {
+  const size_t n = set.top().leaf.n;
+  if (bytes.size() != 4 * n) return std::nullopt;
+  ForeignKey key = KeyOfSet("pkcs8", set, 0);
+  SetPublicKey(key, bytes.subspan(2 * n, n), bytes.last(n));
+  return key;
+}
+
+PrivateKeyInfo DecodePrivateKeyInfo(ByteView file) {
+  PrivateKeyInfo info = FromDer<PKCS8_PRIV_KEY_INFO_free>(d2i_PKCS8_PRIV_KEY_INFO, file);
+  const absl::StatusOr<SecretBytes> text = PemText(file);
+  uint8_t* der = nullptr;
+  long size = 0;  // NOLINT(google-runtime-int)
+  const auto ask_no_one = [](char*, int, int, void*) { return -1; };
+  if (info == nullptr && text.ok() &&
+      PEM_bytes_read_bio_secmem(&der, &size, nullptr, PEM_STRING_PKCS8INF,
+                                ReaderOf(text->Reveal()).get(), ask_no_one, nullptr) == 1) {
+    info = FromDer<PKCS8_PRIV_KEY_INFO_free>(d2i_PKCS8_PRIV_KEY_INFO,
+                                             {der, static_cast<size_t>(size)});
+    OPENSSL_secure_clear_free(der, size);
+  }
+  ERR_clear_error();
+  return info;
+}
+
 }  // namespace
 
 const KeyFormat& Pkcs8Format() {
   static const Rfc9909 kFormat;
   return kFormat;
+}
+
+std::optional<ForeignKey> FromPkcs8(ByteView file) {
+  const PrivateKeyInfo info = DecodePrivateKeyInfo(file);
+  const ASN1_OBJECT* algorithm = nullptr;
+  const uint8_t* data = nullptr;
+  int size = 0;
+  if (info == nullptr || PKCS8_pkey_get0(&algorithm, &data, &size, nullptr, info.get()) != 1) {
+    return std::nullopt;
+  }
+  const std::string identifier = DottedIdentifier(algorithm);
+  if (const ParameterSet* set = SetWithIdentifier(identifier)) {
+    return SlhDsaKey(*set, ByteView(data, size));
+  }
+  if (identifier == kBotanHssIdentifier) return BotanHss(ByteView(data, size));
+  const auto inner = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, ByteView(data, size));
+  if (inner == nullptr) return std::nullopt;
+  const ByteView bytes(inner->data, inner->length);
+  if (identifier == RowOf(Scheme::kLms).aliases.front().identifier) return BouncyCastleLms(bytes);
+  for (const SchemeAlias& alias : RowOf(Scheme::kXmss).aliases) {
+    if (identifier == alias.identifier) return BouncyCastleXmss(bytes, alias.name);
+    if (identifier == alias.older_identifier && alias.name == "xmss") return BotanXmss(bytes);
+  }
+  return std::nullopt;
 }
 
 }  // namespace keygrove

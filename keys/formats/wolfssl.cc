@@ -2,11 +2,15 @@
 #include <algorithm>
 #include <array>
 
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
 
 namespace keygrove {
 namespace {
+
+// The index and a byte for each level, before SEED and I.
+constexpr size_t kHssCoreHeader = 8 + kMaxHssLevels;
 
 constexpr char kRebuilds[] =
     "wolfSSL's default build rebuilds every tree whenever it loads the key";
@@ -140,6 +144,38 @@ const KeyFormat& WolfSslLmsStateFormat() {
 const KeyFormat& WolfBootFormat() {
   static const WolfBoot kFormat;
   return kFormat;
+}
+
+std::optional<ForeignKey> FromWolfSslLms(ByteView file) {
+  for (const size_t n : {32, 24}) {
+    const size_t core_size = kHssCoreHeader + n + kLmsIdSize;
+    if (file.size() < core_size) continue;
+    const ByteView core = file.last(core_size);
+    // A key with a stored state starts with its next leaf, SEED and I.
+    const bool has_state =
+        file.size() > 2 * core_size && file.subspan(4 + n, kLmsIdSize) == core.last(kLmsIdSize);
+    if (!has_state && file.size() > core_size) continue;
+    std::optional<ForeignKey> key = FromHssCore(core, has_state ? "wolfssl-lms-state" : "wolfssl");
+    if (!key.has_value()) continue;
+    // Where hash-sigs has the set, the two tools' files are the same.
+    const LeafParams& leaf = key->params.top().leaf;
+    if (!has_state && leaf.hash == HashFunction::kSha256 && n == 32) key->format = "hash-sigs";
+    return key;
+  }
+  return std::nullopt;
+}
+
+std::optional<ForeignKey> FromWolfBoot(ByteView file) {
+  constexpr size_t kHssCoreSize = kHssCoreHeader + 32 + kLmsIdSize;
+  constexpr size_t kXmssPublicKeySize = 68;
+  if (file.size() <= kXmssPublicKeySize) return std::nullopt;
+  std::optional<ForeignKey> key = FromHssCore(file.first(kHssCoreSize), "wolfboot");
+  for (const PublicKey& public_key : ParsePublicKey(file.subspan(kHssCoreSize))) {
+    if (!key.has_value() || public_key.top != key->params.top()) continue;
+    key->public_key = public_key;
+    return key;
+  }
+  return FromXmssCore(file, file.last(kXmssPublicKeySize), "wolfboot");
 }
 
 }  // namespace keygrove

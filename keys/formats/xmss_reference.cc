@@ -1,6 +1,8 @@
 // The key file of xmss-reference's programs: the public key, then the private key.
+#include "keys/formats/foreign_key.h"
 #include "keys/formats/format.h"
 #include "keys/formats/parts.h"
+#include "schemes/xmss/rules.h"
 
 namespace keygrove {
 namespace {
@@ -37,7 +39,7 @@ class XmssReference final : public KeyFormat {
     if (!fast_) {
       plan.caveat =
           "xmss-reference's plain signer rebuilds a tree on each layer for every "
-          "signature; its fast one, with --format xmss-reference-fast, does not";
+          "signature; its fast one, with the format xmss-reference-fast, does not";
     }
     return plan;
   }
@@ -51,6 +53,37 @@ const KeyFormat& XmssReferenceFormat(bool fast) {
   static const XmssReference kPlain(false);
   static const XmssReference kFast(true);
   return fast ? kFast : kPlain;
+}
+
+std::optional<ForeignKey> FromXmssCore(ByteView core, ByteView public_key,
+                                       std::string_view format) {
+  for (const PublicKey& key : ParsePublicKey(public_key)) {
+    if (key.top.leaf.scheme != Scheme::kXmss) continue;
+    const int n = key.top.leaf.n;
+    ByteReader reader(core);
+    const uint64_t index = reader.TakeInteger(XmssIndexSize(key.top, key.levels));
+    reader.Take(2 * n);
+    if (reader.Take(2 * n) != public_key.last(2 * n)) continue;
+    if (format == "xmss-reference" && reader.left() > 0) format = "xmss-reference-fast";
+    ForeignKey found = KeyOfSet(format, *FindXmssType(key.top.tree_type, SchemeName(key)), index);
+    found.public_key = key;
+    return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<ForeignKey> FromXmssReference(ByteView file) {
+  for (const size_t n : {24, 32, 64}) {
+    ByteReader reader(file);
+    const ByteView public_key = reader.Take(4 + 2 * n);
+    reader.Take(4);
+    if (reader.overran()) continue;
+    if (std::optional<ForeignKey> key =
+            FromXmssCore(file.last(reader.left()), public_key, "xmss-reference")) {
+      return key;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace keygrove

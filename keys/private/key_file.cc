@@ -5,19 +5,22 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "base/passphrase_file.h"
+#include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 #include "keygrove/v1/key_file.pb.h"
 #include "keys/private/key_frame.h"
 #include "schemes/core/byte_reader.h"
-#include "schemes/forward_secure.h"
-#include "schemes/table.h"
+#include "schemes/state/key_state.h"
 
 namespace keygrove {
 namespace {
 
 absl::Status Damaged(std::string_view what) {
   return absl::InvalidArgumentError(absl::StrCat("the key file is damaged: ", what));
+}
+
+absl::Status DamagedUnless(const absl::Status& check) {
+  return check.ok() ? check : Damaged(check.message());
 }
 
 void EncodeNodes(const NodeMap& nodes, const TreeParams& tree, v1::Nodes& message) {
@@ -47,17 +50,12 @@ absl::StatusOr<NodeMap> DecodeNodes(const v1::Nodes& message, const TreeParams& 
 }
 
 absl::StatusOr<LevelState> DecodeLevel(const v1::Level& message, const TreeParams& tree,
-                                       std::optional<LeafIndex> leaf, bool is_bottom) {
+                                       bool is_bottom) {
   LevelState state;
   state.bds.k = static_cast<int>(message.bds_k());
   if (!ValidateBdsK(state.bds.k, tree.height).ok()) return Damaged("its BDS K is out of range");
   KG_ASSIGN_OR_RETURN(state.bds.nodes, DecodeNodes(message.current(), tree, state.bds.k));
   KG_ASSIGN_OR_RETURN(state.following, DecodeNodes(message.following(), tree, state.bds.k));
-  const auto is_there = [&](NodeId id) { return state.bds.nodes.contains(id); };
-  if (!is_there(RootOf(tree)) ||
-      (leaf.has_value() && !std::ranges::all_of(PathIds(tree.height, *leaf), is_there))) {
-    return Damaged("its tree state does not belong to its index");
-  }
   ByteReader link(AsBytes(message.link()));
   state.link = link.TakeNodes(is_bottom ? 0 : tree.leaf.chains, tree.leaf.n);
   ByteReader next_link(AsBytes(message.next_link()));
@@ -97,37 +95,23 @@ absl::Status DecodeSeeds(const v1::KeyFileBody& body, ByteView seeds, StoredKey&
   return CheckSeedsFit(stored.key);
 }
 
-absl::Status DecodeLevels(const v1::KeyFileBody& body, PrivateKey& key) {
-  const size_t levels = key.params.levels.size();
-  if (std::cmp_not_equal(body.levels_size(), levels)) return Damaged("wrong number of levels");
-  // An exhausted key keeps the state of its last signature. A GMSS key that was advanced to its end
-  // has never been there.
-  const bool has_paths = !key.exhausted() || !RowOf(key.params).is_forward_secure;
-  const std::vector<LeafIndex> leaves =
-      LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
-  key.levels.resize(levels);
-  for (size_t level = 0; level < levels; ++level) {
-    KG_ASSIGN_OR_RETURN(
-        key.levels[level],
-        DecodeLevel(body.levels(level), key.params.levels[level],
-                    has_paths ? std::optional(leaves[level]) : std::nullopt, level + 1 == levels));
+absl::Status DecodeState(const v1::KeyFileBody& body, PrivateKey& key) {
+  const std::vector<TreeParams>& trees = key.params.levels;
+  if (std::cmp_greater(body.levels_size(), trees.size())) return Damaged("wrong number of levels");
+  for (const v1::Level& message : body.levels()) {
+    const size_t level = key.levels.size();
+    KG_ASSIGN_OR_RETURN(key.levels.emplace_back(),
+                        DecodeLevel(message, trees[level], level + 1 == trees.size()));
   }
-  if (key.public_key.root == key.RootOfLevel(0)) return absl::OkStatus();
-  return Damaged("its public key is not its top tree's");
-}
-
-absl::Status DecodeKeptNodes(const v1::KeyFileBody& body, PrivateKey& key) {
-  ByteReader reader(AsBytes(body.kept_nodes()));
-  key.kept_nodes = reader.TakeNodes(KeptIds(key.params).size(), key.params.top().leaf.n);
-  if (!reader.ended_exactly()) return Damaged("a list of nodes has the wrong length");
-  if (UpperLevels(key).has_value()) return absl::OkStatus();
-  return Damaged("its public key is not its top tree's");
+  ByteReader kept(AsBytes(body.kept_nodes()));
+  const int n = key.params.top().leaf.n;
+  key.kept_nodes = kept.TakeNodes(kept.left() / n, n);
+  if (!kept.ended_exactly()) return Damaged("a list of nodes has the wrong length");
+  return DamagedUnless(StateOf(key.params).CheckNodes(key));
 }
 
 uint32_t VersionFor(const PrivateKey& key) {
-  if (key.params.stateless) return kStatelessKeyVersion;
-  if (RowOf(key.params).is_forward_secure) return kForwardSecureKeyVersion;
-  return key.mark_id.empty() ? kUnboundKeyVersion : kBoundKeyVersion;
+  return std::max(StateOf(key.params).FileVersion(), key.mark_id.empty() ? 1 : kBoundKeyVersion);
 }
 
 SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
@@ -167,29 +151,14 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
 }  // namespace
 
 uint64_t MaxReservation(const ParameterSet& params) {
-  return RowOf(params).is_forward_secure ? 0 : kMaxReservation;
+  return StateOf(params).SeedsMoveOn() ? 0 : kMaxReservation;
 }
 
 absl::Status CheckSeedsFit(const PrivateKey& key) {
-  if (RowOf(key.params).is_forward_secure) {
-    return StatesFitIndex(key) ? absl::OkStatus() : Damaged("its seeds do not belong to its index");
-  }
-  const TreeParams& top = key.params.top();
-  if (key.seeds.size() != TreeRulesFor(top).SeedSize(top)) return Damaged("wrong seed length");
-  if (TreeRulesFor(top).TreeFromSeeds(top, key.seeds).public_seed != key.public_key.public_seed) {
-    return Damaged("its seeds are not its public key's");
-  }
-  return absl::OkStatus();
+  return DamagedUnless(StateOf(key.params).CheckSeeds(key));
 }
 
 bool LooksLikeKeyFile(ByteView file) { return AsText(file).starts_with(kKeyFileMagic); }
-
-bool IsKeyThatCountsNothing(ByteView file) {
-  const absl::StatusOr<KeyFrame> frame = UnwrapKeyFrame(file);
-  if (!frame.ok() || frame->version != kStatelessKeyVersion) return false;
-  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(file);
-  return stored.ok() && !CountsSignatures(stored->key.params);
-}
 
 SecretBytes EncodeKeyFile(const StoredKey& stored) {
   return Encode(stored.key, stored.spent, stored.locked_seeds);
@@ -218,19 +187,9 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
       WireFor(key.params.top()).ParsePublicKeyOf(key.params, AsBytes(body.public_key()));
   if (!public_key.has_value()) return Damaged("its public key is not its top tree's");
   key.public_key = *public_key;
-  KG_RETURN_IF_ERROR(key.params.stateless ? DecodeKeptNodes(body, key) : DecodeLevels(body, key));
+  KG_RETURN_IF_ERROR(DecodeState(body, key));
   KG_RETURN_IF_ERROR(DecodeSeeds(body, frame.seeds, stored));
   return stored;
-}
-
-absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase) {
-  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(file));
-  if (stored.locked_seeds.has_value()) {
-    return absl::InvalidArgumentError("the key already has a passphrase");
-  }
-  KG_ASSIGN_OR_RETURN(stored.locked_seeds,
-                      passphrase.Lock(stored.key.seeds, PublicKeyOf(stored.key)));
-  return EncodeKeyFile(stored);
 }
 
 absl::StatusOr<SecretBytes> RelockKeyFile(ByteView file, ByteView present, ByteView next) {

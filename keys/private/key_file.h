@@ -17,7 +17,7 @@ inline constexpr size_t kMaxKeyFileSize = size_t{32} << 20;
 // The most indexes that a signer may reserve, and so the most that the next one has to skip.
 inline constexpr uint64_t kMaxReservation = 10'000;
 
-// That, or none for a forward-secure key, whose file would keep the secrets of reserved indexes.
+// That, or none if the seeds move on: the file would keep the secrets of reserved indexes.
 uint64_t MaxReservation(const ParameterSet& params);
 
 // The labels that a key may carry, besides none. keys/formats/profile.h says what each means.
@@ -38,18 +38,12 @@ absl::Status CheckSeedsFit(const PrivateKey& key);
 // Whether `file` starts as a key file does, whole or not.
 bool LooksLikeKeyFile(ByteView file);
 
-// Whether it is whole, and of a set that CountsSignatures denies.
-bool IsKeyThatCountsNothing(ByteView file);
-
 SecretBytes EncodeKeyFile(const StoredKey& stored);
 // For a key with no reservation and no passphrase.
 SecretBytes EncodeKeyFile(const PrivateKey& key);
 
 // InvalidArgument, with the cause, for a file that is damaged, truncated or from a later version.
 absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file);
-
-// The same key with its seeds under a passphrase.
-absl::StatusOr<SecretBytes> LockKeyFile(ByteView file, const Passphrase& passphrase);
 
 // The same key, with its index and its binding, under the passphrase `next` in place of `present`.
 // An empty one stands for none.

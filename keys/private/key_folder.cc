@@ -9,6 +9,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/cause.h"
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -40,10 +42,10 @@ absl::Status ClaimNumbers(const Folder& folder, uint64_t first, uint64_t count) 
   range.l_type = F_WRLCK;
   if (fcntl(folder.fd(), F_OFD_GETLK, &range) != 0) return FileError("lock", folder.path());
   if (range.l_type == F_UNLCK) return absl::OkStatus();
-  return AboutFile(folder.path(), absl::AlreadyExistsError(absl::StrCat(
-                                      "another run is filling it with ", KeyName(range.l_start),
-                                      " to ", KeyName(range.l_start + range.l_len - 1),
-                                      "; choose another --out or --first-number")));
+  const absl::Status claimed = absl::AlreadyExistsError(
+      absl::StrCat("another run is filling it with ", KeyName(range.l_start), " to ",
+                   KeyName(range.l_start + range.l_len - 1)));
+  return WithCause(AboutFile(folder.path(), claimed), Cause::kNumbersClaimed);
 }
 
 absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64_t count) {
@@ -64,11 +66,9 @@ absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64
     return FileError("open the folder", path);
   }
   if (clash.empty()) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrCat(
-      Shown(clash),
-      " exists, and a key is never overwritten; choose another --out, or add to it with "
-      "--first-number ",
-      next_free));
+  return WithCause(absl::AlreadyExistsError(
+                       absl::StrCat(Shown(clash), " exists, and a key is never overwritten")),
+                   Cause::kNumbersTaken, absl::StrCat(next_free));
 }
 
 absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first, uint64_t count) {

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "base/bytes.h"
-#include "base/file_io.h"
+#include "base/files/staged_file.h"
 
 namespace keygrove {
 

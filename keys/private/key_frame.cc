@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/format_version.h"
+#include "base/status_macros.h"
 #include "schemes/core/plain_hash.h"
 
 namespace keygrove {
@@ -43,11 +45,7 @@ absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
   const auto field = [&](size_t i) {
     return ReadBigEndian(file.subspan(kKeyFileMagic.size() + 4 * i, 4));
   };
-  if (field(0) > kForwardSecureKeyVersion) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the key file has format version ", field(0), ", but this Keygrove reads up to ",
-        kForwardSecureKeyVersion, "; it is from a newer release, or damaged"));
-  }
+  KG_RETURN_IF_ERROR(CheckFormatVersion(field(0), kNewestKeyVersion));
   const uint64_t content_size = kHeaderSize + field(1) + field(2);
   if (file.size() != content_size + kChecksumSize) {
     return absl::InvalidArgumentError(absl::StrCat(

@@ -13,15 +13,14 @@ namespace keygrove {
 inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 
 // A bound key has version 2, so that a release which would ignore the binding refuses it.
-inline constexpr uint32_t kUnboundKeyVersion = 1;
 inline constexpr uint32_t kBoundKeyVersion = 2;
-inline constexpr uint32_t kStatelessKeyVersion = 3;
-inline constexpr uint32_t kForwardSecureKeyVersion = 4;
+// KeyState::FileVersion gives the others.
+inline constexpr uint32_t kNewestKeyVersion = 4;
 
 struct KeyFrame {
   ByteView seeds;
   ByteView body;
-  uint32_t version = kUnboundKeyVersion;
+  uint32_t version = 1;
 };
 
 SecretBytes WrapKeyFrame(const KeyFrame& frame);

@@ -1,8 +1,8 @@
 #include "keys/private/passphrase.h"
 
-#include "base/aead.h"
-#include "base/openssl.h"
-#include "base/passphrase_file.h"
+#include "base/crypto/aead.h"
+#include "base/crypto/openssl.h"
+#include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 
 namespace keygrove {

@@ -54,8 +54,7 @@ absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older) {
   KG_ASSIGN_OR_RETURN(const SchemeAlias alias, IdentifiersOf(key));
   if (!older) return alias.identifier;
   if (alias.older_identifier != nullptr) return alias.older_identifier;
-  return absl::InvalidArgumentError(
-      absl::StrCat(alias.name, " keys have only one identifier; leave out --older-identifier"));
+  return absl::InvalidArgumentError(absl::StrCat(alias.name, " keys have no older identifier"));
 }
 
 const ParameterSet* SetWithIdentifier(std::string_view dotted) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
 #include "schemes/table.h"
 #include "schemes/wire.h"
 

@@ -7,14 +7,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
+#include "base/cause.h"
+#include "base/crypto/pem_text.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 #include "keys/private/key_file.h"
 #include "keys/public/key_info.h"
-#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {
@@ -54,9 +52,10 @@ absl::StatusOr<Readings> DecodeUntagged(ByteView bytes, const std::optional<Para
   for (const auto* sets : {&AllParameterSets(), &ExperimentalSets()}) {
     for (const ParameterSet& set : *sets) {
       if (!ParseRawOrInString(set, bytes).has_value()) continue;
-      return Refused(absl::StrCat(
-          "these ", bytes.size(), " bytes are no XMSS or LMS public key. A raw ", SchemeName(set),
-          " key does not tell its set; name that with --params, such as ", set.name));
+      return WithCause(Refused(absl::StrCat("these ", bytes.size(),
+                                            " bytes are no XMSS or LMS public key. A raw ",
+                                            SchemeName(set), " key does not tell its set")),
+                       Cause::kNeedsSet, set.name);
     }
   }
   return Unrecognised();
@@ -78,13 +77,8 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
 }
 
 // The first block that holds such a key, as in a certificate chain.
-absl::StatusOr<Readings> DecodePem(std::string_view text) {
-  std::string unindented;
-  for (const std::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
-    const std::string_view content = absl::StripAsciiWhitespace(line);
-    if (!content.empty()) absl::StrAppend(&unindented, content, "\n");
-  }
-  const Bio reader = ReaderOf(AsBytes(unindented));
+absl::StatusOr<Readings> DecodePem(ByteView text) {
+  const Bio reader = ReaderOf(text);
   absl::StatusOr<Readings> readings = absl::InvalidArgumentError("its PEM block is damaged");
   while (!readings.ok()) {
     char* label = nullptr;
@@ -97,7 +91,6 @@ absl::StatusOr<Readings> DecodePem(std::string_view text) {
     OPENSSL_free(headers);
     OPENSSL_clear_free(der, size);
   }
-  Wipe(unindented);  // The file might be someone's private key.
   ERR_clear_error();
   return readings;
 }
@@ -123,24 +116,18 @@ absl::StatusOr<Readings> DecodeAnyForm(ByteView file, const std::optional<Parame
   if (file.size() > kMaxTextSize) return Unrecognised();
   absl::StatusOr<Readings> binary = DecodeBinary(file);
   if (binary.status() != Unrecognised()) return binary;
-  const absl::StatusOr<SecretBytes> text = ToUtf8(file);
-  if (!text.ok()) return DecodeUntagged(file, named);
-  if (absl::StrContains(AsText(text->Reveal()), "-----BEGIN")) {
-    return DecodePem(AsText(text->Reveal()));
+  const absl::StatusOr<SecretBytes> text = PemText(file);
+  if (!text.ok()) {
+    binary = DecodeUntagged(file, named);
+    if (binary.status() != Unrecognised()) return binary;
+    return Refused(
+        absl::StrCat(Unrecognised().message(), "; if it is text, ", text.status().message()));
   }
+  if (CountPemBlocks(text->Reveal()) > 0) return DecodePem(text->Reveal());
   const std::optional<std::string> bytes = FromLooseHex(AsText(text->Reveal()));
   if (!bytes.has_value()) return DecodeUntagged(file, named);
   binary = DecodeBinary(AsBytes(*bytes));
   return binary.status() == Unrecognised() ? DecodeUntagged(AsBytes(*bytes), named) : binary;
-}
-
-std::string AsCArray(const PublicKey& key, ByteView bytes) {
-  std::string text = absl::StrCat("/* ", SchemeName(key), " public key: ", ParamsName(key),
-                                  " */\nconst unsigned char public_key[", bytes.size(), "] = {");
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    absl::StrAppendFormat(&text, "%s0x%02x,", i % 12 == 0 ? "\n    " : " ", bytes[i]);
-  }
-  return text + "\n};\n";
 }
 
 }  // namespace
@@ -164,7 +151,7 @@ absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme,
   });
   if (readings.empty()) {
     return absl::InvalidArgumentError(
-        absl::StrCat("this is an ", SchemeName(found), " key, but --scheme says ", scheme));
+        absl::StrCat("this is an ", SchemeName(found), " key, not ", scheme));
   }
   if (params.empty()) return readings;
   KG_ASSIGN_OR_RETURN(const ParameterSet named, FindParameterSet(params));
@@ -173,51 +160,15 @@ absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme,
   });
   if (!readings.empty()) return readings;
   return absl::InvalidArgumentError(absl::StrCat("this is an ", SchemeName(found), " key of ",
-                                                 ParamsName(found), ", but --params says ",
-                                                 named.name));
+                                                 ParamsName(found), ", not of ", named.name));
 }
 
 absl::StatusOr<PublicKey> SoleReading(const Readings& readings) {
   if (readings.size() == 1) return readings.front();
-  return absl::InvalidArgumentError(
-      absl::StrCat("these raw bytes could be ", ParamsName(readings.front()), " or ",
-                   ParamsName(readings.back()),
-                   "; add --scheme xmss or --scheme xmssmt, or name the private key instead"));
-}
-
-const std::vector<std::string>& PublicKeyForms() {
-  static const auto* const kForms =
-      new std::vector<std::string>{"raw", "bare", "hss", "hex", "der", "pem", "c"};
-  return *kForms;
-}
-
-absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
-                                        PublicKeyStyle style) {
-  KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
-  if (style.older_identifier && form != "der" && form != "pem") {
-    return absl::InvalidArgumentError("only the forms der and pem hold an identifier");
-  }
-  Bytes raw = EncodePublicKey(key);
-  if (form == "hss") {
-    if (key.top.leaf.scheme == Scheme::kLms) return raw;
-    return absl::InvalidArgumentError(absl::StrCat("an ", SchemeName(key), " key has no HSS form"));
-  }
-  if (form == "bare" || style.bare) {
-    if (SchemeName(key) != "lms") {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "only a single LMS tree has a bare form, and this is an ", SchemeName(key), " key"));
-    }
-    raw = ToBytes(WithoutHssCount(raw));
-  }
-  if (form == "raw" || form == "bare") return raw;
-  if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));
-  if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw)));
-  const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
-  KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get(), style.older_identifier));
-  Bytes der = ToDer(i2d_X509_PUBKEY, info.get());
-  if (form == "der") return der;
-  if (form == "pem") return ToBytes(AsBytes(ToPem("PUBLIC KEY", der)));
-  return absl::InvalidArgumentError("there is no such form of public key");
+  return WithCause(absl::InvalidArgumentError(absl::StrCat("these raw bytes could be ",
+                                                           ParamsName(readings.front()), " or ",
+                                                           ParamsName(readings.back()))),
+                   Cause::kNeedsScheme);
 }
 
 }  // namespace keygrove

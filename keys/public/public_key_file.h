@@ -1,4 +1,4 @@
-// Public keys in the forms that other tools read and write.
+// Reads a public key from any of the forms in which other tools write it.
 #pragma once
 
 #include <string>
@@ -22,17 +22,7 @@ absl::StatusOr<std::vector<PublicKey>> KeepScheme(std::vector<PublicKey> reading
                                                   std::string_view scheme,
                                                   std::string_view params = "");
 
-// The only reading, or an error that names --scheme.
+// The only reading, or an error with Cause::kNeedsScheme.
 absl::StatusOr<PublicKey> SoleReading(const std::vector<PublicKey>& readings);
-
-struct PublicKeyStyle {
-  bool bare = false;              // For "raw", "hex" and "c".
-  bool older_identifier = false;  // For "der" and "pem".
-};
-
-// "raw", "bare", "hss", "hex", "der", "pem" and "c".
-const std::vector<std::string>& PublicKeyForms();
-absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
-                                        PublicKeyStyle style = {});
 
 }  // namespace keygrove

@@ -2,7 +2,7 @@
 
 #include <openssl/x509v3.h>
 
-#include "base/certificates.h"
+#include "base/crypto/certificates.h"
 #include "base/status_macros.h"
 #include "keys/public/key_info.h"
 

@@ -12,6 +12,7 @@ library(
     hdrs = glob(["*.h"]),
     deps = [
         "//base",
+        "//base:json_line",
         "//proto:key_file",
     ],
 )

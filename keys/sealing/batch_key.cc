@@ -1,6 +1,6 @@
 #include "keys/sealing/batch_key.h"
 
-#include "base/aead.h"
+#include "base/crypto/aead.h"
 #include "base/status_macros.h"
 
 namespace keygrove {

@@ -14,11 +14,11 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
-#include "base/passphrase_file.h"
-#include "base/sha256.h"
+#include "base/crypto/pem_text.h"
+#include "base/crypto/sha256.h"
+#include "base/files/passphrase_file.h"
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
-#include "base/text.h"
 
 namespace keygrove {
 namespace {
@@ -81,7 +81,7 @@ absl::StatusOr<EvpKey> DecodePrivateKey(ByteView bytes, PassphraseSource& source
     return EvpKey(
         d2i_PKCS8PrivateKey_bio(ReaderOf(bytes).get(), nullptr, &PassphraseSource::Give, &source));
   }
-  KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
+  KG_ASSIGN_OR_RETURN(const SecretBytes text, PemText(bytes));
   return EvpKey(PEM_read_bio_PrivateKey(ReaderOf(text.Reveal()).get(), nullptr,
                                         &PassphraseSource::Give, &source));
 }
@@ -129,7 +129,7 @@ absl::StatusOr<PublicHalf> PublicHalf::Adopt(EvpKey key, KeyUse use) {
 absl::StatusOr<PublicHalf> PublicHalf::Parse(ByteView bytes, KeyUse use) {
   EvpKey key = FromDer<EVP_PKEY_free>(d2i_PUBKEY, bytes);
   if (key == nullptr) {
-    KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(bytes));
+    KG_ASSIGN_OR_RETURN(const SecretBytes text, PemText(bytes));
     if (absl::StrContains(AsText(text.Reveal()), "PRIVATE KEY-----")) {
       return Refused("this is a private key, where its public half is needed");
     }
@@ -208,22 +208,18 @@ absl::StatusOr<SecretBytes> KeyPair::EncodePrivate(ByteView passphrase) const {
 
 absl::Status KeyPair::WritePrivate(const std::filesystem::path& path, ByteView passphrase) const {
   KG_ASSIGN_OR_RETURN(const SecretBytes pem, EncodePrivate(passphrase));
-  return WriteNewFileOrNone(path, pem.Reveal(), 0600);
+  return WriteNewFile(path, pem.Reveal(), 0600);
 }
 
 absl::Status KeyPair::WritePublic(const std::filesystem::path& path) const {
-  return WriteNewFileOrNone(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
+  return WriteNewFile(path, AsBytes(ToPem("PUBLIC KEY", half_.der())), 0644);
 }
 
 absl::StatusOr<SecretBytes> RelockKeyPairFile(ByteView file, ByteView present, ByteView next) {
   KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Parse(file, KeyUse::kTls, present));
-  if (const absl::StatusOr<SecretBytes> decoded = ToUtf8(file); decoded.ok()) {
-    const std::string_view text = AsText(decoded->Reveal());
-    if (text.find("-----BEGIN") != text.rfind("-----BEGIN")) {
-      return absl::InvalidArgumentError(
-          "it has several PEM blocks, and the others would be lost; give the key a file of its "
-          "own");
-    }
+  if (const auto text = PemText(file); text.ok() && CountPemBlocks(text->Reveal()) > 1) {
+    return absl::InvalidArgumentError(
+        "it has several PEM blocks, and the others would be lost; give the key a file of its own");
   }
   KG_ASSIGN_OR_RETURN(SecretBytes changed, pair.EncodePrivate(next));
   // It is about to replace the only copy.

@@ -4,7 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
-#include "base/certificates.h"
+#include "base/crypto/certificates.h"
 #include "base/status_macros.h"
 
 namespace keygrove {

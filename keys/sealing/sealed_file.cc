@@ -1,7 +1,8 @@
 #include "keys/sealing/sealed_file.h"
 
 #include "absl/strings/str_cat.h"
-#include "base/sha256.h"
+#include "base/crypto/sha256.h"
+#include "base/format_version.h"
 #include "base/status_macros.h"
 #include "keygrove/v1/key_file.pb.h"
 #include "keys/sealing/seal.h"
@@ -37,7 +38,7 @@ absl::StatusOr<v1::SealedTrailer> ParseTrailer(ByteView bytes) {
   if (string == nullptr || !trailer.ParseFromArray(string->data, string->length)) {
     return Refused("its trailer is damaged");
   }
-  if (trailer.version() != kVersion) return Refused("it is from a newer release, or damaged");
+  if (trailer.version() != kVersion) return UnknownFormat();
   return trailer;
 }
 

@@ -1,6 +1,6 @@
 #include "schemes/core/wire_rules.h"
 
-#include "base/sha256.h"
+#include "base/crypto/sha256.h"
 
 namespace keygrove {
 

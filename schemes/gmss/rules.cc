@@ -39,7 +39,8 @@ class GmssTree final : public TreeRules {
 
   TreeSpec ChildTree(const TreeSpec& /*parent*/, LeafIndex /*leaf*/,
                      const TreeParams& /*params*/) const override {
-    LOG(FATAL) << "each layer of GMSS has a generator of its own; see schemes/forward_secure.h";
+    LOG(FATAL)
+        << "each layer of GMSS has a generator of its own; see schemes/state/forward_secure.h";
   }
 
   Node Parent(const TreeSpec& /*tree*/, NodeId /*id*/, const Node& left,

@@ -1,7 +1,7 @@
 #include "service/access/claim.h"
 
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "schemes/params.h"
 
@@ -40,7 +40,7 @@ absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys) {
   for (const std::string& recipient : keys.recipients) {
     if (!grant.AllowsRecipient(recipient)) {
       return absl::PermissionDeniedError(absl::StrCat("the policy does not allow the recipient ",
-                                                      recipient, "; give an allowed --recipient"));
+                                                      recipient, "; name one that it allows"));
     }
   }
   return absl::OkStatus();

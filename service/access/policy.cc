@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "schemes/params.h"
 #include "schemes/table.h"

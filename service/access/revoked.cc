@@ -8,8 +8,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/file_io.h"
-#include "base/sha256.h"
+#include "base/crypto/sha256.h"
+#include "base/files/staged_file.h"
+#include "base/format_version.h"
 #include "base/status_macros.h"
 #include "service/access/revocation_list.h"
 #include "service/access/serial_number.h"
@@ -55,7 +56,7 @@ absl::StatusOr<RevokedSet> RevokedSet::Read(const std::filesystem::path& path) {
     is_whole = is_whole && set.ReadLine(line);
   }
   if (is_whole) return set;
-  return AboutFile(path, absl::InvalidArgumentError("it is damaged, or from a newer release"));
+  return AboutFile(path, UnknownFormat());
 }
 
 bool RevokedSet::ReadLine(std::string_view line) {

@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 
 namespace keygrove {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "base/openssl.h"
+#include "base/crypto/openssl.h"
 
 namespace keygrove {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 #include "rpc/pem.h"
 #include "service/access/intermediates.h"
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "base/files/folder.h"
 #include "base/status_macros.h"
 
 namespace keygrove {

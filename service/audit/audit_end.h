@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "absl/status/statusor.h"
-#include "base/line_file.h"
+#include "base/files/line_file.h"
 #include "service/audit/chain.h"
 
 namespace keygrove {

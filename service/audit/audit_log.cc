@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <new>
 
+#include "base/files/folder.h"
 #include "base/status_macros.h"
 #include "service/audit/audit_end.h"
 #include "service/log.h"

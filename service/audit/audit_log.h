@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/line_file.h"
+#include "base/files/line_file.h"
 #include "service/audit/chain.h"
 
 namespace keygrove {

@@ -5,8 +5,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/line_file.h"
-#include "base/sha256.h"
+#include "base/cause.h"
+#include "base/crypto/sha256.h"
+#include "base/files/folder.h"
+#include "base/files/line_file.h"
+#include "base/format_version.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -47,9 +50,7 @@ absl::StatusOr<AuditLink> ParseAuditLine(std::string_view line) {
       Sha256Hex(AsBytes(line.substr(0, line.size() - ending.size()))) != link.own.hash) {
     return absl::DataLossError("the record was changed or is damaged");
   }
-  if (fields["version"] != absl::StrCat(kRecordVersion)) {
-    return absl::InvalidArgumentError("the record is from a newer release");
-  }
+  if (fields["version"] != absl::StrCat(kRecordVersion)) return UnknownFormat();
   link.previous.number = link.own.number - 1;
   return link;
 }
@@ -84,10 +85,9 @@ absl::StatusOr<AuditReport> VerifyAudit(const std::filesystem::path& folder, con
     KG_ASSIGN_OR_RETURN(const AuditLink link, ParseAuditLine(line));
     if (link.own.number <= start.number && report.records == 0) return absl::OkStatus();
     if (link.previous != report.head) {
-      return absl::DataLossError(absl::StrCat(
-          "record ", link.own.number, " does not follow from record ", report.head.number,
-          report.records == 0 ? "; if older files were archived, give their head with --after"
-                              : ""));
+      absl::Status gap = absl::DataLossError(absl::StrCat(
+          "record ", link.own.number, " does not follow from record ", report.head.number));
+      return report.records == 0 ? WithCause(gap, Cause::kAuditStartsLate) : gap;
     }
     report.head = link.own;
     ++report.records;

@@ -1,7 +1,7 @@
 // The commands of `keygroved`. docs/operating.md is their manual.
 #pragma once
 
-#include "base/flags/flags.h"
+#include "base/program/flags.h"
 
 namespace keygrove {
 

@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "base/parallel.h"
-#include "base/process.h"
+#include "base/program/process.h"
 #include "base/status_macros.h"
 #include "service/daemon/commands.h"
 #include "service/log.h"

@@ -3,11 +3,11 @@
 #include <array>
 #include <iostream>
 
-#include "base/file_io.h"
-#include "base/passphrase_file.h"
+#include "base/files/file_io.h"
+#include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
-#include "service/access/revoking.h"
-#include "service/access/setup.h"
+#include "service/authority/revoking.h"
+#include "service/authority/setup.h"
 #include "service/daemon/commands.h"
 
 namespace keygrove {

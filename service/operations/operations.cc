@@ -6,10 +6,10 @@
 
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
-#include "engine/key_layout.h"
-#include "engine/window.h"
+#include "engine/plans/key_layout.h"
+#include "engine/schedule/window.h"
 #include "rpc/durations.h"
-#include "service/messages.h"
+#include "service/generation/messages.h"
 
 namespace keygrove {
 

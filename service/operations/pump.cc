@@ -6,8 +6,8 @@
 
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "service/generation/messages.h"
 #include "service/log.h"
-#include "service/messages.h"
 #include "service/room/spare.h"
 
 namespace keygrove {

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "engine/engine.h"
-#include "service/job.h"
+#include "service/generation/job.h"
 #include "service/operations/store.h"
 #include "service/room/disk_room.h"
 #include "service/room/memory_budget.h"

@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
+#include "base/format_version.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -73,11 +74,8 @@ absl::StatusOr<Database> OpenOperationsDatabase(const std::string& path) {
   // SQLite its shared-memory file and the locks on that, from whose failure it does not recover.
   KG_RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
   KG_ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
-  if (version < 0 || std::cmp_greater(version, kSchemaSteps.size())) {
-    return AboutFile(path,
-                     absl::FailedPreconditionError(absl::StrCat(
-                         "it has format version ", version, ", but this keygroved reads up to ",
-                         kSchemaSteps.size(), "; it is from a newer release")));
+  if (const absl::Status known = CheckFormatVersion(version, kSchemaSteps.size()); !known.ok()) {
+    return AboutFile(path, absl::FailedPreconditionError(known.message()));
   }
   // This lets the file shrink, and must come before its first page is written.
   if (version == 0) KG_RETURN_IF_ERROR(database.RunScript("PRAGMA auto_vacuum = INCREMENTAL"));

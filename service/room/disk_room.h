@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "base/file_io.h"
+#include "base/files/file_io.h"
 
 namespace keygrove {
 

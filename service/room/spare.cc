@@ -1,6 +1,5 @@
 #include "service/room/spare.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -8,7 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "base/file_io.h"
+#include "base/cpu_limit.h"
+#include "base/files/folder.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -25,21 +25,7 @@ absl::Status CheckSpareThreads(uint64_t threads) {
   // Two trials at once would each count the other's threads as taken.
   static std::mutex one_trial;
   const std::scoped_lock trial(one_trial);
-  // Not std::thread, which frees memory in the new thread and so gives it an arena.
-  const auto wait = [](void* barrier) -> void* {
-    const std::scoped_lock passed(*static_cast<std::mutex*>(barrier));
-    return nullptr;
-  };
-  std::vector<pthread_t> ids(threads);
-  size_t started = 0;
-  std::mutex barrier;
-  barrier.lock();
-  while (started < threads && pthread_create(&ids[started], nullptr, wait, &barrier) == 0) {
-    ++started;
-  }
-  barrier.unlock();
-  for (size_t i = 0; i < started; ++i) pthread_join(ids[i], nullptr);
-  return started == threads ? absl::OkStatus() : OutOfThreads();
+  return CountStartableThreads(threads) == threads ? absl::OkStatus() : OutOfThreads();
 }
 
 absl::Status CheckSpareMemory(uint64_t bytes) {

@@ -7,6 +7,7 @@
 #include "keys/private/key_file.h"
 #include "keys/private/key_frame.h"
 #include "keys/public/public_key_file.h"
+#include "keys/public/public_key_forms.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/signing.h"
 #include "schemes/slhdsa/sets.h"

@@ -55,10 +55,11 @@ program(
     data = [":machine_code"],
     deps = [
         ":runtime",
-        "//base/flags",
+        "//base/program:flags",
         "//client",
-        "//client/fleet",
         "//client/signing",
+        "//fleet",
+        "//signing:unseal",
     ],
 )
 
@@ -68,7 +69,7 @@ program(
     data = [":machine_code"],
     deps = [
         ":runtime",
-        "//base/flags",
+        "//base/program:flags",
         "//service",
     ],
 )

@@ -72,6 +72,6 @@ test_library(
     deps = [
         ":signing",
         "//client",
-        "//client/fleet",
+        "//fleet",
     ],
 )

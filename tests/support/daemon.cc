@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "base/file_io.h"
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "client/remote/channel.h"
 

@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "kernels/core/backend.h"
+#include "kernels/cpu/driver.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -35,8 +36,16 @@ testing::AssertionResult BatchMatchesPlain(Backend& backend, const TreeParams& p
 
 // Null if this machine cannot run it. Lives as long as the program.
 Backend* CpuBackendNamed(const std::string& name);
-inline const std::vector<std::string> kCpuBackends = {"portable", "avx2", "sha-ni", "avx512",
-                                                      "avx512-sha"};
+inline const std::vector<std::string> kCpuBackends = [] {
+  std::vector<std::string> names;
+  for (const InstructionSet& set : InstructionSets()) names.push_back(set.name);
+  return names;
+}();
+inline const std::vector<std::string> kAllBackends = [] {
+  std::vector<std::string> names = BackendNames();
+  std::erase_if(names, [](const std::string& name) { return name == "auto" || name == "cpu"; });
+  return names;
+}();
 
 inline bool HasKernel(const std::string& backend, const LeafParams& params) {
   const bool is_xmss = params.scheme == Scheme::kXmss || params.scheme == Scheme::kWotsBr ||

@@ -173,7 +173,10 @@ cc_library(name = "cli11")
 
 cc_library(name = "json")
 
-cc_library(name = "rapidjson")
+cc_library(
+    name = "simdutf",
+    linkopts = ["-lsimdutf"],
+)
 
 cc_library(
     name = "gtest",

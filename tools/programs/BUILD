@@ -30,10 +30,11 @@ program(
     srcs = ["main.cc"] + [main + ".pic.o" for main in MAINS],
     precompiled = None,
     deps = [
-        "//base/flags",
+        "//base/program:flags",
         "//client",
-        "//client/fleet",
         "//client/signing",
+        "//fleet",
         "//service",
+        "//signing:unseal",
     ],
 )

@@ -7,8 +7,7 @@ from typing import Any
 import grpc
 
 from keygrove import messages
-from keygrove.diagnosis import find_cause
-from keygrove.errors import InvalidRequestError, UnavailableError, plain_error
+from keygrove.errors import InvalidRequestError, UnavailableError, connection_error, plain_error
 from keygrove.identity import Identity
 from keygrove.model import (
     Device,
@@ -57,13 +56,13 @@ class Client:
     ) -> None:
         self._server = server
         self._timeout = timeout
-        self._identity: Identity | None = None
-        if server.startswith("unix:"):
+        self._uses_tls = not server.startswith("unix:")
+        if not self._uses_tls:
             self._channel = grpc.insecure_channel(server, _OPTIONS)
         elif identity is None:
             raise InvalidRequestError("a network server needs an identity")
         else:
-            own = self._identity = Identity.read(identity)
+            own = Identity.read(identity)
             credentials = grpc.ssl_channel_credentials(own.authorities, own.key, own.chain)
             self._channel = grpc.secure_channel(server, credentials, _OPTIONS)
 
@@ -186,6 +185,6 @@ class Client:
             yield
         except grpc.RpcError as failure:
             error = plain_error(failure)
-            if isinstance(error, UnavailableError) and self._identity is not None:
-                error = find_cause(self._server, self._identity) or error
+            if isinstance(error, UnavailableError) and self._uses_tls:
+                error = connection_error(self._server, error)
             raise error from None

@@ -1,4 +1,4 @@
-"""The files of a caller's identity, in whatever encoding they were saved."""
+"""The files of a caller's identity."""
 
 import codecs
 import ssl
@@ -8,30 +8,24 @@ from pathlib import Path
 from keygrove.model import StrPath
 
 
-def read_pem(path: Path) -> bytes:
-    """As UTF-8 with no byte-order mark. Windows tools often save text as UTF-16."""
-    content = path.read_bytes()
-    for encoding in ("utf-16-le", "utf-16-be"):
-        start = content.find("-----BEGIN ".encode(encoding))
-        if start >= 0 and start % 2 == 0:
-            content = content.decode(encoding, errors="replace").encode()
-            break
-    return content.removeprefix(codecs.BOM_UTF8)
+def decode_text(content: bytes) -> str:
+    """A byte-order mark decides, and otherwise it is UTF-8."""
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
 
 def read_certificates(path: Path) -> bytes:
     """In PEM, also if the file holds one certificate in DER."""
-    content = read_pem(path)
+    content = path.read_bytes()
     if content.startswith(b"\x30") and b"-----BEGIN " not in content:
         return ssl.DER_cert_to_PEM_cert(content).encode()
-    return content
+    return decode_text(content).encode()
 
 
 @dataclass(frozen=True)
 class Identity:
     """The folder that `keygroved add-caller` made."""
 
-    folder: Path
     authorities: bytes
     chain: bytes
     key: bytes = field(repr=False)
@@ -39,8 +33,7 @@ class Identity:
     @classmethod
     def read(cls, folder: StrPath) -> "Identity":
         return cls(
-            Path(folder),
             read_certificates(Path(folder, "ca.crt")),
             read_certificates(Path(folder, "client.crt")),
-            read_pem(Path(folder, "client.key")),
+            decode_text(Path(folder, "client.key").read_bytes()).encode(),
         )

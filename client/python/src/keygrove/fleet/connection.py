@@ -1,7 +1,6 @@
 """The connection to Temporal: plain, over TLS, with a client certificate or with an API key."""
 
 import argparse
-import codecs
 import os
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from temporalio.client import Client
 from temporalio.service import TLSConfig
 
 from keygrove.fleet import command
-from keygrove.identity import Identity, read_certificates
+from keygrove.identity import Identity, decode_text, read_certificates
 
 # The name that Temporal's own tools read.
 _API_KEY_VARIABLE = "TEMPORAL_API_KEY"
@@ -37,11 +36,7 @@ def _api_key(file: str | None) -> str | None:
     # Taken out, so that no command which this process starts has it.
     key = os.environ.pop(_API_KEY_VARIABLE, "")
     if file is not None:
-        content = Path(file).read_bytes()
-        # A key is ASCII, so this reads UTF-16 of either byte order too.
-        for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            content = content.removeprefix(mark)
-        key = content.replace(b"\0", b"").decode(errors="replace")
+        key = decode_text(Path(file).read_bytes())
     elif not key:
         return None
     key = key.strip()

@@ -1,0 +1,39 @@
+#include "base/files/passphrase_file.h"
+
+#include "base/cause.h"
+#include "base/files/file_io.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+
+namespace keygrove {
+
+absl::StatusOr<SecretBytes> PassphraseText(ByteView file) {
+  if (!StartsLikeUnmarkedUtf16(file)) return ToUtf8(file);
+  return ToUtf8(JoinSecret({AsBytes(file[0] == 0 ? "\xfe\xff" : "\xff\xfe"), file}).Reveal());
+}
+
+absl::StatusOr<SecretBytes> ReadPassphraseFile(const std::filesystem::path& path) {
+  constexpr size_t kMaxFileSize = 4096;
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxFileSize));
+  const absl::StatusOr<SecretBytes> text = PassphraseText(file.Reveal());
+  if (!text.ok()) return AboutFile(path, text.status());
+  const ByteView line = text->Reveal().subspan(0, AsText(text->Reveal()).find_first_of("\r\n"));
+  if (line.empty()) return AboutFile(path, absl::InvalidArgumentError("its first line is empty"));
+  return SecretBytes(line);
+}
+
+absl::StatusOr<SecretBytes> ReadPassphraseIfGiven(const std::optional<std::string>& path) {
+  if (!path.has_value()) return SecretBytes();
+  return ReadPassphraseFile(*path);
+}
+
+absl::Status CheckPassphraseFits(bool key_has_one, bool one_is_given) {
+  if (key_has_one == one_is_given) return absl::OkStatus();
+  if (one_is_given) {
+    return absl::InvalidArgumentError("the key has no passphrase, but one was given");
+  }
+  return WithCause(absl::InvalidArgumentError("the key has a passphrase, but none was given"),
+                   Cause::kNeedsPassphrase);
+}
+
+}  // namespace keygrove

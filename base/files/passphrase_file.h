@@ -1,0 +1,26 @@
+// The files from which passphrases are read, so that none is ever on a command line.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/secret.h"
+
+namespace keygrove {
+
+// Unlike any other text it may be UTF-16 without a mark, since stored keys are locked with what
+// such files have given.
+absl::StatusOr<SecretBytes> PassphraseText(ByteView file);
+
+// The file's first line, without a byte-order mark or its line ending. It is never empty.
+absl::StatusOr<SecretBytes> ReadPassphraseFile(const std::filesystem::path& path);
+
+// The same, but empty if there is no path.
+absl::StatusOr<SecretBytes> ReadPassphraseIfGiven(const std::optional<std::string>& path);
+
+// A passphrase for a key that has none is refused too: its owner believes that it is protected.
+absl::Status CheckPassphraseFits(bool key_has_one, bool one_is_given);
+
+}  // namespace keygrove

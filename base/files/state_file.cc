@@ -1,0 +1,149 @@
+#include "base/files/state_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "base/crypto/sha256.h"
+#include "base/files/staged_file.h"
+#include "base/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A new version has this name for an instant, so the next holder finds one that a crash has left.
+std::string SuccessorName(const std::string& name) {
+  return absl::StrCat(".keygrove-next-", Sha256Hex(AsBytes(name)).substr(0, 16));
+}
+
+// For a file that is missing. Its successor is never put in place unasked: the file may have been
+// moved, and have gone on from there.
+absl::Status CheckHasNoSuccessor(const fs::path& path) {
+  const fs::path successor = path.parent_path() / SuccessorName(path.filename());
+  KG_ASSIGN_OR_RETURN(const bool is_there, Exists(successor));
+  if (!is_there) return absl::OkStatus();
+  return AboutFile(path, absl::FailedPreconditionError(absl::StrCat(
+                             "it is missing, but an interrupted update left its newest version as ",
+                             Shown(successor),
+                             "; unless it was moved on purpose, rename that file to this name")));
+}
+
+}  // namespace
+
+StateFile::StateFile(Folder folder, std::string name, Descriptor file)
+    : folder_(std::move(folder)), name_(std::move(name)), file_(std::move(file)) {}
+
+absl::StatusOr<bool> StateFile::IsThere(const fs::path& path) {
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+  if (!exists) KG_RETURN_IF_ERROR(CheckHasNoSuccessor(path));
+  return exists;
+}
+
+absl::Status StateFile::CheckIsRegular(const fs::path& path) {
+  struct stat facts = {};
+  if (stat(path.c_str(), &facts) != 0) {
+    absl::Status failure = FileError("read", path);
+    KG_RETURN_IF_ERROR(IsThere(path).status());
+    return failure;
+  }
+  if (S_ISREG(facts.st_mode)) return absl::OkStatus();
+  return AboutFile(path, absl::InvalidArgumentError(
+                             "this is not a regular file, so its new state cannot be kept"));
+}
+
+absl::StatusOr<StateFile> StateFile::Open(const fs::path& path, const OnWait& on_wait) {
+  return Lock(path, on_wait, O_RDWR);
+}
+
+// NFS locks only a file that is open for writing, but removing one needs no such right.
+absl::StatusOr<StateFile> StateFile::OpenToRemove(const fs::path& path, const OnWait& on_wait) {
+  return Lock(path, on_wait, access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY);
+}
+
+absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path, const OnWait& on_wait, int mode) {
+  // A lock belongs to one version. Whoever waited for it may find that a newer one has its name.
+  for (bool has_waited = false;;) {
+    KG_RETURN_IF_ERROR(CheckIsRegular(path));
+    std::error_code error;
+    const fs::path real = fs::canonical(path, error);
+    errno = error.value();
+    if (error) return FileError("read", path);
+    KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(real.parent_path()));
+    Descriptor file(open(real.c_str(), mode | O_CLOEXEC));
+    if (!file.valid())
+      return FileError(mode == O_RDWR ? "open for reading and writing" : "read", path);
+    if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) return FileError("lock", path);
+      if (!std::exchange(has_waited, true) && on_wait) KG_RETURN_IF_ERROR(on_wait());
+      if (TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) return FileError("lock", path);
+    }
+    KG_ASSIGN_OR_RETURN(const bool is_current, folder.Names(real.filename(), file));
+    if (!is_current) continue;
+    StateFile state(std::move(folder), real.filename(), std::move(file));
+    KG_ASSIGN_OR_RETURN(const struct stat facts, state.CheckIsSoleName());
+    state.folder_.Remove(SuccessorName(state.name_));
+    state.folder_.Remove(absl::StrCat(".keygrove-next-", facts.st_ino));  // As version 1 named it.
+    return state;
+  }
+}
+
+absl::StatusOr<struct stat> StateFile::CheckIsSoleName() const {
+  KG_ASSIGN_OR_RETURN(const bool is_current, folder_.Names(name_, file_));
+  if (!is_current) {
+    return AboutFile(path(),
+                     absl::FailedPreconditionError("it was moved or replaced while in use"));
+  }
+  // NFS and FUSE cache the count of links. This refreshes it, on kernels that have the call.
+  struct statx fresh = {};
+  statx(file_.get(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_NLINK, &fresh);
+  struct stat facts = {};
+  if (fstat(file_.get(), &facts) != 0) return FileError("examine", path());
+  if (facts.st_nlink > 1) {
+    return AboutFile(path(), absl::FailedPreconditionError(absl::StrCat(
+                                 "it has ", facts.st_nlink,
+                                 " hard links, and the others would keep an old copy; remove "
+                                 "them, or use a symbolic link")));
+  }
+  return facts;
+}
+
+absl::StatusOr<SecretBytes> StateFile::Read(size_t max_size) const {
+  if (lseek(file_.get(), 0, SEEK_SET) != 0) return FileError("read", path());
+  return ReadAll(file_, path(), max_size);
+}
+
+absl::Status StateFile::Replace(ByteView content) {
+  KG_ASSIGN_OR_RETURN(struct stat facts, CheckIsSoleName());
+  KG_ASSIGN_OR_RETURN(StagedFile next,
+                      StagedFile::Create(folder_, name_, 0600, SuccessorName(name_)));
+  // So that signing as root does not take the key from its owner.
+  if (facts.st_uid != geteuid()) std::ignore = fchown(next.fd(), facts.st_uid, facts.st_gid);
+  if (flock(next.fd(), LOCK_EX | LOCK_NB) != 0) return FileError("lock", path());
+  KG_RETURN_IF_ERROR(next.Write(content));
+  KG_RETURN_IF_ERROR(next.Sync());
+  KG_RETURN_IF_ERROR(next.PublishOver());
+  const Descriptor old = std::exchange(file_, next.TakeDescriptor());
+  KG_RETURN_IF_ERROR(folder_.Sync());
+  // Linked or moved since the check above: that name now holds a copy with the old index.
+  if (fstat(old.get(), &facts) != 0) return FileError("examine", path());
+  if (facts.st_nlink > 0 && (ftruncate(old.get(), 0) != 0 || fsync(old.get()) != 0)) {
+    return FileError("empty an outdated link to", path());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StateFile::Remove() {
+  KG_RETURN_IF_ERROR(CheckIsSoleName().status());
+  KG_RETURN_IF_ERROR(folder_.Unlink(name_));
+  return folder_.Sync();
+}
+
+}  // namespace keygrove

@@ -1,0 +1,38 @@
+// What the command tells its user to do about each cause of an error.
+#pragma once
+
+#include <array>
+
+#include "base/cause.h"
+
+namespace keygrove {
+
+inline constexpr auto kCommandAdvice = std::to_array<Advice>({
+    {Cause::kNeedsPassphrase, "give --passphrase-file"},
+    {Cause::kNeedsMark, "name that mark's folder with --state-dir"},
+    {Cause::kNotItsMark,
+     "name the right folder with --state-dir, or if the mark is lost, run `keygrove advance "
+     "--replace-lost-mark`"},
+    {Cause::kBehindMark, "use that one, or `keygrove advance --to $0`"},
+    {Cause::kCannotBeBound,
+     "leave out --state-dir, and bind a sealed key after opening it, with `keygrove advance "
+     "--bind`"},
+    {Cause::kExperimental, "to make it anyway, add --experimental"},
+    {Cause::kNeedsScheme, "add --scheme xmss or --scheme xmssmt, or name the private key instead"},
+    {Cause::kNeedsSet, "name that with --params, such as $0"},
+    {Cause::kNumbersClaimed, "choose another --out or --first-number"},
+    {Cause::kNumbersTaken, "choose another --out, or add to it with --first-number $0"},
+    {Cause::kNeedsIdentity, "give --identity DIR, as `keygroved add-caller` makes it"},
+    {Cause::kNeedsIssuer, "give the same --issuer"},
+    {Cause::kNeedsRecipient, "fill in the column, or give --recipient"},
+    {Cause::kRowNeedsSet, "fill in the column, or give --params"},
+    {Cause::kRowChanged, "restore the row, or use --replace"},
+    {Cause::kKeyIsLost,
+     "if the key is lost, `keygrove provision --replace` gives the device a new one"},
+    {Cause::kNotVouchedFor,
+     "if you know that the fleet's folder holds only your own keys, add --adopt $0"},
+    {Cause::kReplacedAlready, "for yet another, add --supersedes $0"},
+    {Cause::kNoTrustedWorker, "name the workers with --trust-worker"},
+});
+
+}  // namespace keygrove

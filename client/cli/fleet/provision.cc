@@ -1,0 +1,269 @@
+// keygrove provision, provision-part and check
+#include <cerrno>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/files/file_io.h"
+#include "base/status_macros.h"
+#include "client/cli/advice.h"
+#include "client/cli/commands.h"
+#include "client/cli/connect.h"
+#include "client/cli/key_pair_flag.h"
+#include "client/cli/keys/dry_run.h"
+#include "client/cli/output.h"
+#include "client/cli/stop_signal.h"
+#include "fleet/handout/check.h"
+#include "fleet/provision/provision.h"
+#include "keys/formats/format.h"
+#include "keys/formats/profile.h"
+#include "keys/sealing/report_seal.h"
+#include "rpc/size_limits.h"
+
+namespace keygrove {
+namespace {
+
+using Mode = ProvisionOptions::Mode;
+
+struct FleetOptions {
+  ServiceFlags service;
+  std::string devices;
+  std::string params;
+  std::string folder;
+  std::string format;
+  std::string profile;
+  std::optional<std::string> id_column;
+  bool experimental = false;
+  std::optional<std::string> recipient;
+  KeyPairFlag issuer;
+  std::optional<std::string> trust;
+  KeyPairFlag worker_key;
+  std::string adopt;
+  std::vector<std::string> trusted_workers;
+  std::vector<std::string> replace;
+  std::vector<std::string> supersedes;
+  uint64_t part_size = 0;
+  uint64_t part = 0;
+  bool dry_run = false;
+  bool plan = false;
+  bool public_only = false;
+  bool json = false;
+};
+
+absl::StatusOr<FleetTrust> TrustOf(const FleetOptions& flags) {
+  if (!flags.issuer.is_given() && (!flags.adopt.empty() || !flags.trusted_workers.empty())) {
+    return absl::InvalidArgumentError("--adopt and --trust-worker need --issuer");
+  }
+  FleetTrust trust;
+  KG_ASSIGN_OR_RETURN(trust.issuer, flags.issuer.Read(KeyUse::kIssuer));
+  for (const std::string& path : flags.trusted_workers) {
+    KG_ASSIGN_OR_RETURN(PublicHalf worker, PublicHalf::Read(path, KeyUse::kIssuer));
+    trust.workers.push_back(std::move(worker));
+  }
+  trust.adopt = flags.adopt;
+  return trust;
+}
+
+absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
+  ProvisionOptions options;
+  if (flags.plan) options.mode = Mode::kPlan;
+  if (flags.dry_run) options.mode = Mode::kDryRun;
+  options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
+  options.list.profile = flags.profile;
+  options.list.experimental = flags.experimental;
+  options.list.id_column = flags.id_column.value_or("");
+  KG_ASSIGN_OR_RETURN(options.list.recipient,
+                      ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
+  KG_ASSIGN_OR_RETURN(options.trust, TrustOf(flags));
+  options.folder = flags.folder;
+  if (options.mode == Mode::kPlan) {
+    // Workers are given the job's path, and have other working folders.
+    std::error_code error;
+    options.folder = std::filesystem::absolute(flags.folder, error);
+    errno = error.value();
+    if (error) return FileError("find", flags.folder);
+  }
+  flags.service.Fill(options.base);
+  options.replace.insert(flags.replace.begin(), flags.replace.end());
+  for (const std::string& key : flags.supersedes)
+    options.supersedes.insert(absl::AsciiStrToLower(key));
+  options.notify = &Note;
+  options.advise = [](const absl::Status& news) { Note(MessageWithAdvice(news, kCommandAdvice)); };
+  options.seal_signature_size =
+      SealSignatureSize(flags.service.server.has_value(), options.trust.issuer);
+  return options;
+}
+
+void PrintSummary(Mode mode, const ProvisionSummary& summary, absl::Duration time, bool json) {
+  Record record = {{"devices", summary.listed},
+                   {"had_a_key", summary.listed - summary.needed},
+                   {mode == Mode::kMake ? "made" : "to_make", summary.needed},
+                   {"replaced", summary.replaced}};
+  if (mode == Mode::kPlan) {
+    record.insert(record.end(), {{"job", summary.job.string()}, {"parts", summary.parts}});
+  } else if (json) {
+    record.insert(record.end(), {{"seconds", absl::ToDoubleSeconds(time)},
+                                 {"key_bytes", summary.key_bytes},
+                                 {"total_bytes", summary.total_bytes}});
+  } else {
+    record.insert(record.end(),
+                  {{"time", HumanDuration(time)},
+                   {"keys' size", HumanSize(static_cast<double>(summary.key_bytes))},
+                   {"with the manifest", HumanSize(static_cast<double>(summary.total_bytes))}});
+  }
+  PrintRecord(record, json);
+}
+
+absl::Status RunProvision(const FleetOptions& flags) {
+  KG_ASSIGN_OR_RETURN(ProvisionOptions options, Translate(flags));
+  std::unique_ptr<Client> client;
+  std::optional<OnStopSignal> stop;
+  if (options.mode != Mode::kPlan) {
+    KG_ASSIGN_OR_RETURN(client, flags.service.Connect(options.trust.issuer));
+  }
+  ProgressBar bar;
+  const absl::Time start = absl::Now();
+  std::optional<absl::Time> work_start;
+  options.on_progress = [&](uint64_t made, uint64_t total, double fraction) {
+    // Before there are keys to account for, a signal may simply kill the process.
+    if (!stop.has_value()) stop.emplace([&] { client->Interrupt(); });
+    work_start = work_start.value_or(absl::Now());
+    const absl::Duration spent = absl::Now() - *work_start;
+    if (fraction > 0) bar.Show(fraction, made, total, spent * ((1 - fraction) / fraction));
+  };
+  ProvisionSummary summary;
+  absl::Status status = Provision(client.get(), options, summary);
+  bar.Clear();
+  if (!status.ok() && summary.job.empty()) return status;
+  if (!status.ok()) {
+    return {
+        status.code(),
+        absl::StrCat(StopSignal() != 0 ? "interrupted" : MessageWithAdvice(status, kCommandAdvice),
+                     "; made ", summary.made, " of ", Counted(summary.needed, "key"),
+                     "; run the same command again to go on")};
+  }
+  PrintSummary(options.mode, summary, flags.dry_run ? summary.estimate : absl::Now() - start,
+               flags.json);
+  return absl::OkStatus();
+}
+
+absl::Status RunPart(const FleetOptions& flags) {
+  KG_ASSIGN_OR_RETURN(const auto key, flags.worker_key.Read(KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
+  const OnStopSignal stop([&] { client->Interrupt(); });
+  v1::KeySpec base;
+  flags.service.Fill(base);
+  KG_ASSIGN_OR_RETURN(const bool committed,
+                      ProvisionPart(*client, flags.folder, flags.part, base, key));
+  PrintRecord({{"part", flags.part}, {"committed", committed}}, flags.json);
+  return absl::OkStatus();
+}
+
+std::string_view Verdict(bool is_trusted) {
+  return is_trusted ? ", and the trusted issuer signed it.\n"
+                    : ". Checked integrity only: give --trust to check who made it.\n";
+}
+
+absl::Status RunCheckOfReport(const FleetOptions& flags, const std::optional<PublicHalf>& trusted) {
+  KG_ASSIGN_OR_RETURN(const CheckedReport report, CheckReport(flags.folder, trusted));
+  if (flags.json) {
+    PrintJson({{"keys", report.keys}, {"issuer", report.issuer}, {"trusted", trusted.has_value()}});
+  }
+  (flags.json ? std::cerr : std::cout) << "The report of " << Counted(report.keys, "key")
+                                       << " is whole" << Verdict(trusted.has_value());
+  return absl::OkStatus();
+}
+
+absl::Status RunCheck(const FleetOptions& flags) {
+  KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
+  std::error_code ignored;  // The check of a folder names what is wrong with the path.
+  if (std::filesystem::is_regular_file(flags.folder, ignored))
+    return RunCheckOfReport(flags, trusted);
+  const auto print = [&](std::string_view kind, const std::filesystem::path& file,
+                         std::string_view detail) {
+    if (flags.json) {
+      PrintJson({{"problem", std::string(kind)},
+                 {"file", file.string()},
+                 {"detail", std::string(detail)}});
+    } else {
+      std::cout << kind << ": " << Shown(file) << ": " << detail << '\n';
+    }
+  };
+  KG_ASSIGN_OR_RETURN(const CheckSummary summary,
+                      CheckFleet({flags.folder, std::move(trusted), flags.public_only, print}));
+  if (flags.json) {
+    PrintJson({{"devices", summary.devices},
+               {"keys", summary.keys},
+               {"taken", summary.taken},
+               {"problems", summary.problems},
+               {"issuer", summary.issuer},
+               {"trusted", flags.trust.has_value() && summary.problems == 0}});
+  }
+  if (summary.problems > 0) {
+    return AboutFile(flags.folder, absl::DataLossError(Counted(summary.problems, "problem")));
+  }
+  (flags.json ? std::cerr : std::cout)
+      << Counted(summary.devices, "device") << " with " << Counted(summary.keys, "key")
+      << (summary.taken > 0 ? absl::StrCat(", ", summary.taken, " of them taken") : "")
+      << (flags.public_only ? ": the manifest is whole"
+                            : ": the manifest and all key files are whole")
+      << Verdict(flags.trust.has_value());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddFleetCommands(CommandLine& line) {
+  Command provision =
+      line.AddCommand("provision", "Give each device on a list exactly one key",
+                      "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
+  auto& options = provision.Keep<FleetOptions>();
+  provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Switch("--experimental", options.experimental, "Allow sets that no standard has");
+  provision.Add("--id-column", options.id_column, "The column of the ids (default: device_id)");
+  provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");
+  provision.Add("-o,--out", options.folder, "The fleet's folder").Required();
+  provision.Add("--recipient", options.recipient,
+                "Seal to this public key, for rows that name none");
+  options.issuer.Add(provision, "--issuer", "The private key that signs the manifest");
+  provision.Add("--trust-worker", options.trusted_workers,
+                "Take in only the parts that such a public key has signed for");
+  provision.Add("--adopt", options.adopt,
+                "Sign lines of unproven origin; the refusal gives this digest of them");
+  provision.Add("--format", options.format, "The tool that will sign (default: keygrove)")
+      .OneOf(FormatNames());
+  provision.Add("--profile", options.profile, "The verifier that will check").OneOf(ProfileNames());
+  provision.Add("--replace", options.replace, "A device whose first key is to be superseded");
+  provision.Add("--supersedes", options.supersedes,
+                "Lets --replace supersede this later public key");
+  provision.Add("--part-size", options.part_size, "Devices in one request")
+      .Between(1, kMaxRecipients);
+  provision.Switch("--dry-run", options.dry_run,
+                   "Check the list, print the work, and write nothing");
+  provision.Switch("--plan", options.plan, "Only lay out the parts, for `provision-part`");
+  options.service.AddAll(provision);
+  options.service.AddWait(provision);
+  AddJsonFlag(provision, options.json);
+  provision.Runs([&] { return RunProvision(options); });
+
+  Command part = line.AddCommand("provision-part", "Make one part of a planned job; for workers",
+                                 "provision-part --job fleet/.work/JOB --part 0");
+  part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
+  part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
+  options.worker_key.Add(part, "--worker-key",
+                         "Sign for the part with this private key, from `keygrove issuer`");
+  options.service.AddAll(part);
+  AddJsonFlag(part, options.json);
+  part.Runs([&] { return RunPart(options); });
+
+  Command check = line.AddCommand("check", "Check a fleet's folder, or a report of gen, offline",
+                                  "check fleet");
+  check.Add("dir", options.folder, "").Required();
+  check.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
+  check.Switch("--public-only", options.public_only, "Look at no private file");
+  AddJsonFlag(check, options.json);
+  check.Runs([&] { return RunCheck(options); });
+}
+
+}  // namespace keygrove

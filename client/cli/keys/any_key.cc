@@ -1,0 +1,105 @@
+#include "client/cli/keys/any_key.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/files/file_io.h"
+#include "base/status_macros.h"
+#include "keys/formats/foreign_key.h"
+#include "keys/formats/profile.h"
+#include "keys/private/key_file.h"
+#include "keys/public/public_key_file.h"
+#include "keys/sealing/sealed_file.h"
+
+namespace keygrove {
+namespace {
+
+absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const std::vector<PublicKey> readings,
+                      DecodePublicKeyFile(file, hint.scheme, hint.params));
+  return SoleReading(readings);
+}
+
+absl::StatusOr<AnyKey> FromOwnFile(ByteView file, const KeyHint& hint) {
+  KG_RETURN_IF_ERROR(DecodePublicKeyFile(file, hint.scheme, hint.params).status());
+  KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
+  const PrivateKey& key = stored.key;
+  Record details = {{"next_index", stored.spent.ToDecimal()},
+                    {"remaining", (key.range.end - stored.spent).ToDecimal()},
+                    {"first_index", key.range.first.ToDecimal()},
+                    {"end_index", key.range.end.ToDecimal()}};
+  if (key.params.stateless) {
+    details.emplace_back("counts_signatures", CountsSignatures(key.params));
+  } else {
+    details.emplace_back("bds_k", static_cast<uint64_t>(key.levels.back().bds.k));
+  }
+  details.insert(details.end(), {{"passphrase", stored.locked_seeds.has_value()},
+                                 {"profile", key.profile},
+                                 {"bound", !key.mark_id.empty()}});
+  return AnyKey{"private", key.params.name, key.public_key, PublicKeyOf(key), key.profile, details};
+}
+
+absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
+  if (!sealed.origin.has_value()) {
+    return absl::InvalidArgumentError(
+        "this is a sealed file without a trailer, so only `keygrove unseal` can tell what it "
+        "holds");
+  }
+  const Origin& origin = *sealed.origin;
+  const absl::StatusOr<PublicKey> key = SoleKeyIn(origin.public_key, hint);
+  if (!hint.scheme.empty() || !hint.params.empty()) KG_RETURN_IF_ERROR(key.status());
+  // Anyone can write a trailer.
+  return AnyKey{"sealed",
+                key.ok() ? ParamsName(*key) : "",
+                key,
+                origin.public_key,
+                "",
+                {{"recipient", Shown(origin.recipient)},
+                 {"suffix", Shown(origin.suffix)},
+                 {"signed", !sealed.signature.empty()}}};
+}
+
+absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint) {
+  AnyKey found = {
+      "private",
+      key.params.name,
+      absl::InvalidArgumentError(absl::StrCat("this private key in the ", key.format,
+                                              " format holds no public key; use its .pub file")),
+      {},
+      key.format == "wolfboot" ? "wolfboot" : "",
+      {{"format", std::string(key.format)},
+       {"next_index", key.next_index.ToDecimal()},
+       {"remaining", (key.end_index - key.next_index).ToDecimal()}}};
+  if (key.public_key.has_value()) {
+    found.public_key = *key.public_key;
+    found.raw = EncodePublicKey(*key.public_key);
+    KG_RETURN_IF_ERROR(KeepScheme({*key.public_key}, hint.scheme, hint.params).status());
+  }
+  return found;
+}
+
+absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
+  if (LooksLikeKeyFile(file)) return FromOwnFile(file, hint);
+  if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
+  const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
+  if (key.ok()) {
+    return AnyKey{"public",
+                  ParamsName(*key),
+                  key,
+                  EncodePublicKey(*key),
+                  std::string(ProfileOfPublicFile(*key, file)),
+                  {}};
+  }
+  const std::optional<ForeignKey> foreign = ReadForeignKey(file);
+  if (foreign.has_value()) return FromForeignKey(*foreign, hint);
+  return key.status();
+}
+
+}  // namespace
+
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxSealedFileSize));
+  absl::StatusOr<AnyKey> key = FromAnyFile(file.Reveal(), hint);
+  return key.ok() ? key : AboutFile(path, key.status());
+}
+
+}  // namespace keygrove

@@ -1,0 +1,34 @@
+// What the commands that spend a key's indexes share.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/json_line.h"
+#include "base/program/flags.h"
+#include "client/cli/output_file.h"
+#include "client/signing/signer.h"
+
+namespace keygrove {
+
+struct KeyFlags {
+  void Add(Command& command);
+  absl::StatusOr<std::unique_ptr<Signer>> Open(SignerOptions options = {}) const;
+
+  // Adds the index, for a key that has one.
+  absl::Status ReportSigned(const Signer& signer, const SignatureIndex& index,
+                            const OutputFile& output, Record record, std::string text) const;
+
+  std::string key;
+  std::optional<std::string> state_dir;
+  std::optional<std::string> passphrase_file;
+  bool json = false;
+};
+
+// A mark that nothing has raised or bound tells as little as one that was missing.
+bool HasBlankMark(const Signer& signer);
+
+void WarnIfFewAreLeft(const Signer& signer);
+
+}  // namespace keygrove

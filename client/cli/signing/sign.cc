@@ -1,0 +1,209 @@
+// keygrove sign
+#include <cerrno>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/files/folder.h"
+#include "base/status_macros.h"
+#include "client/cli/commands.h"
+#include "client/cli/connect.h"
+#include "client/cli/output.h"
+#include "client/cli/output_file.h"
+#include "client/cli/signing/key_flags.h"
+#include "client/cli/signing/messages.h"
+#include "client/signing/verifier.h"
+#include "engine/engine.h"
+#include "keys/formats/profile.h"
+#include "schemes/lms/wire.h"
+#include "schemes/signing.h"
+#include "schemes/table.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A crash in a batch costs at most this many indexes.
+constexpr uint64_t kReservation = 256;
+
+struct SignOptions : KeyFlags {
+  MessageFlags messages;
+  uint64_t trials = 1;
+  bool deterministic = false;
+  std::string backend = "cpu";
+  uint64_t threads = 0;
+  std::string verify = "sample";
+  bool bare = false;
+  std::string profile;
+};
+
+absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
+                                                   const PublicKey& key) {
+  const auto is_signature = [&](ByteView bytes) {
+    return WireFor(key.top).ParseSignature(key, bytes).ok() ||
+           WireFor(key.top).ParseSignature(key, WithHssCount(0, bytes)).ok();
+  };
+  std::set<fs::path> taken;
+  for (const MessageFile& file : files) {
+    KG_RETURN_IF_ERROR(CheckReadable(file.message));
+    if (file.message == "-") continue;
+    // A pipe's name leads nowhere, and no signature can replace it.
+    std::error_code error;
+    taken.insert(fs::canonical(file.message, error));
+    errno = error.value();
+    if (error && errno != ENOENT) return FileError("examine", file.message);
+  }
+  std::vector<OutputFile> outputs;
+  for (const MessageFile& file : files) {
+    KG_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Check(file.signature, is_signature));
+    if (!taken.insert(output.path()).second) {
+      return AboutFile(file.signature, absl::InvalidArgumentError(
+                                           "it is also a message, or another one's signature"));
+    }
+    outputs.push_back(std::move(output));
+  }
+  return outputs;
+}
+
+// Times a few trials on a message of the same size.
+absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageFile>& files,
+                            uint64_t trials) {
+  if (!RowOf(params.scheme).has_trials) {
+    return absl::InvalidArgumentError("--fast-verify is for XMSS and XMSS^MT keys only");
+  }
+  // A counter comes after the message, which is therefore hashed once, whatever its size.
+  if (RowOf(params.scheme).has_counter) return absl::OkStatus();
+  uint64_t bytes = 0;
+  for (const MessageFile& file : files) {
+    std::error_code error;
+    const uint64_t size = fs::file_size(file.message, error);
+    if (!error && size > kMaxTrialMessageSize) return AboutFile(file.message, TooLongForTrials());
+    bytes += 5 * params.n + (error ? 0 : size);
+  }
+  constexpr uint32_t kSampleTrials = 64;
+  const Bytes sample(16 << 10);
+  const absl::Time start = absl::Now();
+  FastHasher().BestTrial(params, sample, kSampleTrials);
+  const double hashed = static_cast<double>(bytes) * static_cast<double>(trials);
+  const absl::Duration time =
+      (absl::Now() - start) * (hashed / static_cast<double>(kSampleTrials * sample.size()));
+  Note(
+      absl::StrCat(trials, " trials hash ", HumanSize(hashed), ", in about ", HumanDuration(time)));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SigningOptions> SigningOptionsOf(const SignOptions& options) {
+  KG_ASSIGN_OR_RETURN(MessageOptions message, options.messages.Options());
+  return SigningOptions{.message = std::move(message),
+                        .deterministic = options.deterministic,
+                        .backend = options.backend,
+                        .computes_twice = options.verify == "full",
+                        .threads = static_cast<int>(options.threads),
+                        .trials = static_cast<uint32_t>(options.trials)};
+}
+
+absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
+                       const Profile& profile, absl::Span<const MessageFile> files,
+                       absl::Span<const OutputFile> outputs) {
+  const bool reads_twice = StateOf(signer.params()).RereadsMessages(signing.message);
+  std::vector<uint64_t> sizes(files.size());
+  std::vector<MessageSource> messages;
+  for (size_t i = 0; i < files.size(); ++i) {
+    KG_ASSIGN_OR_RETURN(MessageSource source, reads_twice ? RereadableMessage(files[i].message)
+                                                          : MessageInFile(files[i].message));
+    messages.emplace_back([&size = sizes[i], source = std::move(source)](const auto& take) {
+      size = 0;
+      return source([&](ByteView piece) {
+        size += piece.size();
+        take(piece);
+      });
+    });
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<SignedMessage> results, signer.SignAll(messages, signing));
+  for (size_t i = 0; i < files.size(); ++i) {
+    const ByteView signature = results[i].signature;
+    KG_RETURN_IF_ERROR(outputs[i].Write(profile.bare ? WithoutHssCount(signature) : signature));
+    if (profile.message_size != 0 && sizes[i] != profile.message_size) {
+      Warn(absl::StrCat(profile.name, " verifies signatures of a ", profile.message_size,
+                        "-byte digest, but ", Shown(files[i].message), " has ", sizes[i],
+                        " bytes"));
+    }
+    KG_RETURN_IF_ERROR(options.ReportSigned(
+        signer, results[i].index, outputs[i],
+        {{"file", files[i].message.string()}, {"signature_file", files[i].signature.string()}},
+        Shown(files[i].signature)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunSign(const SignOptions& options) {
+  KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
+  KG_ASSIGN_OR_RETURN(const SigningOptions signing, SigningOptionsOf(options));
+  // One engine for all groups of files, so that the cards wake once.
+  std::optional<Engine> engine;
+  SignerOptions signer_options;
+  if (options.backend != "cpu") signer_options.engine = &engine.emplace(OwnEngine(options.threads));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
+  KG_ASSIGN_OR_RETURN(Profile profile,
+                      FindProfile(options.profile.empty() ? signer->profile() : options.profile));
+  KG_RETURN_IF_ERROR(profile.check(signer->params()));
+  profile.bare = profile.bare || options.bare;
+  if (profile.bare && SchemeName(signer->params()) != "lms") {
+    return absl::InvalidArgumentError("only a single LMS tree has bare signatures");
+  }
+  KG_RETURN_IF_ERROR(signer->CheckOptions(signing));
+  KG_RETURN_IF_ERROR(signer->CheckMaySign());
+  if (signer->remaining() < files.size()) {
+    return TooFewSignaturesLeft(signer->remaining(), files.size());
+  }
+  if (options.messages.folder.has_value()) {
+    KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<OutputFile> outputs,
+                      CheckFiles(files, signer->public_key()));
+  if (options.trials > 1) {
+    KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
+  }
+
+  const size_t group =
+      std::min(kReservation, StateOf(signer->params()).MostAtOnce(signer->params()));
+  for (size_t i = 0; i < files.size(); i += group) {
+    if (files.size() > 1 && i % kReservation == 0) {
+      KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
+    }
+    KG_RETURN_IF_ERROR(SignGroup(*signer, options, signing, profile,
+                                 absl::MakeSpan(files).subspan(i, group),
+                                 absl::MakeSpan(outputs).subspan(i, group)));
+  }
+  WarnIfFewAreLeft(*signer);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddSignCommand(CommandLine& line) {
+  Command sign = line.AddCommand(
+      "sign", "Sign files",
+      "sign --key keys/key-000000.key --state-dir marks --in firmware.bin --out firmware.sig");
+  auto& options = sign.Keep<SignOptions>();
+  options.Add(sign);
+  options.messages.Add(sign, "--out");
+  sign.Add("--fast-verify", options.trials,
+           "XMSS and WOTS-BR: try this many digests, for faster verifying")
+      .Between(1, UINT32_MAX);
+  sign.Switch("--deterministic", options.deterministic, "SLH-DSA: add no fresh randomness");
+  sign.Add("--backend", options.backend, "SLH-DSA: where to compute (default: cpu)")
+      .OneOf(BackendNames());
+  sign.Add("--threads", options.threads,
+           "SLH-DSA and counter searches: CPU threads (default: all usable)")
+      .Between(1, kMaxThreads);
+  sign.Add("--verify", options.verify, "SLH-DSA: full computes each signature twice")
+      .OneOf({"sample", "full"});
+  sign.Switch("--bare", options.bare, "LMS: leave out HSS's leading count");
+  sign.Add("--profile", options.profile, "The verifier (default: the key's own)")
+      .OneOf(ProfileNames());
+  sign.Runs([&] { return RunSign(options); });
+}
+
+}  // namespace keygrove

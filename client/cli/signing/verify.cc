@@ -1,0 +1,119 @@
+// keygrove verify
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "base/files/file_io.h"
+#include "base/status_macros.h"
+#include "client/cli/commands.h"
+#include "client/cli/output.h"
+#include "client/cli/signing/messages.h"
+#include "client/signing/verifier.h"
+
+namespace keygrove {
+namespace {
+
+struct VerifyOptions {
+  std::string public_key;
+  std::string scheme;
+  std::string params;
+  MessageFlags messages;
+  bool json = false;
+};
+
+// Enough to fill the lanes several times over.
+constexpr size_t kVerifiedAtOnce = 64;
+
+absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
+  KG_RETURN_IF_ERROR(CheckReadable(file.message));
+  Bytes signature;
+  KG_RETURN_IF_ERROR(MessageInFile(file.signature)([&](ByteView piece) {
+    if (signature.size() <= kMaxSignatureSize) Append(signature, piece);
+  }));
+  if (signature.size() > kMaxSignatureSize)
+    return absl::DataLossError("it is longer than any signature");
+  return SignedSource{std::move(signature), MessageInFile(file.message)};
+}
+
+std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier,
+                                                        absl::Span<const MessageFile> files,
+                                                        const MessageOptions& options) {
+  std::vector<absl::StatusOr<SignatureIndex>> verdicts(files.size());
+  std::vector<SignedSource> readable;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < files.size(); ++i) {
+    absl::StatusOr<SignedSource> source = ReadSigned(files[i]);
+    if (source.ok()) {
+      readable.push_back(*std::move(source));
+      places.push_back(i);
+    } else {
+      verdicts[i] = source.status();
+    }
+  }
+  const auto results = verifier.VerifyAll(readable, options);
+  for (size_t i = 0; i < places.size(); ++i) verdicts[places[i]] = results[i];
+  return verdicts;
+}
+
+void PrintVerdict(const MessageFile& file, const absl::StatusOr<SignatureIndex>& index,
+                  bool has_index, bool json, bool is_one_of_many) {
+  const std::string reason(index.status().message());
+  if (json) {
+    Record record = {{"file", file.message.string()}, {"valid", index.ok()}};
+    if (!index.ok()) record.emplace_back("reason", reason);
+    if (index.ok() && has_index) record.emplace_back("index", index->ToDecimal());
+    PrintJson(record);
+  } else if (index.ok()) {
+    std::cout << Shown(file.message) << "  valid"
+              << (has_index ? ", index " + index->ToDecimal() : "") << '\n';
+  } else if (is_one_of_many) {
+    std::cout << Shown(file.message) << "  FAILED: " << reason << '\n';
+  }
+}
+
+absl::Status RunVerify(const VerifyOptions& options) {
+  KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
+  KG_ASSIGN_OR_RETURN(const MessageOptions framing, options.messages.Options());
+  KG_ASSIGN_OR_RETURN(const Verifier verifier,
+                      Verifier::Open(options.public_key, options.scheme, options.params));
+  KG_RETURN_IF_ERROR(verifier.CheckOptions(framing));
+  const size_t at_once = verifier.is_stateless() ? kVerifiedAtOnce : 1;
+  absl::Status invalid;
+  absl::Status unreadable;
+  uint64_t failures = 0;
+  for (size_t first = 0; first < files.size(); first += at_once) {
+    const auto group = absl::MakeSpan(files).subspan(first, at_once);
+    const auto verdicts = VerifyFiles(verifier, group, framing);
+    for (size_t i = 0; i < group.size(); ++i) {
+      const absl::Status& status = verdicts[i].status();
+      if (absl::IsDataLoss(status)) {
+        invalid.Update(absl::DataLossError(
+            absl::StrCat(Shown(group[i].signature), " is invalid: ", status.message())));
+      } else {
+        unreadable.Update(status);
+      }
+      failures += status.ok() ? 0 : 1;
+      PrintVerdict(group[i], verdicts[i], !verifier.is_stateless(), options.json, files.size() > 1);
+    }
+  }
+  invalid.Update(unreadable);
+  if (files.size() == 1 || invalid.ok()) return invalid;
+  return {invalid.code(),
+          absl::StrCat(failures, " of ", files.size(), " failed; ", invalid.message())};
+}
+
+}  // namespace
+
+void AddVerifyCommand(CommandLine& line) {
+  Command verify =
+      line.AddCommand("verify", "Verify signatures",
+                      "verify --pub keys/key-000000.pub --in firmware.bin --sig firmware.sig");
+  auto& options = verify.Keep<VerifyOptions>();
+  verify.Add("--pub", options.public_key, "A public key in any form, or a certificate").Required();
+  options.messages.Add(verify, "--sig");
+  AddSchemeFlag(verify, options.scheme);
+  AddParamsFlag(verify, options.params);
+  AddJsonFlag(verify, options.json);
+  verify.Runs([&] { return RunVerify(options); });
+}
+
+}  // namespace keygrove

@@ -1,0 +1,50 @@
+#include "engine/devices/route.h"
+
+namespace keygrove {
+
+void Route::AddMaker(const Station& station) {
+  makers |= Only(stations.size());
+  stations.push_back(station);
+}
+
+StationSet Route::CardsAmong(StationSet set) const {
+  return Filter(set, [](const Station& station) { return station.is_card(); });
+}
+
+std::vector<const Station*> Route::Members(StationSet set) const {
+  std::vector<const Station*> members;
+  for (size_t i = 0; i < stations.size(); ++i) {
+    if ((set & Only(i)) != 0) members.push_back(&stations[i]);
+  }
+  return members;
+}
+
+StationSet Route::Healthy(StationSet set) const {
+  return Filter(set, [](const Station& station) { return station.device->health().ok(); });
+}
+
+double Route::LeavesPerSecond(StationSet set) const {
+  // The CPU's back ends share its threads, so they do not add up.
+  double cpu = 0;
+  double cards = 0;
+  for (const Station* station : Members(set)) {
+    if (station->device->info().is_cpu) {
+      cpu = std::max(cpu, station->leaves_per_second());
+    } else {
+      cards += station->leaves_per_second();
+    }
+  }
+  return cpu + cards;
+}
+
+StationSet Route::SecondOpinion(StationSet first_pass, double total_leaves) const {
+  constexpr double kAffordableSlowdown = 4;
+  constexpr double kAffordableSeconds = 10;
+  const StationSet others = Healthy(~first_pass);
+  const double rate = LeavesPerSecond(others);
+  const bool affordable = rate * kAffordableSlowdown >= LeavesPerSecond(first_pass) ||
+                          rate * kAffordableSeconds >= total_leaves;
+  return affordable ? others : Healthy(makers);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,265 @@
+#include "fleet/handout/take.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/cause.h"
+#include "base/crypto/sha256.h"
+#include "base/files/staged_file.h"
+#include "base/files/state_file.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "fleet/list/csv_row.h"
+#include "fleet/list/unicode.h"
+#include "fleet/manifest/manifest_index.h"
+#include "fleet/manifest/take_record.h"
+#include "keys/sealing/sealed_file.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status AboutDevice(const std::string& id, std::string_view what) {
+  return absl::FailedPreconditionError(absl::StrCat("device \"", Shown(id), "\" ", what));
+}
+
+absl::StatusOr<std::vector<ManifestEntry>> ReadLinesOf(const SealedManifest& manifest,
+                                                       const std::string& id) {
+  const std::string composed = Composed(id);
+  std::vector<ManifestEntry> entries;
+  KG_RETURN_IF_ERROR(manifest.ForEach([&](const ManifestLine& line) {
+    if (Composed(line.entry.device_id) != composed) return absl::OkStatus();
+    entries.push_back(line.entry);
+    if (line.is_sealed) return absl::OkStatus();
+    return AboutDevice(id, "is getting a key; let `keygrove provision` finish, or run it again");
+  }));
+  return entries;
+}
+
+// The device's last line. A manifest may have two spellings as two devices, and each then stays
+// itself.
+absl::StatusOr<ManifestEntry> FindDevice(const TakeOptions& options) {
+  const std::string id(Trim(options.device_id));
+  KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options.folder));
+  KG_ASSIGN_OR_RETURN(std::vector<ManifestEntry> entries, LookUpInIndex(manifest, id));
+  if (entries.empty()) {
+    KG_ASSIGN_OR_RETURN(entries, ReadLinesOf(manifest, id));
+    if (entries.empty()) return AboutDevice(id, absl::StrCat("is not in ", Shown(options.folder)));
+    options.notify(
+        "the fleet has no current index, so all of its manifest was read; a finished run of "
+        "`keygrove provision` leaves one");
+  }
+  const bool has_spelling = std::ranges::count(entries, id, &ManifestEntry::device_id) > 0;
+  const std::string spelling = has_spelling ? id : entries.front().device_id;
+  return *std::ranges::find(entries.rbegin(), entries.rend(), spelling, &ManifestEntry::device_id);
+}
+
+std::string ThisHost() {
+  std::array<char, HOST_NAME_MAX + 1> name = {};
+  gethostname(name.data(), name.size() - 1);
+  return absl::CHexEscape(name.data());
+}
+
+std::string AsRecorded(const fs::path& path) {
+  return IsUtf8(path.native()) ? Shown(path) : absl::CHexEscape(path.native());
+}
+
+std::string HiddenCopyName(const TakeRecord& record) { return ".keygrove-taking-" + record.copy; }
+
+class Taker {
+ public:
+  Taker(const TakeOptions& options, const ManifestEntry& entry, Folder target)
+      : options_(options),
+        entry_(entry),
+        key_path_(options.folder / entry.KeyFile()),
+        records_(options.folder, entry),
+        target_(std::move(target)),
+        out_(target_.path() / options.out.filename()) {}
+
+  absl::Status Run() {
+    absl::StatusOr<StateFile> key = StateFile::OpenToRemove(key_path_, [&] {
+      options_.notify("waiting for another station");
+      return absl::OkStatus();
+    });
+    if (!key.ok()) {
+      KG_ASSIGN_OR_RETURN(const bool is_there, Exists(key_path_));
+      return is_there ? key.status() : FinishWithoutKey();
+    }
+    KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> earlier, records_.Read());
+    if (earlier.has_value() && earlier->is_final) {
+      return AboutDevice(entry_.device_id,
+                         absl::StrCat(WasTaken(*earlier), "; ", Shown(key_path_),
+                                      " is a second copy, as from a backup, and must be deleted"));
+    }
+    KG_ASSIGN_OR_RETURN(const SecretBytes content, key->Read(kMaxSealedFileSize));
+    KG_RETURN_IF_ERROR(CheckMayMove(content.Reveal()));
+    if (earlier.has_value()) KG_RETURN_IF_ERROR(WithdrawCopyOf(*earlier));
+    return Move(*key, content.Reveal());
+  }
+
+ private:
+  static std::string WasTaken(const TakeRecord& record) {
+    return absl::StrCat("had its key taken at ", Shown(record.time), ", to ", PlaceOf(record));
+  }
+
+  // They are escaped already, unless someone has changed the record.
+  static std::string PlaceOf(const TakeRecord& record) {
+    std::string place = absl::StrCat(record.file, " on ", record.host);
+    std::ranges::replace_if(place, absl::ascii_iscntrl, '?');
+    return place;
+  }
+
+  absl::Status CheckMayMove(ByteView content) const {
+    std::error_code ignored;  // The file was just opened.
+    if (fs::is_symlink(key_path_, ignored) || Sha256Hex(content) != entry_.key_sha256) {
+      return WithCause(AboutFile(key_path_, absl::FailedPreconditionError(
+                                                "it is not the file that the manifest lists")),
+                       Cause::kKeyIsLost);
+    }
+    KG_ASSIGN_OR_RETURN(const bool exists, Exists(out_));
+    if (exists) return AboutFile(options_.out, absl::AlreadyExistsError("it exists"));
+    return CheckCanWriteIn(target_, out_.filename());
+  }
+
+  // An attempt that ended before the key left the fleet may have made a copy. No one else gets the
+  // key until that copy is known to be gone.
+  absl::Status WithdrawCopyOf(const TakeRecord& attempt) const {
+    std::string file;
+    if (attempt.copy.empty()) return absl::OkStatus();
+    if (absl::CUnescape(attempt.file, &file)) {
+      const fs::path copy = fs::path(file).parent_path() / HiddenCopyName(attempt);
+      KG_ASSIGN_OR_RETURN(const bool has_folder, Exists(copy.parent_path()));
+      KG_ASSIGN_OR_RETURN(const bool has_copy, Exists(copy));
+      if (has_copy || (has_folder && attempt.host == ThisHost())) {
+        KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(copy.parent_path()));
+        KG_RETURN_IF_ERROR(folder.Unlink(copy.filename()));
+        return folder.Sync();
+      }
+    }
+    return WithCause(
+        AboutDevice(entry_.device_id, absl::StrCat("has a key that was being copied to ",
+                                                   PlaceOf(attempt), "; take it there")),
+        Cause::kKeyIsLost);
+  }
+
+  absl::Status Move(StateFile& key, ByteView content) const {
+    TakeRecord record = {entry_.device_id,
+                         entry_.public_key,
+                         absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()),
+                         ThisHost(),
+                         AsRecorded(out_),
+                         ""};
+    KG_RETURN_IF_ERROR(records_.Begin(record));
+    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
+    KG_ASSIGN_OR_RETURN(const bool has_moved,
+                        shelf.TryMoveOut(key_path_.filename(), target_, out_.filename()));
+    if (has_moved) return Settle();
+
+    KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
+    record.copy = ToHex(random.Reveal());
+    KG_RETURN_IF_ERROR(records_.Begin(record));
+    KG_RETURN_IF_ERROR(WriteHiddenCopy(HiddenCopyName(record), content));
+    KG_RETURN_IF_ERROR(key.Remove());
+    return PublishCopy(record);
+  }
+
+  // Straight under the recorded name, so that a crash leaves no other. A part of a file does no
+  // harm there while the fleet still has the key.
+  absl::Status WriteHiddenCopy(const std::string& name, ByteView content) const {
+    const fs::path path = target_.path() / name;
+    const Descriptor file(
+        openat(target_.fd(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+    if (!file.valid()) return FileError("create", path);
+    absl::Status status = WriteAll(file.get(), path, content);
+    if (status.ok() && fsync(file.get()) != 0) status = FileError("sync", path);
+    if (status.ok()) status = target_.Sync();
+    if (!status.ok()) target_.Remove(name);
+    return status;
+  }
+
+  absl::Status PublishCopy(const TakeRecord& record) const {
+    const absl::Status moved = target_.MoveOut(HiddenCopyName(record), target_, out_.filename());
+    if (moved.ok()) return Settle();
+    KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(target_.path() / HiddenCopyName(record)));
+    if (!is_waiting) return Refuse(record);
+    return {moved.code(), absl::StrCat(moved.message(),
+                                       "; the key waits in that folder, so mend "
+                                       "the cause and run the same command again")};
+  }
+
+  absl::Status SyncBothEnds() const {
+    KG_RETURN_IF_ERROR(target_.Sync());
+    // A copy of the fleet may have left out the folders that `take` has emptied.
+    KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(key_path_.parent_path()));
+    if (!has_shelf) return absl::OkStatus();
+    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
+    return shelf.Sync();
+  }
+
+  absl::Status Settle() const {
+    absl::Status status = SyncBothEnds();
+    if (status.ok()) status = records_.Finish();
+    if (status.ok()) return status;
+    return {status.code(),
+            absl::StrCat("the key is in ", Shown(options_.out), ", but ", status.message())};
+  }
+
+  absl::Status FinishWithoutKey() const {
+    KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> record, records_.Read());
+    if (!record.has_value()) {
+      return AboutFile(key_path_, absl::FailedPreconditionError(
+                                      "it is missing, and no one has taken it; if a run of "
+                                      "`keygrove provision` is unfinished, let it finish"));
+    }
+    KG_RETURN_IF_ERROR(SyncBothEnds());
+    if (!record->copy.empty() && record->file == AsRecorded(out_)) return PublishCopy(*record);
+    return Refuse(*record);
+  }
+
+  absl::Status Refuse(const TakeRecord& record) const {
+    KG_RETURN_IF_ERROR(records_.Finish());
+    const bool may_be_waiting = !record.copy.empty() && record.file != AsRecorded(out_);
+    return AboutDevice(
+        entry_.device_id,
+        absl::StrCat(WasTaken(record),
+                     may_be_waiting ? "; if that was cut short, run the same command there" : ""));
+  }
+
+  const TakeOptions& options_;
+  const ManifestEntry& entry_;
+  const fs::path key_path_;
+  const TakeRecords records_;
+  const Folder target_;
+  const fs::path out_;
+};
+
+}  // namespace
+
+absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options) {
+  const fs::path name = options.out.filename();
+  if (options.out == "-" || name.empty() || name == "." || name == "..") {
+    return absl::InvalidArgumentError("a private key is never printed; name a file for it");
+  }
+  KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(options));
+  std::error_code error;
+  const fs::path folder = fs::canonical(options.out.parent_path() / ".", error);
+  errno = error.value();
+  if (error) return FileError("write", options.out);
+  KG_ASSIGN_OR_RETURN(Folder target, Folder::Open(folder));
+  KG_RETURN_IF_ERROR(Taker(options, entry, std::move(target)).Run());
+  return entry;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,28 @@
+// Hands one device's key out of a fleet's folder, exactly once. docs/fleet.md is its manual.
+//
+// Within a file system one rename moves the key. To another, it is copied under a hidden name, then
+// removed from the fleet, and only then given its name. Either way it never has two names, and a
+// crash at any point leaves it where the same command finds it.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "fleet/manifest/manifest.h"
+
+namespace keygrove {
+
+struct TakeOptions {
+  std::filesystem::path folder;
+  std::string device_id;
+  std::filesystem::path out;
+  std::function<void(std::string_view)> notify = [](std::string_view) {};
+};
+
+// The key's line in the manifest. FailedPrecondition if it has been taken before.
+absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options);
+
+}  // namespace keygrove

@@ -1,0 +1,140 @@
+#include "fleet/list/json_reader.h"
+
+#include <optional>
+#include <string>
+
+#include <nlohmann/json.hpp>
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/files/file_io.h"
+#include "base/status_macros.h"
+#include "fleet/list/columns.h"
+#include "fleet/list/csv_row.h"
+
+namespace keygrove {
+namespace {
+
+constexpr std::string_view kNotOneObject =
+    "it is not one JSON object; JSON Lines has one on each line";
+constexpr std::string_view kTwice = "two of its fields mean the same";
+
+// Reads a row from the parser's events. They show what a parsed object does not: a name that comes
+// twice, the names in inner objects, and a number as it was written. False stops the parser.
+class RowReader final : public nlohmann::json::json_sax_t {
+ public:
+  explicit RowReader(const ColumnNames& names) : names_(names) {}
+
+  absl::StatusOr<ListRow> Read(const TextLine& line) {
+    const std::string_view text = Trim(line.text);
+    row_ = {line.number, "", "", ""};
+    filled_by_.clear();
+    depth_ = 0;
+    column_ = nullptr;
+    status_ = absl::InvalidArgumentError(kNotOneObject);
+    // The parser takes a zero byte for the end, and would miss an object after it.
+    if (!text.starts_with('{') || absl::StrContains(text, '\0') ||
+        !nlohmann::json::sax_parse(text, this)) {
+      return status_;
+    }
+    if (!row_.device_id.empty() || names_.own_id_column().empty()) return row_;
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has no id in a field \"", Shown(names_.own_id_column()), "\""));
+  }
+
+  bool key(std::string& name) override {
+    column_ = depth_ == 1 ? names_.Find(name) : nullptr;
+    // Other programs would take the last value of a name, even if that is empty.
+    if (column_ != nullptr && filled_by_.contains(name)) return Refuse(kTwice);
+    if (column_ != nullptr) name_ = name;
+    if (column_ != nullptr || unread_.contains(name)) return true;
+    if (const absl::Status near = CheckUnreadColumn(name); !near.ok()) {
+      return Refuse(absl::StrCat(depth_ == 1 ? "" : "in an inner object, which is not read, ",
+                                 near.message()));
+    }
+    if (unread_.size() < kMostNames && name.size() < kLongestName) unread_.emplace(name);
+    return true;
+  }
+
+  bool null() override { return true; }
+  bool string(std::string& value) override { return Fill(value); }
+  bool number_unsigned(uint64_t value) override { return Fill(absl::StrCat(value)); }
+  // A number without a sign is the other event, so a zero here was "-0".
+  bool number_integer(int64_t value) override { return Fill(absl::StrCat(value), value != 0); }
+  bool number_float(double value, const std::string& text) override {
+    return Fill(text, nlohmann::json(value).dump() == text);
+  }
+  bool boolean(bool /*value*/) override { return IsUnread(); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return Descend(); }
+  bool start_array(size_t /*size*/) override { return Descend(); }
+  bool end_object() override { return --depth_ >= 0; }
+  bool end_array() override { return --depth_ >= 0; }
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  // Rows repeat their names, so those that passed are remembered, within these bounds.
+  static constexpr size_t kMostNames = 1000;
+  static constexpr size_t kLongestName = 100;
+
+  // Other programs read the same list, so a number must be one that they would not change.
+  bool Fill(std::string_view value, bool is_stable = true) {
+    if (column_ == nullptr || Trim(value).empty()) return true;
+    if (!(row_.*column_).empty()) return Refuse(kTwice);
+    filled_by_.insert(name_);
+    row_.*column_ = Trim(value);
+    return is_stable || Refuse("reading its number would change it; put the number in quotes");
+  }
+  bool Refuse(std::string_view why) {
+    status_ = absl::InvalidArgumentError(why);
+    return false;
+  }
+  bool IsUnread() {
+    return column_ == nullptr || Refuse("device_id, params and recipient each take one string");
+  }
+  bool Descend() {
+    ++depth_;
+    return IsUnread();
+  }
+
+  const ColumnNames& names_;
+  ListRow row_;
+  int depth_ = 0;
+  Column column_ = nullptr;  // Of the value that comes next.
+  std::string name_;         // The same.
+  absl::flat_hash_set<std::string> filled_by_;
+  absl::Status status_;
+  absl::flat_hash_set<std::string> unread_;
+};
+
+}  // namespace
+
+bool StartsJson(std::string_view line) {
+  const bool is_array = absl::ConsumePrefix(&line, "[");
+  line = Trim(line);
+  if (!absl::ConsumePrefix(&line, "{")) return is_array && (line.empty() || line[0] == '"');
+  return Trim(line).empty() || Trim(line).starts_with('"');  // Not an id such as {0A1B-...}.
+}
+
+absl::Status ReadJsonRows(TextLines& lines, const ColumnNames& names, ListProblems& problems,
+                          const TakeRow& take) {
+  RowReader reader(names);
+  while (!problems.is_full()) {
+    KG_ASSIGN_OR_RETURN(const std::optional<TextLine> line, lines.Next());
+    if (!line.has_value()) break;
+    if (Trim(line->text).empty()) continue;
+    const absl::StatusOr<ListRow> row = reader.Read(*line);
+    if (row.ok()) {
+      KG_RETURN_IF_ERROR(take(*row));
+    } else {
+      problems.Add(line->number, row.status().message());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace keygrove

@@ -1,0 +1,60 @@
+// Which devices have a key, as the manifest tells it. A key file may have moved on long since.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "fleet/manifest/manifest.h"
+
+namespace keygrove {
+
+// Takes some 50 bytes a device.
+class Ledger {
+ public:
+  // Of the devices in `watched`, it also remembers the public key.
+  explicit Ledger(const std::set<std::string>& watched = {});
+
+  // DataLoss unless the entry is its device's first, or supersedes its last.
+  absl::Status Add(const ManifestEntry& entry);
+
+  // Whether Add would take it.
+  bool IsNext(const ManifestEntry& entry) const;
+
+  // The id as the manifest has it. Unicode has several spellings of a letter such as "é", and a
+  // device keeps the one under which it got its first key. The other methods take that spelling.
+  std::string StoredId(const std::string& device_id) const;
+
+  uint64_t keys() const { return keys_; }
+  uint64_t devices() const { return devices_.size(); }
+  uint32_t KeysOf(const std::string& device_id) const;
+  const std::string& PublicKeyOfWatched(const std::string& device_id) const;
+
+  // Whether the device's last entry has the same parameters, format, recipient and profile; the
+  // same key.
+  bool HasSameRow(const ManifestEntry& entry) const;
+  bool HasSameKey(const ManifestEntry& entry) const;
+
+ private:
+  struct Last {
+    uint64_t row = 0;
+    uint64_t key = 0;
+    uint32_t keys = 0;
+  };
+
+  static bool Follows(const ManifestEntry& entry, const Last& last);
+  Last Find(const std::string& device_id) const;
+
+  absl::flat_hash_map<Digest128, Last> devices_;
+  // The ids that are not in composed form, by that form.
+  absl::flat_hash_map<Digest128, std::string> uncomposed_;
+  std::set<std::string> watched_;  // In composed form.
+  std::map<std::string, std::string> watched_keys_;
+  uint64_t keys_ = 0;
+};
+
+}  // namespace keygrove

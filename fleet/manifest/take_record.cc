@@ -1,0 +1,104 @@
+#include "fleet/manifest/take_record.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include "absl/strings/ascii.h"
+#include "base/files/staged_file.h"
+#include "base/json_line.h"
+#include "base/status_macros.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint64_t kTakeRecordVersion = 1;
+constexpr size_t kLargestTakeRecord = 64 << 10;
+constexpr char kAttemptSuffix[] = ".taking";
+constexpr char kFinalSuffix[] = ".taken";
+// A new attempt's record has this for an instant, so that a crash leaves no unknown name.
+constexpr char kNextAttemptSuffix[] = ".next";
+
+std::string RecordText(const TakeRecord& record) {
+  return ToJson({{"device_id", record.device_id},
+                 {"public_key", record.public_key},
+                 {"time", record.time},
+                 {"host", record.host},
+                 {"file", record.file},
+                 {"copy", record.copy},
+                 {"version", kTakeRecordVersion}}) +
+         "\n";
+}
+
+}  // namespace
+
+TakeRecords::TakeRecords(const std::filesystem::path& fleet, const ManifestEntry& entry)
+    : fleet_(fleet), entry_(entry) {
+  const std::filesystem::path key = entry.KeyFile();
+  shelf_ = fleet / kTakenFolder / key.parent_path().filename();
+  stem_ = key.filename();
+}
+
+std::filesystem::path TakeRecords::KeyFileOf(const std::filesystem::path& record) {
+  const std::string suffix = record.extension();
+  if (record.parent_path().parent_path() != kTakenFolder ||
+      (suffix != kAttemptSuffix && suffix != kFinalSuffix && suffix != kNextAttemptSuffix)) {
+    return {};
+  }
+  return kKeysFolder / record.parent_path().filename() / record.stem();
+}
+
+// In the order in which the record is renamed, so that it cannot slip past.
+absl::StatusOr<std::optional<TakeRecord>> TakeRecords::Read() const {
+  std::optional<TakeRecord> found;
+  for (const bool is_final : {false, true}) {
+    const std::filesystem::path path =
+        shelf_ / (stem_ + (is_final ? kFinalSuffix : kAttemptSuffix));
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file.valid() && errno == ENOENT) continue;
+    if (!file.valid()) return FileError("read", path);
+    KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadAll(file, path, kLargestTakeRecord));
+    TextFields f = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
+    found = {entry_.device_id, entry_.public_key, f["time"], f["host"],
+             f["file"],        f["copy"],         is_final};
+    if (RecordText(*found) != AsText(text.Reveal()) ||
+        !std::ranges::all_of(found->copy, absl::ascii_isxdigit)) {
+      return AboutFile(path,
+                       absl::FailedPreconditionError(
+                           "it is damaged, is about another key, or is from a newer release"));
+    }
+  }
+  return found;
+}
+
+// The key is looked at first: it goes only after its record has come.
+absl::StatusOr<bool> TakeRecords::IsTaken() const {
+  KG_ASSIGN_OR_RETURN(const bool has_key, Exists(fleet_ / entry_.KeyFile()));
+  KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> record, Read());
+  return record.has_value() && (record->is_final || !has_key);
+}
+
+absl::Status TakeRecords::Begin(const TakeRecord& record) const {
+  KG_ASSIGN_OR_RETURN(const Folder top, Folder::Create(shelf_.parent_path()));
+  KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Create(shelf_));
+  KG_RETURN_IF_ERROR(ReplaceFileIn(shelf, {stem_ + kAttemptSuffix, AsBytes(RecordText(record))},
+                                   stem_ + kNextAttemptSuffix));
+  // Another station may have made the two folders, and died before it synced them.
+  KG_RETURN_IF_ERROR(top.Sync());
+  KG_ASSIGN_OR_RETURN(const Folder fleet, Folder::Open(fleet_));
+  return fleet.Sync();
+}
+
+absl::Status TakeRecords::Finish() const {
+  KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(shelf_));
+  const std::string attempt = stem_ + kAttemptSuffix;
+  const std::string final = stem_ + kFinalSuffix;
+  if (renameat(shelf.fd(), attempt.c_str(), shelf.fd(), final.c_str()) != 0 && errno != ENOENT) {
+    return FileError("create", shelf_ / final);
+  }
+  return shelf.Sync();
+}
+
+}  // namespace keygrove

@@ -1,0 +1,304 @@
+#include "fleet/provision/provision.h"
+
+#include <cerrno>
+#include <future>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/cause.h"
+#include "base/crypto/sha256.h"
+#include "base/status_macros.h"
+#include "fleet/list/list_row.h"
+#include "fleet/provision/attempt.h"
+#include "fleet/provision/fleet_folder.h"
+#include "keys/formats/profile.h"
+#include "keys/sealing/sealed_file.h"
+#include "rpc/durations.h"
+
+namespace keygrove {
+namespace {
+
+namespace fs = std::filesystem;
+using Mode = ProvisionOptions::Mode;
+
+// A crash costs a single machine this much finished work, and that of a commit that has just begun.
+constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
+
+struct KeyCost {
+  absl::Duration time;
+  uint64_t bytes = 0;
+  uint64_t line_bytes = 0;
+};
+
+class Provisioner {
+ public:
+  Provisioner(Client* client, const ProvisionOptions& options, DeviceList list,
+              ProvisionSummary& summary)
+      : client_(client), options_(options), list_(std::move(list)), summary_(summary) {}
+
+  absl::Status Run() {
+    summary_.listed = list_.size();
+    if (list_.title_end() > 0) {
+      options_.notify(absl::StrCat(Shown(options_.list.path), ": what is above the header on line ",
+                                   list_.title_end(), " is taken for a title, and gets no key"));
+    }
+    // A request that the server refuses should leave no folder behind.
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
+    if (options_.mode == Mode::kDryRun) return DryRun();
+    KG_ASSIGN_OR_RETURN(folder_,
+                        FleetFolder::Open(options_.folder, options_.trust, options_.replace));
+    KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
+    if (summary_.needed == 0) return folder_->Index();
+    keys_before_ = folder_->ledger().keys();
+    absl::Status status = Work();
+    if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
+    summary_.made = folder_->ledger().keys() - keys_before_;
+    return status.ok() ? folder_->Index() : status;
+  }
+
+ private:
+  absl::Status DryRun() {
+    Ledger ledger(options_.replace);
+    KG_ASSIGN_OR_RETURN(ManifestState manifest,
+                        ManifestState::Read(options_.folder, options_.trust.issuer, ledger));
+    // It takes no lock, so a run in progress can make a sound folder look otherwise for a moment.
+    const absl::Status provenance =
+        Provenance::Establish(options_.folder, options_.trust, ledger, manifest).status();
+    if (!provenance.ok()) {
+      options_.advise(Reworded(
+          provenance, absl::StrCat("unless a run is in progress, a real one would stop here: ",
+                                   provenance.message())));
+    }
+    return Compare(ledger);
+  }
+
+  absl::Status Survey(const v1::FleetPart& part) {
+    if (options_.mode == Mode::kPlan && part.recipients().empty()) {
+      return WithCause(absl::InvalidArgumentError(
+                           "keys that workers make stay sealed, but these have no recipient"),
+                       Cause::kNeedsRecipient);
+    }
+    if (client_ == nullptr || costs_.contains(part.params())) return absl::OkStatus();
+    KG_ASSIGN_OR_RETURN(
+        const v1::EstimateResponse estimate,
+        client_->Estimate(SpecFor(part, options_.base), /*promptly=*/options_.mode == Mode::kMake));
+    const size_t public_key_size = estimate.params().public_key_bytes();
+    ManifestEntry sample = EntryFor(part, part.devices(0));
+    sample.public_key = ToHex(Bytes(public_key_size));
+    sample.key_sha256 = Sha256Hex({});
+    KeyCost& cost = costs_[part.params()];
+    cost = {FromMessage(estimate.duration()) / part.devices_size(), estimate.private_key_bytes(),
+            sample.ToLine().size()};
+    if (!part.recipients().empty()) {
+      KG_ASSIGN_OR_RETURN(const PublicHalf recipient,
+                          PublicHalf::Parse(AsBytes(part.recipients(0)), KeyUse::kRecipient));
+      KG_ASSIGN_OR_RETURN(const uint64_t sealing, SealingOverhead(recipient, public_key_size,
+                                                                  options_.seal_signature_size));
+      cost.bytes += sealing;
+    }
+    const std::string settings = SettingsFor(part.profile(), part.params());
+    if (!settings.empty()) options_.notify(absl::StrCat("build the verifier with ", settings));
+    if (!estimate.caveat().empty()) options_.notify(estimate.caveat());
+    return absl::OkStatus();
+  }
+
+  // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
+  absl::Status Compare(const Ledger& ledger) {
+    for (const std::string& given : options_.replace) {
+      const std::string id = ledger.StoredId(given);
+      if (ledger.KeysOf(id) == 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("device \"", Shown(id), "\" has no key to replace"));
+      }
+      const std::string& key = ledger.PublicKeyOfWatched(id);
+      if (ledger.KeysOf(id) == 1 || options_.supersedes.contains(key)) {
+        replacing_[id] = key;
+      } else {
+        options_.advise(WithCause(absl::AlreadyExistsError(absl::StrCat(
+                                      "device \"", Shown(id), "\" has its replacement already")),
+                                  Cause::kReplacedAlready, key));
+      }
+    }
+    ListProblems problems(options_.list.path);
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
+      SpellAsStored(ledger, part);
+      for (const v1::FleetDevice& device : part.devices()) {
+        if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
+          const absl::Status changed = absl::InvalidArgumentError(
+              absl::StrCat("device \"", Shown(device.id()),
+                           "\" has a key with other parameters, format, profile or recipient"));
+          problems.Add(device.line(), WithCause(changed, Cause::kRowChanged));
+        }
+      }
+      KeepNeeded(ledger, part);
+      summary_.needed += part.devices_size();
+      summary_.replaced += std::ranges::count_if(part.devices(), &v1::FleetDevice::generation);
+      const KeyCost& cost = costs_[part.params()];
+      summary_.estimate += cost.time * part.devices_size();
+      summary_.key_bytes += cost.bytes * part.devices_size();
+      summary_.total_bytes += (cost.bytes + cost.line_bytes) * part.devices_size();
+      return absl::OkStatus();
+    }));
+    if (summary_.replaced < replacing_.size()) {
+      return absl::InvalidArgumentError("a device that is to be replaced is not on the list");
+    }
+    return problems.status();
+  }
+
+  static void SpellAsStored(const Ledger& ledger, v1::FleetPart& part) {
+    for (v1::FleetDevice& device : *part.mutable_devices()) {
+      device.set_id(ledger.StoredId(device.id()));
+    }
+  }
+
+  bool Needs(const Ledger& ledger, const v1::FleetDevice& device) const {
+    return ledger.KeysOf(device.id()) == 0 || replacing_.contains(device.id());
+  }
+
+  void KeepNeeded(const Ledger& ledger, v1::FleetPart& part) const {
+    google::protobuf::RepeatedPtrField<v1::FleetDevice> needed;
+    for (v1::FleetDevice& device : *part.mutable_devices()) {
+      if (!Needs(ledger, device)) continue;
+      device.set_generation(ledger.KeysOf(device.id()));
+      if (device.generation() > 0) device.set_supersedes(replacing_.at(device.id()));
+      *needed.Add() = std::move(device);
+    }
+    *part.mutable_devices() = std::move(needed);
+  }
+
+  absl::Status Work() {
+    KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
+    if (options_.mode == Mode::kPlan && options_.trust.issuer.has_value() &&
+        options_.trust.workers.empty()) {
+      options_.advise(WithCause(
+          absl::UnauthenticatedError("whoever can write the job's folder counts as a worker"),
+          Cause::kNoTrustedWorker));
+    }
+    absl::Status status = list_.ForEachPart([&](v1::FleetPart& part) {
+      std::unique_lock lock = folder_->HoldLedger();
+      SpellAsStored(folder_->ledger(), part);
+      KeepNeeded(folder_->ledger(), part);
+      lock.unlock();
+      if (part.devices().empty()) return absl::OkStatus();
+      if (options_.mode == Mode::kMake) return Make(part);
+      return folder_->Plan(summary_.job, summary_.parts++, part);
+    });
+    status.Update(StartCommit());
+    status.Update(FinishCommit());
+    return status;
+  }
+
+  absl::Status Make(const v1::FleetPart& part) {
+    const absl::Duration part_time = costs_[part.params()].time * part.devices_size();
+    absl::Status status = MakeDeviceKeys(
+        *client_, part, options_.base,
+        [&](const v1::Progress& progress, absl::Span<const DeviceKey> keys) -> absl::Status {
+          if (attempt_ == nullptr) {
+            KG_ASSIGN_OR_RETURN(attempt_, Attempt::Begin(summary_.job));
+          }
+          KG_RETURN_IF_ERROR(attempt_->Add(keys));
+          uncommitted_ += keys.size();
+          if (absl::Now() > last_commit_ + kCommitInterval) KG_RETURN_IF_ERROR(StartCommit());
+          if (options_.on_progress) {
+            const absl::Duration done = time_done_ + part_time * progress.fraction_done();
+            options_.on_progress(summary_.made, summary_.needed,
+                                 absl::FDivDuration(done, summary_.estimate));
+          }
+          return absl::OkStatus();
+        });
+    time_done_ += part_time;
+    return status;
+  }
+
+  // A commit takes many syncs, so it runs beside the making of the next keys. Where no thread can
+  // be started, FinishCommit does its work.
+  absl::Status StartCommit() {
+    KG_RETURN_IF_ERROR(FinishCommit());
+    if (uncommitted_ == 0) return absl::OkStatus();
+    committing_ = std::exchange(uncommitted_, 0);
+    last_commit_ = absl::Now();
+    const std::shared_ptr<Attempt> attempt = std::move(attempt_);
+    commit_ = std::async(std::launch::async | std::launch::deferred,
+                         [this, attempt, number = summary_.parts++] {
+                           return folder_->Take(*attempt, summary_.job, number);
+                         });
+    return absl::OkStatus();
+  }
+
+  absl::Status FinishCommit() {
+    if (!commit_.valid()) return absl::OkStatus();
+    absl::Status status = commit_.get();
+    if (status.ok()) {
+      summary_.made += committing_;
+      if (folder_->ledger().keys() == keys_before_ + summary_.made) return status;
+      status =
+          AboutFile(summary_.job, absl::UnavailableError("a new key there is gone or damaged"));
+    }
+    // No voucher may follow a seal that is in doubt, so the keys made meanwhile are discarded.
+    attempt_.reset();
+    uncommitted_ = 0;
+    return status;
+  }
+
+  Client* const client_;
+  const ProvisionOptions& options_;
+  const DeviceList list_;
+  ProvisionSummary& summary_;
+
+  std::map<std::string, KeyCost> costs_;
+  std::map<std::string, std::string> replacing_;  // Each device's present public key.
+  std::unique_ptr<FleetFolder> folder_;
+  std::unique_ptr<Attempt> attempt_;
+  uint64_t keys_before_ = 0;
+  uint64_t uncommitted_ = 0;
+  absl::Time last_commit_ = absl::Now();
+  absl::Duration time_done_;
+  uint64_t committing_ = 0;
+  std::future<absl::Status> commit_;  // Last, so that its destructor waits while the rest exists.
+};
+
+absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
+                           const v1::KeySpec& base, const std::optional<KeyPair>& worker_key) {
+  std::error_code error;
+  const Voucher voucher = {Voucher::Claim::kMadeByWorker, JobName(fs::canonical(job, error)), "",
+                           ""};
+  errno = error.value();
+  if (error) return FileError("examine", job);
+  KG_ASSIGN_OR_RETURN(const PlannedPart plan, PlannedPart::Read(PlanPath(job, number)));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Attempt> attempt, Attempt::Begin(job));
+  KG_RETURN_IF_ERROR(MakeDeviceKeys(
+      client, plan.part, base,
+      [&](const v1::Progress&, absl::Span<const DeviceKey> keys) { return attempt->Add(keys); }));
+  return attempt->Commit(number, worker_key, voucher).status();
+}
+
+}  // namespace
+
+absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary) {
+  ListOptions list_options = options.list;
+  list_options.long_parts =
+      options.mode != Mode::kPlan && client != nullptr && client->is_embedded();
+  KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(list_options));
+  return Provisioner(client, options, std::move(list), summary).Run();
+}
+
+absl::StatusOr<bool> ProvisionPart(Client& client, const fs::path& job, uint64_t number,
+                                   const v1::KeySpec& base,
+                                   const std::optional<KeyPair>& worker_key) {
+  KG_ASSIGN_OR_RETURN(const bool was_committed, Exists(CommittedPath(job, number)));
+  if (was_committed) return false;
+  absl::Status status = MakeAndCommit(client, job, number, base, worker_key);
+  if (status.ok()) return true;
+  if (absl::IsAlreadyExists(status)) {
+    KG_ASSIGN_OR_RETURN(const bool is_committed, Exists(CommittedPath(job, number)));
+    if (is_committed) return false;
+  }
+  KG_ASSIGN_OR_RETURN(const bool is_open, Exists(job));
+  if (is_open) return status;
+  return AboutFile(
+      job, absl::FailedPreconditionError(
+               "a later run has closed this job, or this machine does not share its storage"));
+}
+
+}  // namespace keygrove

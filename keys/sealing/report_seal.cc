@@ -1,0 +1,70 @@
+#include "keys/sealing/report_seal.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "base/crypto/sha256.h"
+#include "base/files/file_io.h"
+#include "base/format_version.h"
+#include "base/status_macros.h"
+#include "base/text.h"
+#include "keys/sealing/signed_statement.h"
+
+namespace keygrove {
+namespace {
+
+constexpr uint64_t kReportVersion = 1;
+constexpr std::string_view kReportContext = "keygrove report 1";
+constexpr size_t kLargestReport = size_t{1} << 30;
+
+std::string LastLine(std::string_view lines, const SignedStatement& proof) {
+  return proof.Line(
+      {{"record", "seal"}, {"version", kReportVersion}, {"sha256", Sha256Hex(AsBytes(lines))}});
+}
+
+absl::StatusOr<CheckedReport> CheckReportText(std::string_view text,
+                                              const std::optional<PublicHalf>& trusted) {
+  const std::string_view first = text.substr(0, text.find('\n'));
+  if (ParseJsonObject(first).value_or(TextFields())["record"] != "request") {
+    return absl::InvalidArgumentError("this is neither a fleet's folder nor a report of `gen`");
+  }
+  const std::string_view lines = text.substr(0, text.rfind('\n') + 1);
+  const std::string_view last = text.substr(lines.size());
+  TextFields seal = ParseJsonObject(last).value_or(TextFields());
+  KG_RETURN_IF_ERROR(CheckFormatVersion(seal["version"], kReportVersion));
+  const SignedStatement proof = SignedStatement::From(seal);
+  if (LastLine(lines, proof) != absl::StrCat(last, "\n")) {
+    return absl::DataLossError("it was changed or cut short");
+  }
+  KG_RETURN_IF_ERROR(proof.Check(kReportContext, lines));
+  CheckedReport checked = {static_cast<uint64_t>(std::ranges::count(lines, '\n') - 1),
+                           proof.issuer.has_value() ? proof.issuer->fingerprint() : ""};
+  if (trusted.has_value() && checked.issuer != trusted->fingerprint()) {
+    return absl::DataLossError(proof.issuer.has_value() ? "another key has signed it"
+                                                        : "no one has signed it");
+  }
+  return checked;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> SealOfReport(std::string_view lines,
+                                         const std::optional<KeyPair>& issuer) {
+  KG_ASSIGN_OR_RETURN(const auto proof, SignedStatement::Sign(issuer, kReportContext, lines));
+  return LastLine(lines, proof);
+}
+
+absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path,
+                                          const std::optional<PublicHalf>& trusted) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kLargestReport));
+  // A report is filed away, and may come back with another system's encoding and line endings.
+  const absl::StatusOr<SecretBytes> decoded = ToUtf8(file.Reveal());
+  if (!decoded.ok()) return AboutFile(path, decoded.status());
+  const std::string text = absl::StrReplaceAll(AsText(decoded->Reveal()), {{"\r\n", "\n"}});
+  const absl::StatusOr<CheckedReport> checked =
+      CheckReportText(absl::StripTrailingAsciiWhitespace(text), trusted);
+  return checked.ok() ? checked : AboutFile(path, checked.status());
+}
+
+}  // namespace keygrove

@@ -1,0 +1,148 @@
+#include "service/generation/packer.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "base/parallel.h"
+#include "base/status_macros.h"
+#include "engine/plans/key_plan.h"
+#include "keys/sealing/sealed_file.h"
+
+namespace keygrove {
+namespace {
+
+// An ML-KEM-1024 envelope, and an ML-DSA-87 trailer, both rounded up.
+constexpr uint64_t kEnvelopeOverhead = 2000;
+constexpr uint64_t kTrailerSize = 5000;
+
+}  // namespace
+
+Packer::Packer(const KeyFormat& format, std::vector<std::string> suffixes, bool in_sectors,
+               std::vector<Addressee> addressees, int threads)
+    : format_(&format),
+      suffixes_(std::move(suffixes)),
+      in_sectors_(in_sectors),
+      addressees_(std::move(addressees)),
+      threads_(threads) {}
+
+void Packer::ShareEncapsulation() {
+  shares_encapsulation_ = addressees_.size() == 1 && addressees_.front().omit_trailer;
+}
+
+std::vector<SecretBytes> Packer::Encode(const GeneratedKey& key) const {
+  std::vector<SecretBytes> files;
+  for (const PrivateKey& sector : key.sectors) {
+    std::ranges::move(format_->Encode(sector, key.extra_nodes), std::back_inserter(files));
+  }
+  return files;
+}
+
+absl::StatusOr<std::optional<BatchKey>> Packer::DrawBatchKey() const {
+  if (!shares_encapsulation_) return std::nullopt;
+  return BatchKey::Draw(addressees_.front().sealer);
+}
+
+absl::StatusOr<std::vector<v1::Key>> Packer::Pack(
+    std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
+    const std::optional<KeyPair>& issuer) const {
+  KG_ASSIGN_OR_RETURN(const auto packing, BeginPacking(std::move(keys), offset, issuer));
+  return packing->Finish();
+}
+
+absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
+    std::vector<std::shared_ptr<const GeneratedKey>> keys, uint64_t offset,
+    const std::optional<KeyPair>& issuer) const {
+  auto packing = std::make_unique<Packing>();
+  if (!keys.empty()) {
+    KG_ASSIGN_OR_RETURN(packing->batch_key_, DrawBatchKey());
+  }
+  packing->messages_.resize(keys.size());
+  packing->keys_ = std::move(keys);
+  const auto pack = [this, &work = *packing, offset, &issuer](size_t i) -> absl::Status {
+    // This thread frees it.
+    const std::shared_ptr<const GeneratedKey> key = std::move(work.keys_[i]);
+    KG_ASSIGN_OR_RETURN(work.messages_[i],
+                        PackOne(*key, offset + key->index, work.batch_key_, issuer));
+    return absl::OkStatus();
+  };
+  packing->loop_.emplace(Stage::kSeal, packing->size(), pack, threads_);
+  return packing;
+}
+
+absl::StatusOr<std::vector<v1::Key>> Packer::Packing::Finish() {
+  if (loop_.has_value()) KG_RETURN_IF_ERROR(loop_->Finish());
+  return std::move(messages_);
+}
+
+bool Packer::GainsFromOverlap() const {
+  return !shares_encapsulation_ && (threads_ == 0 || threads_ >= ParallelThreads());
+}
+
+absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
+                                        const std::optional<BatchKey>& batch_key,
+                                        const std::optional<KeyPair>& issuer) const {
+  const Bytes public_key = PublicKeyOf(key.key());
+  v1::Key message;
+  message.set_index(index);
+  message.set_params(key.key().params.name);
+  message.set_public_key(AsText(public_key));
+  message.set_backend(key.backend);
+  const std::vector<SecretBytes> files = Encode(key);
+  for (size_t i = 0; i < files.size(); ++i) {
+    v1::Envelope& envelope = *message.add_envelopes();
+    envelope.set_suffix(suffixes_[i]);
+    if (batch_key.has_value()) {
+      KG_ASSIGN_OR_RETURN(const Bytes encrypted,
+                          batch_key->Encrypt({index, public_key, suffixes_[i]}, files[i].Reveal()));
+      envelope.set_protection(v1::Envelope::PROTECTION_BATCH);
+      envelope.set_content(AsText(encrypted));
+      envelope.set_batch_key(AsText(batch_key->sealed()));
+      continue;
+    }
+    const Addressee& to = addressees_.at((in_sectors_ ? i : index) % addressees_.size());
+    KG_ASSIGN_OR_RETURN(const Bytes sealed, to.sealer.Seal(files[i].Reveal()));
+    envelope.set_protection(v1::Envelope::PROTECTION_CMS);
+    envelope.set_content(AsText(sealed));
+    if (to.omit_trailer) continue;
+    KG_ASSIGN_OR_RETURN(const Bytes trailer,
+                        MakeTrailer({to.sealer.recipient().fingerprint(), public_key, suffixes_[i]},
+                                    sealed, issuer));
+    envelope.set_trailer(AsText(trailer));
+  }
+  return message;
+}
+
+std::vector<std::string> Packer::Recipients() const {
+  std::vector<std::string> fingerprints(addressees_.size());
+  std::ranges::transform(addressees_, fingerprints.begin(),
+                         [](const Addressee& to) { return to.sealer.recipient().fingerprint(); });
+  return fingerprints;
+}
+
+uint64_t Packer::OpenBytes(const Order& order) const {
+  uint64_t bytes = 0;
+  for (const SecretBytes& file : Encode(BlankKey(order))) bytes += file.size();
+  return bytes * order.sectors;
+}
+
+uint64_t Packer::SealedBytes(const Order& order) const {
+  const bool has_trailers = !std::ranges::all_of(addressees_, &Addressee::omit_trailer);
+  return OpenBytes(order) +
+         suffixes_.size() * (kEnvelopeOverhead + (has_trailers ? kTrailerSize : 0));
+}
+
+absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const {
+  constexpr uint64_t kTrials = 3;
+  if (order.count < 10 * kTrials || addressees_.empty()) return absl::ZeroDuration();
+  const GeneratedKey blank = BlankKey(order);
+  const std::optional<BatchKey> batch_key = DrawBatchKey().value_or(std::nullopt);
+  absl::Duration best = absl::InfiniteDuration();
+  for (uint64_t trial = 0; trial < kTrials; ++trial) {
+    const absl::Time start = absl::Now();
+    PackOne(blank, 0, batch_key, issuer).IgnoreError();
+    best = std::min(best, absl::Now() - start);
+  }
+  return best * static_cast<double>(order.count * order.sectors);
+}
+
+}  // namespace keygrove

@@ -1,0 +1,48 @@
+load("//tools/bazel:cc.bzl", "library")
+
+package(default_visibility = ["//:uses_service"])
+
+# Apart, since a client that only receives keys links no engine.
+library(
+    name = "finish_key",
+    srcs = ["finish_key.cc"],
+    hdrs = ["finish_key.h"],
+    deps = [
+        "//keys/marks",
+        "//keys/private",
+    ],
+)
+
+library(
+    name = "unseal",
+    srcs = ["unseal.cc"],
+    hdrs = ["unseal.h"],
+    deps = [
+        ":finish_key",
+        "//keys/formats",
+        "//keys/sealing",
+    ],
+)
+
+library(
+    name = "signing",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [
+            "finish_key.cc",
+            "unseal.cc",
+        ],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "finish_key.h",
+            "unseal.h",
+        ],
+    ),
+    deps = [
+        "//engine:core",
+        "//keys/marks",
+        "//keys/private",
+    ],
+)

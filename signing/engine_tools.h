@@ -1,0 +1,44 @@
+// Gives a key's state the kernels, the threads and the engine.
+#pragma once
+
+#include <optional>
+
+#include "kernels/cpu/hasher.h"
+#include "schemes/state/key_state.h"
+
+namespace keygrove {
+
+struct DeviceSources;
+class Engine;
+
+// Where a signer computes.
+struct Computing {
+  const Hasher* hasher = &FastHasher();
+  // Where a long Advance and an SLH-DSA signature compute their trees. Null means the CPU alone;
+  // &DeviceSources::ThisMachine, from //engine, adds the cards.
+  DeviceSources (*devices)() = nullptr;
+  // Takes the place of `devices`, and must outlive the signer. Without it, each such call starts
+  // its own threads and self-tests the kernels again.
+  Engine* engine = nullptr;
+};
+
+class EngineTools final : public SigningTools {
+ public:
+  explicit EngineTools(const Computing& computing) : computing_(computing) {}
+
+  const Hasher& hasher() const override { return *computing_.hasher; }
+  LoopRunner OnThreads(int most) const override;
+  absl::StatusOr<PrivateKey> GenerateAgain(const PrivateKey& key,
+                                           const SignatureIndex& index) const override;
+  absl::StatusOr<std::vector<Bytes>> SignDigests(const PrivateKey& key,
+                                                 std::vector<MessageDigest> digests,
+                                                 const SigningOptions& options) const override;
+
+ private:
+  // The caller's, or else one that it starts in `own`.
+  absl::StatusOr<Engine*> EngineFor(int most_threads, std::optional<Engine>& own) const;
+
+  const Computing computing_;
+};
+
+}  // namespace keygrove

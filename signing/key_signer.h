@@ -1,0 +1,126 @@
+// Signs over a store for the key and a store for its mark, so that no index is ever used twice.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "keys/marks/mark_store.h"
+#include "keys/private/key_file.h"
+#include "signing/engine_tools.h"
+#include "signing/key_store.h"
+
+namespace keygrove {
+
+struct SignedMessage {
+  SignatureIndex index;  // For SLH-DSA: how many the key has counted before it.
+  Bytes signature;       // The RFC's raw bytes; LMS as HSS with one level.
+};
+
+// What opens a key besides its store.
+struct KeyAccess {
+  const Passphrase* passphrase = nullptr;
+  // Opens the key's mark, which refuses every copy of the key that is behind it. It may be null
+  // unless the key is bound.
+  std::function<absl::StatusOr<std::unique_ptr<MarkStore>>(const PrivateKey&, bool must_exist)>
+      open_mark;
+  // Opens a bound key without its own mark, for Advance and Bind to give it a new one. Until then
+  // it signs nothing.
+  bool mark_is_lost = false;
+
+  // Why it cannot open that key. This looks at neither the passphrase's text nor the mark.
+  absl::Status CheckFits(const StoredKey& stored) const;
+};
+
+// If the key counts its signatures, a signer is not thread-safe, and not to be used after a fork.
+// With any other key, signing changes nothing in it.
+class KeySigner {
+ public:
+  static absl::StatusOr<std::unique_ptr<KeySigner>> Open(std::unique_ptr<KeyStore> store,
+                                                         const KeyAccess& access,
+                                                         const Computing& computing = {});
+
+  // Stores the tree state of a reserved range, which spares the next signer from recomputing it.
+  virtual ~KeySigner() { Flush().IgnoreError(); }
+
+  const ParameterSet& params() const { return stored_.key.params; }
+  const PublicKey& public_key() const { return stored_.key.public_key; }
+  const std::string& profile() const { return stored_.key.profile; }
+  const IndexRange& range() const { return stored_.key.range; }
+  SignatureIndex next_index() const { return usable_from_; }
+  SignatureIndex remaining() const { return range().end - usable_from_; }
+  // False for the sets of FIPS 205. Their stores are never written, and they have no mark.
+  bool counts_signatures() const { return CountsSignatures(params()); }
+  bool bound() const { return !stored_.key.mark_id.empty(); }
+  // As this signer last saw or set it.
+  const std::optional<Mark>& mark() const { return mark_; }
+
+  // Why Sign would refuse any message: the key is exhausted or behind its mark.
+  absl::Status CheckMaySign() const;
+
+  // The signature has been verified and its index is durably spent. OutOfRange if none is left.
+  absl::StatusOr<SignedMessage> Sign(const MessageSource& message,
+                                     const SigningOptions& options = {});
+
+  // All or none. An SLH-DSA key computes them side by side.
+  absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
+                                                     const SigningOptions& options = {});
+
+  // Why Sign would refuse these options.
+  absl::Status CheckOptions(const SigningOptions& options) const;
+
+  // Spends the next `count` indexes now, up to kMaxReservation or the key's end, so that as many
+  // calls of Sign need no store. Those that this signer does not use are skipped for good. An MSS
+  // or GMSS key reserves nothing, so that its store never keeps a secret that has signed.
+  absl::Status Reserve(uint64_t count);
+
+  // Gives up all indexes below `index`. A long way recomputes trees, as generating them did.
+  absl::Status Advance(const SignatureIndex& index);
+
+  // Binds the key to its mark. From then on it, and every later copy of it, signs only with that
+  // one.
+  absl::Status Bind();
+
+  // Does now what the destructor would do.
+  absl::Status Flush() {
+    return state_is_stored_ || !failure_.ok() ? failure_ : Store(stored_.spent);
+  }
+
+  // From now on this signer signs and writes nothing, so a forked child can destroy its copy.
+  void Abandon() { failure_.Update(absl::AbortedError("")); }
+
+ protected:
+  KeySigner(std::unique_ptr<KeyStore> store, const Computing& computing)
+      : store_(std::move(store)), tools_(computing) {}
+
+  absl::Status Load(const KeyAccess& access);
+
+ private:
+  absl::Status Unlock(ByteView file, const KeyAccess& access);
+  absl::StatusOr<std::vector<Bytes>> SignSome(absl::Span<const MessageSource> messages,
+                                              const SigningOptions& options);
+  absl::Status CheckCounts(std::string_view what) const;
+  absl::Status CatchUp(const SignatureIndex& index);
+  absl::Status Store(const SignatureIndex& spent);
+  absl::Status AboutKey(const absl::Status& status) const;
+
+  // After an error that leaves the state in memory unfit, refuses all further work.
+  absl::Status StopIfFailed(absl::Status status);
+
+  const std::unique_ptr<KeyStore> store_;
+  const EngineTools tools_;
+  StoredKey stored_;
+  std::optional<SeedLock> seed_lock_;  // For a key whose locked seeds change.
+  std::unique_ptr<MarkStore> mark_store_;
+  std::optional<Mark> mark_;
+  SignatureIndex usable_from_;  // Ahead of the key after an earlier signer's reservation.
+  bool state_is_stored_ = true;
+  bool awaits_new_mark_ = false;
+  absl::Status failure_;
+};
+
+}  // namespace keygrove
