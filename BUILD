@@ -1,4 +1,4 @@
-"""Who may use whom. docs/architecture.md gives each folder's job, and tools/checks/dependencies.sh
+"""Who may use whom. docs/internals/architecture.md gives each folder's job, and tools/checks/dependencies.sh
 holds the rules that visibility cannot state.
 """
 
@@ -52,13 +52,9 @@ package_group(
     ],
 )
 
-# The pages whose C++ examples are built and run.
+# The page whose C++ examples are built and run.
 exports_files(
-    [
-        "docs/api.md",
-        "docs/signing.md",
-        "docs/slh-dsa.md",
-    ],
+    ["docs/reference/cpp.md"],
     visibility = ["//tests/released:__pkg__"],
 )
 

@@ -1,5 +1,5 @@
 // Signing and verifying through the C API, against the C++ classes that it wraps.
-// docs/libraries.md has the figures.
+// docs/reference/performance.md has the figures.
 #include <cstdlib>
 #include <filesystem>
 #include <string>

@@ -1,4 +1,4 @@
-// The CPU's benchmarks. docs/performance.md explains them.
+// The CPU's benchmarks. docs/reference/performance.md explains them.
 #include <vector>
 
 #include "absl/strings/str_cat.h"

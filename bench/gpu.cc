@@ -1,4 +1,4 @@
-// Whole keys and signatures on the cards, in memory. docs/gpu.md explains the figures.
+// Whole keys and signatures on the cards, in memory. docs/internals/gpu.md explains the figures.
 #include <algorithm>
 #include <future>
 #include <iostream>

@@ -1,5 +1,5 @@
 // The host's work for each key, with a stand-in for the card. Files go under TMPDIR.
-// docs/performance.md explains the cases.
+// docs/reference/performance.md explains the cases.
 #include <unistd.h>
 
 #include <filesystem>

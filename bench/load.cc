@@ -1,4 +1,5 @@
-// A server under load, over mutual TLS on loopback. docs/performance.md explains the cases.
+// A server under load, over mutual TLS on loopback. docs/reference/performance.md explains the
+// cases.
 #include <unistd.h>
 
 #include <filesystem>

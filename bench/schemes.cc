@@ -1,5 +1,5 @@
 // All schemes side by side on one core, and the comparisons that the experimental ones' authors
-// published. docs/experimental.md explains them.
+// published. docs/reference/performance.md explains them.
 #include <openssl/evp.h>
 
 #include <chrono>

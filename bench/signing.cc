@@ -1,5 +1,5 @@
-// Signing and verifying on the kernels, against the plain schemes. docs/performance.md explains
-// them.
+// Signing and verifying on the kernels, against the plain schemes. docs/reference/performance.md
+// explains them.
 #include "schemes/signing.h"
 
 #include <vector>

@@ -1,4 +1,5 @@
-// SLH-DSA's keys and signatures against the bare chain loop. docs/performance.md explains them.
+// SLH-DSA's keys and signatures against the bare chain loop. docs/reference/performance.md explains
+// them.
 #include <vector>
 
 #include "absl/strings/str_cat.h"

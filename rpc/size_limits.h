@@ -1,4 +1,4 @@
-// The sizes that client and server agree on. docs/api.md lists their errors.
+// The sizes that client and server agree on. docs/reference/api.md lists their errors.
 #pragma once
 
 namespace keygrove {

@@ -1,4 +1,4 @@
-// What a server takes on. docs/api.md lists the limits and their errors.
+// What a server takes on. docs/reference/api.md lists the limits and their errors.
 #pragma once
 
 #include <algorithm>

@@ -24,7 +24,7 @@ int AwaitStopSignal();
 // Dies as if `signal` had not been caught, so that a calling shell stops too.
 [[noreturn]] void DieOfSignal(int signal);
 
-// Prints an error, and returns the exit code that docs/cli.md gives for it.
+// Prints an error, and returns the exit code that docs/reference/command-line.md gives for it.
 int ReportOutcome(std::string_view program, const absl::Status& status,
                   absl::Span<const Advice> advice);
 

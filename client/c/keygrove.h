@@ -1,5 +1,5 @@
-/* libkeygrove: generates hash-based signature keys, signs and verifies. docs/libraries.md is its
- * manual. This header is C99.
+/* libkeygrove: generates hash-based signature keys, signs and verifies. docs/reference/libraries.md
+ * is its manual. This header is C99.
  *
  * Errors.  A function that can fail returns a keygrove_status, and keygrove_last_error says more.
  *          The library prints nothing and changes no signal handler.

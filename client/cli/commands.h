@@ -1,4 +1,4 @@
-// The commands of `keygrove`, in groups. docs/cli.md is their manual.
+// The commands of `keygrove`, in groups. docs/reference/commands.md is their manual.
 #pragma once
 
 #include "base/program/flags.h"

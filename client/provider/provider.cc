@@ -1,4 +1,5 @@
-// The entry point of the OpenSSL provider, and what it offers. docs/libraries.md is its manual.
+// The entry point of the OpenSSL provider, and what it offers. docs/reference/libraries.md is its
+// manual.
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 

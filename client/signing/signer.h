@@ -1,4 +1,4 @@
-// Signs with a key file, so that no index is ever used twice. docs/signing.md is its manual.
+// Signs with a key file, so that no index is ever used twice. docs/reference/cpp.md is its manual.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// Verifies signatures against a public key in any form. docs/signing.md is its manual.
+// Verifies signatures against a public key in any form. docs/reference/cpp.md is its manual.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-# Replicas without a GPU, each with a fleet worker beside it. See docs/many-machines.md.
+# Replicas without a GPU, each with a fleet worker beside it. See docs/reference/server.md.
 apiVersion: v1
 kind: Service
 metadata:

@@ -26,7 +26,7 @@ struct Problem {
   std::string detail;
 };
 
-struct KeyState {
+struct KeyFinding {
   bool is_taken = false;
   std::optional<Problem> problem = std::nullopt;
 };
@@ -37,7 +37,7 @@ struct Findings {
   Digest128 public_key;
   fs::path file;
   Digest128 file_digest;
-  absl::StatusOr<KeyState> key = KeyState();
+  absl::StatusOr<KeyFinding> key = KeyFinding();
 };
 
 enum class FileKind : uint8_t { kExpected, kFolder, kWork, kUnlisted };
@@ -165,18 +165,18 @@ class Checker {
     }
     if (options_.public_only) return absl::OkStatus();
     files_.insert(findings.file_digest);
-    KG_ASSIGN_OR_RETURN(const KeyState key, findings.key);
+    KG_ASSIGN_OR_RETURN(const KeyFinding key, findings.key);
     if (key.is_taken) ++summary_.taken;
     if (key.problem.has_value()) Report(key.problem->kind, findings.file, key.problem->detail);
     return absl::OkStatus();
   }
 
-  absl::StatusOr<KeyState> StateOfKey(const ManifestEntry& entry) const {
+  absl::StatusOr<KeyFinding> StateOfKey(const ManifestEntry& entry) const {
     const std::string owner = absl::StrCat("the key of device \"", Shown(entry.device_id), "\"");
     // Stations may be at work. A key goes only after its record has come, so the key is read first.
     KG_ASSIGN_OR_RETURN(const std::optional<bool> is_whole, IsWhole(entry));
     const auto record = TakeRecords(options_.folder, entry).Read();
-    KeyState state;
+    KeyFinding state;
     if (absl::IsFailedPrecondition(record.status())) {
       state.problem = {"changed",
                        absl::StrCat("the record of its taking: ", record.status().message())};

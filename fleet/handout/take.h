@@ -1,4 +1,5 @@
-// Hands one device's key out of a fleet's folder, exactly once. docs/fleet.md is its manual.
+// Hands one device's key out of a fleet's folder, exactly once. docs/reference/fleets.md is its
+// manual.
 //
 // Within a file system one rename moves the key. To another, it is copied under a hidden name, then
 // removed from the fleet, and only then given its name. Either way it never has two names, and a

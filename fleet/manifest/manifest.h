@@ -1,4 +1,5 @@
-// A fleet's manifest.jsonl, and the manifest.sig that vouches for it. docs/fleet.md describes both.
+// A fleet's manifest.jsonl, and the manifest.sig that vouches for it. docs/reference/formats.md
+// describes both.
 #pragma once
 
 #include <cstdint>

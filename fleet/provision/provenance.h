@@ -1,5 +1,5 @@
 // Decides which lines the issuer may sign: those that it wrote or planned, as their vouchers show,
-// and those that the operator adopts. docs/fleet.md gives the rules.
+// and those that the operator adopts. docs/reference/fleets.md gives the rules.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// Gives each device on a list exactly one key. docs/fleet.md is its manual.
+// Gives each device on a list exactly one key. docs/reference/fleets.md is its manual.
 #pragma once
 
 #include <cstdint>

@@ -64,7 +64,7 @@ class WolfSsl final : public KeyFormat {
     if (params.levels.size() > 1 && !HasHssSet(params)) {
       return CannotHold("wolfSSL", params,
                         "of HSS it has only some SHA-256 sets of 2 to 4 equal levels, which "
-                        "docs/interoperability.md lists");
+                        "docs/reference/formats.md lists");
     }
     plan.top_tree_only = true;
     plan.caveat = kRebuilds;

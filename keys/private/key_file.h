@@ -1,4 +1,4 @@
-// Keygrove's private key file. docs/key-files.md gives the layout.
+// Keygrove's private key file. docs/reference/formats.md gives the layout.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 // One encapsulation for many files that their recipient opens at once: a random key, sealed as
-// seal.h does it, encrypts each of them with AES-256-GCM. docs/api.md gives the layout.
+// seal.h does it, encrypts each of them with AES-256-GCM. docs/reference/api.md gives the layout.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // A key that stays sealed: its CMS envelope, then a trailer that says what it is and who made it.
-// docs/key-files.md gives the layout.
+// docs/reference/formats.md gives the layout.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Who may do what. Whatever the file does not grant is denied. docs/operating.md describes it.
+// Who may do what. Whatever the file does not grant is denied. docs/reference/policy.md describes
+// it.
 #pragma once
 
 #include <cstdint>

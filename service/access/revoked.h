@@ -1,5 +1,5 @@
 // Every certificate that was ever seen revoked, so that losing crl.pem, or going back to an older
-// one, lets no caller in again. docs/operating.md describes the file.
+// one, lets no caller in again. docs/reference/formats.md describes the file.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,5 @@
-// The audit log's files and the hash chain through their lines. docs/operating.md describes them.
+// The audit log's files and the hash chain through their lines. docs/reference/formats.md describes
+// them.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The commands of `keygroved`. docs/operating.md is their manual.
+// The commands of `keygroved`. docs/reference/commands.md is their manual.
 #pragma once
 
 #include "base/program/flags.h"

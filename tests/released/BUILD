@@ -1,27 +1,27 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 
 # Programs as a reader of the manual writes them. Each has only the labels that the manual names for
-# it, and no precompiled headers, which would hide a missing include. docs/development.md lists what
+# it, and no precompiled headers, which would hide a missing include. docs/reference/compatibility.md lists what
 # they may use. If one stops compiling, repair the library and leave the program as it is.
 
-# Each page's C++ example, as the body of a function.
-PAGES = [
-    "api",
+# The manual's C++ examples in their order, each as the body of a function.
+EXAMPLES = [
     "signing",
     "slh-dsa",
+    "api",
 ]
 
 [genrule(
-    name = page + "_example",
-    srcs = ["//:docs/%s.md" % page],
-    outs = [page + ".inc"],
-    cmd = "sed -n '/^```cpp$$/,/^```$$/{/^```/!p}' $< >$@ && test -s $@",
-) for page in PAGES]
+    name = name + "_example",
+    srcs = ["//:docs/reference/cpp.md"],
+    outs = [name + ".inc"],
+    cmd = "awk '/^```/ {inside = $$0 == \"```cpp\" && ++seen == %d; next} inside' $< >$@ && test -s $@" % (place + 1),
+) for place, name in enumerate(EXAMPLES)]
 
 # clang-tidy needs them too.
 filegroup(
     name = "examples",
-    srcs = [page + ".inc" for page in PAGES],
+    srcs = [name + ".inc" for name in EXAMPLES],
 )
 
 SIGNING_EXAMPLES = [

@@ -1,4 +1,4 @@
-// The C++ example of docs/api.md, as it is printed, and the other calls on a real server.
+// The C++ example of docs/reference/cpp.md, as it is printed, and the other calls on a real server.
 #include "client/client.h"
 #include "client/remote/deliver.h"
 #include "tests/released/own_folder.h"

@@ -1,4 +1,4 @@
-// The C++ examples of docs/signing.md and docs/slh-dsa.md, as they are printed.
+// The C++ examples of docs/reference/cpp.md and docs/reference/cpp.md, as they are printed.
 #include "client/signing/signer.h"
 #include "client/signing/verifier.h"
 #include "tests/released/own_folder.h"

@@ -58,7 +58,7 @@ class MemoryMarkStore final : public MarkStore {
   absl::StatusOr<Mark> CompareAndSet(const Mark& from, const Mark& to) override {
     const std::scoped_lock lock(memory_.mutex);
     KG_RETURN_IF_ERROR(memory_.Step());
-    const Mark found = memory_.mark;
+    Mark found = memory_.mark;
     if (found == from) memory_.mark = to;
     KG_RETURN_IF_ERROR(memory_.Step());
     return found;

@@ -9,7 +9,7 @@ source "$(dirname "$0")/../toolchain/setup.sh"
 # example N: prints the manual's Nth C program.
 example() {
   awk -v wanted="$1" '/^```/ {inside = $0 == "```c" && ++seen == wanted; next} inside' \
-    keygrove/share/keygrove/docs/libraries.md
+    keygrove/share/keygrove/docs/guide/libraries.md
 }
 
 # run_examples FOLDER: runs the two programs in it, and has the command check their work.

@@ -1,4 +1,5 @@
-// The evidence of a key ceremony that `gen --report` writes. docs/ceremony.md gives the layout.
+// The evidence of a key ceremony that `gen --report` writes. docs/reference/formats.md gives the
+// layout.
 #pragma once
 
 #include <cstdint>

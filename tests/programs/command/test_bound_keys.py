@@ -85,7 +85,7 @@ def test_each_sector_is_bound_and_a_passphrase_keeps_the_binding(tmp_path, comma
 @pytest.mark.parametrize("flags", ["--format wolfssl", "--recipient recipient.pub"])
 def test_keys_that_cannot_be_bound_are_not_made(tmp_path, command, recipient, flags):
     assert is_refused(
-        command(f"gen -p {SMALL} -o keys --state-dir marks {flags}"), "--state-dir is for"
+        command(f"gen -p {SMALL} -o keys --state-dir marks {flags}"), "leave out --state-dir"
     )
     assert not (tmp_path / "keys").exists()
 

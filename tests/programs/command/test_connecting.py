@@ -13,8 +13,6 @@ from http_proxy import proxy_to
 from own_server import serving
 from site_of_callers import Site, attempt
 
-import keygrove
-
 
 @pytest.mark.parametrize("reads_first", [False, True])
 def test_a_port_that_hangs_up_before_the_handshake_is_unavailable(tmp_path, reads_first):

@@ -76,7 +76,7 @@ def test_a_raw_key_that_does_not_tell_its_set_asks_for_it(params):
     refused("--params", "verify", "--pub", PUB, "m0")
     standard = ("--params", "SLH-DSA-SHA2-128f")
     assert attempt("keygrove", "verify", "--pub", PUB, *standard, "m0").returncode in (1, 2)
-    refused("--params says", "verify", "--pub", KEY, *standard, "m0")
+    refused("not of SLH-DSA", "verify", "--pub", KEY, *standard, "m0")
 
 
 def test_gen_says_that_k2sn_must_protect_nothing():

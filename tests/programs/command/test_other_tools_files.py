@@ -243,7 +243,7 @@ def test_unseal_prints_a_bare_profiles_key_bare():
 def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks():
     header = shared("inputs/caliptra-header.bin").read_bytes()
     Path("header.bin").write_bytes(header)
-    manual = (CHECKOUT / "docs/interoperability.md").read_text()
+    manual = (CHECKOUT / "docs/guide/other-tools.md").read_text()
     recipes = re.findall("```sh\n(keygrove gen --profile caliptra.*?)```", manual, re.DOTALL)
     script = f'openssl() {{ "{openssl()}" "$@"; }}\n' + "".join(recipes)
     subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], check=True)
@@ -321,5 +321,5 @@ def test_the_older_identifier_is_only_for_xmss_in_der_or_pem():
     refused("der and pem", "pub", "--in", KEY, "--to", "hex", "--older-identifier")
     run("keygrove", "gen", "--params", SMALL, "--out", "lms")
     lms_key = "lms/key-000000.key"
-    refused("only one identifier", "cert", "-k", lms_key, "--older-identifier", "--out", "root.pem")
+    refused("no older identifier", "cert", "-k", lms_key, "--older-identifier", "--out", "root.pem")
     assert record("inspect", lms_key)["next_index"] == "0"

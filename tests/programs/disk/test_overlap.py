@@ -89,7 +89,7 @@ def test_a_journal_moves_no_file_beside_another_keys_public_key(tmp_path, server
 
 
 def use_the_manuals_policy(config):
-    page = (CHECKOUT / "docs/operating.md").read_text()
+    page = (CHECKOUT / "docs/reference/policy.md").read_text()
     example = re.search(r"^```toml\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
     assert "ListOperations" not in example
     (config / "new").write_text(re.sub(r"spiffe://[^\"]*", "unix-socket", example))

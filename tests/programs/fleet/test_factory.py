@@ -125,7 +125,7 @@ def test_the_id_column_may_have_any_name(column, text):
         ("serial", "serial,Serial\nA1,B2\n", "mean the same"),
         ("serial", "serial,slot\nA1,s1\nslot,serial\ns2,B2\n", "line 3: it is a second header"),
         ("serial", "A1,s1\nserial,slot\nB2,s2\n", "line 1: it is above the header"),
-        ("params", "params\nA1\n", "--id-column cannot be"),
+        ("params", "params\nA1\n", "the column of ids cannot be"),
     ],
 )
 def test_a_list_without_that_one_id_column_is_refused(column, text, cause):

@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import json
 import os
 import pty
 import random
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
-from installed import OpenSsl, installed_lib, manual_blocks, next_index, toolchain
+from installed import OpenSsl, installed_lib, next_index, toolchain
 
 STATELESS = "SLH-DSA-SHA2-128f"
 # Each set with the digest that RFC 9708 or RFC 9814 gives it in CMS.
@@ -418,15 +417,3 @@ def test_eight_processes_that_race_and_are_killed_repeat_no_index(openssl):
     indexes = [int(line["index"]) for line in json_lines(report)]
     assert len(set(indexes)) == len(signed) >= 8 * rounds // 2
     assert max(indexes) < next_index("key-000000.key") <= 8 * rounds
-
-
-def test_the_manuals_hierarchy_works_as_written():
-    openssl = OpenSsl.of("toolchain")
-    Path("bin").mkdir()
-    Path("bin/openssl").symlink_to(openssl.program)
-    Path("firmware.bin").write_text("firmware")
-    (script,) = (block for block in manual_blocks("sh") if "cms -sign" in block)
-    script = script.replace("/opt/keygrove/lib", str(installed_lib()))
-    environment = os.environ | {"PATH": f"{Path.cwd()}/bin:{os.environ['PATH']}"}
-    assert "signer.pem: OK" in run("bash", "-euc", script, env=environment)
-    assert json.loads(run("keygrove", "inspect", "--json", "root/key-000000.key"))["bound"]

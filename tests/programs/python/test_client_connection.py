@@ -104,7 +104,7 @@ def test_a_proxy_variable_is_named_when_a_connection_fails(site, monkeypatch):
         with proxy_to(None) as (proxy, _):
             monkeypatch.setenv("https_proxy", f"http://alice:secret@{proxy}")
             with pytest.raises(
-                keygrove.UnavailableError, match="403.*a proxy is set in https_proxy"
+                keygrove.UnavailableError, match=r"403.*a proxy is set in https_proxy"
             ) as error:
                 devices()
             assert "secret" not in str(error.value)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, only_under_full, run
-from installed import installed_lib, manual_blocks, next_index
+from installed import installed_lib, next_index
 
 from keygrove import InvalidRequestError, signing
 
@@ -150,14 +150,3 @@ signer.sign(b"parent")
 """
     run(sys.executable, "-c", script)
     assert next_index("a.key") == 1
-
-
-def test_the_manuals_example_finds_the_library_beside_the_command(monkeypatch):
-    monkeypatch.delenv("KEYGROVE_LIBRARY")
-    Path("bin").mkdir()
-    Path("bin/keygrove").touch(mode=0o755)
-    Path("lib").symlink_to(installed_lib())
-    Path("firmware.bin").write_text("firmware")
-    (example,) = manual_blocks("python")
-    run(sys.executable, "-c", example, env=os.environ | {"PATH": str(Path("bin").resolve())})
-    assert next_index("firmware.key") == 1

@@ -1,7 +1,8 @@
 """Generates keys, signs and verifies on this machine, through libkeygrove.
 
 The library is the file that KEYGROVE_LIBRARY names, or else the one installed beside the `keygrove`
-on the PATH, or else the one that the dynamic loader finds. docs/libraries.md is the manual.
+on the PATH, or else the one that the dynamic loader finds.
+docs/reference/libraries.md is the manual.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Spreads `keygrove provision` over machines with Temporal. See docs/many-machines.md."""
+"""Spreads `keygrove provision` over machines with Temporal. See docs/reference/fleets.md."""
 
 import importlib.util
 import sys
