@@ -92,37 +92,30 @@ SecretBytes XmssKey(const PrivateKey& key) {
                      ValueOf(checksum, 32)});
 }
 
-class BouncyCastle final : public KeyFormat {
- public:
-  BouncyCastle() : KeyFormat("Bouncy Castle", {Scheme::kXmss, Scheme::kLms}) {}
+std::vector<SecretBytes> EncodeBouncyCastle(const PrivateKey& key,
+                                            absl::Span<const NodeMap> extra_nodes) {
+  const SecretBytes bytes = IsLms(key.params) ? LmsKey(key, extra_nodes) : XmssKey(key);
+  return OneFile(Pkcs8(IdentifiersOf(key.public_key).value().identifier,
+                       OctetString(bytes.Reveal()).Reveal()));
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    const SecretBytes bytes = IsLms(key.params) ? LmsKey(key, extra_nodes) : XmssKey(key);
-    return OneFile(Pkcs8(IdentifiersOf(key.public_key).value().identifier,
-                         OctetString(bytes.Reveal()).Reveal()));
+absl::StatusOr<FormatPlan> PlanBouncyCastle(const ParameterSet& params) {
+  if (IsXmss(params) && params.top().leaf.n == 24) {
+    return CannotHold("Bouncy Castle", params,
+                      "its 192-bit XMSS is not SP 800-208's, so no other verifier would agree");
   }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    if (IsXmss(params) && params.top().leaf.n == 24) {
-      return CannotHold("Bouncy Castle", params,
-                        "its 192-bit XMSS is not SP 800-208's, so no other verifier would agree");
+  FormatPlan plan;
+  if (IsLms(params)) {
+    std::ranges::transform(params.levels, std::back_inserter(plan.extra_nodes), CachedNodes);
+    plan.caveat = "Bouncy Castle rebuilds 1/32 of the lowest tree whenever it loads the key";
+  } else {
+    plan.derivation = Derivation::kLeafSeed;
+    if (params.levels.size() > 1) {
+      plan.caveat = "Bouncy Castle rebuilds each bottom tree, the first too, when it starts on it";
     }
-    FormatPlan plan;
-    if (IsLms(params)) {
-      std::ranges::transform(params.levels, std::back_inserter(plan.extra_nodes), CachedNodes);
-      plan.caveat = "Bouncy Castle rebuilds 1/32 of the lowest tree whenever it loads the key";
-    } else {
-      plan.derivation = Derivation::kLeafSeed;
-      if (params.levels.size() > 1) {
-        plan.caveat =
-            "Bouncy Castle rebuilds each bottom tree, the first too, when it starts on it";
-      }
-    }
-    return plan;
   }
-};
+  return plan;
+}
 
 struct BouncyCastleTree {
   const ParameterSet* set = nullptr;
@@ -148,10 +141,8 @@ BouncyCastleTree TakeBouncyCastleTree(ByteReader& reader, bool has_nodes) {
 
 }  // namespace
 
-const KeyFormat& BouncyCastleFormat() {
-  static const BouncyCastle kFormat;
-  return kFormat;
-}
+constexpr KeyFormat kBouncyCastleFormat = {
+    "Bouncy Castle", {Scheme::kXmss, Scheme::kLms}, &PlanBouncyCastle, &EncodeBouncyCastle};
 
 std::optional<ForeignKey> BouncyCastleLms(ByteView bytes) {
   ByteReader reader(bytes);

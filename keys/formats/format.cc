@@ -13,56 +13,48 @@
 namespace keygrove {
 namespace {
 
-class Own final : public KeyFormat {
- public:
-  Own()
-      : KeyFormat("Keygrove's key file",
-                  {Scheme::kXmss, Scheme::kLms, Scheme::kSlhDsa, Scheme::kWotsBr, Scheme::kWotsC,
-                   Scheme::kGmss, Scheme::kSphincs, Scheme::kK2sn}) {}
-
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    return OneFile(EncodeKeyFile(key));
-  }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& /*params*/) const override {
-    return FormatPlan();
-  }
-};
-
-std::vector<std::pair<std::string_view, const KeyFormat*>> Formats() {
-  static const Own kOwn;
-  return {{kOwnFormat, &kOwn},
-          {"xmss-reference", &XmssReferenceFormat(/*fast=*/false)},
-          {"xmss-reference-fast", &XmssReferenceFormat(/*fast=*/true)},
-          {"hash-sigs", &HashSigsFormat()},
-          {"bouncycastle", &BouncyCastleFormat()},
-          {"wolfssl", &WolfSslFormat()},
-          {"wolfssl-lms-state", &WolfSslLmsStateFormat()},
-          {"wolfboot", &WolfBootFormat()},
-          {"botan", &BotanFormat()},
-          {"pkcs8", &Pkcs8Format()}};
+std::vector<SecretBytes> EncodeOwn(const PrivateKey& key,
+                                   absl::Span<const NodeMap> /*extra_nodes*/) {
+  return OneFile(EncodeKeyFile(key));
 }
+
+constexpr KeyFormat kKeyFileFormat = {
+    "Keygrove's key file",
+    {Scheme::kXmss, Scheme::kLms, Scheme::kSlhDsa, Scheme::kWotsBr, Scheme::kWotsC, Scheme::kGmss,
+     Scheme::kSphincs, Scheme::kK2sn},
+    &DefaultPlan,
+    &EncodeOwn};
+
+constexpr std::pair<std::string_view, const KeyFormat*> kFormats[] = {
+    {kOwnFormat, &kKeyFileFormat},
+    {"xmss-reference", &kXmssReferenceFormat},
+    {"xmss-reference-fast", &kFastXmssReferenceFormat},
+    {"hash-sigs", &kHashSigsFormat},
+    {"bouncycastle", &kBouncyCastleFormat},
+    {"wolfssl", &kWolfSslFormat},
+    {"wolfssl-lms-state", &kWolfSslLmsStateFormat},
+    {"wolfboot", &kWolfBootFormat},
+    {"botan", &kBotanFormat},
+    {"pkcs8", &kPkcs8Format}};
 
 }  // namespace
 
 absl::StatusOr<FormatPlan> KeyFormat::Plan(const ParameterSet& params) const {
   KG_RETURN_IF_ERROR(CheckListed(params));
-  if (std::ranges::count(schemes_, params.top().leaf.scheme) > 0) return PlanFor(params);
+  if (std::ranges::count(schemes, params.top().leaf.scheme) > 0) return plan_for(params);
   const auto title = [](std::string* out, Scheme scheme) { out->append(RowOf(scheme).title); };
-  return CannotHold(tool_, params,
-                    absl::StrCat("it has ", absl::StrJoin(schemes_, ", ", title), " only"));
+  return CannotHold(tool, params,
+                    absl::StrCat("it has ", absl::StrJoin(schemes, ", ", title), " only"));
 }
 
 std::vector<std::string> FormatNames() {
   std::vector<std::string> names;
-  for (const auto& [name, format] : Formats()) names.emplace_back(name);
+  for (const auto& [name, format] : kFormats) names.emplace_back(name);
   return names;
 }
 
 absl::StatusOr<const KeyFormat*> FindFormat(std::string_view name) {
-  for (const auto& [known, format] : Formats()) {
+  for (const auto& [known, format] : kFormats) {
     if (absl::EqualsIgnoreCase(known, name.empty() ? kOwnFormat : name)) return format;
   }
   return absl::InvalidArgumentError(

@@ -1,9 +1,9 @@
 // The formats of private keys: Keygrove's own, and those that other tools load.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -22,26 +22,19 @@ struct FormatPlan {
   std::string caveat;                            // Where the tool will rebuild trees all the same.
 };
 
-class KeyFormat {
- public:
+inline absl::StatusOr<FormatPlan> DefaultPlan(const ParameterSet&) { return FormatPlan(); }
+
+struct KeyFormat {
+  std::string_view tool;
   // A format names its schemes, so that a new scheme is refused until the format has learnt it.
-  KeyFormat(std::string_view tool, std::vector<Scheme> schemes)
-      : tool_(tool), schemes_(std::move(schemes)) {}
-  virtual ~KeyFormat() = default;
+  std::initializer_list<Scheme> schemes;
+  // Only for Plan, which gives it only listed sets of those schemes.
+  absl::StatusOr<FormatPlan> (*plan_for)(const ParameterSet& params);
+  // The files of a new key that was made to the plan.
+  std::vector<SecretBytes> (*encode)(const PrivateKey& key, absl::Span<const NodeMap> extra_nodes);
 
   // InvalidArgument, with the reason, for a set that the tool cannot hold or gets wrong.
   absl::StatusOr<FormatPlan> Plan(const ParameterSet& params) const;
-
-  // The files of a new key that was made to the plan.
-  virtual std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                          absl::Span<const NodeMap> extra_nodes) const = 0;
-
- private:
-  // Gets only listed sets of the format's schemes.
-  virtual absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const = 0;
-
-  std::string_view tool_;
-  std::vector<Scheme> schemes_;
 };
 
 std::vector<std::string> FormatNames();
@@ -50,13 +43,14 @@ absl::StatusOr<const KeyFormat*> FindFormat(std::string_view name);
 // The suffix of each of a key's private files. `sectors` is zero for a key that is not in sectors.
 std::vector<std::string> SuffixesOf(const FormatPlan& plan, uint32_t sectors);
 
-const KeyFormat& XmssReferenceFormat(bool fast);
-const KeyFormat& HashSigsFormat();
-const KeyFormat& BouncyCastleFormat();
-const KeyFormat& WolfSslFormat();
-const KeyFormat& WolfSslLmsStateFormat();
-const KeyFormat& WolfBootFormat();
-const KeyFormat& BotanFormat();
-const KeyFormat& Pkcs8Format();
+extern const KeyFormat kXmssReferenceFormat;
+extern const KeyFormat kFastXmssReferenceFormat;
+extern const KeyFormat kHashSigsFormat;
+extern const KeyFormat kBouncyCastleFormat;
+extern const KeyFormat kWolfSslFormat;
+extern const KeyFormat kWolfSslLmsStateFormat;
+extern const KeyFormat kWolfBootFormat;
+extern const KeyFormat kBotanFormat;
+extern const KeyFormat kPkcs8Format;
 
 }  // namespace keygrove

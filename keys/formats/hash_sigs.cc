@@ -42,40 +42,31 @@ SecretBytes Aux(const PrivateKey& key, const NodeMap& nodes) {
   return JoinSecret({content, tag});
 }
 
-class HashSigs final : public KeyFormat {
- public:
-  HashSigs() : KeyFormat("hash-sigs", {Scheme::kLms}) {}
+std::vector<SecretBytes> EncodeHashSigs(const PrivateKey& key,
+                                        absl::Span<const NodeMap> extra_nodes) {
+  std::vector<SecretBytes> files = OneFile(HssCore(key));
+  files.push_back(Aux(key, extra_nodes.front()));
+  return files;
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    std::vector<SecretBytes> files = OneFile(HssCore(key));
-    files.push_back(Aux(key, extra_nodes.front()));
-    return files;
+absl::StatusOr<FormatPlan> PlanHashSigs(const ParameterSet& params) {
+  const TreeParams& top = params.top();
+  if (top.leaf.hash != HashFunction::kSha256 || top.leaf.n != kN) {
+    return CannotHold("hash-sigs", params, "it has only LMS and HSS with SHA-256 and n = 32");
   }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    const TreeParams& top = params.top();
-    if (top.leaf.hash != HashFunction::kSha256 || top.leaf.n != kN) {
-      return CannotHold("hash-sigs", params, "it has only LMS and HSS with SHA-256 and n = 32");
-    }
-    FormatPlan plan;
-    plan.top_tree_only = true;
-    plan.extra_nodes = {NodesAtDepths(top.height, SavedDepths(top.height))};
-    plan.suffixes = {".prv", ".aux"};
-    if (params.levels.size() > 1) {
-      plan.caveat = "hash-sigs rebuilds a tree on each lower level whenever it loads the key";
-    }
-    return plan;
+  FormatPlan plan;
+  plan.top_tree_only = true;
+  plan.extra_nodes = {NodesAtDepths(top.height, SavedDepths(top.height))};
+  plan.suffixes = {".prv", ".aux"};
+  if (params.levels.size() > 1) {
+    plan.caveat = "hash-sigs rebuilds a tree on each lower level whenever it loads the key";
   }
-};
+  return plan;
+}
 
 }  // namespace
 
-const KeyFormat& HashSigsFormat() {
-  static const HashSigs kFormat;
-  return kFormat;
-}
+constexpr KeyFormat kHashSigsFormat = {"hash-sigs", {Scheme::kLms}, &PlanHashSigs, &EncodeHashSigs};
 
 std::optional<ForeignKey> FromHssCore(ByteView core, std::string_view format) {
   ByteReader reader(core);

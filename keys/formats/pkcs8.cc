@@ -15,28 +15,22 @@ namespace {
 
 using PrivateKeyInfo = Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free>;
 
-class Rfc9909 final : public KeyFormat {
- public:
-  Rfc9909() : KeyFormat("the pkcs8 format", {Scheme::kSlhDsa}) {}
+// Section 5: SK.seed, SK.prf, PK.seed and PK.root, with no inner OCTET STRING.
+std::vector<SecretBytes> EncodePkcs8(const PrivateKey& key,
+                                     absl::Span<const NodeMap> /*extra_nodes*/) {
+  const SecretBytes der = Pkcs8(key.params.stateless->identifier.c_str(),
+                                JoinSecret({key.seeds.Reveal(), RootBytes(key)}).Reveal());
+  std::string pem = ToPem("PRIVATE KEY", der.Reveal());
+  SecretBytes file(AsBytes(pem));
+  Wipe(pem);
+  return OneFile(std::move(file));
+}
 
-  // Section 5: SK.seed, SK.prf, PK.seed and PK.root, with no inner OCTET STRING.
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    const SecretBytes der = Pkcs8(key.params.stateless->identifier.c_str(),
-                                  JoinSecret({key.seeds.Reveal(), RootBytes(key)}).Reveal());
-    std::string pem = ToPem("PRIVATE KEY", der.Reveal());
-    SecretBytes file(AsBytes(pem));
-    Wipe(pem);
-    return OneFile(std::move(file));
-  }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    if (!params.stateless->identifier.empty()) return FormatPlan();
-    return CannotHold("the pkcs8 format", params,
-                      "the draft has no object identifiers, and the format no count of signatures");
-  }
-};
+absl::StatusOr<FormatPlan> PlanPkcs8(const ParameterSet& params) {
+  if (!params.stateless->identifier.empty()) return FormatPlan();
+  return CannotHold("the pkcs8 format", params,
+                    "the draft has no object identifiers, and the format no count of signatures");
+}
 
 std::optional<ForeignKey> SlhDsaKey(const ParameterSet& set, ByteView bytes) {
   const size_t n = set.top().leaf.n;
@@ -65,10 +59,8 @@ PrivateKeyInfo DecodePrivateKeyInfo(ByteView file) {
 
 }  // namespace
 
-const KeyFormat& Pkcs8Format() {
-  static const Rfc9909 kFormat;
-  return kFormat;
-}
+constexpr KeyFormat kPkcs8Format = {
+    "the pkcs8 format", {Scheme::kSlhDsa}, &PlanPkcs8, &EncodePkcs8};
 
 std::optional<ForeignKey> FromPkcs8(ByteView file) {
   const PrivateKeyInfo info = DecodePrivateKeyInfo(file);

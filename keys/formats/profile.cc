@@ -38,7 +38,7 @@ absl::Status CheckCnsa2(const ParameterSet& params) {
 }
 
 absl::Status CheckWolfBoot(const ParameterSet& params) {
-  return WolfBootFormat().Plan(params).status();
+  return kWolfBootFormat.Plan(params).status();
 }
 
 // The header has the size that wolfBoot's signing tool gives it unless it is told of a larger one.

@@ -46,105 +46,77 @@ Bytes WolfSslXmssState(const PrivateKey& key, size_t level) {
   return state;
 }
 
-class WolfSsl final : public KeyFormat {
- public:
-  WolfSsl() : KeyFormat("wolfSSL", {Scheme::kXmss, Scheme::kLms}) {}
+std::vector<SecretBytes> EncodeWolfSsl(const PrivateKey& key,
+                                       absl::Span<const NodeMap> /*extra_nodes*/) {
+  if (IsLms(key.params)) return OneFile(HssCore(key));
+  return OneFile(JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &WolfSslXmssState), U32(0)}));
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    if (IsLms(key.params)) return OneFile(HssCore(key));
-    return OneFile(
-        JoinSecret({XmssCore(key).Reveal(), XmssStates(key, &WolfSslXmssState), U32(0)}));
+absl::StatusOr<FormatPlan> PlanWolfSsl(const ParameterSet& params) {
+  FormatPlan plan;
+  if (IsXmss(params)) return plan;
+  if (params.levels.size() > 1 && !HasHssSet(params)) {
+    return CannotHold("wolfSSL", params,
+                      "of HSS it has only some SHA-256 sets of 2 to 4 equal levels, which "
+                      "docs/reference/formats.md lists");
   }
+  plan.top_tree_only = true;
+  plan.caveat = kRebuilds;
+  return plan;
+}
 
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    FormatPlan plan;
-    if (IsXmss(params)) return plan;
-    if (params.levels.size() > 1 && !HasHssSet(params)) {
-      return CannotHold("wolfSSL", params,
-                        "of HSS it has only some SHA-256 sets of 2 to 4 equal levels, which "
-                        "docs/reference/formats.md lists");
-    }
-    plan.top_tree_only = true;
-    plan.caveat = kRebuilds;
-    return plan;
-  }
-};
+// T[1] to T[31], then the first 32 leaves.
+std::vector<NodeId> WolfSslCachedNodes(const TreeParams& tree) {
+  std::vector<NodeId> ids = NodesAtDepths(tree.height, {0, 1, 2, 3, 4});
+  for (uint32_t leaf = 0; leaf < 32; ++leaf) ids.push_back({0, leaf});
+  return ids;
+}
 
 // For a build with WOLFSSL_WC_LMS_SERIALIZE_STATE and the default cache sizes.
-class WolfSslLmsState final : public KeyFormat {
- public:
-  WolfSslLmsState() : KeyFormat("wolfssl-lms-state", {Scheme::kLms}) {}
+std::vector<SecretBytes> EncodeWolfSslLmsState(const PrivateKey& key,
+                                               absl::Span<const NodeMap> extra_nodes) {
+  const TreeParams& tree = key.params.top();
+  const Bytes stack((tree.height + 1) * tree.leaf.n + 4);
+  return OneFile(JoinSecret({/*leaf*/ U32(0), LmsSeed(key), LmsId(key), FirstPath(key, 0), stack,
+                             ValuesOf(extra_nodes.front(), WolfSslCachedNodes(tree), tree.leaf.n),
+                             /*the leaf cache's start and offset*/ U64(0), /*next leaf*/ U32(1),
+                             LmsSeed(key), LmsId(key), HssCore(key).Reveal()}));
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    const TreeParams& tree = key.params.top();
-    const Bytes stack((tree.height + 1) * tree.leaf.n + 4);
-    return OneFile(JoinSecret({/*leaf*/ U32(0), LmsSeed(key), LmsId(key), FirstPath(key, 0), stack,
-                               ValuesOf(extra_nodes.front(), CachedNodes(tree), tree.leaf.n),
-                               /*the leaf cache's start and offset*/ U64(0), /*next leaf*/ U32(1),
-                               LmsSeed(key), LmsId(key), HssCore(key).Reveal()}));
+absl::StatusOr<FormatPlan> PlanWolfSslLmsState(const ParameterSet& params) {
+  if (params.levels.size() > 1) {
+    return CannotHold("wolfssl-lms-state", params, "it is for a single LMS tree only");
   }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    if (params.levels.size() > 1) {
-      return CannotHold("wolfssl-lms-state", params, "it is for a single LMS tree only");
-    }
-    FormatPlan plan;
-    plan.extra_nodes = {CachedNodes(params.top())};
-    return plan;
-  }
-
-  // T[1] to T[31], then the first 32 leaves.
-  static std::vector<NodeId> CachedNodes(const TreeParams& tree) {
-    std::vector<NodeId> ids = NodesAtDepths(tree.height, {0, 1, 2, 3, 4});
-    for (uint32_t leaf = 0; leaf < 32; ++leaf) ids.push_back({0, leaf});
-    return ids;
-  }
-};
+  FormatPlan plan;
+  plan.extra_nodes = {WolfSslCachedNodes(params.top())};
+  return plan;
+}
 
 // wolfSSL's private key, then the raw public key.
-class WolfBoot final : public KeyFormat {
- public:
-  WolfBoot() : KeyFormat("wolfBoot", {Scheme::kXmss, Scheme::kLms}) {}
+std::vector<SecretBytes> EncodeWolfBoot(const PrivateKey& key,
+                                        absl::Span<const NodeMap> extra_nodes) {
+  return OneFile(JoinSecret({EncodeWolfSsl(key, extra_nodes).front().Reveal(), PublicKeyOf(key)}));
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> extra_nodes) const override {
-    return OneFile(
-        JoinSecret({WolfSslFormat().Encode(key, extra_nodes).front().Reveal(), PublicKeyOf(key)}));
+absl::StatusOr<FormatPlan> PlanWolfBoot(const ParameterSet& params) {
+  const LeafParams& leaf = params.top().leaf;
+  if (leaf.hash != HashFunction::kSha256 || leaf.n != 32) {
+    return CannotHold("wolfBoot", params, "it takes only SHA-256 sets with n = 32");
   }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& params) const override {
-    const LeafParams& leaf = params.top().leaf;
-    if (leaf.hash != HashFunction::kSha256 || leaf.n != 32) {
-      return CannotHold("wolfBoot", params, "it takes only SHA-256 sets with n = 32");
-    }
-    if (IsXmss(params) && params.HeightFrom(0) > 32) {
-      return CannotHold("wolfBoot", params, "it is built for XMSS heights up to 32");
-    }
-    return WolfSslFormat().Plan(params);
+  if (IsXmss(params) && params.HeightFrom(0) > 32) {
+    return CannotHold("wolfBoot", params, "it is built for XMSS heights up to 32");
   }
-};
+  return kWolfSslFormat.Plan(params);
+}
 
 }  // namespace
 
-const KeyFormat& WolfSslFormat() {
-  static const WolfSsl kFormat;
-  return kFormat;
-}
-
-const KeyFormat& WolfSslLmsStateFormat() {
-  static const WolfSslLmsState kFormat;
-  return kFormat;
-}
-
-const KeyFormat& WolfBootFormat() {
-  static const WolfBoot kFormat;
-  return kFormat;
-}
+constexpr KeyFormat kWolfSslFormat = {
+    "wolfSSL", {Scheme::kXmss, Scheme::kLms}, &PlanWolfSsl, &EncodeWolfSsl};
+constexpr KeyFormat kWolfSslLmsStateFormat = {
+    "wolfssl-lms-state", {Scheme::kLms}, &PlanWolfSslLmsState, &EncodeWolfSslLmsState};
+constexpr KeyFormat kWolfBootFormat = {
+    "wolfBoot", {Scheme::kXmss, Scheme::kLms}, &PlanWolfBoot, &EncodeWolfBoot};
 
 std::optional<ForeignKey> FromWolfSslLms(ByteView file) {
   for (const size_t n : {32, 24}) {

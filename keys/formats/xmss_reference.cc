@@ -22,38 +22,28 @@ Bytes State(const PrivateKey& key, size_t level) {
   return state;
 }
 
-class XmssReference final : public KeyFormat {
- public:
-  explicit XmssReference(bool fast) : KeyFormat("xmss-reference", {Scheme::kXmss}), fast_(fast) {}
+template <bool kFast>
+std::vector<SecretBytes> EncodeXmssReference(const PrivateKey& key,
+                                             absl::Span<const NodeMap> /*extra_nodes*/) {
+  return OneFile(JoinSecret({PublicKeyOf(key), U32(key.params.top().tree_type),
+                             XmssCore(key).Reveal(), kFast ? XmssStates(key, &State) : Bytes()}));
+}
 
-  std::vector<SecretBytes> Encode(const PrivateKey& key,
-                                  absl::Span<const NodeMap> /*extra_nodes*/) const override {
-    return OneFile(JoinSecret({PublicKeyOf(key), U32(key.params.top().tree_type),
-                               XmssCore(key).Reveal(), fast_ ? XmssStates(key, &State) : Bytes()}));
-  }
-
- private:
-  absl::StatusOr<FormatPlan> PlanFor(const ParameterSet& /*params*/) const override {
-    FormatPlan plan;
-    plan.top_tree_only = !fast_;
-    if (!fast_) {
-      plan.caveat =
-          "xmss-reference's plain signer rebuilds a tree on each layer for every "
-          "signature; its fast one, with the format xmss-reference-fast, does not";
-    }
-    return plan;
-  }
-
-  bool fast_;
-};
+absl::StatusOr<FormatPlan> PlanPlainXmssReference(const ParameterSet& params) {
+  absl::StatusOr<FormatPlan> plan = DefaultPlan(params);
+  plan->top_tree_only = true;
+  plan->caveat =
+      "xmss-reference's plain signer rebuilds a tree on each layer for every "
+      "signature; its fast one, with the format xmss-reference-fast, does not";
+  return plan;
+}
 
 }  // namespace
 
-const KeyFormat& XmssReferenceFormat(bool fast) {
-  static const XmssReference kPlain(false);
-  static const XmssReference kFast(true);
-  return fast ? kFast : kPlain;
-}
+constexpr KeyFormat kXmssReferenceFormat = {
+    "xmss-reference", {Scheme::kXmss}, &PlanPlainXmssReference, &EncodeXmssReference<false>};
+constexpr KeyFormat kFastXmssReferenceFormat = {
+    "xmss-reference", {Scheme::kXmss}, &DefaultPlan, &EncodeXmssReference<true>};
 
 std::optional<ForeignKey> FromXmssCore(ByteView core, ByteView public_key,
                                        std::string_view format) {

@@ -32,7 +32,7 @@ void Packer::ShareEncapsulation() {
 std::vector<SecretBytes> Packer::Encode(const GeneratedKey& key) const {
   std::vector<SecretBytes> files;
   for (const PrivateKey& sector : key.sectors) {
-    std::ranges::move(format_->Encode(sector, key.extra_nodes), std::back_inserter(files));
+    std::ranges::move(format_->encode(sector, key.extra_nodes), std::back_inserter(files));
   }
   return files;
 }
