@@ -74,11 +74,6 @@ absl::Status Call::PermitKeys(KeysAsked keys) {
   return absl::OkStatus();
 }
 
-absl::Status Call::PermitParams(const ParameterSet& params) {
-  Note("params", params.name);
-  return PermitKeys({params.name, /*count=*/0, /*seeds_supplied=*/false, {}});
-}
-
 absl::Status Call::Permit(const Job& job) {
   const Order& order = job.order;
   const std::vector<std::string> recipients = job.packer.Recipients();

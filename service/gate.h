@@ -42,11 +42,10 @@ class Call {
   // Adds to what the call's audit record will say.
   void Note(std::string name, Field value);
 
-  // PermissionDenied unless the policy allows these keys. Notes them either way. The call then
-  // lasts only while the policy allows them.
-  absl::Status Permit(const Job& job);
-  absl::Status PermitParams(const ParameterSet& params);
+  // PermissionDenied unless the policy allows these keys. The call then lasts only while it does.
   absl::Status PermitKeys(KeysAsked keys);
+  // The same for a job's keys, which it notes either way.
+  absl::Status Permit(const Job& job);
 
   // Records that the call is allowed, and must succeed before a handler does anything. A handler
   // that returns without this is recorded as refused.

@@ -24,6 +24,7 @@
 #include "service/housekeeper.h"
 #include "service/log.h"
 #include "service/room/spare.h"
+#include "service/socket_claim.h"
 
 namespace keygrove {
 namespace {
@@ -199,8 +200,9 @@ absl::Status Server::Listen() {
   std::vector<int> ports(addresses_.size());
   for (size_t i = 0; i < addresses_.size(); ++i) {
     if (IsSocketAddress(addresses_[i])) {
-      KG_ASSIGN_OR_RETURN(SocketClaim claim, SocketClaim::Take(addresses_[i]));
-      builder.AddListeningPort(GrpcTarget(claim.path()), grpc::InsecureServerCredentials());
+      KG_ASSIGN_OR_RETURN(const std::filesystem::path path, SocketPathOf(addresses_[i]));
+      KG_ASSIGN_OR_RETURN(Folder claim, ClaimSocket(path));
+      builder.AddListeningPort(GrpcTarget(path), grpc::InsecureServerCredentials());
       sockets_.push_back(std::move(claim));
     } else {
       KG_RETURN_IF_ERROR(SplitHostAndPort(addresses_[i]).status());

@@ -13,7 +13,6 @@
 #include "keys/sealing/key_pair.h"
 #include "service/layout.h"
 #include "service/limits.h"
-#include "service/socket_claim.h"
 
 namespace grpc {
 class Channel;
@@ -81,7 +80,7 @@ class Server {
   std::unique_ptr<Operations> operations_;
   std::unique_ptr<Gate> gate_;
   std::unique_ptr<grpc::Service> service_;
-  std::vector<SocketClaim> sockets_;
+  std::vector<Folder> sockets_;  // Each holds the lock on one.
   std::vector<std::string> addresses_;
   std::string metrics_address_;
   std::unique_ptr<grpc::Server> server_;

@@ -6,12 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "rpc/address.h"
 
 namespace keygrove {
 
-absl::StatusOr<SocketClaim> SocketClaim::Take(std::string_view address) {
-  KG_ASSIGN_OR_RETURN(std::filesystem::path path, SocketPathOf(address));
+absl::StatusOr<Folder> ClaimSocket(const std::filesystem::path& path) {
   // A client reads the address as a URI and a server as a path.
   if (path.native().find_first_of("%?#") != std::string::npos) {
     return absl::InvalidArgumentError("a socket path cannot hold %, ? or #");
@@ -23,7 +21,7 @@ absl::StatusOr<SocketClaim> SocketClaim::Take(std::string_view address) {
   }
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(path.parent_path()));
   KG_ASSIGN_OR_RETURN(const bool is_locked, folder.TryLock(path.filename().native() + ".lock"));
-  if (is_locked) return SocketClaim(std::move(path), std::move(folder));
+  if (is_locked) return folder;
   return absl::UnavailableError(absl::StrCat("another server is listening on ", Shown(path)));
 }
 

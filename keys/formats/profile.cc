@@ -1,6 +1,7 @@
 #include "keys/formats/profile.h"
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 
 #include "absl/strings/str_cat.h"
@@ -67,11 +68,7 @@ static_assert(std::ranges::equal(std::span(kProfiles).first(std::size(kProfiles)
 }  // namespace
 
 std::vector<std::string> ProfileNames() {
-  std::vector<std::string> names;
-  for (const Profile& profile : kProfiles) {
-    if (!profile.name.empty()) names.emplace_back(profile.name);
-  }
-  return names;
+  return {std::begin(kProfileNames), std::end(kProfileNames)};
 }
 
 absl::StatusOr<Profile> FindProfile(std::string_view name) {

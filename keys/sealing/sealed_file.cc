@@ -86,20 +86,17 @@ absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipien
                                           const std::optional<PublicHalf>& trusted) {
   KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
   const auto& [envelope, origin, signature] = sealed;
-  OpenedFile opened = {SecretBytes(), origin};
   if (trusted.has_value()) {
     if (signature.empty()) return absl::DataLossError("no one has signed it");
-    if (!trusted->Verifies(kContext, AsBytes(Statement(*opened.origin, envelope)),
-                           AsBytes(signature))) {
+    if (!trusted->Verifies(kContext, AsBytes(Statement(*origin, envelope)), AsBytes(signature))) {
       return absl::DataLossError("the trusted key has not signed it, or it was changed since");
     }
   }
-  if (opened.origin.has_value() &&
-      opened.origin->recipient != recipient.public_half().fingerprint()) {
+  if (origin.has_value() && origin->recipient != recipient.public_half().fingerprint()) {
     return Refused("it is sealed to another recipient");
   }
-  KG_ASSIGN_OR_RETURN(opened.content, Unseal(recipient, envelope));
-  return opened;
+  KG_ASSIGN_OR_RETURN(SecretBytes content, Unseal(recipient, envelope));
+  return OpenedFile{std::move(content), origin};
 }
 
 }  // namespace keygrove

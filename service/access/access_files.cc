@@ -11,8 +11,6 @@
 namespace keygrove {
 namespace {
 
-constexpr std::string_view kAbsentStamp = "absent;";
-
 absl::StatusOr<std::string> StampOf(const std::vector<std::filesystem::path>& files) {
   std::string stamp;
   for (const std::filesystem::path& file : files) {
@@ -20,7 +18,7 @@ absl::StatusOr<std::string> StampOf(const std::vector<std::filesystem::path>& fi
       absl::StrAppend(&stamp, facts.st_ino, " ", facts.st_size, " ", facts.st_ctim.tv_sec, ".",
                       facts.st_ctim.tv_nsec, ";");
     } else if (errno == ENOENT) {
-      stamp += kAbsentStamp;
+      stamp += "absent;";
     } else {
       return FileError("examine", file);
     }

@@ -192,33 +192,15 @@ class KeyService final : public v1::KeyService::Service {
 
   grpc::Status ListOperations(ServerContext* context, const v1::ListOperationsRequest* request,
                               v1::ListOperationsResponse* response) override {
-    return Serve(context, "ListOperations", [&](Call& call) -> absl::Status {
-      int64_t before = INT64_MAX;
-      if (!request->page_token().empty()) {
-        KG_ASSIGN_OR_RETURN(const OperationRecord last, FindOwn(call, request->page_token()));
-        before = last.serial;
-      }
-      KG_RETURN_IF_ERROR(call.Allow());
-      KG_ASSIGN_OR_RETURN(const auto records,
-                          operations_.store().List(call.caller(), before, kOperationsPerPage));
-      *response = PageOf(records);
-      return absl::OkStatus();
+    return Serve(context, "ListOperations", [&](Call& call) {
+      return ListPage(call, request->page_token(), /*of_all_callers=*/false, *response);
     });
   }
 
   grpc::Status ListAllOperations(ServerContext* context, const v1::ListOperationsRequest* request,
                                  v1::ListOperationsResponse* response) override {
-    return Serve(context, "ListAllOperations", [&](Call& call) -> absl::Status {
-      int64_t before = INT64_MAX;
-      if (!request->page_token().empty()) {
-        KG_ASSIGN_OR_RETURN(const OperationRecord last, FindAny(call, request->page_token()));
-        before = last.serial;
-      }
-      KG_RETURN_IF_ERROR(call.Allow());
-      KG_ASSIGN_OR_RETURN(const auto records,
-                          operations_.store().ListOfAllCallers(before, kOperationsPerPage));
-      *response = PageOf(records);
-      return absl::OkStatus();
+    return Serve(context, "ListAllOperations", [&](Call& call) {
+      return ListPage(call, request->page_token(), /*of_all_callers=*/true, *response);
     });
   }
 
@@ -282,7 +264,8 @@ class KeyService final : public v1::KeyService::Service {
     return Serve(context, "Benchmark", [&](Call& call) -> absl::Status {
       BenchmarkCase test;
       KG_ASSIGN_OR_RETURN(test.params, FindParameterSet(request->params()));
-      KG_RETURN_IF_ERROR(call.PermitParams(test.params));
+      call.Note("params", test.params.name);
+      KG_RETURN_IF_ERROR(call.PermitKeys({.params = test.params.name, .recipients = {}}));
       if (!request->backend().empty()) test.backend = request->backend();
       test.threads = static_cast<int>(std::min<uint32_t>(request->threads(), kMaxThreads));
       test.cancelled = [&] { return call.cancelled(); };
@@ -311,12 +294,23 @@ class KeyService final : public v1::KeyService::Service {
     return operations_.store().FindOfAnyCaller(id);
   }
 
-  v1::ListOperationsResponse PageOf(const OperationStore::Records& records) {
-    v1::ListOperationsResponse page;
+  absl::Status ListPage(Call& call, const std::string& token, bool of_all_callers,
+                        v1::ListOperationsResponse& page) {
+    int64_t before = INT64_MAX;
+    if (!token.empty()) {
+      KG_ASSIGN_OR_RETURN(const OperationRecord last,
+                          of_all_callers ? FindAny(call, token) : FindOwn(call, token));
+      before = last.serial;
+    }
+    KG_RETURN_IF_ERROR(call.Allow());
+    OperationStore& store = operations_.store();
+    KG_ASSIGN_OR_RETURN(const auto records,
+                        of_all_callers ? store.ListOfAllCallers(before, kOperationsPerPage)
+                                       : store.List(call.caller(), before, kOperationsPerPage));
     for (const OperationRecord& record : records)
       *page.add_operations() = operations_.Describe(record);
     if (records.size() == kOperationsPerPage) page.set_next_page_token(records.back().id);
-    return page;
+    return absl::OkStatus();
   }
 
   absl::StatusOr<OperationRecord> Reread(const OperationRecord& record) {

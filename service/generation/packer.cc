@@ -70,7 +70,7 @@ absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
 }
 
 absl::StatusOr<std::vector<v1::Key>> Packer::Packing::Finish() {
-  if (loop_.has_value()) KG_RETURN_IF_ERROR(loop_->Finish());
+  KG_RETURN_IF_ERROR(loop_->Finish());
   return std::move(messages_);
 }
 

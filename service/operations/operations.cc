@@ -13,25 +13,6 @@
 
 namespace keygrove {
 
-v1::Operation ToMessage(const OperationRecord& record) {
-  v1::Operation message;
-  message.set_id(record.id);
-  message.set_caller(record.caller);
-  message.set_request_id(record.request_id);
-  message.set_params(record.params);
-  message.set_state(record.state);
-  message.set_error_code(record.error.raw_code());
-  message.set_error_message(record.error.message());
-  *message.mutable_submit_time() = google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(
-      absl::ToUnixMicros(record.submitted));
-  const double fraction =
-      static_cast<double>(record.keys_ready) / static_cast<double>(record.keys_total);
-  *message.mutable_progress() =
-      ToMessage(Progress{record.error, record.keys_total, record.keys_ready,
-                         record.keys_acknowledged, record.window, fraction, absl::ZeroDuration()});
-  return message;
-}
-
 absl::StatusOr<std::string> NewOperationId() {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
   return ToHex(random.Reveal());
@@ -320,7 +301,21 @@ absl::Status Operations::Readiness() {
 }
 
 v1::Operation Operations::Describe(const OperationRecord& record) {
-  v1::Operation message = ToMessage(record);
+  v1::Operation message;
+  message.set_id(record.id);
+  message.set_caller(record.caller);
+  message.set_request_id(record.request_id);
+  message.set_params(record.params);
+  message.set_state(record.state);
+  message.set_error_code(record.error.raw_code());
+  message.set_error_message(record.error.message());
+  *message.mutable_submit_time() = google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(
+      absl::ToUnixMicros(record.submitted));
+  const double fraction =
+      static_cast<double>(record.keys_ready) / static_cast<double>(record.keys_total);
+  *message.mutable_progress() =
+      ToMessage(Progress{record.error, record.keys_total, record.keys_ready,
+                         record.keys_acknowledged, record.window, fraction, absl::ZeroDuration()});
   const std::shared_ptr<Pump> pump = record.running() ? FindPump(record.id) : nullptr;
   if (pump != nullptr) pump->Describe(*message.mutable_progress());
   return message;

@@ -19,8 +19,6 @@
 
 namespace keygrove {
 
-v1::Operation ToMessage(const OperationRecord& record);
-
 absl::StatusOr<std::string> NewOperationId();
 
 // Thread-safe.
