@@ -3,7 +3,6 @@
 #include <grpcpp/grpcpp.h>
 
 #include "absl/strings/str_cat.h"
-#include "base/status_macros.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 
 namespace keygrove {

@@ -1,7 +1,6 @@
 // Pieces that several tools' formats have in common.
 #pragma once
 
-#include <initializer_list>
 #include <string_view>
 #include <vector>
 

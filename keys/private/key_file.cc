@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <string>
 
 #include "absl/strings/str_cat.h"
 #include "base/files/passphrase_file.h"

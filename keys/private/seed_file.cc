@@ -1,7 +1,5 @@
 #include "keys/private/seed_file.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"

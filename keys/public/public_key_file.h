@@ -1,7 +1,6 @@
 // Reads a public key from any of the forms in which other tools write it.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

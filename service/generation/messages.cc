@@ -1,6 +1,5 @@
 #include "service/generation/messages.h"
 
-#include "absl/strings/str_cat.h"
 #include "base/program/process.h"
 #include "rpc/durations.h"
 #include "schemes/core/plain_hash.h"

@@ -3,9 +3,7 @@
 #include <fcntl.h>
 
 #include <array>
-#include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
 #include "base/format_version.h"
 #include "base/status_macros.h"

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
