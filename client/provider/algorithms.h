@@ -2,8 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <utility>
 
 namespace keygrove::provider {
 
@@ -60,14 +58,5 @@ inline constexpr std::array kAlgorithms = {
     KG_SLH_DSA("SHAKE", "shake", "256f", "31"),
 };
 #undef KG_SLH_DSA
-
-// OpenSSL does not tell a function which algorithm it was fetched for, so each algorithm needs
-// functions of its own. This gives Table<i>::Get() for each place i in kAlgorithms.
-template <template <size_t> class Table>
-auto ForEachAlgorithm() {
-  return []<size_t... kPlace>(std::index_sequence<kPlace...>) {
-    return std::array{Table<kPlace>::Get()...};
-  }(std::make_index_sequence<kAlgorithms.size()>());
-}
 
 }  // namespace keygrove::provider

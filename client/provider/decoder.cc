@@ -56,26 +56,17 @@ int ExportDecoded(void* /*context*/, const void* reference, size_t size, OSSL_CA
                    argument);
 }
 
-template <size_t kPlace>
-struct DecoderTable {
-  static const OSSL_DISPATCH* Get() {
-    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
-    static const OSSL_DISPATCH kTable[] = {
-        Entry<OSSL_FUNC_decoder_newctx_fn>(OSSL_FUNC_DECODER_NEWCTX, NewKey<kPlace>),
-        Entry<OSSL_FUNC_decoder_freectx_fn>(OSSL_FUNC_DECODER_FREECTX, FreeKey),
-        Entry<OSSL_FUNC_decoder_does_selection_fn>(OSSL_FUNC_DECODER_DOES_SELECTION,
-                                                   DecodesSelection),
-        Entry<OSSL_FUNC_decoder_decode_fn>(OSSL_FUNC_DECODER_DECODE, Decode),
-        Entry<OSSL_FUNC_decoder_export_object_fn>(OSSL_FUNC_DECODER_EXPORT_OBJECT, ExportDecoded),
-        OSSL_DISPATCH_END};
-    return kTable;
-  }
-};
-
 }  // namespace
 
-const OSSL_DISPATCH* DecoderFunctions(size_t place) {
-  return ForEachAlgorithm<DecoderTable>()[place];
+Functions DecoderFunctions(KeyMaker new_key) {
+  return {
+      Entry<OSSL_FUNC_decoder_newctx_fn>(OSSL_FUNC_DECODER_NEWCTX, new_key),
+      Entry<OSSL_FUNC_decoder_freectx_fn>(OSSL_FUNC_DECODER_FREECTX, FreeKey),
+      Entry<OSSL_FUNC_decoder_does_selection_fn>(OSSL_FUNC_DECODER_DOES_SELECTION,
+                                                 DecodesSelection),
+      Entry<OSSL_FUNC_decoder_decode_fn>(OSSL_FUNC_DECODER_DECODE, Decode),
+      Entry<OSSL_FUNC_decoder_export_object_fn>(OSSL_FUNC_DECODER_EXPORT_OBJECT, ExportDecoded),
+  };
 }
 
 }  // namespace keygrove::provider

@@ -59,33 +59,25 @@ void* ImportToEncode(void* context, int selection, const OSSL_PARAM params[]) {
   return key != nullptr && ImportKey(key.get(), selection, params) == 1 ? key.release() : nullptr;
 }
 
-template <size_t kPlace>
-struct EncoderTables {
-  template <Encoding kEncoding>
-  static const OSSL_DISPATCH* For() {
-    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
-    static const OSSL_DISPATCH kTable[] = {
-        Entry<OSSL_FUNC_encoder_newctx_fn>(OSSL_FUNC_ENCODER_NEWCTX, NewKey<kPlace>),
-        Entry<OSSL_FUNC_encoder_freectx_fn>(OSSL_FUNC_ENCODER_FREECTX, FreeKey),
-        Entry<OSSL_FUNC_encoder_does_selection_fn>(OSSL_FUNC_ENCODER_DOES_SELECTION,
-                                                   EncodesSelection<kEncoding>),
-        Entry<OSSL_FUNC_encoder_encode_fn>(OSSL_FUNC_ENCODER_ENCODE, Encode<kEncoding>),
-        Entry<OSSL_FUNC_encoder_import_object_fn>(OSSL_FUNC_ENCODER_IMPORT_OBJECT, ImportToEncode),
-        Entry<OSSL_FUNC_encoder_free_object_fn>(OSSL_FUNC_ENCODER_FREE_OBJECT, FreeKey),
-        OSSL_DISPATCH_END};
-    return kTable;
-  }
-
-  // In the order of Encoding.
-  static std::array<const OSSL_DISPATCH*, 3> Get() {
-    return {For<Encoding::kDer>(), For<Encoding::kPem>(), For<Encoding::kText>()};
-  }
-};
+template <Encoding kEncoding>
+Functions FunctionsToEncode(KeyMaker new_key) {
+  return {
+      Entry<OSSL_FUNC_encoder_newctx_fn>(OSSL_FUNC_ENCODER_NEWCTX, new_key),
+      Entry<OSSL_FUNC_encoder_freectx_fn>(OSSL_FUNC_ENCODER_FREECTX, FreeKey),
+      Entry<OSSL_FUNC_encoder_does_selection_fn>(OSSL_FUNC_ENCODER_DOES_SELECTION,
+                                                 EncodesSelection<kEncoding>),
+      Entry<OSSL_FUNC_encoder_encode_fn>(OSSL_FUNC_ENCODER_ENCODE, Encode<kEncoding>),
+      Entry<OSSL_FUNC_encoder_import_object_fn>(OSSL_FUNC_ENCODER_IMPORT_OBJECT, ImportToEncode),
+      Entry<OSSL_FUNC_encoder_free_object_fn>(OSSL_FUNC_ENCODER_FREE_OBJECT, FreeKey),
+  };
+}
 
 }  // namespace
 
-const OSSL_DISPATCH* EncoderFunctions(size_t place, Encoding encoding) {
-  return ForEachAlgorithm<EncoderTables>()[place][static_cast<size_t>(encoding)];
+Functions EncoderFunctions(KeyMaker new_key, Encoding encoding) {
+  if (encoding == Encoding::kDer) return FunctionsToEncode<Encoding::kDer>(new_key);
+  if (encoding == Encoding::kPem) return FunctionsToEncode<Encoding::kPem>(new_key);
+  return FunctionsToEncode<Encoding::kText>(new_key);
 }
 
 }  // namespace keygrove::provider

@@ -7,21 +7,12 @@
 #include <sstream>
 
 namespace keygrove::provider {
-namespace {
-
-template <class Function>
-Function* FindFunction(const OSSL_DISPATCH* functions, int number) {
-  for (; functions->function_id != 0; ++functions) {
-    if (functions->function_id == number) return reinterpret_cast<Function*>(functions->function);
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 std::optional<Host> Host::From(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* functions) {
   const auto find = [&]<class Function>(Function*& function, int number) {
-    function = FindFunction<Function>(functions, number);
+    const OSSL_DISPATCH* entry = functions;
+    while (entry->function_id != 0 && entry->function_id != number) ++entry;
+    if (entry->function_id == number) function = reinterpret_cast<Function*>(entry->function);
     return function != nullptr;
   };
   Host host;

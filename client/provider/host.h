@@ -11,7 +11,6 @@
 #include <exception>
 #include <optional>
 #include <span>
-#include <string>
 #include <utility>
 
 #include "client/c/keygrove.h"

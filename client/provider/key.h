@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <new>
 #include <optional>
 #include <span>
 #include <vector>
@@ -31,11 +30,6 @@ struct Key {
   std::shared_ptr<keygrove_signer> signer = nullptr;          // Null unless it is a private key.
 };
 
-// An empty key of one of kAlgorithms. It also serves as the context of an encoder or a decoder.
-template <size_t kPlace>
-void* NewKey(void* provider) {
-  return new (std::nothrow) Key{&Host::Of(provider), &kAlgorithms[kPlace]};
-}
 inline void FreeKey(void* key) { delete static_cast<Key*>(key); }
 
 // The algorithm whose identifier a SubjectPublicKeyInfo has. Null for any other bytes.

@@ -124,33 +124,6 @@ void* GenerateNothing(void* /*context*/, OSSL_CALLBACK* /*progress*/, void* /*ar
 }
 void CleanUpNothing(void* /*context*/) {}
 
-template <size_t kPlace>
-struct KeyManagementTable {
-  static const OSSL_DISPATCH* Get() {
-    // NOLINTNEXTLINE(readability-identifier-naming): in a template it misses that this is const.
-    static const OSSL_DISPATCH kTable[] = {
-        Entry<OSSL_FUNC_keymgmt_new_fn>(OSSL_FUNC_KEYMGMT_NEW, NewKey<kPlace>),
-        Entry<OSSL_FUNC_keymgmt_free_fn>(OSSL_FUNC_KEYMGMT_FREE, FreeKey),
-        Entry<OSSL_FUNC_keymgmt_load_fn>(OSSL_FUNC_KEYMGMT_LOAD, LoadKey),
-        Entry<OSSL_FUNC_keymgmt_dup_fn>(OSSL_FUNC_KEYMGMT_DUP, DuplicateKey),
-        Entry<OSSL_FUNC_keymgmt_has_fn>(OSSL_FUNC_KEYMGMT_HAS, KeyHas),
-        Entry<OSSL_FUNC_keymgmt_validate_fn>(OSSL_FUNC_KEYMGMT_VALIDATE, ValidateKey),
-        Entry<OSSL_FUNC_keymgmt_match_fn>(OSSL_FUNC_KEYMGMT_MATCH, KeysMatch),
-        Entry<OSSL_FUNC_keymgmt_import_fn>(OSSL_FUNC_KEYMGMT_IMPORT, ImportKey),
-        Entry<OSSL_FUNC_keymgmt_import_types_fn>(OSSL_FUNC_KEYMGMT_IMPORT_TYPES, MovableParams),
-        Entry<OSSL_FUNC_keymgmt_export_fn>(OSSL_FUNC_KEYMGMT_EXPORT, ExportKey),
-        Entry<OSSL_FUNC_keymgmt_export_types_fn>(OSSL_FUNC_KEYMGMT_EXPORT_TYPES, MovableParams),
-        Entry<OSSL_FUNC_keymgmt_get_params_fn>(OSSL_FUNC_KEYMGMT_GET_PARAMS, GetKeyParams),
-        Entry<OSSL_FUNC_keymgmt_gettable_params_fn>(OSSL_FUNC_KEYMGMT_GETTABLE_PARAMS,
-                                                    GettableKeyParams),
-        Entry<OSSL_FUNC_keymgmt_gen_init_fn>(OSSL_FUNC_KEYMGMT_GEN_INIT, RefuseToGenerate),
-        Entry<OSSL_FUNC_keymgmt_gen_fn>(OSSL_FUNC_KEYMGMT_GEN, GenerateNothing),
-        Entry<OSSL_FUNC_keymgmt_gen_cleanup_fn>(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, CleanUpNothing),
-        OSSL_DISPATCH_END};
-    return kTable;
-  }
-};
-
 }  // namespace
 
 // Where two providers have an algorithm, OpenSSL first tries to move the key to the one it prefers,
@@ -192,8 +165,26 @@ int ImportKey(void* key, int selection, const OSSL_PARAM params[]) {
   });
 }
 
-const OSSL_DISPATCH* KeyManagementFunctions(size_t place) {
-  return ForEachAlgorithm<KeyManagementTable>()[place];
+Functions KeyManagementFunctions(KeyMaker new_key) {
+  return {
+      Entry<OSSL_FUNC_keymgmt_new_fn>(OSSL_FUNC_KEYMGMT_NEW, new_key),
+      Entry<OSSL_FUNC_keymgmt_free_fn>(OSSL_FUNC_KEYMGMT_FREE, FreeKey),
+      Entry<OSSL_FUNC_keymgmt_load_fn>(OSSL_FUNC_KEYMGMT_LOAD, LoadKey),
+      Entry<OSSL_FUNC_keymgmt_dup_fn>(OSSL_FUNC_KEYMGMT_DUP, DuplicateKey),
+      Entry<OSSL_FUNC_keymgmt_has_fn>(OSSL_FUNC_KEYMGMT_HAS, KeyHas),
+      Entry<OSSL_FUNC_keymgmt_validate_fn>(OSSL_FUNC_KEYMGMT_VALIDATE, ValidateKey),
+      Entry<OSSL_FUNC_keymgmt_match_fn>(OSSL_FUNC_KEYMGMT_MATCH, KeysMatch),
+      Entry<OSSL_FUNC_keymgmt_import_fn>(OSSL_FUNC_KEYMGMT_IMPORT, ImportKey),
+      Entry<OSSL_FUNC_keymgmt_import_types_fn>(OSSL_FUNC_KEYMGMT_IMPORT_TYPES, MovableParams),
+      Entry<OSSL_FUNC_keymgmt_export_fn>(OSSL_FUNC_KEYMGMT_EXPORT, ExportKey),
+      Entry<OSSL_FUNC_keymgmt_export_types_fn>(OSSL_FUNC_KEYMGMT_EXPORT_TYPES, MovableParams),
+      Entry<OSSL_FUNC_keymgmt_get_params_fn>(OSSL_FUNC_KEYMGMT_GET_PARAMS, GetKeyParams),
+      Entry<OSSL_FUNC_keymgmt_gettable_params_fn>(OSSL_FUNC_KEYMGMT_GETTABLE_PARAMS,
+                                                  GettableKeyParams),
+      Entry<OSSL_FUNC_keymgmt_gen_init_fn>(OSSL_FUNC_KEYMGMT_GEN_INIT, RefuseToGenerate),
+      Entry<OSSL_FUNC_keymgmt_gen_fn>(OSSL_FUNC_KEYMGMT_GEN, GenerateNothing),
+      Entry<OSSL_FUNC_keymgmt_gen_cleanup_fn>(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, CleanUpNothing),
+  };
 }
 
 }  // namespace keygrove::provider

@@ -4,11 +4,12 @@
 #include <openssl/params.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
-#include <memory>
+#include <new>
 #include <vector>
 
-#include "client/provider/host.h"
+#include "client/provider/key.h"
 #include "client/provider/operations.h"
 
 namespace keygrove::provider {
@@ -16,28 +17,45 @@ namespace {
 
 constexpr char kProperties[] = "provider=keygrove";
 
-// By operation, each list with OpenSSL's empty entry at its end.
-using Offers = std::map<int, std::vector<OSSL_ALGORITHM>>;
+// OpenSSL does not tell a function which algorithm it was fetched for, so each needs its own.
+template <size_t kPlace>
+void* NewKey(void* provider) {
+  return new (std::nothrow) Key{&Host::Of(provider), &kAlgorithms[kPlace]};
+}
+
+constexpr auto kKeyMakers = []<size_t... kPlace>(std::index_sequence<kPlace...>) {
+  return std::array{&NewKey<kPlace>...};
+}(std::make_index_sequence<kAlgorithms.size()>());
+
+struct Offers {
+  std::map<int, std::vector<OSSL_ALGORITHM>> by_operation;  // Each list ends with an empty entry.
+  std::deque<Functions> tables;                             // The lists point into these.
+};
 
 Offers MakeOffers(bool with_message_functions) {
   Offers offers;
+  const auto offer = [&](int operation, const char* names, const char* properties,
+                         Functions functions) {
+    Functions& table = offers.tables.emplace_back(std::move(functions));
+    table.push_back(OSSL_DISPATCH_END);
+    offers.by_operation[operation].push_back({names, properties, table.data(), nullptr});
+  };
   for (size_t place = 0; place < kAlgorithms.size(); ++place) {
-    const auto offer = [&](int operation, const char* properties, const OSSL_DISPATCH* functions) {
-      offers[operation].push_back({kAlgorithms[place].names, properties, functions, nullptr});
-    };
-    offer(OSSL_OP_KEYMGMT, kProperties, KeyManagementFunctions(place));
-    offer(OSSL_OP_SIGNATURE, kProperties, SignatureFunctions(with_message_functions));
-    offer(OSSL_OP_DECODER, "provider=keygrove,input=der,structure=SubjectPublicKeyInfo",
-          DecoderFunctions(place));
-    offer(OSSL_OP_ENCODER, "provider=keygrove,output=der,structure=SubjectPublicKeyInfo",
-          EncoderFunctions(place, Encoding::kDer));
-    offer(OSSL_OP_ENCODER, "provider=keygrove,output=pem,structure=SubjectPublicKeyInfo",
-          EncoderFunctions(place, Encoding::kPem));
-    offer(OSSL_OP_ENCODER, "provider=keygrove,output=text",
-          EncoderFunctions(place, Encoding::kText));
+    const char* names = kAlgorithms[place].names;
+    const KeyMaker new_key = kKeyMakers[place];
+    offer(OSSL_OP_KEYMGMT, names, kProperties, KeyManagementFunctions(new_key));
+    offer(OSSL_OP_SIGNATURE, names, kProperties, SignatureFunctions(with_message_functions));
+    offer(OSSL_OP_DECODER, names, "provider=keygrove,input=der,structure=SubjectPublicKeyInfo",
+          DecoderFunctions(new_key));
+    offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=der,structure=SubjectPublicKeyInfo",
+          EncoderFunctions(new_key, Encoding::kDer));
+    offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=pem,structure=SubjectPublicKeyInfo",
+          EncoderFunctions(new_key, Encoding::kPem));
+    offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=text",
+          EncoderFunctions(new_key, Encoding::kText));
   }
-  offers[OSSL_OP_STORE].push_back({"keygrove", kProperties, StoreFunctions(), nullptr});
-  for (auto& [operation, list] : offers) list.emplace_back();
+  offer(OSSL_OP_STORE, "keygrove", kProperties, StoreFunctions());
+  for (auto& [operation, list] : offers.by_operation) list.emplace_back();
   return offers;
 }
 
@@ -47,7 +65,7 @@ const OSSL_ALGORITHM* QueryOperation(void* provider, int operation, int* must_no
   return host.Guard([&]() -> const OSSL_ALGORITHM* {
     // Never freed, since the host may still ask while the process exits.
     static const auto* const kOffers = new std::array{MakeOffers(false), MakeOffers(true)};
-    const Offers& offers = (*kOffers)[host.IsAtLeast(3, 4) ? 1 : 0];
+    const auto& offers = (*kOffers)[host.IsAtLeast(3, 4) ? 1 : 0].by_operation;
     const auto found = offers.find(operation);
     return found == offers.end() ? nullptr : found->second.data();
   });

@@ -196,24 +196,8 @@ int VerifyCollectedWithSetSignature(void* context) {
 
 }  // namespace
 
-const OSSL_DISPATCH* SignatureFunctions(bool with_message_functions) {
-  constexpr size_t kMessageFunctions = 8;
-  static const OSSL_DISPATCH kTable[] = {
-      Entry<OSSL_FUNC_signature_sign_message_init_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_INIT,
-                                                      StartSigning),
-      Entry<OSSL_FUNC_signature_sign_message_update_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_UPDATE,
-                                                        AddToMessage),
-      Entry<OSSL_FUNC_signature_sign_message_final_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_FINAL,
-                                                       SignCollected),
-      Entry<OSSL_FUNC_signature_sign_fn>(OSSL_FUNC_SIGNATURE_SIGN, SignMessage),
-      Entry<OSSL_FUNC_signature_verify_message_init_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_INIT,
-                                                        StartVerifying),
-      Entry<OSSL_FUNC_signature_verify_message_update_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_UPDATE,
-                                                          AddToMessage),
-      Entry<OSSL_FUNC_signature_verify_message_final_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_FINAL,
-                                                         VerifyCollectedWithSetSignature),
-      Entry<OSSL_FUNC_signature_verify_fn>(OSSL_FUNC_SIGNATURE_VERIFY, VerifyMessage),
-      // Every version has the rest.
+Functions SignatureFunctions(bool with_message_functions) {
+  Functions functions = {
       Entry<OSSL_FUNC_signature_newctx_fn>(OSSL_FUNC_SIGNATURE_NEWCTX, NewContext),
       Entry<OSSL_FUNC_signature_freectx_fn>(OSSL_FUNC_SIGNATURE_FREECTX, FreeContext),
       Entry<OSSL_FUNC_signature_dupctx_fn>(OSSL_FUNC_SIGNATURE_DUPCTX, DuplicateContext),
@@ -239,8 +223,26 @@ const OSSL_DISPATCH* SignatureFunctions(bool with_message_functions) {
       Entry<OSSL_FUNC_signature_digest_verify_final_fn>(OSSL_FUNC_SIGNATURE_DIGEST_VERIFY_FINAL,
                                                         VerifyCollected),
       Entry<OSSL_FUNC_signature_digest_verify_fn>(OSSL_FUNC_SIGNATURE_DIGEST_VERIFY, VerifyMessage),
-      OSSL_DISPATCH_END};
-  return with_message_functions ? kTable : &kTable[kMessageFunctions];
+  };
+  if (!with_message_functions) return functions;
+  const Functions for_messages = {
+      Entry<OSSL_FUNC_signature_sign_message_init_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_INIT,
+                                                      StartSigning),
+      Entry<OSSL_FUNC_signature_sign_message_update_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_UPDATE,
+                                                        AddToMessage),
+      Entry<OSSL_FUNC_signature_sign_message_final_fn>(OSSL_FUNC_SIGNATURE_SIGN_MESSAGE_FINAL,
+                                                       SignCollected),
+      Entry<OSSL_FUNC_signature_sign_fn>(OSSL_FUNC_SIGNATURE_SIGN, SignMessage),
+      Entry<OSSL_FUNC_signature_verify_message_init_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_INIT,
+                                                        StartVerifying),
+      Entry<OSSL_FUNC_signature_verify_message_update_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_UPDATE,
+                                                          AddToMessage),
+      Entry<OSSL_FUNC_signature_verify_message_final_fn>(OSSL_FUNC_SIGNATURE_VERIFY_MESSAGE_FINAL,
+                                                         VerifyCollectedWithSetSignature),
+      Entry<OSSL_FUNC_signature_verify_fn>(OSSL_FUNC_SIGNATURE_VERIFY, VerifyMessage),
+  };
+  functions.insert(functions.begin(), for_messages.begin(), for_messages.end());
+  return functions;
 }
 
 }  // namespace keygrove::provider

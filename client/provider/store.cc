@@ -114,8 +114,8 @@ int LoadFromStore(void* context, OSSL_CALLBACK* callback, void* argument,
 
 }  // namespace
 
-const OSSL_DISPATCH* StoreFunctions() {
-  static const OSSL_DISPATCH kTable[] = {
+Functions StoreFunctions() {
+  return {
       Entry<OSSL_FUNC_store_open_fn>(OSSL_FUNC_STORE_OPEN, OpenStore),
       Entry<OSSL_FUNC_store_close_fn>(OSSL_FUNC_STORE_CLOSE, CloseStore),
       Entry<OSSL_FUNC_store_eof_fn>(OSSL_FUNC_STORE_EOF, StoreIsAtEnd),
@@ -123,8 +123,7 @@ const OSSL_DISPATCH* StoreFunctions() {
       Entry<OSSL_FUNC_store_set_ctx_params_fn>(OSSL_FUNC_STORE_SET_CTX_PARAMS, SetStoreParams),
       Entry<OSSL_FUNC_store_settable_ctx_params_fn>(OSSL_FUNC_STORE_SETTABLE_CTX_PARAMS,
                                                     SettableStoreParams),
-      OSSL_DISPATCH_END};
-  return kTable;
+  };
 }
 
 }  // namespace keygrove::provider
