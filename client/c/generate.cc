@@ -45,35 +45,32 @@ absl::StatusOr<SecretBytes> ComputeKeyFile(const ParameterSet& params,
   return EncodeKeyFile(key);
 }
 
-absl::Status GenerateKey(const char* params, const char* path,
-                         const keygrove_generate_options* given, keygrove_public_key** key) {
-  if (key != nullptr) *key = nullptr;
-  KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(params, "params"));
-  KG_ASSIGN_OR_RETURN(const std::filesystem::path target, RequiredText(path, "path"));
-  KG_ASSIGN_OR_RETURN(const auto options, OptionsAt(given, /*first_size=*/56));
-  KG_ASSIGN_OR_RETURN(
-      const GivenProtection protection,
-      GivenProtection::From(options.passphrase, options.passphrase_size, options.state_dir));
-  KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(name));
-  KG_RETURN_IF_ERROR(CheckIsStandard(set.top()));
-  KG_RETURN_IF_ERROR(CheckCanStore(target));
-  KG_RETURN_IF_ERROR(PrepareToFinish(set, protection));
-  KG_ASSIGN_OR_RETURN(SecretBytes plain, ComputeKeyFile(set, options));
-  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(plain.Reveal()));
-  auto public_key = std::make_unique<keygrove_public_key>(std::vector{stored.key.public_key});
-  KG_ASSIGN_OR_RETURN(const SecretBytes file,
-                      FinishKey(std::move(plain), std::move(stored), protection));
-  KG_RETURN_IF_ERROR(WriteNewFile(target, file.Reveal(), 0600));
-  if (key != nullptr) *key = public_key.release();
-  return absl::OkStatus();
-}
-
 }  // namespace
-}  // namespace keygrove::c
 
-keygrove_status keygrove_generate(const char* params, const char* path,
-                                  const keygrove_generate_options* options,
-                                  keygrove_public_key** key) {
-  return keygrove::c::Exported(
-      [&] { return keygrove::c::GenerateKey(params, path, options, key); });
+extern "C" keygrove_status keygrove_generate(const char* params, const char* path,
+                                             const keygrove_generate_options* options,
+                                             keygrove_public_key** key) {
+  return Exported([&]() -> absl::Status {
+    if (key != nullptr) *key = nullptr;
+    KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(params, "params"));
+    KG_ASSIGN_OR_RETURN(const std::filesystem::path target, RequiredText(path, "path"));
+    KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/56));
+    KG_ASSIGN_OR_RETURN(
+        const GivenProtection protection,
+        GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
+    KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(name));
+    KG_RETURN_IF_ERROR(CheckIsStandard(set.top()));
+    KG_RETURN_IF_ERROR(CheckCanStore(target));
+    KG_RETURN_IF_ERROR(PrepareToFinish(set, protection));
+    KG_ASSIGN_OR_RETURN(SecretBytes plain, ComputeKeyFile(set, chosen));
+    KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(plain.Reveal()));
+    auto public_key = std::make_unique<keygrove_public_key>(std::vector{stored.key.public_key});
+    KG_ASSIGN_OR_RETURN(const SecretBytes file,
+                        FinishKey(std::move(plain), std::move(stored), protection));
+    KG_RETURN_IF_ERROR(WriteNewFile(target, file.Reveal(), 0600));
+    if (key != nullptr) *key = public_key.release();
+    return absl::OkStatus();
+  });
 }
+
+}  // namespace keygrove::c

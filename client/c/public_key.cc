@@ -42,33 +42,6 @@ absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** k
   return absl::OkStatus();
 }
 
-absl::Status Decode(const void* data, size_t size, const char* kind, keygrove_public_key** key) {
-  KG_RETURN_IF_ERROR(ClearResult(key, "key"));
-  KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
-  return DecodeInto(file, kind, key);
-}
-
-absl::Status Read(const char* path, const char* kind, keygrove_public_key** key) {
-  KG_RETURN_IF_ERROR(ClearResult(key, "key"));
-  KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(name, kMaxKeyFileSize));
-  const absl::Status status = DecodeInto(file.Reveal(), kind, key);
-  return status.ok() ? status : AboutFile(name, status);
-}
-
-absl::Status Export(const keygrove_public_key* key, const char* form, void* buffer, size_t capacity,
-                    size_t* size) {
-  KG_RETURN_IF_ERROR(ClearResult(size, "size"));
-  KG_RETURN_IF_ERROR(Required(key, "key"));
-  KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(form, "form"));
-  if (name != "raw" && name != "hex") KG_RETURN_IF_ERROR(SoleReading(key->readings).status());
-  KG_ASSIGN_OR_RETURN(const Bytes bytes, EncodePublicKeyAs(key->readings.front(), name));
-  KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, bytes.size(), size));
-  std::ranges::copy(bytes, static_cast<uint8_t*>(buffer));
-  *size = bytes.size();
-  return absl::OkStatus();
-}
-
 absl::Status VerifyWith(const keygrove_public_key* key,
                         const absl::StatusOr<MessageSource>& message,
                         const keygrove_message_options* given, const void* signature, size_t size) {
@@ -85,58 +58,79 @@ absl::Status VerifyWith(const keygrove_public_key* key,
 }
 
 }  // namespace
-}  // namespace keygrove::c
 
-keygrove_status keygrove_public_key_decode(const void* data, size_t size, const char* kind,
-                                           keygrove_public_key** key) {
-  return keygrove::c::Exported([&] { return keygrove::c::Decode(data, size, kind, key); });
+extern "C" keygrove_status keygrove_public_key_decode(const void* data, size_t size,
+                                                      const char* kind, keygrove_public_key** key) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(key, "key"));
+    KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
+    return DecodeInto(file, kind, key);
+  });
 }
 
-keygrove_status keygrove_public_key_read(const char* path, const char* kind,
-                                         keygrove_public_key** key) {
-  return keygrove::c::Exported([&] { return keygrove::c::Read(path, kind, key); });
+extern "C" keygrove_status keygrove_public_key_read(const char* path, const char* kind,
+                                                    keygrove_public_key** key) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(key, "key"));
+    KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
+    KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(name, kMaxKeyFileSize));
+    const absl::Status status = DecodeInto(file.Reveal(), kind, key);
+    return status.ok() ? status : AboutFile(name, status);
+  });
 }
 
-void keygrove_public_key_free(keygrove_public_key* key) { delete key; }
+extern "C" void keygrove_public_key_free(keygrove_public_key* key) { delete key; }
 
-const char* keygrove_public_key_scheme(const keygrove_public_key* key) {
+extern "C" const char* keygrove_public_key_scheme(const keygrove_public_key* key) {
   return key == nullptr ? "" : key->scheme.c_str();
 }
 
-const char* keygrove_public_key_params(const keygrove_public_key* key) {
+extern "C" const char* keygrove_public_key_params(const keygrove_public_key* key) {
   return key == nullptr ? "" : key->params.c_str();
 }
 
-int keygrove_public_key_security_bits(const keygrove_public_key* key) {
+extern "C" int keygrove_public_key_security_bits(const keygrove_public_key* key) {
   if (key == nullptr) return 0;
   int bits = 256;
-  for (const keygrove::PublicKey& reading : key->readings) {
-    const keygrove::LeafParams& leaf = reading.top.leaf;
-    bits = std::min(bits, leaf.hash == keygrove::HashFunction::kShake128 ? 128 : 8 * leaf.n);
+  for (const PublicKey& reading : key->readings) {
+    const LeafParams& leaf = reading.top.leaf;
+    bits = std::min(bits, leaf.hash == HashFunction::kShake128 ? 128 : 8 * leaf.n);
   }
   return bits;
 }
 
-keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const char* form,
-                                           void* buffer, size_t capacity, size_t* size) {
-  return keygrove::c::Exported(
-      [&] { return keygrove::c::Export(key, form, buffer, capacity, size); });
-}
-
-keygrove_status keygrove_verify(const keygrove_public_key* key, const void* message,
-                                size_t message_size, const keygrove_message_options* options,
-                                const void* signature, size_t signature_size) {
-  return keygrove::c::Exported([&] {
-    return keygrove::c::VerifyWith(key, keygrove::c::WholeMessage(message, message_size), options,
-                                   signature, signature_size);
+extern "C" keygrove_status keygrove_public_key_export(const keygrove_public_key* key,
+                                                      const char* form, void* buffer,
+                                                      size_t capacity, size_t* size) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(size, "size"));
+    KG_RETURN_IF_ERROR(Required(key, "key"));
+    KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(form, "form"));
+    if (name != "raw" && name != "hex") KG_RETURN_IF_ERROR(SoleReading(key->readings).status());
+    KG_ASSIGN_OR_RETURN(const Bytes bytes, EncodePublicKeyAs(key->readings.front(), name));
+    KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, bytes.size(), size));
+    std::ranges::copy(bytes, static_cast<uint8_t*>(buffer));
+    *size = bytes.size();
+    return absl::OkStatus();
   });
 }
 
-keygrove_status keygrove_verify_pieces(const keygrove_public_key* key, keygrove_read_fn read,
-                                       void* user, const keygrove_message_options* options,
-                                       const void* signature, size_t signature_size) {
-  return keygrove::c::Exported([&] {
-    return keygrove::c::VerifyWith(key, keygrove::c::MessageInPieces(read, user), options,
-                                   signature, signature_size);
+extern "C" keygrove_status keygrove_verify(const keygrove_public_key* key, const void* message,
+                                           size_t message_size,
+                                           const keygrove_message_options* options,
+                                           const void* signature, size_t signature_size) {
+  return Exported([&] {
+    return VerifyWith(key, WholeMessage(message, message_size), options, signature, signature_size);
   });
 }
+
+extern "C" keygrove_status keygrove_verify_pieces(const keygrove_public_key* key,
+                                                  keygrove_read_fn read, void* user,
+                                                  const keygrove_message_options* options,
+                                                  const void* signature, size_t signature_size) {
+  return Exported([&] {
+    return VerifyWith(key, MessageInPieces(read, user), options, signature, signature_size);
+  });
+}
+
+}  // namespace keygrove::c

@@ -1,7 +1,7 @@
 // The functions of keygrove.h that open a key and sign with it.
 #include <algorithm>
-
 #include <climits>
+
 #include "base/status_macros.h"
 #include "client/c/message.h"
 #include "client/c/public_key.h"
@@ -13,40 +13,6 @@ struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h n
 
 namespace keygrove::c {
 namespace {
-
-absl::Status OpenSigner(const char* path, const keygrove_open_options* given,
-                        keygrove_signer** signer) {
-  KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
-  KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
-  KG_ASSIGN_OR_RETURN(const auto options, OptionsAt(given, /*first_size=*/40));
-  KG_ASSIGN_OR_RETURN(
-      const GivenProtection protection,
-      GivenProtection::From(options.passphrase, options.passphrase_size, options.state_dir));
-  KG_ASSIGN_OR_RETURN(auto shared, SharedSigner::Open(name, protection, options.no_wait == 0));
-  *signer = new keygrove_signer{std::move(shared)};
-  return absl::OkStatus();
-}
-
-absl::Status GivePublicKey(const keygrove_signer* signer, keygrove_public_key** key) {
-  KG_RETURN_IF_ERROR(ClearResult(key, "key"));
-  KG_RETURN_IF_ERROR(Required(signer, "signer"));
-  *key = new keygrove_public_key({signer->shared->public_key()});
-  return absl::OkStatus();
-}
-
-absl::Status CountRemaining(keygrove_signer* handle, uint64_t* count) {
-  KG_RETURN_IF_ERROR(ClearResult(count, "count"));
-  KG_RETURN_IF_ERROR(Required(handle, "signer"));
-  return handle->shared->Use([&](const Signer& signer) {
-    *count = std::min(signer.remaining(), SignatureIndex(UINT64_MAX)).Low64();
-    return absl::OkStatus();
-  });
-}
-
-absl::Status ReserveIndexes(keygrove_signer* handle, uint64_t count) {
-  KG_RETURN_IF_ERROR(Required(handle, "signer"));
-  return handle->shared->Use([&](Signer& signer) { return signer.Reserve(count); });
-}
 
 absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSource>& message,
                       const keygrove_message_options* given, void* signature, size_t capacity,
@@ -78,46 +44,75 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
 }
 
 }  // namespace
-}  // namespace keygrove::c
 
-keygrove_status keygrove_signer_open(const char* path, const keygrove_open_options* options,
-                                     keygrove_signer** signer) {
-  return keygrove::c::Exported([&] { return keygrove::c::OpenSigner(path, options, signer); });
+extern "C" keygrove_status keygrove_signer_open(const char* path,
+                                                const keygrove_open_options* options,
+                                                keygrove_signer** signer) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
+    KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
+    KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/40));
+    KG_ASSIGN_OR_RETURN(
+        const GivenProtection protection,
+        GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
+    KG_ASSIGN_OR_RETURN(auto shared, SharedSigner::Open(name, protection, chosen.no_wait == 0));
+    *signer = new keygrove_signer{std::move(shared)};
+    return absl::OkStatus();
+  });
 }
 
-void keygrove_signer_close(keygrove_signer* signer) { delete signer; }
+extern "C" void keygrove_signer_close(keygrove_signer* signer) { delete signer; }
 
-keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
-                                           keygrove_public_key** key) {
-  return keygrove::c::Exported([&] { return keygrove::c::GivePublicKey(signer, key); });
+extern "C" keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
+                                                      keygrove_public_key** key) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(key, "key"));
+    KG_RETURN_IF_ERROR(Required(signer, "signer"));
+    *key = new keygrove_public_key({signer->shared->public_key()});
+    return absl::OkStatus();
+  });
 }
 
-size_t keygrove_signer_signature_size(const keygrove_signer* signer) {
+extern "C" size_t keygrove_signer_signature_size(const keygrove_signer* signer) {
   return signer == nullptr ? 0 : signer->shared->signature_size();
 }
 
-keygrove_status keygrove_signer_remaining(keygrove_signer* signer, uint64_t* count) {
-  return keygrove::c::Exported([&] { return keygrove::c::CountRemaining(signer, count); });
-}
-
-keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint64_t count) {
-  return keygrove::c::Exported([&] { return keygrove::c::ReserveIndexes(signer, count); });
-}
-
-keygrove_status keygrove_sign(keygrove_signer* signer, const void* message, size_t message_size,
-                              const keygrove_message_options* options, void* signature,
-                              size_t capacity, size_t* signature_size) {
-  return keygrove::c::Exported([&] {
-    return keygrove::c::SignWith(signer, keygrove::c::WholeMessage(message, message_size), options,
-                                 signature, capacity, signature_size);
+extern "C" keygrove_status keygrove_signer_remaining(keygrove_signer* signer, uint64_t* count) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(count, "count"));
+    KG_RETURN_IF_ERROR(Required(signer, "signer"));
+    return signer->shared->Use([&](const Signer& open) {
+      *count = std::min(open.remaining(), SignatureIndex(UINT64_MAX)).Low64();
+      return absl::OkStatus();
+    });
   });
 }
 
-keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrove_read_fn read, void* user,
-                                     const keygrove_message_options* options, void* signature,
-                                     size_t capacity, size_t* signature_size) {
-  return keygrove::c::Exported([&] {
-    return keygrove::c::SignWith(signer, keygrove::c::MessageInPieces(read, user), options,
-                                 signature, capacity, signature_size);
+extern "C" keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint64_t count) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(Required(signer, "signer"));
+    return signer->shared->Use([&](Signer& open) { return open.Reserve(count); });
   });
 }
+
+extern "C" keygrove_status keygrove_sign(keygrove_signer* signer, const void* message,
+                                         size_t message_size,
+                                         const keygrove_message_options* options, void* signature,
+                                         size_t capacity, size_t* signature_size) {
+  return Exported([&] {
+    return SignWith(signer, WholeMessage(message, message_size), options, signature, capacity,
+                    signature_size);
+  });
+}
+
+extern "C" keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrove_read_fn read,
+                                                void* user, const keygrove_message_options* options,
+                                                void* signature, size_t capacity,
+                                                size_t* signature_size) {
+  return Exported([&] {
+    return SignWith(signer, MessageInPieces(read, user), options, signature, capacity,
+                    signature_size);
+  });
+}
+
+}  // namespace keygrove::c
