@@ -1,6 +1,10 @@
 // The commands of `keygrove`, in groups. docs/reference/commands.md is their manual.
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
 #include "base/program/flags.h"
 #include "schemes/table.h"
 
@@ -20,15 +24,20 @@ void AddParamsCommand(CommandLine& line);
 void AddListCommands(CommandLine& line);
 void AddBenchCommand(CommandLine& line);
 
+// What Key::Read makes of the path and the other arguments. Nothing if there is no path.
+template <class Key, class... Rest>
+absl::StatusOr<std::optional<Key>> ReadIfGiven(const std::optional<std::string>& path,
+                                               Rest... rest) {
+  if (!path.has_value()) return std::nullopt;
+  return Key::Read(*path, rest...);
+}
+
 inline void AddJsonFlag(Command& command, bool& json) {
   command.Switch("--json", json, "Print one JSON object a line");
 }
 
-inline void AddSchemeFlag(Command& command, std::string& scheme) {
+inline void AddKeyHintFlags(Command& command, std::string& scheme, std::string& params) {
   command.Add("--scheme", scheme, "Settles what a raw public key is").OneOf(SchemeNames());
-}
-
-inline void AddParamsFlag(Command& command, std::string& params) {
   command.Add("-p,--params", params, "The key's set, which a raw SLH-DSA key does not tell");
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/program/flags.h"
@@ -46,14 +45,5 @@ struct ServiceFlags {
   absl::StatusOr<std::unique_ptr<Client>> Connect(
       std::optional<KeyPair> issuer = std::nullopt) const;
 };
-
-// Nothing if there is no path.
-template <class Key>
-absl::StatusOr<std::optional<Key>> ReadIfGiven(const std::optional<std::string>& path, KeyUse use) {
-  if (!path.has_value()) return std::nullopt;
-  absl::StatusOr<Key> key = Key::Read(*path, use);
-  if (!key.ok()) return key.status();
-  return *std::move(key);
-}
 
 }  // namespace keygrove

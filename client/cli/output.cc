@@ -78,6 +78,10 @@ void Note(std::string_view message) {
 
 void Warn(std::string_view message) { Note(absl::StrCat("warning: ", message)); }
 
+std::string Timestamp(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
 std::string HumanDuration(absl::Duration duration) {
   const double seconds = absl::ToDoubleSeconds(duration);
   if (seconds < 0.9995) return absl::StrFormat("%.0f ms", seconds * 1e3);

@@ -27,6 +27,7 @@ absl::Status FlushOutput();
 void Note(std::string_view message);
 void Warn(std::string_view message);
 
+std::string Timestamp(absl::Time time);
 std::string HumanDuration(absl::Duration duration);
 std::string HumanSize(double bytes);
 

@@ -6,13 +6,13 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-
 #include <cstdlib>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/cause.h"
-#include "base/files/file_io.h"
+#include "base/owned.h"
 #include "base/status_macros.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "rpc/address.h"

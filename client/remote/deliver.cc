@@ -25,6 +25,10 @@ absl::StatusOr<std::vector<KeyFiles>> UnpackAll(const Unpacker& unpacker, const 
 
 uint64_t CountOf(const Delivery& delivery) { return std::max<uint64_t>(delivery.spec.count(), 1); }
 
+bool MayPass(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status);
+}
+
 std::string DigestOf(const Delivery& delivery) {
   std::string bytes = delivery.spec.SerializeAsString();
   const std::string digest = Sha256Hex(AsBytes(bytes));
@@ -61,9 +65,8 @@ class Run {
       if (in_contact_) last_contact = absl::Now();
       if (status.ok()) continue;
       if (client_.interrupted()) return Interrupted();
-      const bool may_pass = absl::IsUnavailable(status) || absl::IsCancelled(status);
       // After any other error of a call that was under way, the next Submit tells what it meant.
-      if (is_over_ || is_local_fault_ || (!may_pass && !in_contact_) ||
+      if (is_over_ || is_local_fault_ || (!MayPass(status) && !in_contact_) ||
           absl::Now() > last_contact + delivery_.patience) {
         return status;
       }
@@ -88,14 +91,11 @@ class Run {
     if (is_open && journal_.batch_end() == CountOf(delivery_)) return Publish({});
     const absl::StatusOr<v1::Operation> operation =
         client_.Submit(spec_, journal_.request_id(), /*share_encapsulation=*/true);
+    const bool is_first_try = !std::exchange(was_sent_, true) && journal_.is_new();
     if (!operation.ok()) {
-      const absl::Status& status = operation.status();
-      is_over_ = journal_.is_new() && !was_sent_ && !absl::IsUnavailable(status) &&
-                 !absl::IsCancelled(status);
-      was_sent_ = true;
-      return status;
+      is_over_ = is_first_try && !MayPass(operation.status());
+      return operation.status();
     }
-    was_sent_ = true;
     operation_ = operation->id();
     const v1::Progress& progress = operation->progress();
     KG_RETURN_IF_ERROR(CheckIsNotBehind(progress.keys_acknowledged()));

@@ -24,7 +24,7 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path
   KG_ASSIGN_OR_RETURN(std::unique_ptr<KeyStore> store,
                       OpenFileKeyStore(path, preview.key.params, options.on_wait));
   std::unique_ptr<Signer> signer(
-      new Signer(std::move(store), {options.hasher, options.devices, options.engine}));
+      new Signer(std::move(store), {.devices = options.devices, .engine = options.engine}));
   KG_RETURN_IF_ERROR(signer->Load(access));
   return signer;
 }

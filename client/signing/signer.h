@@ -20,7 +20,6 @@ struct SignerOptions {
   bool mark_is_lost = false;
   const Passphrase* passphrase = nullptr;
   OnWait on_wait;
-  const Hasher* hasher = &FastHasher();
   DeviceSources (*devices)() = nullptr;
   Engine* engine = nullptr;
 

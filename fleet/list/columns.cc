@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
+#include "fleet/list/id_shapes.h"
 #include "fleet/list/unicode.h"
 
 namespace keygrove {
@@ -120,7 +121,7 @@ absl::Status CheckUnreadColumn(std::string_view name) {
 }
 
 bool IsNameForIds(std::string_view text) {
-  if (std::ranges::any_of(text, absl::ascii_isdigit)) return false;
+  if (HasDigit(text)) return false;
   const std::vector<std::string> words = WordsOfName(text);
   const std::string letters = Letters(text);
   return absl::StrContains(letters, "deviceid") ||

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +24,11 @@ inline constexpr size_t kLargestSeal = 1 << 20;
 // The start of a text's SHA-256, to stand for it in memory.
 using Digest128 = std::pair<uint64_t, uint64_t>;
 Digest128 ShortDigest(std::string_view text);
+
+// For all but a check, a manifest or a seal that is wrong is a damaged input, and not a verdict.
+inline absl::Status AsDamagedInput(const absl::Status& status) {
+  return absl::IsDataLoss(status) ? absl::InvalidArgumentError(status.message()) : status;
+}
 
 struct ManifestEntry {
   std::string device_id;

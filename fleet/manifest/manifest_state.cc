@@ -62,11 +62,8 @@ absl::StatusOr<ManifestState> ManifestState::Read(const fs::path& folder,
                                                   Ledger& ledger) {
   ManifestState state;
   KG_ASSIGN_OR_RETURN(const bool exists, Exists(folder / kManifestFile));
-  const absl::Status status =
-      exists ? ReadManifestInto(folder, issuer, ledger, state) : CheckIsNewFleet(folder);
-  // Here it is a damaged input, not the verdict of a check.
-  if (absl::IsDataLoss(status)) return absl::InvalidArgumentError(status.message());
-  KG_RETURN_IF_ERROR(status);
+  KG_RETURN_IF_ERROR(AsDamagedInput(exists ? ReadManifestInto(folder, issuer, ledger, state)
+                                           : CheckIsNewFleet(folder)));
   return state;
 }
 

@@ -5,14 +5,6 @@
 #include "base/status_macros.h"
 
 namespace keygrove {
-namespace {
-
-// Here it is a damaged input, not the verdict of a check.
-absl::Status AsDamagedInput(const absl::Status& status) {
-  return absl::IsDataLoss(status) ? absl::InvalidArgumentError(status.message()) : status;
-}
-
-}  // namespace
 
 absl::StatusOr<SealedManifest> SealedManifest::Open(const std::filesystem::path& folder) {
   KG_RETURN_IF_ERROR(Folder::Open(folder).status());

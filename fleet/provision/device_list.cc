@@ -104,8 +104,7 @@ class PartMaker {
     group.part.set_format(format_);
     group.part.set_profile(profile_.name);
     group.part.set_version(VersionOf(group.part));
-    uint64_t cost = 0;
-    cost += CompressionsPerKey(params);
+    const uint64_t cost = CompressionsPerKey(params);
     group.size = std::clamp<uint64_t>(
         options_.part_size > 0 ? options_.part_size : kCompressionsPerPart / cost, 1,
         options_.long_parts ? kLongestPart : kMaxRecipients);

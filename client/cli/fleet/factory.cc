@@ -1,7 +1,6 @@
 // keygrove take and export: what a factory does with a fleet once it is provisioned.
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
-#include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
 #include "fleet/handout/export.h"

@@ -1,11 +1,11 @@
 // What `gen --dry-run` measures and prints.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <filesystem>
 #include <optional>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "keys/sealing/key_pair.h"

@@ -178,11 +178,8 @@ absl::Status RunGen(const GenOptions& options) {
   delivery.folder = options.out;
   KG_RETURN_IF_ERROR(FillSpec(options, delivery.spec));
   KG_RETURN_IF_ERROR(CheckCombination(options, delivery.spec));
-  std::optional<Passphrase> passphrase;
-  if (options.passphrase_file.has_value()) {
-    KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*options.passphrase_file));
-    delivery.passphrase = &*passphrase;
-  }
+  KG_ASSIGN_OR_RETURN(const auto passphrase, ReadIfGiven<Passphrase>(options.passphrase_file));
+  if (passphrase.has_value()) delivery.passphrase = &*passphrase;
   KG_ASSIGN_OR_RETURN(const auto issuer, options.issuer.Read(KeyUse::kIssuer));
   KG_ASSIGN_OR_RETURN(const auto client, options.service.Connect(issuer));
   // Also for a real run: a request that the server refuses should leave no folder behind.

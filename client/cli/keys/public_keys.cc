@@ -81,8 +81,7 @@ absl::Status RunPub(const PublicKeyOptions& options) {
 }
 
 void AddReadingFlags(Command& command, PublicKeyOptions& options) {
-  AddSchemeFlag(command, options.hint.scheme);
-  AddParamsFlag(command, options.hint.params);
+  AddKeyHintFlags(command, options.hint.scheme, options.hint.params);
   command.Add("--profile", options.profile, "The verifier (default: the key's own)")
       .OneOf(ProfileNames());
   AddJsonFlag(command, options.json);

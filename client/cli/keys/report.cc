@@ -8,6 +8,7 @@
 #include "base/files/folder.h"
 #include "base/program/process.h"
 #include "base/status_macros.h"
+#include "client/cli/output.h"
 #include "keys/formats/profile.h"
 #include "keys/private/key_folder.h"
 #include "keys/sealing/report_seal.h"
@@ -18,10 +19,6 @@ namespace keygrove {
 namespace {
 
 constexpr uint64_t kMostReportedKeys = 10'000;
-
-std::string Timestamp(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
-}
 
 }  // namespace
 

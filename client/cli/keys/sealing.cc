@@ -7,8 +7,8 @@
 #include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
-#include "client/cli/connect.h"
 #include "client/cli/output.h"
+#include "keys/sealing/key_pair.h"
 #include "keys/sealing/sealed_file.h"
 #include "signing/unseal.h"
 
@@ -60,10 +60,7 @@ absl::Status RunUnseal(const SealingOptions& options) {
   KG_ASSIGN_OR_RETURN(const KeyPair recipient,
                       KeyPair::Read(options.key, KeyUse::kRecipient, passphrase.Reveal()));
   KG_ASSIGN_OR_RETURN(const auto trusted, ReadIfGiven<PublicHalf>(options.trust, KeyUse::kIssuer));
-  std::optional<Passphrase> lock;
-  if (options.passphrase_file.has_value()) {
-    KG_ASSIGN_OR_RETURN(lock, Passphrase::Read(*options.passphrase_file));
-  }
+  KG_ASSIGN_OR_RETURN(const auto lock, ReadIfGiven<Passphrase>(options.passphrase_file));
   const Unsealing unsealing = {options.in,     out,
                                trusted,        {lock.has_value() ? &*lock : nullptr, std::nullopt},
                                options.remove, NoteWait("another run")};

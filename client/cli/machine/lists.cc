@@ -47,9 +47,7 @@ Record Describe(const v1::Operation& operation, bool with_caller) {
       absl::StripPrefix(v1::Operation::State_Name(operation.state()), "STATE_"));
   Record record = {
       {"id", operation.id()},
-      {"submitted", absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                                     absl::FromUnixSeconds(operation.submit_time().seconds()),
-                                     absl::UTCTimeZone())},
+      {"submitted", Timestamp(absl::FromUnixSeconds(operation.submit_time().seconds()))},
       {"state", absl::AsciiStrToLower(state)},
       {"keys", operation.progress().keys_total()},
       {"ready", operation.progress().keys_ready()},

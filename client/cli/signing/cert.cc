@@ -1,9 +1,7 @@
 // keygrove cert
 #include "base/crypto/openssl.h"
 #include "client/cli/commands.h"
-#include "client/cli/output.h"
 #include "client/cli/signing/key_flags.h"
-#include "client/signing/verifier.h"
 #include "keys/public/root_certificate.h"
 
 namespace keygrove {

@@ -17,11 +17,8 @@ void KeyFlags::Add(Command& command) {
 }
 
 absl::StatusOr<std::unique_ptr<Signer>> KeyFlags::Open(SignerOptions options) const {
-  std::optional<Passphrase> passphrase;
-  if (passphrase_file.has_value()) {
-    KG_ASSIGN_OR_RETURN(passphrase, Passphrase::Read(*passphrase_file));
-    options.passphrase = &*passphrase;
-  }
+  KG_ASSIGN_OR_RETURN(const auto passphrase, ReadIfGiven<Passphrase>(passphrase_file));
+  if (passphrase.has_value()) options.passphrase = &*passphrase;
   options.state_folder = state_dir;
   options.on_wait = NoteWait("another signer");
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(key, options));

@@ -110,8 +110,7 @@ void AddVerifyCommand(CommandLine& line) {
   auto& options = verify.Keep<VerifyOptions>();
   verify.Add("--pub", options.public_key, "A public key in any form, or a certificate").Required();
   options.messages.Add(verify, "--sig");
-  AddSchemeFlag(verify, options.scheme);
-  AddParamsFlag(verify, options.params);
+  AddKeyHintFlags(verify, options.scheme, options.params);
   AddJsonFlag(verify, options.json);
   verify.Runs([&] { return RunVerify(options); });
 }

@@ -236,9 +236,8 @@ class _Handle:
         # A daemon thread may still be using it at exit.
         self._free.atexit = False  # type: ignore[misc]
         self._is_closed = False
-        self._calls: list[
-            None
-        ] = []  # A list's operations are atomic, and no fork leaves it locked.
+        # A list's operations are atomic, and no fork leaves it locked.
+        self._calls: list[None] = []
 
     @contextmanager
     def in_use(self) -> Iterator[c_void_p]:
@@ -368,10 +367,8 @@ class Signer:
         threads: int = 0,
     ) -> bytes:
         """The options are SLH-DSA's, which reads a file of over 1 MiB twice without a pre-hash."""
-        options, size = (
-            byref(_message_options(context, prehash, deterministic, threads)),
-            c_size_t(),
-        )
+        options = byref(_message_options(context, prehash, deterministic, threads))
+        size = c_size_t()
         with self._handle.in_use() as signer:
             buffer = ctypes.create_string_buffer(_library().keygrove_signer_signature_size(signer))
             _call_with_message("sign", signer, message, options, buffer, len(buffer), byref(size))
