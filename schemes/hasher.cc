@@ -10,45 +10,38 @@
 #include "schemes/xmss/rules.h"
 
 namespace keygrove {
-namespace {
 
-class Plain final : public Hasher {
- public:
-  std::vector<Node> Leaves(const TreeSpec& tree,
-                           absl::Span<const LeafIndex> leaves) const override {
-    std::vector<Node> nodes(leaves.size());
-    std::ranges::transform(leaves, nodes.begin(), [&](LeafIndex leaf) {
-      return OtsRulesFor(tree.params.leaf).Leaf(tree, leaf);
-    });
-    return nodes;
+std::vector<Node> Hasher::SignDigest(const TreeSpec& tree, LeafIndex leaf,
+                                     const Node& digest) const {
+  return OtsRulesFor(tree.params.leaf).SignDigest(tree, leaf, digest);
+}
+
+Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
+                         std::vector<Node> values) const {
+  return OtsRulesFor(tree.params.leaf).ImpliedLeaf(tree, leaf, digest, std::move(values));
+}
+
+std::vector<Node> Hasher::Leaves(const TreeSpec& tree, absl::Span<const LeafIndex> leaves) const {
+  std::vector<Node> nodes(leaves.size());
+  std::ranges::transform(leaves, nodes.begin(), [&](LeafIndex leaf) {
+    return OtsRulesFor(tree.params.leaf).Leaf(tree, leaf);
+  });
+  return nodes;
+}
+
+uint32_t Hasher::BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const {
+  const size_t at = XmssDomainSize(params);
+  const Node base = NodeFrom(input.subspan(at, params.n));
+  PlainHash hash(params.hash, params.n);
+  std::pair<int, uint32_t> best = {INT_MAX, 0};
+  for (uint32_t trial = 0; trial < trials; ++trial) {
+    const Node randomizer = XmssTrialRandomizer(base, params.n, trial);
+    const Node digest =
+        hash.Of({input.first(at), ValueOf(randomizer, params.n), input.subspan(at + params.n)});
+    best = std::min(best, {XmssVerifierSteps(digest, params.n), trial});
   }
-
-  uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const override {
-    const size_t at = XmssDomainSize(params);
-    const Node base = NodeFrom(input.subspan(at, params.n));
-    PlainHash hash(params.hash, params.n);
-    std::pair<int, uint32_t> best = {INT_MAX, 0};
-    for (uint32_t trial = 0; trial < trials; ++trial) {
-      const Node randomizer = XmssTrialRandomizer(base, params.n, trial);
-      const Node digest =
-          hash.Of({input.first(at), ValueOf(randomizer, params.n), input.subspan(at + params.n)});
-      best = std::min(best, {XmssVerifierSteps(digest, params.n), trial});
-    }
-    return best.second;
-  }
-
-  std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
-                               const Node& digest) const override {
-    return OtsRulesFor(tree.params.leaf).SignDigest(tree, leaf, digest);
-  }
-
-  Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                   std::vector<Node> values) const override {
-    return OtsRulesFor(tree.params.leaf).ImpliedLeaf(tree, leaf, digest, std::move(values));
-  }
-};
-
-}  // namespace
+  return best.second;
+}
 
 std::vector<Node> Hasher::ImpliedRoots(const TreeSpec& model,
                                        absl::Span<const SignedPart> claims) const {
@@ -86,11 +79,6 @@ std::vector<Node> Hasher::LeavesOfTrees(absl::Span<const TreeLeaf> leaves) const
 void Hasher::DigitSums(const LeafParams& /*params*/, const UncountedHash& hash, uint64_t first,
                        std::array<uint32_t, kCountersInRun>& sums) const {
   for (uint32_t& sum : sums) sum = DigitSum(hash.DigestWith(first++));
-}
-
-const Hasher& PlainHasher() {
-  static const auto* const kHasher = new Plain;
-  return *kHasher;
 }
 
 Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial) {

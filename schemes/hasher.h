@@ -29,23 +29,22 @@ struct TreeLeaf {
   LeafIndex index = 0;
 };
 
-// Thread-safe.
+// Takes each step by the plain rules, unless a subclass has a faster way. Thread-safe.
 class Hasher {
  public:
   virtual ~Hasher() = default;
 
   // These two are as in OtsRules.
   virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
-                                       const Node& digest) const = 0;
+                                       const Node& digest) const;
   virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                           std::vector<Node> values) const = 0;
+                           std::vector<Node> values) const;
 
-  virtual std::vector<Node> Leaves(const TreeSpec& tree,
-                                   absl::Span<const LeafIndex> leaves) const = 0;
+  virtual std::vector<Node> Leaves(const TreeSpec& tree, absl::Span<const LeafIndex> leaves) const;
 
   // For XMSS. `input` is a message behind its prefix, and trial i has XmssTrialRandomizer(i) there.
   // Returns the first trial with the fewest XmssVerifierSteps.
-  virtual uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const = 0;
+  virtual uint32_t BestTrial(const LeafParams& params, ByteView input, uint32_t trials) const;
 
   // The root that each claim leads to. But for its address, each part's tree is `model`.
   virtual std::vector<Node> ImpliedRoots(const TreeSpec& model,
@@ -60,7 +59,7 @@ class Hasher {
                          std::array<uint32_t, kCountersInRun>& sums) const;
 };
 
-const Hasher& PlainHasher();
+inline const Hasher& PlainHasher() { return Singleton<Hasher>(); }
 
 Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial);
 

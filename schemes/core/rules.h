@@ -52,6 +52,14 @@ using Digits = std::vector<uint8_t>;
 
 constexpr int LastDigit(const LeafParams& params) { return (1 << params.log_w) - 1; }
 
+// The one object of a class that has no state. It is never destroyed, since threads may outlive
+// main.
+template <class Rules>
+const Rules& Singleton() {
+  static const auto* const kRules = new Rules;
+  return *kRules;
+}
+
 // How a key's trees follow from its seeds, how their nodes join, and what a leaf is asked to sign.
 class TreeRules {
  public:
@@ -69,12 +77,18 @@ class TreeRules {
   virtual Node Parent(const TreeSpec& tree, NodeId id, const Node& left,
                       const Node& right) const = 0;
 
-  // The same at each call, so that a leaf that signs a child tree again signs the same digest.
-  virtual Node Randomizer(const SecretBytes& seeds, const TreeSpec& tree, LeafIndex leaf) const = 0;
+  // The same at each call, so that a leaf that signs a child tree again signs the same digest. By
+  // default a scheme has none.
+  virtual Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
+                          LeafIndex /*leaf*/) const {
+    return {};
+  }
 
-  // A leaf signs the hash of this prefix and the message. `root` is the public key's.
-  virtual Bytes MessagePrefix(const Node& root, const TreeSpec& tree, LeafIndex leaf,
-                              const Node& randomizer) const = 0;
+  // A leaf signs the hash of this prefix, if any, and the message. `root` is the public key's.
+  virtual Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& /*tree*/, LeafIndex /*leaf*/,
+                              const Node& /*randomizer*/) const {
+    return {};
+  }
 
   // What `leaf` of `parent` signs to vouch for a child tree.
   virtual Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,

@@ -48,16 +48,6 @@ class GmssTree final : public TreeRules {
     return GmssHash().Of({ValueOf(left, kGmssHashSize), ValueOf(right, kGmssHashSize)});
   }
 
-  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
-                  LeafIndex /*leaf*/) const override {
-    return {};
-  }
-
-  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& /*tree*/, LeafIndex /*leaf*/,
-                      const Node& /*randomizer*/) const override {
-    return {};
-  }
-
   Node LinkDigest(const TreeSpec& /*parent*/, LeafIndex /*leaf*/, const Node& /*randomizer*/,
                   const TreeSpec& /*child*/, const Node& child_root) const override {
     return GmssHash().Of({ValueOf(child_root, kGmssHashSize)});
@@ -105,15 +95,8 @@ class GmssOts final : public OtsRules {
 
 }  // namespace
 
-const TreeRules& GmssTreeRules() {
-  static const auto* const kRules = new GmssTree;
-  return *kRules;
-}
-
-const OtsRules& GmssOtsRules() {
-  static const auto* const kRules = new GmssOts;
-  return *kRules;
-}
+const TreeRules& GmssTreeRules() { return Singleton<GmssTree>(); }
+const OtsRules& GmssOtsRules() { return Singleton<GmssOts>(); }
 
 // The digest and the checksum are little-endian. A node's zeros fill up the digest's last digit.
 std::vector<int> GmssDigits(const LeafParams& params, const Node& digest) {

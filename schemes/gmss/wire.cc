@@ -68,9 +68,6 @@ class LayeredWire final : public WireRules {
 
 }  // namespace
 
-const WireRules& GmssWire() {
-  static const auto* const kWire = new LayeredWire;
-  return *kWire;
-}
+const WireRules& GmssWire() { return Singleton<LayeredWire>(); }
 
 }  // namespace keygrove

@@ -22,16 +22,6 @@ class K2snSingleTree final : public TreeRules {
     return K2snTree(tree).Parents(id, {left, right}).front();
   }
 
-  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
-                  LeafIndex /*leaf*/) const override {
-    return {};
-  }
-
-  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& /*tree*/, LeafIndex /*leaf*/,
-                      const Node& /*randomizer*/) const override {
-    return {};
-  }
-
   TreeSpec ChildTree(const TreeSpec& /*parent*/, LeafIndex /*leaf*/,
                      const TreeParams& /*params*/) const override {
     LOG(FATAL) << "K2SN-MSS has only one tree";
@@ -80,14 +70,7 @@ class KsnOts final : public OtsRules {
 
 }  // namespace
 
-const TreeRules& K2snTreeRules() {
-  static const auto* const kRules = new K2snSingleTree;
-  return *kRules;
-}
-
-const OtsRules& KsnOtsRules() {
-  static const auto* const kRules = new KsnOts;
-  return *kRules;
-}
+const TreeRules& K2snTreeRules() { return Singleton<K2snSingleTree>(); }
+const OtsRules& KsnOtsRules() { return Singleton<KsnOts>(); }
 
 }  // namespace keygrove

@@ -70,9 +70,6 @@ class SwifftWire final : public WireRules {
 
 }  // namespace
 
-const WireRules& K2snWire() {
-  static const auto* const kWire = new SwifftWire;
-  return *kWire;
-}
+const WireRules& K2snWire() { return Singleton<SwifftWire>(); }
 
 }  // namespace keygrove

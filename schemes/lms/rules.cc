@@ -49,7 +49,7 @@ class LmsTree final : public TreeRules {
 
   TreeSpec TreeFromSeeds(const TreeParams& params, const SecretBytes& seeds) const override {
     const ByteView id = seeds.Reveal().first(kLmsIdSize);
-    return {params, SecretBytes(seeds.Reveal().subspan(kLmsIdSize)), Bytes(id.begin(), id.end())};
+    return {params, SecretBytes(seeds.Reveal().subspan(kLmsIdSize)), ToBytes(id)};
   }
 
   TreeSpec ChildTree(const TreeSpec& parent, LeafIndex leaf,
@@ -150,14 +150,7 @@ class LmOts final : public ChainRules {
 
 }  // namespace
 
-const TreeRules& LmsTreeRules() {
-  static const auto* const kRules = new LmsTree;
-  return *kRules;
-}
-
-const ChainRules& LmOtsRules() {
-  static const auto* const kRules = new LmOts;
-  return *kRules;
-}
+const TreeRules& LmsTreeRules() { return Singleton<LmsTree>(); }
+const ChainRules& LmOtsRules() { return Singleton<LmOts>(); }
 
 }  // namespace keygrove

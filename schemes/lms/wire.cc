@@ -105,10 +105,7 @@ class Wire final : public WireRules {
 
 }  // namespace
 
-const WireRules& LmsWire() {
-  static const auto* const kWire = new Wire;
-  return *kWire;
-}
+const WireRules& LmsWire() { return Singleton<Wire>(); }
 
 Bytes WithHssCount(uint32_t count, ByteView bare) { return Join({BigEndian(count, 4), bare}); }
 

@@ -52,15 +52,6 @@ class SlhDsaTree final : public TreeRules {
     return parent;
   }
 
-  Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
-                  LeafIndex /*leaf*/) const override {
-    return {};
-  }
-  Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& /*tree*/, LeafIndex /*leaf*/,
-                      const Node& /*randomizer*/) const override {
-    return {};
-  }
-
   // Algorithm 12: a layer signs the root below it as it is.
   Node LinkDigest(const TreeSpec& /*parent*/, LeafIndex /*leaf*/, const Node& /*randomizer*/,
                   const TreeSpec& /*child*/, const Node& child_root) const override {
@@ -131,15 +122,8 @@ class SlhDsaChains final : public ChainRules {
 
 }  // namespace
 
-const TreeRules& SlhDsaTreeRules() {
-  static const auto* const kRules = new SlhDsaTree;
-  return *kRules;
-}
-
-const ChainRules& SlhDsaChainRules() {
-  static const auto* const kRules = new SlhDsaChains;
-  return *kRules;
-}
+const TreeRules& SlhDsaTreeRules() { return Singleton<SlhDsaTree>(); }
+const ChainRules& SlhDsaChainRules() { return Singleton<SlhDsaChains>(); }
 
 Node ForsPublicKey(const TreeSpec& model, const LeafAddress& forest, absl::Span<const Node> roots) {
   TreeSpec tree = {model.params, {}, model.public_seed};

@@ -289,10 +289,7 @@ class ForwardSecureState final : public Traversal {
 
 }  // namespace
 
-const Traversal& ForwardSecure() {
-  static const auto* const kState = new ForwardSecureState;
-  return *kState;
-}
+const Traversal& ForwardSecure() { return Singleton<ForwardSecureState>(); }
 
 absl::Status MoveForwardSecureKey(const Hasher& hasher, PrivateKey& key,
                                   const SignatureIndex& index, std::optional<Node> leaf_node) {

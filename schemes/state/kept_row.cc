@@ -96,10 +96,7 @@ class KeptRowState final : public KeyState {
 
 }  // namespace
 
-const KeyState& KeptRow() {
-  static const auto* const kState = new KeptRowState;
-  return *kState;
-}
+const KeyState& KeptRow() { return Singleton<KeptRowState>(); }
 
 std::vector<NodeId> KeptIds(const ParameterSet& params) {
   const uint32_t level = params.stateless->kept_level;

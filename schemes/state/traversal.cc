@@ -46,10 +46,7 @@ absl::Status CheckSameRoots(const PrivateKey& old_key, const PrivateKey& new_key
 
 }  // namespace
 
-const Traversal& BdsTraversal() {
-  static const auto* const kState = new Traversal;
-  return *kState;
-}
+const Traversal& BdsTraversal() { return Singleton<Traversal>(); }
 
 absl::Status Traversal::CheckCanMake(const ParameterSet& params, std::optional<int> bds_k) const {
   if (!bds_k.has_value()) return absl::OkStatus();

@@ -38,8 +38,7 @@ std::optional<absl::StatusOr<ParameterSet>> WotsCSetNamed(std::string_view name)
   if (sum < 0 || name != "_256" || std::ranges::count(kCounterHeights, height) == 0) {
     return absl::InvalidArgumentError(
         "a WOTS+C set is named like XMSS-C640-SHA2_10_256, with a target sum and a height of 10, "
-        "16 "
-        "or 20");
+        "16 or 20");
   }
   if (sum >= kLowestSum && sum <= kHighestSum) return WotsCSet(sum, height);
   std::string cause = "would only slow both the signer and the verifier";

@@ -137,9 +137,8 @@ class XmssTree final : public TreeRules {
   std::string_view SeedLayout() const override { return "SK_SEED, SK_PRF, then PUB_SEED"; }
 
   TreeSpec TreeFromSeeds(const TreeParams& params, const SecretBytes& seeds) const override {
-    const ByteView public_seed = seeds.Reveal().last(params.leaf.n);
-    return {params, SecretBytes(seeds.Reveal().first(params.leaf.n)),
-            Bytes(public_seed.begin(), public_seed.end())};
+    const int n = params.leaf.n;
+    return {params, SecretBytes(seeds.Reveal().first(n)), ToBytes(seeds.Reveal().last(n))};
   }
 
   // Algorithm 16: all trees share the seeds, and differ in their addresses.
@@ -275,24 +274,9 @@ class WotsC final : public WotsPlus {
 
 }  // namespace
 
-const TreeRules& XmssTreeRules() {
-  static const auto* const kRules = new XmssTree;
-  return *kRules;
-}
-
-const ChainRules& WotsPlusRules() {
-  static const auto* const kRules = new WotsPlus;
-  return *kRules;
-}
-
-const ChainRules& WotsBrRules() {
-  static const auto* const kRules = new WotsBr;
-  return *kRules;
-}
-
-const ChainRules& WotsCRules() {
-  static const auto* const kRules = new WotsC;
-  return *kRules;
-}
+const TreeRules& XmssTreeRules() { return Singleton<XmssTree>(); }
+const ChainRules& WotsPlusRules() { return Singleton<WotsPlus>(); }
+const ChainRules& WotsBrRules() { return Singleton<WotsBr>(); }
+const ChainRules& WotsCRules() { return Singleton<WotsC>(); }
 
 }  // namespace keygrove

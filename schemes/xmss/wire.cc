@@ -122,10 +122,7 @@ class CounterWire final : public Wire {
 
 }  // namespace
 
-const WireRules& XmssWire() {
-  static const auto* const kWire = new Wire;
-  return *kWire;
-}
+const WireRules& XmssWire() { return Singleton<Wire>(); }
 
 const WireRules& WotsBrWire() {
   static const auto* const kWire = new CounterWire(Scheme::kWotsBr, "xmss-br");

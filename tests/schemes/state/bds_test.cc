@@ -181,13 +181,6 @@ class LeafCounter final : public Hasher {
     std::ranges::transform(leaves, nodes.begin(), ValueOf);
     return nodes;
   }
-  std::vector<Node> SignDigest(const TreeSpec&, LeafIndex, const Node&) const override {
-    return {};
-  }
-  Node ImpliedLeaf(const TreeSpec&, LeafIndex, const Node&, std::vector<Node>) const override {
-    return {};
-  }
-  uint32_t BestTrial(const LeafParams&, ByteView, uint32_t) const override { return 0; }
 
   mutable size_t count = 0;
 };
