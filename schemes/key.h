@@ -1,7 +1,6 @@
 // A private key in memory.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #include "schemes/other_names.h"
 
-#include <algorithm>
 #include <map>
 #include <vector>
 

@@ -28,11 +28,7 @@ absl::Status CheckHasNextIndex(const PrivateKey& key) {
 absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeSignature& part,
                                    const MessageSource& message, uint32_t trials) {
   const LeafParams& params = part.tree.params.leaf;
-  const auto prefix = [&] {
-    return TreeRulesFor(part.tree.params)
-        .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
-  };
-  Bytes input = prefix();
+  Bytes input = PrefixOf(root, part);
   const size_t prefix_size = input.size();
   uint64_t size = 0;
   KG_RETURN_IF_ERROR(message([&](ByteView piece) {
@@ -42,7 +38,7 @@ absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeS
   if (size > kMaxTrialMessageSize) return TooLongForTrials();
   part.randomizer =
       XmssTrialRandomizer(part.randomizer, params.n, hasher.BestTrial(params, input, trials));
-  return HashMessage(params, prefix(), MessageIn(ByteView(input).subspan(prefix_size)));
+  return HashMessage(params, PrefixOf(root, part), MessageIn(ByteView(input).subspan(prefix_size)));
 }
 
 // Sets what the signer may choose in `part`, and returns the digest that its leaf is to sign.
@@ -53,7 +49,7 @@ absl::StatusOr<Node> ChooseDigest(const Hasher& hasher, const Node& root, TreeSi
   const SchemeRow& row = RowOf(params.leaf.scheme);
   if (trials > 1 && !row.has_trials) return NoTrials();
   if (trials > 1 && !row.has_counter) return HashBestTrial(hasher, root, part, message, trials);
-  const Bytes prefix = row.tree->MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+  const Bytes prefix = PrefixOf(root, part);
   if (!row.has_counter) return HashMessage(params.leaf, prefix, message);
   KG_ASSIGN_OR_RETURN(const UncountedHash hash, UncountedHash::Of(prefix, message));
   KG_ASSIGN_OR_RETURN(part.counter,
@@ -131,10 +127,6 @@ absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageS
   Signature parts = DraftSignature(key);
   TreeSignature& bottom = parts.back();
   const Node& root = key.public_key.root;
-  const auto prefix = [&](const TreeSignature& part) {
-    return TreeRulesFor(part.tree.params)
-        .MessagePrefix(root, part.tree, part.leaf, part.randomizer);
-  };
   KG_ASSIGN_OR_RETURN(const Node digest,
                       ChooseDigest(hasher, root, bottom, message, trials, run_loop));
   bottom.values = hasher.SignDigest(bottom.tree, bottom.leaf, digest);
@@ -143,7 +135,7 @@ absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageS
 
   // A stream cannot be read again, so the check starts from the digest.
   const absl::StatusOr<Signature> parsed = wire.ParseSignature(key.public_key, signature);
-  if (!parsed.ok() || prefix(parsed->back()) != prefix(bottom) ||
+  if (!parsed.ok() || PrefixOf(root, parsed->back()) != PrefixOf(root, bottom) ||
       parsed->back().counter != bottom.counter) {
     return Faulty("the signature");
   }

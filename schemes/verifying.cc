@@ -8,6 +8,10 @@
 
 namespace keygrove {
 
+Bytes PrefixOf(const Node& root, const TreeSignature& part) {
+  return TreeRulesFor(part.tree.params).MessagePrefix(root, part.tree, part.leaf, part.randomizer);
+}
+
 absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
                                  const MessageSource& message) {
   const auto [function, size] = OtsRulesFor(params).MessageHash(params);
@@ -22,8 +26,7 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
 
 absl::Status CheckOptionsFit(const PublicKey& key, const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
-  if (HasFraming(key.top.leaf)) return CheckMessageOptions(options);
-  return options == MessageOptions() ? absl::OkStatus() : NoFraming();
+  return CheckMessageOptions(key.top.leaf, options);
 }
 
 absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
@@ -38,8 +41,7 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
   }
   KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));
   const TreeSignature& bottom = parts.back();
-  const Bytes prefix =
-      TreeRulesFor(key.top).MessagePrefix(key.root, bottom.tree, bottom.leaf, bottom.randomizer);
+  const Bytes prefix = PrefixOf(key.root, bottom);
   const MessageSource counted = [&](const auto& take) {
     absl::Status status = message(take);
     if (RowOf(key.top.leaf.scheme).has_counter) take(BigEndian(bottom.counter, 8));

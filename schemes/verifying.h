@@ -1,14 +1,15 @@
 // Verifies the signatures of every scheme.
 #pragma once
 
-#include <functional>
-
 #include "absl/status/statusor.h"
 #include "schemes/core/message.h"
 #include "schemes/hasher.h"
 #include "schemes/wire.h"
 
 namespace keygrove {
+
+// What the part's leaf hashes before a message. `root` is the public key's.
+Bytes PrefixOf(const Node& root, const TreeSignature& part);
 
 absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
                                  const MessageSource& message);

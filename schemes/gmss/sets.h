@@ -1,7 +1,6 @@
 // The parameter sets of MSS and GMSS with SHA-256: one to four layers of any height and width.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "schemes/core/set_family.h"

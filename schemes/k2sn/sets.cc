@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "schemes/k2sn/one_time_key.h"
+#include "schemes/core/swifft_task.h"
 
 namespace keygrove {
 namespace {

@@ -1,6 +1,5 @@
 #include "schemes/lms/wire.h"
 
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/lms/rules.h"

@@ -28,6 +28,9 @@ constexpr Prehash kPrehashes[] = {
 };
 constexpr uint8_t kPrehashArc[] = {0x06, 0x09, 0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04, 0x02};
 
+// SPHINCS+ 3.1 has none, and signs a message as it is.
+bool HasFraming(const LeafParams& params) { return params.scheme == Scheme::kSlhDsa; }
+
 const Prehash* FindPrehash(std::string_view name) {
   for (const Prehash& prehash : kPrehashes) {
     if (absl::EqualsIgnoreCase(prehash.name, name)) return &prehash;
@@ -59,7 +62,10 @@ std::vector<std::string> PrehashNames() {
   return names;
 }
 
-absl::Status CheckMessageOptions(const MessageOptions& options) {
+absl::Status CheckMessageOptions(const LeafParams& params, const MessageOptions& options) {
+  if (!HasFraming(params) && options != MessageOptions()) {
+    return absl::InvalidArgumentError("only SLH-DSA signs with a context or a pre-hash");
+  }
   if (options.context.size() > kMaxContextSize) {
     return absl::InvalidArgumentError(absl::StrCat("the context has ", options.context.size(),
                                                    " bytes, but FIPS 205 allows up to ",
@@ -74,11 +80,8 @@ absl::Status CheckMessageOptions(const MessageOptions& options) {
 
 absl::StatusOr<MessageSource> FrameMessage(const LeafParams& params, MessageSource message,
                                            const MessageOptions& options) {
-  if (!HasFraming(params)) {
-    if (options == MessageOptions()) return message;
-    return NoFraming();
-  }
-  KG_RETURN_IF_ERROR(CheckMessageOptions(options));
+  KG_RETURN_IF_ERROR(CheckMessageOptions(params, options));
+  if (!HasFraming(params)) return message;
   const Prehash* prehash = FindPrehash(options.prehash);
   Bytes header = Join({BigEndian(prehash == nullptr ? 0 : 1, 1),
                        BigEndian(options.context.size(), 1), options.context});

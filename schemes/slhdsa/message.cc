@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "absl/log/check.h"
 #include "base/owned.h"
