@@ -109,14 +109,7 @@ double CompressionsPerSignature(const ParameterSet& params) {
 PrivateKey OneKey(Engine& engine, const ParameterSet& params) {
   Order order;
   order.params = params;
-  const std::unique_ptr<Generation> generation = OrDie(engine.Start(std::move(order)));
-  while (generation->Keys(0, 1).empty()) CHECK_OK(generation->Await(0, absl::Seconds(1)).status);
-  const PrivateKey& key = generation->Keys(0, 1).front()->key();
-  return {key.params,     SecretBytes(key.seeds.Reveal()),
-          key.public_key, key.range,
-          key.next_index, key.levels,
-          key.profile,    key.mark_id,
-          key.kept_nodes};
+  return OrDie(MakeOneKey(engine, std::move(order)));
 }
 
 }  // namespace keygrove

@@ -31,15 +31,6 @@ double CheckSeconds(const KeyLayout& layout) {
   return leaf.count() * leaves;
 }
 
-std::vector<std::shared_ptr<const GeneratedKey>> KeysAmong(const OrderState::Products& products) {
-  std::vector<std::shared_ptr<const GeneratedKey>> keys;
-  keys.reserve(products.size());
-  for (const std::shared_ptr<Product>& product : products) {
-    keys.emplace_back(product, &std::get<GeneratedKey>(*product));
-  }
-  return keys;
-}
-
 }  // namespace
 
 Engine::Engine(EngineOptions options)
@@ -203,21 +194,14 @@ Progress Generation::AwaitSeveral(uint64_t first, uint64_t most, absl::Duration 
   return more_may_come ? Await(end - 1, kGathering) : progress;
 }
 
-std::vector<std::shared_ptr<const GeneratedKey>> Generation::Keys(uint64_t first, size_t most) {
-  const std::scoped_lock lock(engine_.mutex_);
-  return KeysAmong(state_->ReadyKeys(first, most));
-}
-
 std::vector<std::shared_ptr<const GeneratedKey>> Generation::TakeKeys(uint64_t first, size_t most) {
-  return KeysAmong(Take(first, most));
-}
-
-std::vector<Bytes> Generation::TakeSignatures(uint64_t first, size_t most) {
-  std::vector<Bytes> signatures;
-  for (const std::shared_ptr<Product>& product : Take(first, most)) {
-    signatures.push_back(std::get<Bytes>(std::move(*product)));
+  const OrderState::Products products = Take(first, most);
+  std::vector<std::shared_ptr<const GeneratedKey>> keys;
+  keys.reserve(products.size());
+  for (const std::shared_ptr<Product>& product : products) {
+    keys.emplace_back(product, &std::get<GeneratedKey>(*product));
   }
-  return signatures;
+  return keys;
 }
 
 std::vector<std::shared_ptr<Product>> Generation::Take(uint64_t first, size_t most) {

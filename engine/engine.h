@@ -94,14 +94,11 @@ class Generation {
   Progress AwaitSeveral(uint64_t first, uint64_t most, absl::Duration timeout);
   Progress progress() { return Await(0, absl::ZeroDuration()); }
 
-  // Up to `most` ready keys from `first` on.
-  std::vector<std::shared_ptr<const GeneratedKey>> Keys(uint64_t first, size_t most);
-  // The same, but the caller gets the only copy. They fill the window until they are released.
+  // The only copy of up to `most` ready items from `first` on. They fill the window until they are
+  // released.
+  std::vector<std::shared_ptr<Product>> Take(uint64_t first, size_t most);
+  // The same where the items are keys.
   std::vector<std::shared_ptr<const GeneratedKey>> TakeKeys(uint64_t first, size_t most);
-  // The same where the items are signatures.
-  std::vector<Bytes> TakeSignatures(uint64_t first, size_t most);
-
-  std::vector<std::shared_ptr<Product>> Take(uint64_t first, size_t most);  // Of either kind.
 
   // Forgets the ready keys below index `count`.
   void Release(uint64_t count);

@@ -103,13 +103,6 @@ void DevicePool::Close() {
   emulated_.Close();
 }
 
-void DevicePool::AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf) {
-  route.stations.insert(route.stations.end(), others.begin(), others.end());
-  route.rivals = Only(route.stations.size()) - 1;
-  const std::scoped_lock lock(mutex_);
-  route.race = &races_[leaf];
-}
-
 std::vector<const Device*> DevicePool::TestAll(std::chrono::milliseconds patience) {
   using enum CardPool::Until;
   // The one kind of leaf that every back end has a kernel for.
@@ -139,9 +132,12 @@ absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayo
   KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked,
                       Rank(candidates, layout, route.cpu_threads));
   route.AddMaker(ranked.front());
-  // A full verification keeps the others for its second opinion.
+  // The others race with it, unless a full verification keeps them for its second opinion.
   if (ranked.size() > 1 && order.verification != Verification::kFull) {
-    AddRivals(route, absl::MakeSpan(ranked).subspan(1), layout.leaf_kinds().front());
+    route.stations.insert(route.stations.end(), ranked.begin() + 1, ranked.end());
+    route.rivals = Only(route.stations.size()) - 1;
+    const std::scoped_lock lock(mutex_);
+    route.race = &races_[layout.leaf_kinds().front()];
   }
   return absl::OkStatus();
 }

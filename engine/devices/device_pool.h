@@ -54,8 +54,6 @@ class DevicePool {
 
  private:
   absl::Status AddCpu(Route& route, const Order& order, const WorkLayout& layout);
-  // Lets the other CPU back ends compete with the route's only station.
-  void AddRivals(Route& route, absl::Span<const Station> others, const LeafParams& leaf);
 
   const int cpu_threads_;
   std::vector<std::unique_ptr<Device>> cpu_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include <utility>
 #include <vector>
 
 #include "absl/log/check.h"

@@ -126,8 +126,9 @@ absl::StatusOr<std::vector<Bytes>> SignOnEngine(Engine& engine, const PrivateKey
   signatures.reserve(count);
   for (; signatures.size() < count; generation->Release(signatures.size())) {
     KG_RETURN_IF_ERROR(generation->Await(signatures.size(), absl::Seconds(1)).status);
-    std::ranges::move(generation->TakeSignatures(signatures.size(), count),
-                      std::back_inserter(signatures));
+    for (const std::shared_ptr<Product>& product : generation->Take(signatures.size(), count)) {
+      signatures.push_back(std::get<Bytes>(std::move(*product)));
+    }
   }
   return signatures;
 }

@@ -200,7 +200,7 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
 
 // Passes go abreast if they have got equally far. A second pass never does, so that it differs more
 // from the first.
-OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t station) {
+PassQueue::iterator OrderState::EndOfGroup(PassQueue::iterator first, size_t station) {
   const BatchShape& shape = route_->stations[station].speed.shape;
   if (shape.keys_abreast == 1) return std::next(first);
   auto end = first;
@@ -214,7 +214,7 @@ OrderState::Queue::iterator OrderState::EndOfGroup(Queue::iterator first, size_t
   return end;
 }
 
-void OrderState::TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget,
+void OrderState::TakeJobs(std::ranges::subrange<PassQueue::iterator> group, double budget,
                           Batch& batch) const {
   const auto width = static_cast<uint64_t>(std::ranges::distance(group));
   for (size_t i = 0; i < layout_.trees().size(); ++i) {
@@ -498,15 +498,6 @@ Progress OrderState::progress() const {
           window_,
           work_done_ / total,
           absl::Seconds((total - work_done_) / rate)};
-}
-
-OrderState::Products OrderState::ReadyKeys(uint64_t first, size_t most) const {
-  Products ready;
-  for (; first >= keys_released_ && first < keys_ready_ && ready.size() < most; ++first) {
-    if (keys_[first - keys_released_] == nullptr) break;
-    ready.push_back(keys_[first - keys_released_]);
-  }
-  return ready;
 }
 
 OrderState::Products OrderState::Forget(uint64_t first, uint64_t end) {

@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
-#include <list>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -80,16 +79,13 @@ class OrderState {
   void End(const absl::Status& reason);
 
   Progress progress() const;
-  using Products = std::vector<std::shared_ptr<Product>>;
-  Products ReadyKeys(uint64_t first, size_t most) const;
 
+  using Products = std::vector<std::shared_ptr<Product>>;
   // These return what they forget, for the caller to destroy outside the lock.
   Products Forget(uint64_t first, uint64_t end);
   Products Release(uint64_t count);
 
  private:
-  using Queue = PassQueue;
-
   StationSet StationsOf(const Device* card) const;
   bool IsRaced(const Batch& batch) const;
   std::shared_ptr<Batch> FillBatch(StationSet mine);
@@ -97,8 +93,9 @@ class OrderState {
   double UntakenWork(const Pass& pass) const;
   double BatchBudget(const Station& station) const;
   uint64_t RoomIn(const Batch& batch, double budget) const;
-  Queue::iterator EndOfGroup(Queue::iterator first, size_t station);
-  void TakeJobs(std::ranges::subrange<Queue::iterator> group, double budget, Batch& batch) const;
+  PassQueue::iterator EndOfGroup(PassQueue::iterator first, size_t station);
+  void TakeJobs(std::ranges::subrange<PassQueue::iterator> group, double budget,
+                Batch& batch) const;
   uint64_t room() const { return std::min(order_.count, keys_released_ + window_) - keys_opened_; }
   bool HasUntakenLeaves() const { return !open_.empty() || room() > 0; }
   bool MayWork(const Device* card) const;
@@ -136,7 +133,7 @@ class OrderState {
   uint64_t keys_ready_ = 0;  // All keys below this index have passed their check.
   uint64_t keys_released_ = 0;
 
-  Queue open_;  // Passes with leaves to hand out, most urgent first.
+  PassQueue open_;  // Passes with leaves to hand out, most urgent first.
   std::vector<std::shared_ptr<Batch>> in_flight_;
   std::deque<std::shared_ptr<const Pass>> unchecked_;
   std::vector<EarlyCheck> early_checks_;

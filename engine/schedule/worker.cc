@@ -58,11 +58,6 @@ bool Worker::WorkOnce(OrderState& order) {
   return worked;
 }
 
-void Worker::Leave(const OrderState& order) {
-  others_.WakeFor(order);
-  lock_.unlock();
-}
-
 absl::Status Worker::InRuns(Stage stage, size_t count,
                             absl::FunctionRef<absl::Status(size_t, size_t)> body) const {
   const auto run = [&](size_t number) {
@@ -127,7 +122,8 @@ bool Worker::OpenKeys(OrderState& order) {
 bool Worker::ComputeBatch(OrderState& order) {
   const std::shared_ptr<Batch> batch = order.TakeBatch(card_);
   if (batch == nullptr) return false;
-  Leave(order);
+  others_.WakeFor(order);  // For the work that is left.
+  lock_.unlock();
   const absl::Status outcome = Compute(*batch);
   if (!outcome.ok()) batch->device->Retire(outcome);
   lock_.lock();

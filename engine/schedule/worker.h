@@ -41,8 +41,6 @@ class Worker {
   bool OpenKeys(OrderState& order);
   bool ComputeBatch(OrderState& order);
   absl::Status Compute(Batch& batch);
-  // Begins a step: wakes others for the work that is left, and unlocks.
-  void Leave(const OrderState& order);
 
   // A card's few threads have the other cores help them. A CPU's threads are on those already.
   absl::Status InRuns(Stage stage, size_t count,

@@ -1,7 +1,6 @@
 // CardDriver on the CUDA runtime, which is linked statically and looks for the driver on first use.
 #include <cuda_runtime_api.h>
 
-#include <utility>
 #include <vector>
 
 #include "absl/strings/escaping.h"

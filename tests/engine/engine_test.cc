@@ -139,7 +139,8 @@ TEST(Engine, WorkPausesWhileAWindowOfKeysIsUnreleased) {
   EXPECT_EQ(generation->Await(window, absl::Milliseconds(200)).keys_ready, window);
   generation->Release(3);
   EXPECT_TRUE(Eventually([&] { return generation->progress().keys_ready == window + 3; }));
-  EXPECT_TRUE(generation->Keys(0, 10).empty());
+  EXPECT_TRUE(generation->TakeKeys(0, 3).empty());
+  EXPECT_EQ(generation->TakeKeys(0, 10).size(), 7);
 }
 
 TEST(Engine, AfterCancellingOnlyTheBatchesInFlightFinish) {

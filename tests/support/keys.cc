@@ -27,7 +27,7 @@ absl::StatusOr<Keys> GenerateAll(Engine& engine, Order order) {
   Keys keys;
   while (keys.size() < count) {
     KG_RETURN_IF_ERROR(generation->Await(keys.size(), absl::Seconds(1)).status);
-    for (const auto& key : generation->Keys(keys.size(), count)) keys.push_back(key);
+    for (const auto& key : generation->TakeKeys(keys.size(), count)) keys.push_back(key);
     generation->Release(keys.size());
   }
   return keys;
