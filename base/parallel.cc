@@ -123,6 +123,8 @@ class Pool {
   int threads_ = 0;
 };
 
+}  // namespace
+
 class SharedLoop {
  public:
   SharedLoop(Stage stage, size_t count, absl::FunctionRef<absl::Status(size_t)> body, int threads)
@@ -147,8 +149,6 @@ class SharedLoop {
   std::optional<Pool::Offer> offer_;
 };
 
-}  // namespace
-
 int ParallelThreads() {
   static const int kUsable = UsableCpuCount();
   const int limit = thread_limit;
@@ -164,20 +164,12 @@ absl::Status ParallelFor(Stage stage, size_t count, absl::FunctionRef<absl::Stat
   return SharedLoop(stage, count, body, threads).Finish();
 }
 
-struct ParallelLoop::State {
-  State(Stage stage, size_t count, std::function<absl::Status(size_t)> function, int threads)
-      : body(std::move(function)), loop(stage, count, body, threads) {}
-
-  const std::function<absl::Status(size_t)> body;
-  SharedLoop loop;
-};
-
 ParallelLoop::ParallelLoop(Stage stage, size_t count, std::function<absl::Status(size_t)> body,
                            int threads)
-    : state_(std::make_unique<State>(stage, count, std::move(body), threads)) {}
+    : body_(std::move(body)), loop_(std::make_unique<SharedLoop>(stage, count, body_, threads)) {}
 
 ParallelLoop::~ParallelLoop() = default;
 
-absl::Status ParallelLoop::Finish() { return state_->loop.Finish(); }
+absl::Status ParallelLoop::Finish() { return loop_->Finish(); }
 
 }  // namespace keygrove

@@ -44,9 +44,7 @@ absl::StatusOr<std::vector<Result>> ParallelMap(
   KG_RETURN_IF_ERROR(ParallelFor(stage, count, fill, threads));
   std::vector<Result> results;
   results.reserve(count);
-  for (std::optional<Result>& slot : slots) {
-    if (slot.has_value()) results.push_back(*std::move(slot));
-  }
+  for (std::optional<Result>& slot : slots) results.push_back(*std::move(slot));
   return results;
 }
 

@@ -10,6 +10,8 @@
 
 namespace keygrove {
 
+class SharedLoop;
+
 // As ParallelFor, in two steps. The pool's threads take loops in the order in which they began, so
 // those that have finished their part of one go on to the next without waiting for the slowest.
 class ParallelLoop {
@@ -24,8 +26,8 @@ class ParallelLoop {
   absl::Status Finish();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  const std::function<absl::Status(size_t)> body_;
+  const std::unique_ptr<SharedLoop> loop_;  // Last, since its threads call the body.
 };
 
 }  // namespace keygrove

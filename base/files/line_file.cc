@@ -14,15 +14,9 @@
 
 namespace keygrove {
 
-absl::StatusOr<LineFileEnd> ForEachLine(const std::filesystem::path& path,
-                                        const std::function<absl::Status(std::string_view)>& take) {
-  return ForEachLine(path, [](absl::Span<const std::string_view>) {}, take);
-}
-
 absl::StatusOr<LineFileEnd> ForEachLine(
-    const std::filesystem::path& path,
-    const std::function<void(absl::Span<const std::string_view>)>& preview,
-    const std::function<absl::Status(std::string_view)>& take) {
+    const std::filesystem::path& path, const std::function<absl::Status(std::string_view)>& take,
+    const std::function<void(absl::Span<const std::string_view>)>& preview) {
   constexpr size_t kChunk = 256 << 10;
   constexpr size_t kLongestLine = 4 << 20;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -45,7 +39,7 @@ absl::StatusOr<LineFileEnd> ForEachLine(
          start = stop + 1) {
       lines.push_back(std::string_view(buffer).substr(start, stop - start));
     }
-    preview(lines);
+    if (preview) preview(lines);
     for (const std::string_view line : lines) {
       if (const absl::Status status = take(line); !status.ok()) return at_line(status);
       ++number;

@@ -17,15 +17,11 @@ struct LineFileEnd {
 };
 
 // Calls `take` with each whole line, without its newline. An error from it ends the reading, and
-// comes back with the path and the line's number.
-absl::StatusOr<LineFileEnd> ForEachLine(const std::filesystem::path& path,
-                                        const std::function<absl::Status(std::string_view)>& take);
-
-// The same, but `preview` first sees some hundred lines at once, and `take` then gets just those.
+// comes back with the path and the line's number. `preview` first sees some hundred lines at once,
+// and `take` then gets just those.
 absl::StatusOr<LineFileEnd> ForEachLine(
-    const std::filesystem::path& path,
-    const std::function<void(absl::Span<const std::string_view>)>& preview,
-    const std::function<absl::Status(std::string_view)>& take);
+    const std::filesystem::path& path, const std::function<absl::Status(std::string_view)>& take,
+    const std::function<void(absl::Span<const std::string_view>)>& preview = nullptr);
 
 class LineAppender {
  public:

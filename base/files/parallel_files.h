@@ -33,10 +33,11 @@ absl::StatusOr<LineFileEnd> ForEachExaminedLine(
       return results[i].status();
     }).IgnoreError();  // It is returned when its line's turn comes.
   };
-  return ForEachLine(path, preview, [&](std::string_view line) {
+  const auto take_next = [&](std::string_view line) {
     absl::StatusOr<Result>& result = results[next++];
     return result.ok() ? take(line, *result) : result.status();
-  });
+  };
+  return ForEachLine(path, take_next, preview);
 }
 
 }  // namespace keygrove

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
