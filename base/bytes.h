@@ -1,7 +1,6 @@
 // Byte strings and the big-endian integers in them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>

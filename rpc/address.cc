@@ -14,7 +14,8 @@ absl::StatusOr<std::pair<std::string, std::string>> SplitHostAndPort(std::string
   const size_t colon = address.rfind(':');
   std::string_view host = address.substr(0, colon);
   const std::string_view port = colon == std::string_view::npos ? "" : address.substr(colon + 1);
-  const bool in_brackets = absl::ConsumePrefix(&host, "[") && absl::ConsumeSuffix(&host, "]");
+  const bool in_brackets = host.starts_with('[') && host.ends_with(']');
+  if (in_brackets) host = host.substr(1, host.size() - 2);
   const auto is_allowed = [&](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '_' || (in_brackets && c == ':');
   };

@@ -13,7 +13,6 @@ class Engine;
 
 // Where a signer computes.
 struct Computing {
-  const Hasher* hasher = &FastHasher();
   // Where a long Advance and an SLH-DSA signature compute their trees. Null means the CPU alone;
   // &DeviceSources::ThisMachine, from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
@@ -26,7 +25,7 @@ class EngineTools final : public SigningTools {
  public:
   explicit EngineTools(const Computing& computing) : computing_(computing) {}
 
-  const Hasher& hasher() const override { return *computing_.hasher; }
+  const Hasher& hasher() const override { return FastHasher(); }
   LoopRunner OnThreads(int most) const override;
   absl::StatusOr<PrivateKey> GenerateAgain(const PrivateKey& key,
                                            const SignatureIndex& index) const override;

@@ -17,8 +17,7 @@ namespace fs = std::filesystem;
 
 std::string Shown(const fs::path& path) { return absl::Utf8SafeCHexEscape(path.native()); }
 
-absl::Status FileError(std::string_view action, const fs::path& path) {
-  const int error = errno;
+absl::Status FileError(std::string_view action, const fs::path& path, int error) {
   const std::string message = absl::StrCat("cannot ", action, " ", Shown(path), ": ",
                                            std::generic_category().message(error));
   switch (error) {

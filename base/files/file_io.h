@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include <cerrno>
 #include "absl/status/statusor.h"
 #include "base/bytes.h"
 #include "base/secret.h"
@@ -16,9 +17,10 @@ namespace keygrove {
 // A path as an error or a log shows it, with control characters escaped.
 std::string Shown(const std::filesystem::path& path);
 
-// "cannot ACTION PATH: " and errno's text. InvalidArgument where the path is to blame, Unavailable
-// where the system is (a full disk, an I/O error).
-absl::Status FileError(std::string_view action, const std::filesystem::path& path);
+// "cannot ACTION PATH: " and the error's text. InvalidArgument where the path is to blame,
+// Unavailable where the system is (a full disk, an I/O error).
+absl::Status FileError(std::string_view action, const std::filesystem::path& path,
+                       int error = errno);
 
 // The same status, with the path before its message.
 absl::Status AboutFile(const std::filesystem::path& path, const absl::Status& status);

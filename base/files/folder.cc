@@ -81,8 +81,7 @@ absl::StatusOr<std::vector<std::string>> Folder::List() const {
        !error && entry != end; entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
-  errno = error.value();
-  if (error) return FileError("list the folder", path_);
+  if (error) return FileError("list the folder", path_, error.value());
   std::ranges::sort(names);
   return names;
 }
@@ -90,8 +89,7 @@ absl::StatusOr<std::vector<std::string>> Folder::List() const {
 absl::Status Folder::MoveOut(const std::string& name, const Folder& to,
                              const std::string& to_name) const {
   KG_ASSIGN_OR_RETURN(const bool has_moved, TryMoveOut(name, to, to_name));
-  errno = EXDEV;
-  return has_moved ? absl::OkStatus() : FileError("create", to.path() / to_name);
+  return has_moved ? absl::OkStatus() : FileError("create", to.path() / to_name, EXDEV);
 }
 
 absl::StatusOr<bool> Folder::TryMoveOut(const std::string& name, const Folder& to,

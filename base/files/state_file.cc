@@ -73,8 +73,7 @@ absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path, const OnWait& on
     KG_RETURN_IF_ERROR(CheckIsRegular(path));
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
-    errno = error.value();
-    if (error) return FileError("read", path);
+    if (error) return FileError("read", path, error.value());
     KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(real.parent_path()));
     Descriptor file(open(real.c_str(), mode | O_CLOEXEC));
     if (!file.valid())

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <map>
 #include <new>
 #include <tuple>
@@ -25,8 +24,7 @@ absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another signer has the key 
 absl::StatusOr<fs::path> Resolved(const fs::path& path) {
   std::error_code error;
   fs::path resolved = fs::canonical(path, error);
-  errno = error.value();
-  if (error) return FileError("examine", path);
+  if (error) return FileError("examine", path, error.value());
   return resolved;
 }
 

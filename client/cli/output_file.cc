@@ -57,8 +57,7 @@ absl::StatusOr<OutputFile> OutputFile::Check(const fs::path& path,
 
   std::error_code error;
   const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-  errno = error.value();
-  if (error) return FileError("write", path);
+  if (error) return FileError("write", path, error.value());
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(real.parent_path()));
   KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, real.filename()));
   return OutputFile(real, exists ? Kind::kReplaced : Kind::kNew);

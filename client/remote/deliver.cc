@@ -187,15 +187,14 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
   const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
-  KG_ASSIGN_OR_RETURN(const KeyFolder folder,
-                      KeyFolder::Create(delivery.folder, delivery.first_number, CountOf(delivery)));
-  KG_RETURN_IF_ERROR(
-      CheckNoJournalClaims(folder.folder(), delivery.first_number, CountOf(delivery)));
+  KG_ASSIGN_OR_RETURN(const Folder folder,
+                      CreateKeyFolder(delivery.folder, delivery.first_number, CountOf(delivery)));
+  KG_RETURN_IF_ERROR(CheckNoJournalClaims(folder, delivery.first_number, CountOf(delivery)));
   return client.Generate(
       spec,
       [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         KG_ASSIGN_OR_RETURN(const auto files, UnpackAll(unpacker, keys, delivery.first_number));
-        KG_RETURN_IF_ERROR(WriteKeys(folder.folder(), files));
+        KG_RETURN_IF_ERROR(WriteKeys(folder, files));
         stored += files.size();
         return delivery.observe(progress, keys);
       },

@@ -103,7 +103,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::p
 
 absl::Status Journal::Start(uint64_t first_number) {
   is_new_ = true;
-  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(target_.path(), first_number, count_));
+  KG_RETURN_IF_ERROR(CheckNumbersAreFree(target_.path(), first_number, count_));
   KG_RETURN_IF_ERROR(CheckNoJournalClaims(target_, first_number, count_));
   KG_RETURN_IF_ERROR(RemoveKeyFiles());
   KG_RETURN_IF_ERROR(own_.Unlink(kBatchFile));

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <climits>
 #include <optional>
 #include <vector>
@@ -255,8 +254,7 @@ absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options) {
   KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(options));
   std::error_code error;
   const fs::path folder = fs::canonical(options.out.parent_path() / ".", error);
-  errno = error.value();
-  if (error) return FileError("write", options.out);
+  if (error) return FileError("write", options.out, error.value());
   KG_ASSIGN_OR_RETURN(Folder target, Folder::Open(folder));
   KG_RETURN_IF_ERROR(Taker(options, entry, std::move(target)).Run());
   return entry;

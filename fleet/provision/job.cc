@@ -1,7 +1,6 @@
 #include "fleet/provision/job.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <set>
 
@@ -35,8 +34,7 @@ absl::StatusOr<std::vector<fs::path>> FoldersIn(const fs::path& path, std::strin
     if (!name.starts_with(prefix)) continue;
     std::error_code error;
     const fs::file_status status = fs::symlink_status(path / name, error);
-    errno = error.value();
-    if (error) return FileError("examine", path / name);
+    if (error) return FileError("examine", path / name, error.value());
     if (fs::is_directory(status)) folders.push_back(path / name);
   }
   return folders;

@@ -1,6 +1,5 @@
 #include "fleet/provision/provision.h"
 
-#include <cerrno>
 #include <future>
 #include <map>
 
@@ -263,8 +262,7 @@ absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
   std::error_code error;
   const Voucher voucher = {Voucher::Claim::kMadeByWorker, JobName(fs::canonical(job, error)), "",
                            ""};
-  errno = error.value();
-  if (error) return FileError("examine", job);
+  if (error) return FileError("examine", job, error.value());
   KG_ASSIGN_OR_RETURN(const PlannedPart plan, PlannedPart::Read(PlanPath(job, number)));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Attempt> attempt, Attempt::Begin(job));
   KG_RETURN_IF_ERROR(MakeDeviceKeys(

@@ -48,7 +48,7 @@ absl::Status ClaimNumbers(const Folder& folder, uint64_t first, uint64_t count) 
   return WithCause(AboutFile(folder.path(), claimed), Cause::kNumbersClaimed);
 }
 
-absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64_t count) {
+absl::Status CheckNumbersAreFree(const fs::path& path, uint64_t first, uint64_t count) {
   std::error_code error;
   fs::path clash;
   uint64_t next_free = 0;
@@ -62,8 +62,7 @@ absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64
     }
   }
   if (error && error != std::errc::no_such_file_or_directory) {
-    errno = error.value();
-    return FileError("open the folder", path);
+    return FileError("open the folder", path, error.value());
   }
   if (clash.empty()) return absl::OkStatus();
   return WithCause(absl::AlreadyExistsError(
@@ -71,12 +70,12 @@ absl::Status KeyFolder::CheckIsFree(const fs::path& path, uint64_t first, uint64
                    Cause::kNumbersTaken, absl::StrCat(next_free));
 }
 
-absl::StatusOr<KeyFolder> KeyFolder::Create(const fs::path& path, uint64_t first, uint64_t count) {
+absl::StatusOr<Folder> CreateKeyFolder(const fs::path& path, uint64_t first, uint64_t count) {
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
   KG_RETURN_IF_ERROR(ClaimNumbers(folder, first, count));
-  KG_RETURN_IF_ERROR(CheckIsFree(path, first, count));
+  KG_RETURN_IF_ERROR(CheckNumbersAreFree(path, first, count));
   KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, KeyName(first) + ".key"));
-  return KeyFolder(std::move(folder));
+  return folder;
 }
 
 std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys) {

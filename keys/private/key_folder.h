@@ -39,22 +39,11 @@ std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys);
 // with AlreadyExists.
 absl::Status ClaimNumbers(const Folder& folder, uint64_t first, uint64_t count);
 
-class KeyFolder {
- public:
-  // AlreadyExists if any file in `path` belongs to one of these keys. Changes nothing.
-  static absl::Status CheckIsFree(const std::filesystem::path& path, uint64_t first,
-                                  uint64_t count);
+// AlreadyExists if any file in `path` belongs to one of these keys. Changes nothing.
+absl::Status CheckNumbersAreFree(const std::filesystem::path& path, uint64_t first, uint64_t count);
 
-  // Also claims the numbers, and makes sure that files can be created, before any work is spent.
-  static absl::StatusOr<KeyFolder> Create(const std::filesystem::path& path, uint64_t first,
-                                          uint64_t count);
-
-  const Folder& folder() const { return folder_; }
-
- private:
-  explicit KeyFolder(Folder folder) : folder_(std::move(folder)) {}
-
-  Folder folder_;
-};
+// Also claims the numbers, and makes sure that files can be created, before any work is spent.
+absl::StatusOr<Folder> CreateKeyFolder(const std::filesystem::path& path, uint64_t first,
+                                       uint64_t count);
 
 }  // namespace keygrove

@@ -1,5 +1,4 @@
 // keygrove provision, provision-part and check
-#include <cerrno>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -81,8 +80,7 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
     // Workers are given the job's path, and have other working folders.
     std::error_code error;
     options.folder = std::filesystem::absolute(flags.folder, error);
-    errno = error.value();
-    if (error) return FileError("find", flags.folder);
+    if (error) return FileError("find", flags.folder, error.value());
   }
   flags.service.Fill(options.base);
   options.replace.insert(flags.replace.begin(), flags.replace.end());

@@ -192,7 +192,7 @@ absl::Status RunGen(const GenOptions& options) {
                                                       options.service.server.value_or(""), issuer));
   }
   if (!options.dry_run) return MakeKeys(*client, delivery, options, report);
-  KG_RETURN_IF_ERROR(KeyFolder::CheckIsFree(options.out, options.first_number, options.count));
+  KG_RETURN_IF_ERROR(CheckNumbersAreFree(options.out, options.first_number, options.count));
   const absl::Duration storing = TimeToStore(estimate, delivery.spec, options.out);
   const absl::Duration making = FromMessage(estimate.duration());
   const bool on_server = options.service.server.has_value();

@@ -51,8 +51,7 @@ absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile
     // A pipe's name leads nowhere, and no signature can replace it.
     std::error_code error;
     taken.insert(fs::canonical(file.message, error));
-    errno = error.value();
-    if (error && errno != ENOENT) return FileError("examine", file.message);
+    if (error && error.value() != ENOENT) return FileError("examine", file.message, error.value());
   }
   std::vector<OutputFile> outputs;
   for (const MessageFile& file : files) {

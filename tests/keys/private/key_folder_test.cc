@@ -19,7 +19,7 @@ class Storing : public testing::TestWithParam<bool> {
     if (!GetParam()) nfs_.emplace();
   }
 
-  static absl::Status StoreTwo(const KeyFolder& folder) {
+  static absl::Status StoreTwo(const Folder& folder) {
     std::vector<KeyFiles> keys(2);
     for (const uint64_t number : {0, 1}) {
       keys[number].number = number;
@@ -27,7 +27,7 @@ class Storing : public testing::TestWithParam<bool> {
           {".key", SecretBytes(AsBytes("secret " + std::to_string(number)))});
       keys[number].public_key = {1};
     }
-    return WriteKeys(folder.folder(), keys);
+    return WriteKeys(folder, keys);
   }
 
   std::optional<NoUnnamedFiles> nfs_;
@@ -38,7 +38,7 @@ INSTANTIATE_TEST_SUITE_P(, Storing, testing::Bool());
 
 TEST_P(Storing, MakesTheFolderAndPrivateFiles) {
   const std::string path = scratch_ / "a/b/";
-  ASSERT_OK(StoreTwo(Must(KeyFolder::Create(path, 0, 2))));
+  ASSERT_OK(StoreTwo(Must(CreateKeyFolder(path, 0, 2))));
   EXPECT_THAT(NamesIn(path),
               ElementsAre("key-000000.key", "key-000000.pub", "key-000001.key", "key-000001.pub"));
   EXPECT_EQ(Slurp(path + "key-000001.key"), "secret 1");
@@ -47,7 +47,7 @@ TEST_P(Storing, MakesTheFolderAndPrivateFiles) {
 }
 
 TEST_P(Storing, AFailureAtAnyStepLeavesNoFileBehind) {
-  const KeyFolder folder = Must(KeyFolder::Create(scratch_.path(), 0, 2));
+  const Folder folder = Must(CreateKeyFolder(scratch_.path(), 0, 2));
   std::set<std::string> struck;
   for (int step = 0;; ++step) {
     const DiskFault fault(step, ENOSPC);
@@ -62,7 +62,7 @@ TEST_P(Storing, AFailureAtAnyStepLeavesNoFileBehind) {
 }
 
 TEST_P(Storing, AFileThatAppearsMeanwhileIsNotReplaced) {
-  const KeyFolder folder = Must(KeyFolder::Create(scratch_.path(), 0, 2));
+  const Folder folder = Must(CreateKeyFolder(scratch_.path(), 0, 2));
   Spit(scratch_ / "key-000001.key", "another run's");
   EXPECT_THAT(StoreTwo(folder), IsError(kAlreadyExists, "key-000001.key"));
   EXPECT_THAT(NamesIn(scratch_.path()), ElementsAre("key-000001.key"));
@@ -72,8 +72,8 @@ TEST_P(Storing, AFileThatAppearsMeanwhileIsNotReplaced) {
 TEST(KeyFolder, RefusesNumbersThatAreTakenAndNamesTheNextFreeOne) {
   const ScratchFolder scratch;
   Spit(scratch / "key-000007.pub", "");
-  EXPECT_OK(KeyFolder::CheckIsFree(scratch.path(), 0, 7));
-  const absl::Status taken = KeyFolder::CheckIsFree(scratch.path(), 0, 8);
+  EXPECT_OK(CheckNumbersAreFree(scratch.path(), 0, 7));
+  const absl::Status taken = CheckNumbersAreFree(scratch.path(), 0, 8);
   EXPECT_THAT(taken, IsError(kAlreadyExists, "key-000007.pub exists"));
   EXPECT_THAT(MessageWithAdvice(taken, {{Cause::kNumbersTaken, "try $0"}}),
               testing::EndsWith("; try 8"));
