@@ -1,6 +1,7 @@
 """Builds the lane kernels for one instruction set."""
 
 load("//tools/bazel:cc.bzl", "library")
+load("//tools/bazel:sanitizers.bzl", "when_sanitized")
 
 _TUNING = [
     # The rounds are written in a good order. These passes would lengthen their critical path and
@@ -15,6 +16,12 @@ _TUNING = [
     "-Wframe-larger-than=40960",
 ]
 
+# Unlike the other code, the kernels take longer to test than to compile.
+_SANITIZED = [
+    "-O1",
+    "--param=asan-instrumentation-with-call-threshold=7000",
+]
+
 def lane_kernels(name, copts = [], instrumented = "full", **kwargs):
     """Declares the library. Nothing in it may run before the CPU is known to support `copts`.
 
@@ -26,7 +33,7 @@ def lane_kernels(name, copts = [], instrumented = "full", **kwargs):
     """
     library(
         name = name,
-        copts = _TUNING + copts,
+        copts = _TUNING + copts + when_sanitized(_SANITIZED, instrumented),
         instrumented = instrumented,
         precompiled = None,
         visibility = ["//kernels/cpu:__pkg__"],

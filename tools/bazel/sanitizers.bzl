@@ -5,7 +5,7 @@ not instrumented therefore keeps its command line, and Bazel does not compile it
 """
 
 _BOTH = [
-    "-O1",
+    "-Og",
     "-g1",
     "-U_FORTIFY_SOURCE",
     "-DKEYGROVE_SANITIZED",
@@ -22,6 +22,8 @@ _ADDRESS = _BOTH + [
     "-fsanitize=address,undefined",
     "-fno-sanitize-recover=all",
     "-fno-omit-frame-pointer",
+    # Calls in place of inline checks. With -Og, that saves a quarter of the time to compile.
+    "--param=asan-instrumentation-with-call-threshold=0",
 ]
 
 # With these checks GCC cannot evaluate Abseil's hash tables at compile time.

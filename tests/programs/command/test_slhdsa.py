@@ -47,7 +47,13 @@ def key(tmp_path):
     return gen(tmp_path / "keys", FAST)
 
 
-@pytest.mark.parametrize("params", SETS)
+# OpenSSL takes seconds for one signature of each of these sets.
+SLOW = [name for name in SETS if name.endswith("s") and name != "SLH-DSA-SHA2-128s"]
+
+
+@pytest.mark.parametrize(
+    "params", [pytest.param(name, marks=only_under_full if name in SLOW else ()) for name in SETS]
+)
 def test_openssl_and_we_verify_each_other_and_it_signs_with_our_key(params, tmp_path, message):
     seeds = tmp_path / "seeds"
     seeds.write_text(os.urandom(3 * int(params[-4:-1]) // 8).hex())
