@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include <array>
 #include "absl/strings/str_cat.h"
 #include "base/cause.h"
 
@@ -52,6 +53,18 @@ Descriptor::~Descriptor() {
   if (valid()) close(fd_);
 }
 
+Descriptor OpenAt(int folder, const char* name, int flags, mode_t mode) {
+  // These take no writes, so the file does not have such a number even for an instant.
+  std::array<Descriptor, STDERR_FILENO + 1> stand_ins;
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) stand_ins[stream] = Descriptor(open("/", O_PATH | O_CLOEXEC));
+  }
+  Descriptor file(openat(folder, name, flags | O_CLOEXEC, mode));
+  if (!file.valid() || file.get() > STDERR_FILENO) return file;
+  // Another thread has freed that number meanwhile.
+  return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 absl::StatusOr<SecretBytes> ReadAll(const Descriptor& file, const fs::path& path, size_t max_size) {
   SecretBytes buffer(std::min<size_t>(max_size + 1, 8192));
   size_t size = 0;
@@ -72,7 +85,7 @@ absl::StatusOr<SecretBytes> ReadAll(const Descriptor& file, const fs::path& path
 }
 
 absl::StatusOr<SecretBytes> ReadFile(const fs::path& path, size_t max_size) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_RDONLY);
   if (!file.valid()) return FileError("read", path);
   return ReadAll(file, path, max_size);
 }

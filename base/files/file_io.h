@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include <sys/types.h>
 #include <cerrno>
 #include "absl/status/statusor.h"
 #include "base/bytes.h"
@@ -45,6 +46,10 @@ class Descriptor {
  private:
   int fd_;
 };
+
+// As openat, but never with the number of a standard stream. A program that has closed those would
+// otherwise write its messages into the file.
+Descriptor OpenAt(int folder, const char* name, int flags, mode_t mode = 0);
 
 // Reads to the end, also from a pipe, through no buffer that is not wiped.
 absl::StatusOr<SecretBytes> ReadAll(const Descriptor& file, const std::filesystem::path& path,

@@ -16,7 +16,7 @@ namespace keygrove {
 namespace fs = std::filesystem;
 
 absl::StatusOr<Folder> Folder::Open(const fs::path& path) {
-  Descriptor fd(open(path.empty() ? "." : path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  Descriptor fd = OpenAt(AT_FDCWD, path.empty() ? "." : path.c_str(), O_RDONLY | O_DIRECTORY);
   if (!fd.valid()) return FileError("open the folder", path);
   return Folder(path, std::move(fd));
 }
@@ -52,7 +52,7 @@ void Folder::Remove(const std::string& name) const { Unlink(name).IgnoreError();
 
 // On a file of its own, because NFS cannot lock a folder.
 absl::StatusOr<bool> Folder::TryLock(const std::string& name) const {
-  lock_ = Descriptor(openat(fd(), name.c_str(), O_CREAT | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0600));
+  lock_ = OpenAt(fd(), name.c_str(), O_CREAT | O_RDWR | O_NOFOLLOW, 0600);
   if (!lock_.valid()) return FileError("create", path_ / name);
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno == EWOULDBLOCK) return false;

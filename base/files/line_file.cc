@@ -18,7 +18,7 @@ absl::StatusOr<LineFileEnd> ForEachLine(
     const std::function<void(absl::Span<const std::string_view>)>& preview) {
   constexpr size_t kChunk = 256 << 10;
   constexpr size_t kLongestLine = 4 << 20;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_RDONLY);
   if (!file.valid()) return FileError("read", path);
   LineFileEnd end;
   uint64_t number = 1;
@@ -51,7 +51,7 @@ absl::StatusOr<LineFileEnd> ForEachLine(
 
 absl::StatusOr<LineAppender> LineAppender::Open(const std::filesystem::path& path, uint64_t size,
                                                 mode_t mode) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, mode));
+  Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_APPEND | O_CREAT, mode);
   if (!file.valid()) return FileError("write", path);
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path.parent_path()));
   KG_RETURN_IF_ERROR(folder.Sync());

@@ -20,13 +20,12 @@ absl::StatusOr<StagedFile> StagedFile::Create(const Folder& folder, std::string 
   file.hidden_name_ = std::move(hidden_name);
   static const bool kCanLinkUnnamed = access("/proc/self/fd", X_OK) == 0;
   if (kCanLinkUnnamed) {
-    file.fd_ = Descriptor(openat(folder.fd(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
+    file.fd_ = OpenAt(folder.fd(), ".", O_TMPFILE | O_RDWR, mode);
     if (file.fd_.valid()) return file;
     if (errno != EOPNOTSUPP && errno != EISDIR) return file.Error("create");
   }
   KG_RETURN_IF_ERROR(file.ChooseHiddenName());
-  file.fd_ = Descriptor(
-      openat(folder.fd(), file.hidden_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
+  file.fd_ = OpenAt(folder.fd(), file.hidden_name_.c_str(), O_CREAT | O_EXCL | O_RDWR, mode);
   if (!file.fd_.valid()) return file.Error("create");
   file.has_hidden_name_ = true;
   return file;

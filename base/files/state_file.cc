@@ -75,7 +75,7 @@ absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path, const OnWait& on
     const fs::path real = fs::canonical(path, error);
     if (error) return FileError("read", path, error.value());
     KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(real.parent_path()));
-    Descriptor file(open(real.c_str(), mode | O_CLOEXEC));
+    Descriptor file = OpenAt(AT_FDCWD, real.c_str(), mode);
     if (!file.valid())
       return FileError(mode == O_RDWR ? "open for reading and writing" : "read", path);
     if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {

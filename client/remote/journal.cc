@@ -24,7 +24,7 @@ constexpr char kBatchFile[] = "batch";
 
 // As far as the file system lets a file be overwritten in place.
 void Shred(const std::filesystem::path& path) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_NOFOLLOW);
   const off_t size = file.valid() ? lseek(file.get(), 0, SEEK_END) : 0;
   if (size > 0 && pwrite(file.get(), Bytes(size).data(), size, 0) > 0) fsync(file.get());
   unlink(path.c_str());

@@ -88,6 +88,22 @@ TEST_F(KeyOnDisk, AReservedRangeNeedsNoDiskAndACrashSkipsItsRest) {
   EXPECT_EQ(Must(SignOnce(path_)), 40);
 }
 
+TEST_F(KeyOnDisk, AHostWithClosedStandardStreamsCannotWriteIntoTheKeyOrItsMark) {
+  const auto sign_and_log = [&] {
+    for (int stream = 0; stream < 3; ++stream) close(stream);
+    const auto signer = Must(Signer::Open(path_, WithMark()));
+    for (int turn = 0; turn < 2; ++turn) {
+      for (int stream = 0; stream < 3; ++stream) {
+        if (pwrite(stream, "a message", 9, 40) >= 0) _exit(1);
+      }
+      Must(SignWith(*signer));
+    }
+    _exit(0);
+  };
+  EXPECT_EXIT(sign_and_log(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(Must(SignOnce(path_, WithMark())), 2);
+}
+
 TEST_F(KeyOnDisk, ASymbolicLinkLeadsToTheSameState) {
   fs::create_symlink(path_, other_ / "link");
   EXPECT_EQ(Must(SignOnce(other_ / "link")), 0);
