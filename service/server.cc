@@ -161,10 +161,7 @@ absl::Status Server::LoadAccess() {
     if (outcome.ok()) {
       LogInfo("reloaded", details);
     } else {
-      LogError(
-          "reload_failed",
-          {outcome.code(), absl::StrCat(outcome.message(), "; the old version stays in force")},
-          details);
+      LogError("reload_failed", outcome, details);
     }
   };
   KG_ASSIGN_OR_RETURN(access_,

@@ -26,10 +26,6 @@ absl::StatusOr<std::string> StampOf(const std::vector<std::filesystem::path>& fi
   return stamp;
 }
 
-// Tools often remove a file just before they write its next version, so a file that is gone is
-// no sign that a right was taken away.
-bool IsGone(const std::filesystem::path& file) { return !Exists(file).value_or(true); }
-
 absl::StatusOr<Policy> ParsePolicyFile(const std::filesystem::path& path, const SecretBytes& file) {
   const absl::StatusOr<SecretBytes> text = ToUtf8(file.Reveal());
   absl::StatusOr<Policy> policy = text.ok() ? Policy::Parse(AsText(text->Reveal())) : text.status();
@@ -79,7 +75,7 @@ AccessRules AccessFiles::Current() {
   for (Part& part : parts_) {
     Refresh(part);
     rules_.health.Update(part.fault.status);
-    if (!part.fault.status.ok() && part.fault.kind == Fault::Kind::kUnreadable) {
+    if (!part.fault.status.ok() && part.fault.kind == Fault::Kind::kInDoubt) {
       rules_.certainty.Update(absl::UnavailableError(
           absl::StrCat("the server cannot reload its ", part.name, ", and so gives out no keys")));
     }
@@ -91,8 +87,8 @@ void AccessFiles::Refresh(Part& part) {
   const absl::StatusOr<std::string> stamp = StampOf(part.files);
   if (stamp.ok() && *stamp == part.stamp && part.fault.status.ok()) return;
   Fault fault =
-      stamp.ok() ? std::invoke(part.load, *this) : Fault{Fault::Kind::kUnreadable, stamp.status()};
-  if (fault.status.ok()) fault = {Fault::Kind::kUnreadable, observer_.record(part.name)};
+      stamp.ok() ? std::invoke(part.load, *this) : Fault{Fault::Kind::kInDoubt, stamp.status()};
+  if (fault.status.ok()) fault = {Fault::Kind::kInDoubt, observer_.record(part.name)};
   const bool is_new_version = stamp.ok() && std::exchange(part.stamp, *stamp) != *stamp;
   if (is_new_version || fault.status != part.fault.status)
     observer_.report(part.name, fault.status);
@@ -102,9 +98,9 @@ void AccessFiles::Refresh(Part& part) {
 AccessFiles::Fault AccessFiles::LoadPolicy() {
   using enum Fault::Kind;
   const absl::StatusOr<SecretBytes> file = ReadFile(config_.policy(), kMaxConfigFileSize);
-  if (!file.ok()) return {IsGone(config_.policy()) ? kInvalid : kUnreadable, file.status()};
+  if (!file.ok()) return {kInDoubt, file.status()};
   absl::StatusOr<Policy> policy = ParsePolicyFile(config_.policy(), *file);
-  if (!policy.ok()) return {kInvalid, policy.status()};
+  if (!policy.ok()) return {kInDoubt, policy.status()};
   rules_.policy = std::make_shared<const Policy>(*std::move(policy));
   return {};
 }
@@ -112,23 +108,23 @@ AccessFiles::Fault AccessFiles::LoadPolicy() {
 AccessFiles::Fault AccessFiles::LoadCertificates() {
   using enum Fault::Kind;
   const absl::StatusOr<SecretBytes> file = ReadFile(config_.authority(), kMaxConfigFileSize);
-  if (!file.ok()) return {IsGone(config_.authority()) ? kInvalid : kUnreadable, file.status()};
+  if (!file.ok()) return {kInDoubt, file.status()};
   absl::StatusOr<std::vector<Certificate>> authorities = ParseCertificates(file->Reveal());
-  if (!authorities.ok()) return {kInvalid, AboutFile(config_.authority(), authorities.status())};
+  if (!authorities.ok()) return {kInDoubt, AboutFile(config_.authority(), authorities.status())};
   // An authority that was removed stops counting even if the server's own files are broken.
   rules_.authorities = std::make_shared<const std::vector<Certificate>>(*std::move(authorities));
   const absl::StatusOr<TlsIdentity> own = TlsIdentity::Read(config_.certificate(), config_.key());
   const absl::Status status = own.ok() ? listener_.Update(*own, *rules_.authorities) : own.status();
   if (status.ok()) rules_.certificate_expiry = ExpiryOf(own->chain.front().get());
-  return {kInvalid, status};
+  return {kHarmless, status};
 }
 
 AccessFiles::Fault AccessFiles::LoadRevocations() {
   using enum Fault::Kind;
   const absl::StatusOr<RevokedSet> kept = RevokedSet::Read(state_.revoked());
-  if (!kept.ok()) return {kUnreadable, kept.status()};
+  if (!kept.ok()) return {kInDoubt, kept.status()};
   const absl::StatusOr<RevokedSet> own = RevokedSet::Read(config_.revoked());
-  if (!own.ok()) return {kUnreadable, own.status()};
+  if (!own.ok()) return {kInDoubt, own.status()};
   const auto all = std::make_shared<RevokedSet>(*rules_.ever_revoked);
   all->Add(*kept);
   all->Add(*own);
@@ -136,12 +132,12 @@ AccessFiles::Fault AccessFiles::LoadRevocations() {
 
   const std::filesystem::path path = config_.revocations();
   const absl::StatusOr<bool> exists = Exists(path);
-  if (!exists.ok()) return {kUnreadable, exists.status()};
+  if (!exists.ok()) return {kInDoubt, exists.status()};
   if (*exists) {
     const absl::StatusOr<SecretBytes> file = ReadFile(path, kMaxConfigFileSize);
-    if (!file.ok()) return {kUnreadable, file.status()};
+    if (!file.ok()) return {kInDoubt, file.status()};
     absl::StatusOr<std::vector<RevocationList>> lists = ParseRevocationLists(file->Reveal());
-    if (!lists.ok()) return {kInvalid, AboutFile(path, lists.status())};
+    if (!lists.ok()) return {kInDoubt, AboutFile(path, lists.status())};
     all->Add(*lists);
     rules_.revocations = std::make_shared<const std::vector<RevocationList>>(*std::move(lists));
   } else if (rules_.revocations == nullptr) {

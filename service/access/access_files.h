@@ -54,11 +54,11 @@ class AccessFiles {
   // Why a part is not as its files say.
   struct Fault {
     enum class Kind : uint8_t {
-      kUnreadable,  // The new version could not be read, or not be recorded.
-      kInvalid,     // The new version is of no use.
-      kUnkept,      // All revocations apply, but one of their files is missing or out of date.
+      kInDoubt,   // The new version may take a right away, but is unusable or not recorded.
+      kHarmless,  // The server's own certificate is unusable, and the old one serves.
+      kUnkept,    // All revocations apply, but one of their files is missing or out of date.
     };
-    Kind kind = Kind::kInvalid;
+    Kind kind = Kind::kHarmless;
     absl::Status status;
   };
 

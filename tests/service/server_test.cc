@@ -144,8 +144,25 @@ TEST_F(Operating, AUnixSocketIsPrivateAndUnderThePolicyToo) {
   EXPECT_THAT(Serve(scratch_ / "file", {"--state", scratch_ / "other"}), Exits(2, "not a socket"));
 }
 
-TEST_F(Operating, ABadReloadKeepsTheOldAndSaysSo) {
+TEST_F(Operating, AFileThatMayTakeARightAwayStopsAllKeysUntilItIsValid) {
+  ASSERT_THAT(Keygroved({"revoke", "--serial", "7777", "--config", config_}), Succeeds());
   Start();
+  for (const std::string name : {"policy.toml", "ca.crt", "crl.pem"}) {
+    const std::string file = config_ + "/" + name;
+    const std::string valid = Slurp(file);
+    Spit(file, "-----BEGIN garbage");
+    EXPECT_THAT(Keygrove(Gen(scratch_ / name)), Exits(5, "gives out no keys"));
+    Spit(file, valid);
+    EXPECT_THAT(Keygrove(Gen(scratch_ / name)), Succeeds());
+  }
+  std::filesystem::remove(config_ + "/policy.toml");
+  EXPECT_THAT(Keygrove(Gen(out_)), Exits(5, "gives out no keys"));
+}
+
+TEST_F(Operating, ABadReloadIsReportedAndTheOldCertificateServes) {
+  Start();
+  Spit(config_ + "/server.crt", "-----BEGIN garbage");
+  EXPECT_THAT(Keygrove(Gen(out_)), Succeeds());
   for (const auto& [file, part] : {std::pair("/policy.toml", "policy"),
                                    {"/server.crt", "certificates"},
                                    {"/crl.pem", "revocations"}}) {
@@ -156,7 +173,7 @@ TEST_F(Operating, ABadReloadKeepsTheOldAndSaysSo) {
   EXPECT_TRUE(BecomesReady(false));
   server_->Signal(SIGHUP);
   absl::SleepFor(absl::Milliseconds(1200));
-  EXPECT_THAT(Keygrove(Gen(out_)), Succeeds());
+  EXPECT_THAT(Keygrove(Gen(scratch_ / "later")), Exits(5, "gives out no keys"));
   EXPECT_THAT(Keygroved({"check-policy", config_ + "/policy.toml"}), Exits(2, "line 1"));
   for (const Fields& line : ReadJsonLines(Stop(SIGTERM).err)) EXPECT_TRUE(line.contains("event"));
   EXPECT_THAT(Serve(address_), Exits(2, "policy.toml"));
