@@ -69,6 +69,12 @@ absl::Status KeySigner::CheckMaySign() const {
   return remaining() == 0 ? AboutKey(NoSignaturesLeft(range())) : absl::OkStatus();
 }
 
+bool KeySigner::SeemsToHaveSigned(ByteView signature) const {
+  const auto parsed = WireFor(params().top()).ParseSignature(public_key(), signature);
+  return parsed.ok() && !stored_.key.exhausted() &&
+         StateOf(params()).LooksLikeOwn(stored_.key, *parsed);
+}
+
 absl::Status KeySigner::CheckOptions(const SigningOptions& options) const {
   KG_RETURN_IF_ERROR(CheckOptionsFit(public_key(), options.message));
   if (options.threads < 0) return absl::InvalidArgumentError("the thread count is out of range");

@@ -70,6 +70,10 @@ class KeySigner {
   absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
                                                      const SigningOptions& options = {});
 
+  // Whether the bytes seem to be one of this key's signatures, of whatever message. That guards
+  // against a mistake, and not against a forger.
+  bool SeemsToHaveSigned(ByteView signature) const;
+
   // Why Sign would refuse these options.
   absl::Status CheckOptions(const SigningOptions& options) const;
 

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <algorithm>
+#include <ranges>
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "schemes/signing.h"
@@ -85,6 +87,11 @@ class KeptRowState final : public KeyState {
                         tools.SignDigests(key, std::move(digests), options));
     if (CountsSignatures(key.params)) key.next_index = key.next_index + signatures.size();
     return signatures;
+  }
+
+  bool LooksLikeOwn(const PrivateKey& key, const Signature& signature) const override {
+    const NodeMap upper = UpperLevels(key).value_or(NodeMap());
+    return std::ranges::count(upper | std::views::values, signature.front().path.back()) > 0;
   }
 
   absl::Status MoveForward(const SigningTools& /*tools*/, PrivateKey& key,

@@ -101,6 +101,10 @@ class KeyState {
                                                   absl::Span<const MessageSource> messages,
                                                   const SigningOptions& options) const = 0;
 
+  // Whether the signature, of whatever message, has a path in this key's top tree. The key must not
+  // be exhausted.
+  virtual bool LooksLikeOwn(const PrivateKey& key, const Signature& signature) const = 0;
+
   // `index` is later than the key's, and lies within its range or at its end.
   virtual absl::Status MoveForward(const SigningTools& tools, PrivateKey& key,
                                    const SignatureIndex& index) const = 0;

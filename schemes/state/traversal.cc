@@ -104,6 +104,19 @@ absl::StatusOr<std::vector<Bytes>> Traversal::Sign(const SigningTools& tools, Pr
 }
 
 // Steps there if it is near, and otherwise has the trees computed again.
+// Each path ends in one of the root's two children.
+bool Traversal::LooksLikeOwn(const PrivateKey& key, const Signature& signature) const {
+  const Signature next = DraftSignature(key);
+  const TreeSpec& tree = next.front().tree;
+  const Node& own = next.front().path.back();
+  const Node& other = signature.front().path.back();
+  const auto give_root = [&](const Node& left, const Node& right) {
+    return TreeRulesFor(tree.params).Parent(tree, RootOf(tree.params), left, right) ==
+           key.public_key.root;
+  };
+  return own == other || give_root(own, other) || give_root(other, own);
+}
+
 absl::Status Traversal::MoveForward(const SigningTools& tools, PrivateKey& key,
                                     const SignatureIndex& index) const {
   if (!IsNear(key, index)) {

@@ -24,6 +24,7 @@ class Traversal : public KeyState {
   absl::StatusOr<std::vector<Bytes>> Sign(const SigningTools& tools, PrivateKey& key,
                                           absl::Span<const MessageSource> messages,
                                           const SigningOptions& options) const override;
+  bool LooksLikeOwn(const PrivateKey& key, const Signature& signature) const final;
   absl::Status MoveForward(const SigningTools& tools, PrivateKey& key,
                            const SignatureIndex& index) const override;
 

@@ -39,10 +39,9 @@ struct SignOptions : KeyFlags {
 };
 
 absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
-                                                   const PublicKey& key) {
+                                                   const Signer& signer) {
   const auto is_signature = [&](ByteView bytes) {
-    return WireFor(key.top).ParseSignature(key, bytes).ok() ||
-           WireFor(key.top).ParseSignature(key, WithHssCount(0, bytes)).ok();
+    return signer.SeemsToHaveSigned(bytes) || signer.SeemsToHaveSigned(WithHssCount(0, bytes));
   };
   std::set<fs::path> taken;
   for (const MessageFile& file : files) {
@@ -159,8 +158,7 @@ absl::Status RunSign(const SignOptions& options) {
   if (options.messages.folder.has_value()) {
     KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
   }
-  KG_ASSIGN_OR_RETURN(const std::vector<OutputFile> outputs,
-                      CheckFiles(files, signer->public_key()));
+  KG_ASSIGN_OR_RETURN(const std::vector<OutputFile> outputs, CheckFiles(files, *signer));
   if (options.trials > 1) {
     KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
   }

@@ -12,3 +12,35 @@ KEY = "keys/key-000000.key"
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        SMALL,
+        f"{SMALL},{SMALL}",
+        "XMSSMT-SHA2_20/4_192",
+        "SLH-DSA-SHA2-128f",
+        "GMSS-SHA2_H4W3,H4W2",
+        "K2SN-MSS_H6",
+    ],
+)
+def test_sign_replaces_only_its_own_keys_signatures(params):
+    run("keygrove", "gen", "--params", params, "--count", 2, "--out", "keys", "--experimental")
+    sign = ("sign", "--in", "image", "--out", "image.sig", "--key")
+    Path("image").write_text("first build")
+    run("keygrove", *sign, KEY)
+    first = Path("image.sig").read_bytes()
+    refused("holds something else", *sign, "keys/key-000001.key")
+    assert Path("image.sig").read_bytes() == first
+
+    Path("image").write_text("second build")
+    run("keygrove", *sign, KEY)
+    if not params.startswith("SLH"):  # To the other half of the top tree.
+        last = int(record("inspect", KEY)["end_index"]) - 1
+        run("keygrove", "advance", "--key", KEY, "--to", last)
+    run("keygrove", *sign, KEY)
+    run("keygrove", "verify", "--pub", KEY, "image")
+
+    Path("image.sig").write_bytes(b"n" * len(first))
+    refused("holds something else", *sign, "keys/key-000001.key")

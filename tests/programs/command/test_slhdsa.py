@@ -193,6 +193,7 @@ def test_a_server_makes_keys_for_the_command_a_fleet_and_python(tmp_path, recipi
     for private, raw in ((key, key.with_suffix(".pub")), (sealed.with_suffix(""), public)):
         run("keygrove", "sign", "--key", private, message)
         run("keygrove", "verify", "--pub", raw, "--params", FAST, message)
+        Path(f"{message}.sig").unlink()
 
 
 def test_a_stored_key_of_version_3_signs(tmp_path, message):

@@ -97,6 +97,7 @@ def test_a_factorys_whole_job(params):
         assert signed.get("index") == ("0" if params == SMALL else None)
         Path("public.hex").write_text(row["public_key"])
         run("keygrove", "verify", "--pub", "public.hex", "--params", row["params"], "challenge")
+        Path("challenge.sig").unlink()
 
 
 @pytest.mark.parametrize(
