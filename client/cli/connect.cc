@@ -20,7 +20,7 @@ std::optional<std::string> FromEnvironment(const char* name) {
 }
 
 void AddAddressFlags(Command& command, ServiceFlags& flags) {
-  flags.server = FromEnvironment("KEYGROVE_SERVER");
+  flags.server = DefaultServer();
   command.Add("--server", flags.server,
               "HOST:PORT or unix:PATH of a keygroved (default: $KEYGROVE_SERVER, or work here)");
   command.Add("--identity", flags.identity,
@@ -51,6 +51,8 @@ absl::StatusOr<std::unique_ptr<Client>> ConnectRemotely(const ServiceFlags& flag
 }
 
 }  // namespace
+
+std::optional<std::string> DefaultServer() { return FromEnvironment("KEYGROVE_SERVER"); }
 
 void ServiceFlags::AddServer(Command& command) {
   AddAddressFlags(command, *this);

@@ -15,6 +15,8 @@ namespace keygrove {
 // For work in this process: it keeps to `threads`, unless that is zero, and warns of faults.
 EngineOptions OwnEngine(uint64_t threads);
 
+std::optional<std::string> DefaultServer();
+
 struct ServiceFlags {
   static constexpr uint64_t kWaitNotGiven = UINT64_MAX;
 

@@ -157,7 +157,7 @@ TEST_F(Access, EachRightOfThePolicyIsEnforcedAndItsRefusalAudited) {
   };
   Spit(scratch_ / "seeds", std::string(80, '1'));
   ASSERT_OK(recipient_.WritePublic(scratch_ / "allowed.pub"));
-  expect_refused({"--seed-file", scratch_ / "seeds"}, "supplying seeds");
+  expect_refused({"--seed-file", scratch_ / "seeds", "--send-seeds"}, "supplying seeds");
   EditPolicy(R"(params = ["*"])", R"(params = ["LMS_*_H5/*"])");
   expect_refused({"--params", kMediumSet}, "does not allow LMS_SHA256_M24_H10");
   EditPolicy("1_000_000", "3");

@@ -266,7 +266,7 @@ TEST_F(Operating, KnownSeedsAreNowhereInItsFilesLogOrMetrics) {
   const auto client = Connect();
   Must(FetchAll(*client, Finished(*client, spec, "kept").id()));
   Spit(scratch_ / "seeds", ToHex(AsBytes(spec.seeds())));
-  ASSERT_THAT(Keygrove(Gen(out_, {"--seed-file", scratch_ / "seeds"})), Succeeds());
+  ASSERT_THAT(Keygrove(Gen(out_, {"--seed-file", scratch_ / "seeds", "--send-seeds"})), Succeeds());
   ASSERT_THAT(Slurp(out_ + "/key-000000.key"), HasSubstr(secret));
   spec.set_params(kEndlessSet);
   Must(client->Submit(spec, "running"));

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <vector>
 
+#include <algorithm>
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
@@ -44,6 +45,7 @@ struct GenOptions {
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
   std::optional<std::string> state_dir;
+  bool send_seeds = false;
   bool experimental = false;
   bool dry_run = false;
   bool json = false;
@@ -102,11 +104,13 @@ absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec
   return absl::OkStatus();
 }
 
-// With a stand-in for this caller's own recipient key, which the policy may not allow.
+// With stand-ins for any seeds and for this caller's own recipient key, which the policy may not
+// allow.
 absl::StatusOr<v1::EstimateResponse> EstimateKeys(Client& client, const v1::KeySpec& spec,
                                                   bool dry_run) {
   Delivery trial;
   trial.spec = spec;
+  if (spec.has_seeds()) std::ranges::fill(*trial.spec.mutable_seeds(), 0);
   KG_ASSIGN_OR_RETURN(KeyPair stand_in, KeyPair::Generate(KeyUse::kRecipient));
   KG_RETURN_IF_ERROR(Unpacker::Create(trial.spec, std::move(stand_in)).status());
   return client.Estimate(trial.spec, /*promptly=*/!dry_run);
@@ -173,7 +177,19 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
                        Counted(options.count, "key"), " written to ", Shown(options.out))};
 }
 
-absl::Status RunGen(const GenOptions& options) {
+// The same seeds give the same key anywhere, so a server that is only the default is not needed.
+absl::Status KeepSeedsHere(GenOptions& options) {
+  ServiceFlags& service = options.service;
+  if (!options.seed_file.has_value() || options.send_seeds) return absl::OkStatus();
+  if (service.server == DefaultServer()) service.server.reset();
+  if (!service.server.has_value()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "the server would see the seeds, and they would travel under classical TLS alone; leave out "
+      "--server, or add --send-seeds");
+}
+
+absl::Status RunGen(GenOptions& options) {
+  KG_RETURN_IF_ERROR(KeepSeedsHere(options));
   Delivery delivery;
   delivery.folder = options.out;
   KG_RETURN_IF_ERROR(FillSpec(options, delivery.spec));
@@ -228,6 +244,7 @@ void AddGenCommand(CommandLine& line) {
   gen.Add("--state-dir", options.state_dir,
           "Keep each key's high-water mark here, and bind the key to it");
   gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
+  gen.Switch("--send-seeds", options.send_seeds, "Let a server have those seeds");
   gen.Switch("--experimental", options.experimental, "Allow a set that no standard has");
   gen.Switch("--dry-run", options.dry_run, "Print the time and sizes, and write nothing");
   options.service.AddAll(gen);

@@ -44,3 +44,13 @@ def test_sign_replaces_only_its_own_keys_signatures(params):
 
     Path("image.sig").write_bytes(b"n" * len(first))
     refused("holds something else", *sign, "keys/key-000001.key")
+
+
+def test_seeds_reach_a_server_only_when_they_are_sent_by_name(tmp_path, monkeypatch):
+    Path("seeds").write_text("5a" * 40)
+    gen = ("gen", "--params", SMALL, "--seed-file", "seeds", "--out")
+    server = f"unix:{tmp_path}/no-one-listens"
+    refused("--send-seeds", *gen, "keys", "--server", server)
+    monkeypatch.setenv("KEYGROVE_SERVER", server)
+    run("keygrove", *gen, "keys")
+    assert attempt(*gen, "remote", "--send-seeds").returncode == 5

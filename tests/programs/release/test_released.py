@@ -121,7 +121,7 @@ def callers(tmp_path_factory):
 def test_a_server_grants_what_the_version_1_policy_does_and_no_more(callers, recipient, tmp_path):
     local, factory = callers
     (tmp_path / "seeds").write_text("5a" * 40)
-    seeded = ("--seed-file", tmp_path / "seeds")
+    seeded = ("--seed-file", tmp_path / "seeds", "--send-seeds")
     sealed = (*local, "--recipient", FIXTURES / "recipient.pub")
     lms = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W1"
     cases = {
