@@ -28,6 +28,8 @@ enum class Cause : uint8_t {
   kNeedsRecipient,
   kRowNeedsSet,
   kRowChanged,
+  kLookalike,
+  kOpenAmongSealed,
   kKeyIsLost,
   kNotVouchedFor,    // The digest by which to adopt it.
   kReplacedAlready,  // The public key that would be superseded.

@@ -27,6 +27,10 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNeedsRecipient, "fill in the column, or give --recipient"},
     {Cause::kRowNeedsSet, "fill in the column, or give --params"},
     {Cause::kRowChanged, "restore the row, or use --replace"},
+    {Cause::kLookalike,
+     "restore the ids that a spreadsheet or `export` has changed or, if these are other devices, "
+     "add --distinct-ids"},
+    {Cause::kOpenAmongSealed, "give --recipient or, to mix the two kinds, add --unsealed"},
     {Cause::kKeyIsLost,
      "if the key is lost, `keygrove provision --replace` gives the device a new one"},
     {Cause::kNotVouchedFor,

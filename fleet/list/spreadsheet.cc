@@ -53,4 +53,8 @@ std::string KeptAsText(std::string_view text) {
   return absl::StrCat(is_at_risk ? "'" : "", text);
 }
 
+std::string_view WithoutPadding(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of("'0"), text.size()));
+}
+
 }  // namespace keygrove

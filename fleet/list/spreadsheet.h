@@ -13,4 +13,7 @@ std::string CsvCell(std::string_view text);
 // truth value, or if it starts with one already. So dropping one leading apostrophe undoes it.
 std::string KeptAsText(std::string_view text);
 
+// Without the leading apostrophes and zeros that a way through a spreadsheet can add or drop.
+std::string_view WithoutPadding(std::string_view text);
+
 }  // namespace keygrove

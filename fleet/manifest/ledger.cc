@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
+#include "fleet/list/spreadsheet.h"
 #include "fleet/list/unicode.h"
 
 namespace keygrove {
@@ -36,6 +37,10 @@ absl::Status Ledger::Add(const ManifestEntry& entry) {
   }
   last = {RowDigest(entry), ShortDigest(entry.public_key).first, last.keys + 1};
   ++keys_;
+  has_sealed_keys_ = has_sealed_keys_ || !entry.recipient.empty();
+  if (const std::string_view bare = WithoutPadding(entry.device_id); bare != entry.device_id) {
+    padded_.insert(ShortDigest(bare));
+  }
   const std::string composed = Composed(entry.device_id);
   if (composed != entry.device_id) uncomposed_.try_emplace(ShortDigest(composed), entry.device_id);
   if (watched_.contains(composed)) watched_keys_[entry.device_id] = entry.public_key;
@@ -49,6 +54,11 @@ std::string Ledger::StoredId(const std::string& device_id) const {
   if (KeysOf(composed) > 0) return composed;
   const auto other = uncomposed_.find(ShortDigest(composed));
   return other == uncomposed_.end() ? device_id : other->second;
+}
+
+bool Ledger::HasLookalike(const std::string& device_id) const {
+  const Digest128 bare = ShortDigest(WithoutPadding(device_id));
+  return devices_.contains(bare) || padded_.contains(bare);
 }
 
 Ledger::Last Ledger::Find(const std::string& device_id) const {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "fleet/manifest/manifest.h"
 
@@ -28,6 +29,10 @@ class Ledger {
   // device keeps the one under which it got its first key. The other methods take that spelling.
   std::string StoredId(const std::string& device_id) const;
 
+  // Whether a device with a key has the same WithoutPadding as this one.
+  bool HasLookalike(const std::string& device_id) const;
+
+  bool has_sealed_keys() const { return has_sealed_keys_; }
   uint64_t keys() const { return keys_; }
   uint64_t devices() const { return devices_.size(); }
   uint32_t KeysOf(const std::string& device_id) const;
@@ -53,7 +58,9 @@ class Ledger {
   absl::flat_hash_map<Digest128, std::string> uncomposed_;
   std::set<std::string> watched_;  // In composed form.
   std::map<std::string, std::string> watched_keys_;
+  absl::flat_hash_set<Digest128> padded_;  // Each by its form without padding.
   uint64_t keys_ = 0;
+  bool has_sealed_keys_ = false;
 };
 
 }  // namespace keygrove

@@ -3,12 +3,14 @@
 #include <future>
 #include <map>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/cause.h"
 #include "base/crypto/sha256.h"
 #include "base/status_macros.h"
 #include "fleet/list/list_row.h"
+#include "fleet/list/spreadsheet.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/fleet_folder.h"
 #include "keys/formats/profile.h"
@@ -120,6 +122,8 @@ class Provisioner {
       }
     }
     ListProblems problems(options_.list.path);
+    KG_RETURN_IF_ERROR(FindLookalikes(ledger, problems));
+    bool adds_open_keys = false;
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
       SpellAsStored(ledger, part);
       for (const v1::FleetDevice& device : part.devices()) {
@@ -131,6 +135,7 @@ class Provisioner {
         }
       }
       KeepNeeded(ledger, part);
+      adds_open_keys = adds_open_keys || (!part.devices().empty() && part.recipients().empty());
       summary_.needed += part.devices_size();
       summary_.replaced += std::ranges::count_if(part.devices(), &v1::FleetDevice::generation);
       const KeyCost& cost = costs_[part.params()];
@@ -142,7 +147,39 @@ class Provisioner {
     if (summary_.replaced < replacing_.size()) {
       return absl::InvalidArgumentError("a device that is to be replaced is not on the list");
     }
-    return problems.status();
+    KG_RETURN_IF_ERROR(problems.status());
+    if (!adds_open_keys || !ledger.has_sealed_keys() || options_.mixes_open_keys)
+      return absl::OkStatus();
+    return WithCause(absl::InvalidArgumentError(
+                         "the fleet has sealed keys, but these would be stored unencrypted"),
+                     Cause::kOpenAmongSealed);
+  }
+
+  // A list that was exported, or saved again, has its ids in another form in place of the known
+  // one. One that has both forms means two devices.
+  absl::Status FindLookalikes(const Ledger& ledger, ListProblems& problems) const {
+    if (options_.takes_lookalikes || ledger.keys() == 0) return absl::OkStatus();
+    absl::flat_hash_set<Digest128> known_and_listed;
+    std::vector<std::pair<uint64_t, Digest128>> suspects;
+    KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) {
+      for (const v1::FleetDevice& device : part.devices()) {
+        const Digest128 bare = ShortDigest(WithoutPadding(device.id()));
+        if (ledger.KeysOf(ledger.StoredId(device.id())) > 0) {
+          known_and_listed.insert(bare);
+        } else if (ledger.HasLookalike(device.id())) {
+          suspects.emplace_back(device.line(), bare);
+        }
+      }
+      return absl::OkStatus();
+    }));
+    const absl::Status doubt = WithCause(
+        absl::InvalidArgumentError(
+            "its id is that of a device with a key, but for leading zeros or an apostrophe"),
+        Cause::kLookalike);
+    for (const auto& [line, bare] : suspects) {
+      if (!known_and_listed.contains(bare)) problems.Add(line, doubt);
+    }
+    return absl::OkStatus();
   }
 
   static void SpellAsStored(const Ledger& ledger, v1::FleetPart& part) {

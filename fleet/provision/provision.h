@@ -34,6 +34,9 @@ struct ProvisionOptions {
   std::set<std::string> replace;
   std::set<std::string> supersedes;
 
+  bool mixes_open_keys = false;   // They may join sealed ones.
+  bool takes_lookalikes = false;  // A new id may be a known one with other padding.
+
   std::function<void(uint64_t made, uint64_t total, double fraction)> on_progress = nullptr;
   std::function<void(std::string_view)> notify = [](std::string_view) {};
   // For a notice with a cause.

@@ -34,6 +34,8 @@ struct FleetOptions {
   std::string profile;
   std::optional<std::string> id_column;
   bool experimental = false;
+  bool unsealed = false;
+  bool distinct_ids = false;
   std::optional<std::string> recipient;
   KeyPairFlag issuer;
   std::optional<std::string> trust;
@@ -71,6 +73,8 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
   options.list.profile = flags.profile;
   options.list.experimental = flags.experimental;
+  options.mixes_open_keys = flags.unsealed;
+  options.takes_lookalikes = flags.distinct_ids;
   options.list.id_column = flags.id_column.value_or("");
   KG_ASSIGN_OR_RETURN(options.list.recipient,
                       ReadIfGiven<PublicHalf>(flags.recipient, KeyUse::kRecipient));
@@ -218,6 +222,10 @@ void AddFleetCommands(CommandLine& line) {
                       "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
   auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Switch("--unsealed", options.unsealed,
+                   "Allow unencrypted keys in a fleet that has sealed ones");
+  provision.Switch("--distinct-ids", options.distinct_ids,
+                   "Take 17 and 0017 for two devices, even if only one is on the list");
   provision.Switch("--experimental", options.experimental, "Allow sets that no standard has");
   provision.Add("--id-column", options.id_column, "The column of the ids (default: device_id)");
   provision.Add("-p,--params", options.params, "The parameter set, for rows that name none");

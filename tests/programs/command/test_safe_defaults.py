@@ -54,3 +54,26 @@ def test_seeds_reach_a_server_only_when_they_are_sent_by_name(tmp_path, monkeypa
     monkeypatch.setenv("KEYGROVE_SERVER", server)
     run("keygrove", *gen, "keys")
     assert attempt(*gen, "remote", "--send-seeds").returncode == 5
+
+
+def provision(*ids):
+    Path("list").write_text("\n".join(["device_id", *ids]))
+    return ("provision", "--devices", "list", "--params", SMALL, "--out", "fleet")
+
+
+def test_no_open_key_enters_a_sealed_fleet_unasked(recipient):
+    run("keygrove", *provision("A1"), "--recipient", recipient)
+    refused("--unsealed", *provision("B1"))
+    assert not list(Path("fleet").rglob("*.key"))
+    assert record(*provision("B1"), "--recipient", recipient)["made"] == 1
+    assert record(*provision("C1"), "--unsealed")["made"] == 1
+
+
+def test_a_list_that_was_exported_or_saved_again_gives_no_device_a_second_key():
+    run("keygrove", *provision("00017", "18"))
+    run("keygrove", "export", "fleet", "--to", "csv", "--out", "exported")
+    refused("line 2: its id is that of", "provision", "--devices", "exported", "--out", "fleet")
+    refused("line 2: its id is that of", *provision("17", "18", "19"))
+    refused("--distinct-ids", *provision("00017", "018"))
+    assert record(*provision("00017", "17", "19"))["made"] == 2
+    assert record(*provision("018"), "--distinct-ids")["made"] == 1
