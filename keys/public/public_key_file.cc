@@ -11,6 +11,9 @@
 #include "base/status_macros.h"
 #include "keys/private/key_file.h"
 #include "keys/public/key_info.h"
+#include "schemes/core/byte_reader.h"
+#include "schemes/lms/rules.h"
+#include "schemes/lms/sets.h"
 
 namespace keygrove {
 namespace {
@@ -74,26 +77,37 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
   return Unrecognised();
 }
 
-// The first block that holds such a key, as in a certificate chain.
+// Only the first block counts. In a chain, the later ones have the issuers' keys.
 absl::StatusOr<Readings> DecodePem(ByteView text) {
-  const Bio reader = ReaderOf(text);
-  absl::StatusOr<Readings> readings = absl::InvalidArgumentError("its PEM block is damaged");
-  while (!readings.ok()) {
-    char* label = nullptr;
-    char* headers = nullptr;
-    uint8_t* der = nullptr;
-    long size = 0;  // NOLINT(google-runtime-int)
-    if (PEM_read_bio(reader.get(), &label, &headers, &der, &size) != 1) break;
-    readings = DecodeDer({der, static_cast<size_t>(size)});
-    OPENSSL_free(label);
-    OPENSSL_free(headers);
-    OPENSSL_clear_free(der, size);
+  char* label = nullptr;
+  char* headers = nullptr;
+  uint8_t* der = nullptr;
+  long size = 0;  // NOLINT(google-runtime-int)
+  if (PEM_read_bio(ReaderOf(text).get(), &label, &headers, &der, &size) != 1) {
+    return Refused("its PEM block is damaged");
   }
+  absl::StatusOr<Readings> readings = DecodeDer({der, static_cast<size_t>(size)});
+  OPENSSL_free(label);
+  OPENSSL_free(headers);
+  OPENSSL_clear_free(der, size);
   ERR_clear_error();
   return readings;
 }
 
-absl::StatusOr<Readings> DecodeBinary(ByteView bytes) {
+// As pyhsslms and NXP's SPSDK store one: two types, SEED, I and the index. With n = 24 it has the
+// size of an XMSS public key, of which about one in 2^30 starts in this way.
+bool LooksLikeLmsPrivateKey(ByteView bytes) {
+  ByteReader reader(bytes);
+  const uint32_t tree_type = reader.TakeU32();
+  const ParameterSet* set = FindLmsTypes(tree_type, reader.TakeU32());
+  return set != nullptr && std::cmp_equal(reader.left(), set->top().leaf.n + kLmsIdSize + 4);
+}
+
+absl::StatusOr<Readings> DecodeBinary(ByteView bytes, const std::optional<ParameterSet>& named) {
+  if (!named.has_value() && LooksLikeLmsPrivateKey(bytes)) {
+    return Refused(
+        "this looks like a private LMS key of pyhsslms or SPSDK, where a public key is needed");
+  }
   Readings raw = ParsePublicKey(bytes);
   return raw.empty() ? DecodeDer(bytes) : raw;
 }
@@ -112,7 +126,7 @@ absl::StatusOr<Readings> DecodeAnyForm(ByteView file, const std::optional<Parame
     return Readings{stored.key.public_key};
   }
   if (file.size() > kMaxTextSize) return Unrecognised();
-  absl::StatusOr<Readings> binary = DecodeBinary(file);
+  absl::StatusOr<Readings> binary = DecodeBinary(file, named);
   if (binary.status() != Unrecognised()) return binary;
   const absl::StatusOr<SecretBytes> text = PemText(file);
   if (!text.ok()) {
@@ -124,7 +138,7 @@ absl::StatusOr<Readings> DecodeAnyForm(ByteView file, const std::optional<Parame
   if (CountPemBlocks(text->Reveal()) > 0) return DecodePem(text->Reveal());
   const std::optional<std::string> bytes = FromLooseHex(AsText(text->Reveal()));
   if (!bytes.has_value()) return DecodeUntagged(file, named);
-  binary = DecodeBinary(AsBytes(*bytes));
+  binary = DecodeBinary(AsBytes(*bytes), named);
   return binary.status() == Unrecognised() ? DecodeUntagged(AsBytes(*bytes), named) : binary;
 }
 

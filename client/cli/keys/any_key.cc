@@ -1,6 +1,8 @@
 #include "client/cli/keys/any_key.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/crypto/pem_text.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "keys/formats/foreign_key.h"
@@ -81,7 +83,10 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
   if (LooksLikeKeyFile(file)) return FromOwnFile(file, hint);
   if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
-  if (key.ok()) {
+  const absl::StatusOr<SecretBytes> text = PemText(file);
+  const bool has_secret =
+      text.ok() && absl::StrContains(AsText(text->Reveal()), "PRIVATE KEY-----");
+  if (key.ok() && !has_secret) {
     return AnyKey{"public",
                   ParamsName(*key),
                   key,
@@ -91,7 +96,9 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
   }
   const std::optional<ForeignKey> foreign = ReadForeignKey(file);
   if (foreign.has_value()) return FromForeignKey(*foreign, hint);
-  return key.status();
+  KG_RETURN_IF_ERROR(key.status());
+  return absl::InvalidArgumentError(
+      "it also holds a private key; give the public one a file of its own");
 }
 
 }  // namespace

@@ -66,12 +66,13 @@ TEST(PublicKeys, TextIsReadAsPeopleSaveIt) {
        {absl::StrReplaceAll(pem, {{"\n", "\r\n"}}), "\xef\xbb\xbf" + pem, InUtf16(pem, false),
         "Our key:\n\n" + pem + "\nThanks\n",
         "key: |\n  " + absl::StrReplaceAll(pem, {{"\n", "\n  "}}), pem.substr(0, pem.size() - 1),
-        other + pem, absl::AsciiStrToUpper(hex), "0x" + hex,
+        pem + other, absl::AsciiStrToUpper(hex), "0x" + hex,
         absl::StrReplaceAll(hex, {{"ab", "ab "}, {"cd", "cd:"}}), "\xef\xbb\xbf" + hex + "\r\n",
         InUtf16(hex, true)}) {
     const absl::StatusOr<PublicKey> read = Read(text);
     EXPECT_TRUE(read.ok() && *read == key) << text << read.status();
   }
+  EXPECT_THAT(Read(other + pem), IsError(kInvalidArgument, "not for XMSS, LMS or SLH-DSA"));
   EXPECT_THAT(Read(other), IsError(kInvalidArgument, "not for XMSS, LMS or SLH-DSA"));
   EXPECT_THAT(Read(pem.substr(0, 60)), IsError(kInvalidArgument, "damaged"));
   EXPECT_THAT(Read(""), IsError(kInvalidArgument, "no XMSS, LMS or SLH-DSA public key"));

@@ -1,5 +1,6 @@
 """With no flag, a careless command loses nothing and gives nothing away."""
 
+import base64
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,24 @@ def test_a_list_that_was_exported_or_saved_again_gives_no_device_a_second_key():
     refused("--distinct-ids", *provision("00017", "018"))
     assert record(*provision("00017", "17", "19"))["made"] == 2
     assert record(*provision("018"), "--distinct-ids")["made"] == 1
+
+
+@pytest.mark.parametrize(("tree_type", "ots_type"), [(0x0D, 7), (0x0E, 8), (0x14, 15), (0x15, 13)])
+def test_an_lms_private_key_of_a_public_keys_size_is_never_printed(tree_type, ots_type):
+    Path("key").write_bytes(tree_type.to_bytes(4) + ots_type.to_bytes(4) + b"\x5a" * 40 + bytes(4))
+    refused("private LMS key", "inspect", "key")
+    refused("private LMS key", "pub", "--in", "key", "--to", "pem")
+
+
+def test_a_file_with_a_certificate_and_a_private_key_is_not_called_public():
+    gen = ("keygrove", "gen", "--params", "SLH-DSA-SHA2-128f", "--out")
+    run(*gen, "keys")
+    run(*gen, "other", "--format", "pkcs8")
+    run("keygrove", "cert", "--key", KEY, "--out", "root.pem")
+    certificate = Path("root.pem").read_text()
+    assert record("inspect", "root.pem")["kind"] == "public"
+    body = base64.encodebytes(Path("other/key-000000.key").read_bytes()).decode()
+    private = f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n"
+    for text in (private + certificate, certificate + private):
+        Path("both.pem").write_text(text)
+        assert record("inspect", "both.pem")["kind"] == "private"
