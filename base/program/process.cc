@@ -89,8 +89,9 @@ void PrepareProcess() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
-  const rlimit none = {0, 0};
-  setrlimit(RLIMIT_CORE, &none);
+  // Linux ignores a limit of zero for cores that go to a pipe. One byte stops both kinds.
+  const rlimit none = {1, 1};
+  if (setrlimit(RLIMIT_CORE, &none) != 0) prctl(PR_SET_DUMPABLE, 0);
   std::signal(SIGXFSZ, SIG_IGN);
   StartParallelThreadsWith(&StartWithSignalsBlocked);
   absl::InitializeLog();

@@ -1,6 +1,9 @@
 """With no flag, a careless command loses nothing and gives nothing away."""
 
 import base64
+import os
+import resource
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -99,3 +102,12 @@ def test_a_file_with_a_certificate_and_a_private_key_is_not_called_public():
     for text in (private + certificate, certificate + private):
         Path("both.pem").write_text(text)
         assert record("inspect", "both.pem")["kind"] == "private"
+
+
+def test_the_command_dumps_no_core_even_to_a_pipe():
+    if resource.getrlimit(resource.RLIMIT_CORE)[1] == 0:
+        pytest.skip("this shell's hard limit on cores is zero, which a child cannot raise")
+    os.mkfifo("key")
+    # Opening the pipe waits until the command has started, and reads it.
+    with subprocess.Popen(["keygrove", "inspect", "key"]) as child, Path("key").open("wb"):
+        assert resource.prlimit(child.pid, resource.RLIMIT_CORE) == (1, 1)
