@@ -1,6 +1,5 @@
 """With no flag, a careless command loses nothing and gives nothing away."""
 
-import base64
 import os
 import resource
 import subprocess
@@ -97,8 +96,7 @@ def test_a_file_with_a_certificate_and_a_private_key_is_not_called_public():
     run("keygrove", "cert", "--key", KEY, "--out", "root.pem")
     certificate = Path("root.pem").read_text()
     assert record("inspect", "root.pem")["kind"] == "public"
-    body = base64.encodebytes(Path("other/key-000000.key").read_bytes()).decode()
-    private = f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n"
+    private = Path("other/key-000000.key").read_text()
     for text in (private + certificate, certificate + private):
         Path("both.pem").write_text(text)
         assert record("inspect", "both.pem")["kind"] == "private"
