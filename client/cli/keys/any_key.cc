@@ -1,5 +1,6 @@
 #include "client/cli/keys/any_key.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/crypto/pem_text.h"
@@ -10,6 +11,7 @@
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
 #include "keys/sealing/sealed_file.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {
@@ -79,20 +81,26 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint
   return found;
 }
 
+bool HasBareForm(ByteView file, std::string_view text, const PublicKey& key) {
+  if (SchemeName(key) != "lms") return false;
+  const Bytes bare = ToBytes(WithoutHssCount(EncodePublicKey(key)));
+  return file == bare || absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), ToHex(bare));
+}
+
 absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
   if (LooksLikeKeyFile(file)) return FromOwnFile(file, hint);
   if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
-  const absl::StatusOr<SecretBytes> text = PemText(file);
-  const bool has_secret =
-      text.ok() && absl::StrContains(AsText(text->Reveal()), "PRIVATE KEY-----");
+  const SecretBytes text = PemText(file).value_or(SecretBytes());
+  const bool has_secret = absl::StrContains(AsText(text.Reveal()), "PRIVATE KEY-----");
   if (key.ok() && !has_secret) {
     return AnyKey{"public",
                   ParamsName(*key),
                   key,
                   EncodePublicKey(*key),
                   std::string(ProfileOfPublicFile(*key, file)),
-                  {}};
+                  {},
+                  HasBareForm(file, AsText(text.Reveal()), *key)};
   }
   const std::optional<ForeignKey> foreign = ReadForeignKey(file);
   if (foreign.has_value()) return FromForeignKey(*foreign, hint);

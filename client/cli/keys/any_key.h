@@ -18,6 +18,7 @@ struct AnyKey {
   Bytes raw;  // The RFC's bytes. A sealed key has them even where they do not tell their set.
   std::string profile;
   Record details;
+  bool is_bare = false;  // The file has a public LMS key without HSS's count, raw or in hex.
 };
 
 // What the user says a key is. Either may be empty.

@@ -67,9 +67,9 @@ absl::Status RunPub(const PublicKeyOptions& options) {
   KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.hint));
   if (!key.public_key.ok()) return AboutFile(options.file, key.public_key.status());
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
-  KG_ASSIGN_OR_RETURN(
-      const Bytes content,
-      EncodePublicKeyAs(*key.public_key, options.form, {profile.bare, options.older_identifier}));
+  KG_ASSIGN_OR_RETURN(const Bytes content,
+                      EncodePublicKeyAs(*key.public_key, options.form,
+                                        {profile.bare || key.is_bare, options.older_identifier}));
   KG_ASSIGN_OR_RETURN(const OutputFile output,
                       OutputFile::Check(options.out, [&](ByteView old) { return old == content; }));
   KG_RETURN_IF_ERROR(output.Write(content));

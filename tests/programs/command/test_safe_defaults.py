@@ -109,3 +109,14 @@ def test_the_command_dumps_no_core_even_to_a_pipe():
     # Opening the pipe waits until the command has started, and reads it.
     with subprocess.Popen(["keygrove", "inspect", "key"]) as child, Path("key").open("wb"):
         assert resource.prlimit(child.pid, resource.RLIMIT_CORE) == (1, 1)
+
+
+def test_a_bare_key_stays_bare_in_a_c_array():
+    run("keygrove", "gen", "--params", SMALL, "--out", "keys")
+    run("keygrove", "pub", "--in", KEY, "--to", "bare", "--out", "bare")
+    run("keygrove", "pub", "--in", "bare", "--to", "hex", "--out", "hex")
+    assert bytes.fromhex(Path("hex").read_text()) == Path("bare").read_bytes()
+    for file, size in (("bare", 48), ("hex", 48), ("keys/key-000000.pub", 52)):
+        assert f"public_key[{size}]" in run("keygrove", "pub", "--in", file, "--to", "c")
+    run("keygrove", "pub", "--in", "bare", "--to", "hss", "--out", "hss")
+    assert Path("hss").read_bytes() == Path("keys/key-000000.pub").read_bytes()
