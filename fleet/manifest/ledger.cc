@@ -43,7 +43,7 @@ absl::Status Ledger::Add(const ManifestEntry& entry) {
   }
   const std::string composed = Composed(entry.device_id);
   if (composed != entry.device_id) uncomposed_.try_emplace(ShortDigest(composed), entry.device_id);
-  if (watched_.contains(composed)) watched_keys_[entry.device_id] = entry.public_key;
+  if (watched_.contains(composed)) watched_keys_[entry.device_id] = entry;
   return absl::OkStatus();
 }
 
@@ -68,7 +68,7 @@ Ledger::Last Ledger::Find(const std::string& device_id) const {
 
 uint32_t Ledger::KeysOf(const std::string& device_id) const { return Find(device_id).keys; }
 
-const std::string& Ledger::PublicKeyOfWatched(const std::string& device_id) const {
+const ManifestEntry& Ledger::LastOfWatched(const std::string& device_id) const {
   return watched_keys_.at(device_id);
 }
 

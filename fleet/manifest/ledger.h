@@ -16,7 +16,7 @@ namespace keygrove {
 // Takes some 50 bytes a device.
 class Ledger {
  public:
-  // Of the devices in `watched`, it also remembers the public key.
+  // Of the devices in `watched`, it also remembers the last entry.
   explicit Ledger(const std::set<std::string>& watched = {});
 
   // DataLoss unless the entry is its device's first, or supersedes its last.
@@ -36,7 +36,7 @@ class Ledger {
   uint64_t keys() const { return keys_; }
   uint64_t devices() const { return devices_.size(); }
   uint32_t KeysOf(const std::string& device_id) const;
-  const std::string& PublicKeyOfWatched(const std::string& device_id) const;
+  const ManifestEntry& LastOfWatched(const std::string& device_id) const;
 
   // Whether the device's last entry has the same parameters, format, recipient and profile; the
   // same key.
@@ -57,7 +57,7 @@ class Ledger {
   // The ids that are not in composed form, by that form.
   absl::flat_hash_map<Digest128, std::string> uncomposed_;
   std::set<std::string> watched_;  // In composed form.
-  std::map<std::string, std::string> watched_keys_;
+  std::map<std::string, ManifestEntry> watched_keys_;
   absl::flat_hash_set<Digest128> padded_;  // Each by its form without padding.
   uint64_t keys_ = 0;
   bool has_sealed_keys_ = false;

@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "fleet/list/list_row.h"
 #include "fleet/list/spreadsheet.h"
+#include "fleet/manifest/take_record.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/fleet_folder.h"
 #include "keys/formats/profile.h"
@@ -104,23 +105,30 @@ class Provisioner {
     return absl::OkStatus();
   }
 
+  absl::Status SettleReplacing(const Ledger& ledger, const std::string& given) {
+    const std::string id = ledger.StoredId(given);
+    const std::string device = absl::StrCat("device \"", Shown(id), "\"");
+    if (ledger.KeysOf(id) == 0)
+      return absl::InvalidArgumentError(device + " has no key to replace");
+    const ManifestEntry& last = ledger.LastOfWatched(id);
+    if (ledger.KeysOf(id) == 1 || options_.supersedes.contains(last.public_key)) {
+      replacing_[id] = last.public_key;
+      return absl::OkStatus();
+    }
+    // Once the replacement has left, this is more likely a second loss than a retry.
+    KG_ASSIGN_OR_RETURN(const bool is_taken, TakeRecords(options_.folder, last).IsTaken());
+    absl::Status news =
+        WithCause(absl::AlreadyExistsError(absl::StrCat(device, " has its replacement already",
+                                                        is_taken ? ", which was taken" : "")),
+                  Cause::kReplacedAlready, last.public_key);
+    if (is_taken) return news;
+    options_.advise(news);
+    return absl::OkStatus();
+  }
+
   // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
   absl::Status Compare(const Ledger& ledger) {
-    for (const std::string& given : options_.replace) {
-      const std::string id = ledger.StoredId(given);
-      if (ledger.KeysOf(id) == 0) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("device \"", Shown(id), "\" has no key to replace"));
-      }
-      const std::string& key = ledger.PublicKeyOfWatched(id);
-      if (ledger.KeysOf(id) == 1 || options_.supersedes.contains(key)) {
-        replacing_[id] = key;
-      } else {
-        options_.advise(WithCause(absl::AlreadyExistsError(absl::StrCat(
-                                      "device \"", Shown(id), "\" has its replacement already")),
-                                  Cause::kReplacedAlready, key));
-      }
-    }
+    for (const std::string& id : options_.replace) KG_RETURN_IF_ERROR(SettleReplacing(ledger, id));
     ListProblems problems(options_.list.path);
     KG_RETURN_IF_ERROR(FindLookalikes(ledger, problems));
     bool adds_open_keys = false;

@@ -120,3 +120,12 @@ def test_a_bare_key_stays_bare_in_a_c_array():
         assert f"public_key[{size}]" in run("keygrove", "pub", "--in", file, "--to", "c")
     run("keygrove", "pub", "--in", "bare", "--to", "hss", "--out", "hss")
     assert Path("hss").read_bytes() == Path("keys/key-000000.pub").read_bytes()
+
+
+def test_a_second_loss_is_not_taken_for_a_retry():
+    run("keygrove", *provision("A1"))
+    replace = (*provision("A1"), "--replace", "A1")
+    assert [record(*replace)["replaced"] for _ in range(2)] == [1, 0]
+    lost = record("take", "fleet", "--device", "A1", "--out", "lost")["public_key"]
+    refused(f"--supersedes {lost}", *replace)
+    assert record(*replace, "--supersedes", lost)["replaced"] == 1
