@@ -155,6 +155,7 @@ test_program(
     name = "server_test",
     srcs = [
         "client/remote/deliver_test.cc",
+        "client/remote/journal_key_test.cc",
         "fleet/fleet_commands.h",
         "fleet/list/list_reader_test.cc",
         "fleet/provision/device_list_test.cc",

@@ -205,14 +205,14 @@ absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& sto
   stored = 0;
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Journal> journal,
                       Journal::Begin(delivery.folder, delivery.first_number, CountOf(delivery),
-                                     DigestOf(delivery)));
+                                     DigestOf(delivery), delivery.passphrase));
   if (!journal->is_new()) delivery.notify("going on with the request that an earlier run began");
   absl::Status status;
   bool is_over = true;
   if (journal->opened() < CountOf(delivery) || journal->has_batch()) {
     v1::KeySpec spec = delivery.spec;
     const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
-    KG_ASSIGN_OR_RETURN(KeyPair own, journal->RecipientKey());
+    KG_ASSIGN_OR_RETURN(KeyPair own, journal->RecipientKey(delivery.passphrase));
     KG_ASSIGN_OR_RETURN(Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
     Run run(client, delivery, spec, *journal, std::move(unpacker));
     status = run.ToTheEnd();

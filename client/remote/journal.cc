@@ -1,6 +1,5 @@
 #include "client/remote/journal.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "absl/strings/numbers.h"
@@ -11,6 +10,7 @@
 #include "base/json_line.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
+#include "client/remote/journal_key.h"
 #include "rpc/size_limits.h"
 
 namespace keygrove {
@@ -19,16 +19,7 @@ namespace {
 constexpr uint64_t kJournalVersion = 1;
 constexpr std::string_view kJournalPrefix = ".keygrove-request-";
 constexpr char kRequestFile[] = "request.json";
-constexpr char kRecipientFile[] = "recipient.pem";
 constexpr char kBatchFile[] = "batch";
-
-// As far as the file system lets a file be overwritten in place.
-void Shred(const std::filesystem::path& path) {
-  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_NOFOLLOW);
-  const off_t size = file.valid() ? lseek(file.get(), 0, SEEK_END) : 0;
-  if (size > 0 && pwrite(file.get(), Bytes(size).data(), size, 0) > 0) fsync(file.get());
-  unlink(path.c_str());
-}
 
 absl::Status DamagedJournal(const std::filesystem::path& journal) {
   return AboutFile(journal, UnknownFormat());
@@ -83,7 +74,8 @@ Journal::Journal(Folder target, Folder own, uint64_t count, std::string digest)
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::path& folder,
                                                         uint64_t first_number, uint64_t count,
-                                                        const std::string& digest) {
+                                                        const std::string& digest,
+                                                        const Passphrase* passphrase) {
   KG_ASSIGN_OR_RETURN(Folder target, Folder::Create(folder));
   KG_RETURN_IF_ERROR(ClaimNumbers(target, first_number, count));
   KG_ASSIGN_OR_RETURN(Folder own,
@@ -94,24 +86,23 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::p
   KG_ASSIGN_OR_RETURN(const bool has_begun, Exists(journal->own_.path() / kRequestFile));
   if (has_begun) {
     KG_RETURN_IF_ERROR(journal->Load());
-  } else if (absl::Status status = journal->Start(first_number); !status.ok()) {
+  } else if (absl::Status status = journal->Start(first_number, passphrase); !status.ok()) {
     journal->Close().IgnoreError();
     return status;
   }
   return journal;
 }
 
-absl::Status Journal::Start(uint64_t first_number) {
+absl::Status Journal::Start(uint64_t first_number, const Passphrase* passphrase) {
   is_new_ = true;
   KG_RETURN_IF_ERROR(CheckNumbersAreFree(target_.path(), first_number, count_));
   KG_RETURN_IF_ERROR(CheckNoJournalClaims(target_, first_number, count_));
   KG_RETURN_IF_ERROR(RemoveKeyFiles());
   KG_RETURN_IF_ERROR(own_.Unlink(kBatchFile));
-  KG_RETURN_IF_ERROR(own_.Unlink(kRecipientFile));
+  KG_RETURN_IF_ERROR(DestroyJournalKey(own_));
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
   request_id_ = ToHex(random.Reveal());
-  KG_ASSIGN_OR_RETURN(const KeyPair recipient, KeyPair::Generate(KeyUse::kRecipient));
-  KG_RETURN_IF_ERROR(recipient.WritePrivate(own_.path() / kRecipientFile));
+  KG_RETURN_IF_ERROR(MakeJournalKey(own_.path(), passphrase));
   return Save(0);
 }
 
@@ -143,8 +134,8 @@ absl::Status Journal::Save(uint64_t opened) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<KeyPair> Journal::RecipientKey() const {
-  return KeyPair::Read(own_.path() / kRecipientFile, KeyUse::kRecipient);
+absl::StatusOr<KeyPair> Journal::RecipientKey(const Passphrase* passphrase) const {
+  return ReadJournalKey(own_.path(), passphrase);
 }
 
 absl::Status Journal::Stage(KeyMessages keys, const v1::Progress& progress) {
@@ -202,7 +193,7 @@ absl::Status Journal::DropBatch() {
 absl::Status Journal::Close() {
   KG_RETURN_IF_ERROR(DropBatch());
   KG_RETURN_IF_ERROR(own_.Sync());
-  Shred(own_.path() / kRecipientFile);
+  KG_RETURN_IF_ERROR(DestroyJournalKey(own_));
   // Last, so that a run which is killed before now still knows that it has finished.
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
   for (const std::string& name : names) {

@@ -14,6 +14,7 @@
 #include "base/files/folder.h"
 #include "client/client.h"
 #include "keys/private/key_folder.h"
+#include "keys/private/passphrase.h"
 
 namespace keygrove {
 
@@ -29,11 +30,12 @@ class Journal {
   // checks that they are free, and durably makes a request id and a recipient key.
   static absl::StatusOr<std::unique_ptr<Journal>> Begin(const std::filesystem::path& folder,
                                                         uint64_t first_number, uint64_t count,
-                                                        const std::string& digest);
+                                                        const std::string& digest,
+                                                        const Passphrase* passphrase);
 
   bool is_new() const { return is_new_; }
   const std::string& request_id() const { return request_id_; }
-  absl::StatusOr<KeyPair> RecipientKey() const;
+  absl::StatusOr<KeyPair> RecipientKey(const Passphrase* passphrase) const;
 
   // Keys below this index are never opened again.
   uint64_t opened() const { return opened_; }
@@ -57,7 +59,7 @@ class Journal {
  private:
   Journal(Folder target, Folder own, uint64_t count, std::string digest);
 
-  absl::Status Start(uint64_t first_number);
+  absl::Status Start(uint64_t first_number, const Passphrase* passphrase);
   absl::Status Load();
   absl::Status Save(uint64_t opened);
   absl::Status RemoveKeyFiles() const;

@@ -126,7 +126,7 @@ class GenOnServer(Scenario):
         if done.returncode != 0:
             run(*self.words, cwd=folder)
         check_reported_keys_stayed(done, check_pairs(folder, 2))
-        assert not list(folder.glob("keys/.keygrove-request-*/recipient.pem"))
+        assert not list(folder.glob("keys/.keygrove-request-*/recipient.*"))
 
 
 class Sign(Scenario):
