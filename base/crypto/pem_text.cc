@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
@@ -15,6 +16,10 @@ size_t CountPemBlocks(ByteView text) {
   size_t count = 0;
   for (size_t at = 0; (at = AsText(text).find(kBegin, at)) != std::string_view::npos; ++at) ++count;
   return count;
+}
+
+bool HasPrivateKeyBlock(ByteView text) {
+  return absl::StrContains(AsText(text), "PRIVATE KEY-----");
 }
 
 absl::StatusOr<SecretBytes> PemText(ByteView file) {

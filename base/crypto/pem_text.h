@@ -13,4 +13,7 @@ absl::StatusOr<SecretBytes> PemText(ByteView file);
 
 size_t CountPemBlocks(ByteView text);
 
+// Of any kind, encrypted or not.
+bool HasPrivateKeyBlock(ByteView text);
+
 }  // namespace keygrove

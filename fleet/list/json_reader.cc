@@ -45,10 +45,12 @@ class RowReader final : public nlohmann::json::json_sax_t {
 
   bool key(std::string& name) override {
     column_ = depth_ == 1 ? names_.Find(name) : nullptr;
-    // Other programs would take the last value of a name, even if that is empty.
-    if (column_ != nullptr && filled_by_.contains(name)) return Refuse(kTwice);
-    if (column_ != nullptr) name_ = name;
-    if (column_ != nullptr || unread_.contains(name)) return true;
+    if (column_ != nullptr) {
+      name_ = name;
+      // Other programs would take the last value of a name, even if that is empty.
+      return !filled_by_.contains(name) || Refuse(kTwice);
+    }
+    if (unread_.contains(name)) return true;
     if (const absl::Status near = CheckUnreadColumn(name); !near.ok()) {
       return Refuse(absl::StrCat(depth_ == 1 ? "" : "in an inner object, which is not read, ",
                                  near.message()));

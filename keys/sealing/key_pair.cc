@@ -12,7 +12,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/crypto/pem_text.h"
 #include "base/crypto/sha256.h"
@@ -130,7 +129,7 @@ absl::StatusOr<PublicHalf> PublicHalf::Parse(ByteView bytes, KeyUse use) {
   EvpKey key = FromDer<EVP_PKEY_free>(d2i_PUBKEY, bytes);
   if (key == nullptr) {
     KG_ASSIGN_OR_RETURN(const SecretBytes text, PemText(bytes));
-    if (absl::StrContains(AsText(text.Reveal()), "PRIVATE KEY-----")) {
+    if (HasPrivateKeyBlock(text.Reveal())) {
       return Refused("this is a private key, where its public half is needed");
     }
     key = FromDer<EVP_PKEY_free>(d2i_PUBKEY, AsBytes(DecodeArmour(AsText(text.Reveal()))));

@@ -103,7 +103,6 @@ absl::StatusOr<std::vector<Bytes>> Traversal::Sign(const SigningTools& tools, Pr
   return signatures;
 }
 
-// Steps there if it is near, and otherwise has the trees computed again.
 // Each path ends in one of the root's two children.
 bool Traversal::LooksLikeOwn(const PrivateKey& key, const Signature& signature) const {
   const Signature next = DraftSignature(key);
@@ -117,6 +116,7 @@ bool Traversal::LooksLikeOwn(const PrivateKey& key, const Signature& signature) 
   return own == other || give_root(own, other) || give_root(other, own);
 }
 
+// Steps there if it is near, and otherwise has the trees computed again.
 absl::Status Traversal::MoveForward(const SigningTools& tools, PrivateKey& key,
                                     const SignatureIndex& index) const {
   if (!IsNear(key, index)) {

@@ -92,8 +92,7 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
   if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
   const SecretBytes text = PemText(file).value_or(SecretBytes());
-  const bool has_secret = absl::StrContains(AsText(text.Reveal()), "PRIVATE KEY-----");
-  if (key.ok() && !has_secret) {
+  if (key.ok() && !HasPrivateKeyBlock(text.Reveal())) {
     return AnyKey{"public",
                   ParamsName(*key),
                   key,
