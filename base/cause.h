@@ -36,6 +36,7 @@ enum class Cause : uint8_t {
   kNoTrustedWorker,
   kTooManyThreads,
   kAuditStartsLate,
+  kNeedsTrust,
 };
 
 absl::Status WithCause(absl::Status status, Cause cause, std::string_view detail = "");

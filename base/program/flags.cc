@@ -38,6 +38,11 @@ CommandOutline Outline(const CLI::App& app, const FlagValues& values,
 
 }  // namespace
 
+Flag Flag::OneValueEach() {
+  option_->allow_extra_args(false);
+  return *this;
+}
+
 Flag Flag::Required() {
   option_->required();
   return *this;

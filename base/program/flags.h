@@ -29,6 +29,8 @@ class Flag {
   // In any letter case.
   Flag OneOf(const std::vector<std::string>& choices);
   Flag Between(uint64_t low, uint64_t high);
+  // For a flag that may be repeated, so that it does not take the argument after its value.
+  Flag OneValueEach();
 
  private:
   CLI::Option* option_;

@@ -36,6 +36,8 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNotVouchedFor,
      "if you know that the fleet's folder holds only your own keys, add --adopt $0"},
     {Cause::kReplacedAlready, "for yet another, add --supersedes $0"},
+    {Cause::kNeedsTrust,
+     "name its issuer's public key with --trust or, to take it unchecked, add --trust-anyone"},
     {Cause::kNoTrustedWorker, "name the workers with --trust-worker"},
 });
 

@@ -1,9 +1,9 @@
 #include "client/cli/connect.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/environment.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
@@ -12,12 +12,6 @@
 namespace keygrove {
 
 namespace {
-
-// An empty variable counts as none, so that one command can set it aside.
-std::optional<std::string> FromEnvironment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
-}
 
 void AddAddressFlags(Command& command, ServiceFlags& flags) {
   flags.server = DefaultServer();
@@ -75,13 +69,16 @@ absl::Duration ServiceFlags::patience() const {
 void ServiceFlags::AddAll(Command& command) {
   AddAddressFlags(command, *this);
   AddBackendFlags(command, *this);
-  command.Add("--verify", verify, "The check before release; use full for a root key")
+  command
+      .Add("--verify", verify,
+           "The check before release (default: full where a wrong leaf would cost the key)")
       .OneOf({"sample", "full"});
 }
 
 void ServiceFlags::Fill(v1::KeySpec& spec) const {
   spec.set_backend(backend);
   spec.set_threads(threads);
+  if (verify.empty()) return;
   spec.set_verification(verify == "full" ? v1::VERIFICATION_FULL : v1::VERIFICATION_SAMPLE);
 }
 

@@ -25,7 +25,7 @@ struct ServiceFlags {
   std::optional<std::string> identity;  // By default KEYGROVE_IDENTITY.
   std::string backend;
   uint64_t threads = 0;
-  std::string verify = "sample";
+  std::string verify;  // Empty leaves it to the service.
   uint64_t wait_seconds = kWaitNotGiven;
 
   // The server, the identity and the wait.

@@ -15,7 +15,7 @@ inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 // A bound key has version 2, so that a release which would ignore the binding refuses it.
 inline constexpr uint32_t kBoundKeyVersion = 2;
 // KeyState::FileVersion gives the others.
-inline constexpr uint32_t kNewestKeyVersion = 4;
+inline constexpr uint32_t kNewestKeyVersion = 5;
 
 struct KeyFrame {
   ByteView seeds;

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 # The tests start their own servers, whatever the developer's shell names.
-for name in ("KEYGROVE_SERVER", "KEYGROVE_IDENTITY", "TEMPORAL_API_KEY"):
+for name in ("KEYGROVE_SERVER", "KEYGROVE_IDENTITY", "KEYGROVE_TRUST", "TEMPORAL_API_KEY"):
     os.environ.pop(name, None)
 
 CHECKOUT = Path(__file__).parent.parent.parent
@@ -33,6 +33,20 @@ def peer_program(name):
     if not path.exists():
         pytest.skip(f"tools/peers has not built {name}; it needs cargo and mvn")
     return path
+
+
+@pytest.fixture(autouse=True, scope="module")
+def module_account(tmp_path_factory):
+    """For the fixtures that tests share, so that none touches the developer's own marks."""
+    os.environ["KEYGROVE_STATE_DIR"] = str(tmp_path_factory.mktemp("account") / "state")
+
+
+@pytest.fixture(autouse=True)
+def account(tmp_path_factory, monkeypatch):
+    """Each test runs as an account of its own, which has no marks and no issuers yet."""
+    folder = tmp_path_factory.mktemp("account") / "state"
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", str(folder))
+    return folder
 
 
 @pytest.fixture

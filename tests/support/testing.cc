@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <optional>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
@@ -17,6 +18,21 @@ namespace {
 
 // As PrepareProcess does it for the programs.
 [[maybe_unused]] const int kOpenSslIsSetUp = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
+// Each test runs as an account of its own, which has no marks and no issuers yet.
+class NewAccounts : public testing::EmptyTestEventListener {
+  void OnTestStart(const testing::TestInfo& /*test*/) override {
+    setenv("KEYGROVE_STATE_DIR", (home_.emplace() / "state").c_str(), 1);
+  }
+  void OnTestEnd(const testing::TestInfo& /*test*/) override { home_.reset(); }
+
+  std::optional<ScratchFolder> home_;
+};
+
+[[maybe_unused]] const bool kHasNewAccounts = [] {
+  testing::UnitTest::GetInstance()->listeners().Append(new NewAccounts);
+  return true;
+}();
 
 }  // namespace
 

@@ -71,6 +71,8 @@ absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
   spec.set_count(options.count);
   spec.set_sectors(options.sectors);
   if (options.bds_k > 0) spec.set_bds_k(options.bds_k);
+  // A key with a report is meant for a ROM.
+  if (options.report.has_value()) spec.set_verification(v1::VERIFICATION_FULL);
   options.service.Fill(spec);
   for (const std::string& path : options.recipients) {
     v1::Recipient& recipient = *spec.add_recipients();

@@ -10,6 +10,7 @@
 #include "client/cli/output.h"
 #include "keys/sealing/key_pair.h"
 #include "keys/sealing/sealed_file.h"
+#include "keys/sealing/trust.h"
 #include "signing/unseal.h"
 
 namespace keygrove {
@@ -40,6 +41,11 @@ absl::Status MakeKeyPair(const SealingOptions& options, KeyUse use) {
   if (absl::Status written = pair.WritePublic(public_file); !written.ok()) {
     unlink(private_file.c_str());  // Nothing was sealed to it or signed by it.
     return written;
+  }
+  if (use == KeyUse::kIssuer) {
+    if (const absl::Status kept = RememberOwnIssuer(pair.public_half()); !kept.ok()) {
+      Note(absl::StrCat(kept.message(), ", so what this issuer signs will need --trust"));
+    }
   }
   PrintRecord({{"private_file", private_file},
                {"public_file", public_file},
