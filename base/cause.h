@@ -37,6 +37,18 @@ enum class Cause : uint8_t {
   kTooManyThreads,
   kAuditStartsLate,
   kNeedsTrust,
+  kFleetIsCopy,  // The fleet's folder.
+  kNeedsWorkerTrust,
+  kMaybeTitle,
+  kFormulaId,
+  kKeyIsCopy,   // The key's file.
+  kMarkIsCopy,  // The folder of marks.
+  kNoGuard,
+  kNeedsIndex,      // The least that it can be.
+  kSpentElsewhere,  // The first index above those.
+  kCannotRename,
+  kNotItsMessage,
+  kStateIsCopy,
 };
 
 absl::Status WithCause(absl::Status status, Cause cause, std::string_view detail = "");

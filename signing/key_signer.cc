@@ -93,9 +93,11 @@ absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
   KG_RETURN_IF_ERROR(CheckOptions(options));
   if (remaining() < messages.size()) return TooFewSignaturesLeft(remaining(), messages.size());
   std::vector<SignedMessage> results;
-  for (SignatureIndex index = usable_from_; results.size() < messages.size();) {
+  while (results.size() < messages.size()) {
     KG_ASSIGN_OR_RETURN(std::vector<Bytes> some,
                         SignSome(messages.subspan(results.size()), options));
+    // A key may have skipped indexes that a fault has made useless.
+    SignatureIndex index = counts_signatures() ? usable_from_ - some.size() : usable_from_;
     for (Bytes& signature : some) {
       results.push_back({index, std::move(signature)});
       if (counts_signatures()) index = index + 1;
@@ -138,8 +140,8 @@ absl::Status KeySigner::Advance(const SignatureIndex& index) {
                      " and ends at ", range().end, ", so it cannot go to ", index)));
   }
   KG_RETURN_IF_ERROR(CatchUp(index));
-  usable_from_ = index;
-  return Store(std::max(index, stored_.spent));
+  usable_from_ = stored_.key.next_index;
+  return Store(std::max(usable_from_, stored_.spent));
 }
 
 // The mark goes first: a crash in between then leaves the key as it was.

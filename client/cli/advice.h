@@ -38,6 +38,10 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kReplacedAlready, "for yet another, add --supersedes $0"},
     {Cause::kNeedsTrust,
      "name its issuer's public key with --trust or, to take it unchecked, add --trust-anyone"},
+    {Cause::kFleetIsCopy, "if this is now its only copy, run `keygrove adopt --fleet $0`"},
+    {Cause::kNeedsWorkerTrust, "name the workers with --trust-worker, or add --trust-any-worker"},
+    {Cause::kMaybeTitle, "if it is a title, start it with \"# \""},
+    {Cause::kFormulaId, "add --plain-ids to write it as it is"},
     {Cause::kNoTrustedWorker, "name the workers with --trust-worker"},
 });
 
