@@ -47,6 +47,12 @@ program(
 )
 
 program(
+    name = "twice",
+    srcs = ["twice.cc"],
+    deps = [":measure"],
+)
+
+program(
     name = "schemes",
     srcs = [
         "scheme_work.cc",

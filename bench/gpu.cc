@@ -133,9 +133,10 @@ void Measure(benchmark::State& state, Engine& engine, const Case& test) {
   } else {
     const PrivateKey key = OneKey(engine, order.params);
     const std::vector<MessageDigest> digests = SomeDigests(key, test.count);
-    OrDie(SignOnEngine(engine, key, {digests.front()}, {test.backend}));  // For the self-tests.
+    const SigningEffort once = {.backend = test.backend, .verification = Verification::kSample};
+    OrDie(SignOnEngine(engine, key, {digests.front()}, once));  // For the self-tests.
     Time(state, test.count, [&] {
-      OrDie(SignOnEngine(engine, key, digests, {test.backend}));
+      OrDie(SignOnEngine(engine, key, digests, once));
       return CompressionsPerSignature(key.params) * static_cast<double>(test.count);
     });
   }

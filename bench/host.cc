@@ -113,7 +113,8 @@ void Signatures(benchmark::State& state, const std::string& name, uint64_t count
   const PrivateKey key = OneKey(engine, OrDie(FindParameterSet(name)));
   const std::vector<MessageDigest> digests(count, SomeDigests(key, 1).front());
   const auto sign = [&](const fs::path& /*out*/) {
-    OrDie(SignOnEngine(engine, key, digests, {"cuda"}));
+    OrDie(SignOnEngine(engine, key, digests,
+                       {.backend = "cuda", .verification = Verification::kSample}));
   };
   sign({});
   Profile(state, Scratch(), count, sign);

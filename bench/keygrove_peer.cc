@@ -1,4 +1,7 @@
 // Keygrove behind the peers' command line, for bench/peers: one thread, and keys in memory.
+// With KEYGROVE_TWICE set, it computes each key and the trees of each SLH-DSA signature twice.
+#include <cstdlib>
+
 #include "bench/measure.h"
 #include "engine/plans/signature_plan.h"
 #include "kernels/cpu/hasher.h"
@@ -11,13 +14,14 @@ namespace {
 
 using keygrove::FastHasher;
 using keygrove::MessageIn;
+using keygrove::Verification;
 
 class Keygrove final : public BenchmarkedLibrary {
  public:
   explicit Keygrove(const std::string& params)
       : params_(keygrove::OrDie(keygrove::FindParameterSet(params))) {}
 
-  void Generate() override { key_ = keygrove::OneKey(engine_, params_); }
+  void Generate() override { key_ = keygrove::OneKey(engine_, params_, verification_); }
   Bytes Sign(const Bytes& message) override {
     if (params_.stateless) return SignStateless(message);
     return keygrove::OrDie(keygrove::Sign(FastHasher(), key_, MessageIn(message)));
@@ -33,10 +37,12 @@ class Keygrove final : public BenchmarkedLibrary {
     const auto digest = OrDie(
         DigestToSign(params_, key_.seeds, key_.public_key, addrnd.Reveal(),
                      OrDie(keygrove::FrameMessage(params_.top().leaf, MessageIn(message), {}))));
-    return OrDie(SignOnEngine(engine_, key_, {digest})).front();
+    return OrDie(SignOnEngine(engine_, key_, {digest}, {.verification = verification_})).front();
   }
 
   keygrove::ParameterSet params_;
+  const Verification verification_ =
+      std::getenv("KEYGROVE_TWICE") != nullptr ? Verification::kFull : Verification::kSample;
   keygrove::Engine engine_{{.threads = 1}};
   keygrove::PrivateKey key_;
 };

@@ -16,24 +16,24 @@ struct Timed {
   double seconds;
 };
 
-Timed Time(const Workload& work) {
-  const auto start = std::chrono::steady_clock::now();
+Timed Time(const Workload& work, clockid_t clock) {
+  const double start = SecondsOn(clock);
   const double units = work();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  return {units / time.count(), time.count()};
+  const double seconds = SecondsOn(clock) - start;
+  return {units / seconds, seconds};
 }
 
 }  // namespace
 
 void MeasureAgainst(benchmark::State& state, const std::string& unit, const Workload& work,
-                    const std::string& ratio_name, const Workload& baseline) {
+                    const std::string& ratio_name, const Workload& baseline, clockid_t clock) {
   std::vector<double> rates;
   std::vector<double> ratios;
-  double before = Time(baseline).rate;
+  double before = Time(baseline, clock).rate;
   double best_baseline = before;
   for ([[maybe_unused]] auto turn : state) {
-    const Timed timed = Time(work);
-    const double after = Time(baseline).rate;
+    const Timed timed = Time(work, clock);
+    const double after = Time(baseline, clock).rate;
     state.SetIterationTime(timed.seconds);
     rates.push_back(timed.rate);
     ratios.push_back(2 * timed.rate / (before + after));
@@ -106,9 +106,10 @@ double CompressionsPerSignature(const ParameterSet& params) {
                                  CompressionsPerTree(params.stateless->fors));
 }
 
-PrivateKey OneKey(Engine& engine, const ParameterSet& params) {
+PrivateKey OneKey(Engine& engine, const ParameterSet& params, Verification verification) {
   Order order;
   order.params = params;
+  order.verification = verification;
   return OrDie(MakeOneKey(engine, std::move(order)));
 }
 

@@ -4,6 +4,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <ctime>
 #include <functional>
 #include <memory>
 #include <string>
@@ -22,7 +23,8 @@ using Workload = std::function<double()>;
 
 // Reports the median rate as "UNIT/s", and the median of the turns' ratios as `ratio_name`.
 void MeasureAgainst(benchmark::State& state, const std::string& unit, const Workload& work,
-                    const std::string& ratio_name, const Workload& baseline);
+                    const std::string& ratio_name, const Workload& baseline,
+                    clockid_t clock = CLOCK_MONOTONIC);
 
 void Register(const std::string& name, int turns,
               const std::function<void(benchmark::State&)>& body);
@@ -33,7 +35,8 @@ Workload BareChains(Backend& backend, const LeafParams& params);  // The kernel'
 Workload WholeKeys(Engine& engine, const ParameterSet& params, const std::string& backend,
                    uint64_t count);
 
-PrivateKey OneKey(Engine& engine, const ParameterSet& params);
+PrivateKey OneKey(Engine& engine, const ParameterSet& params,
+                  Verification verification = Verification::kSample);
 
 // For a stateless key. The count is of what the engine computes: the key has most of the top tree.
 std::vector<MessageDigest> SomeDigests(const PrivateKey& key, size_t count);

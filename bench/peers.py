@@ -22,9 +22,12 @@ SETS = (
     "MSS-SHA2_H10W4",
     "GMSS-SHA2_H10W4,H10W8",
 )
+# The peers compute each tree once, so Keygrove is timed both ways.
+OURS = {"keygrove": "once", "keygrove-twice": "twice"}
 # The closest rivals take several turns, between ours.
 TURNS = {
     "keygrove": 5,
+    "keygrove-twice": 5,
     "baseline": 5,
     "wolfssl": 5,
     "wolfssl-tuned": 5,
@@ -40,9 +43,17 @@ SPECIALISTS = {("SLH-DSA",): {"sphincsplus", "openssl"}, ("MSS", "GMSS"): {"boun
 Times = tuple[float, ...]
 
 
-def measure(program: Path, params: str) -> Times:
-    done = subprocess.run([program, "bench", params], stdout=subprocess.PIPE, check=True)
+def measure(name: str, program: Path, params: str) -> Times:
+    twice = {"KEYGROVE_TWICE": "1"} if OURS.get(name) == "twice" else {}
+    done = subprocess.run(
+        [program, "bench", params], stdout=subprocess.PIPE, check=True, env=os.environ | twice
+    )
     return tuple(map(float, done.stdout.split()))
+
+
+def print_ratios(title: str, rivals: list[list[float]], ours: list[float]) -> None:
+    key, sign, verify = (min(each[i] for each in rivals) / ours[i] for i in range(3))
+    print(f"  {title:40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
 
 
 def compare(programs: dict[str, Path], params: str) -> None:
@@ -50,7 +61,7 @@ def compare(programs: dict[str, Path], params: str) -> None:
     for turn in range(max(TURNS.values())):
         for name, program in programs.items():
             if turn < TURNS[name]:
-                runs[name].append(measure(program, params))
+                runs[name].append(measure(name, program, params))
     medians = {
         name: [statistics.median(column) for column in zip(*times, strict=True)]
         for name, times in runs.items()
@@ -58,32 +69,32 @@ def compare(programs: dict[str, Path], params: str) -> None:
     print(f"\n{params:42}{'key, ms':>10}{'sign, ms':>10}{'verify, ms':>12}")
     for name, (key, sign, verify) in medians.items():
         print(f"  {name:40}{key * 1e3:10.1f}{sign * 1e3:10.3f}{verify * 1e3:12.3f}")
-    ours = medians.pop("keygrove")
-    rivals = {"the baseline takes": [medians.pop("baseline")]} if "baseline" in medians else {}
-    if medians:
-        rivals["the fastest peer takes"] = list(medians.values())
-    for title, times in rivals.items():
-        key, sign, verify = (min(each[i] for each in times) / ours[i] for i in range(3))
-        print(f"  {title:40}{key:9.2f}x{sign:9.2f}x{verify:11.2f}x", flush=True)
+    ours = {passes: medians.pop(name) for name, passes in OURS.items()}
+    if "baseline" in medians:
+        print_ratios("the baseline takes", [medians.pop("baseline")], ours["once"])
+    for passes, own in ours.items():
+        if medians:
+            print_ratios(f"the fastest peer takes, against {passes}", list(medians.values()), own)
 
 
 def programs_for(params: str) -> set[str]:
     for starts, names in SPECIALISTS.items():
         if params.startswith(starts):
-            return names | {"keygrove"}
+            return names | set(OURS)
     return set(TURNS).difference(*SPECIALISTS.values())
 
 
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    programs = {name: Path(sys.argv[2], name) for name in TURNS} | {"keygrove": Path(sys.argv[1])}
+    programs = {name: Path(sys.argv[2], name) for name in TURNS}
+    programs |= dict.fromkeys(OURS, Path(sys.argv[1]))
     del programs["baseline"]
     if baseline := os.environ.get("KEYGROVE_BASELINE"):
         programs["baseline"] = Path(baseline).resolve(strict=True)
     for name in [name for name, program in programs.items() if not program.exists()]:
         print(f"{name} is left out: building it needs cargo or mvn")
         del programs[name]
-    if len(programs) == 1:
+    if len(programs) == len(OURS):
         sys.exit("there is no peer to compare with")
     for params in sys.argv[3:] or SETS:
         compare({name: programs[name] for name in programs if name in programs_for(params)}, params)

@@ -82,7 +82,9 @@ double SchemeWork::Sign() {
       const MessageDigest digest =
           OrDie(DigestToSign(params_, key.seeds, key.public_key, key.public_key.public_seed,
                              OrDie(FrameMessage(params_.top().leaf, MessageIn(message), {}))));
-      signatures_[i] = OrDie(SignOnEngine(*engine_, *key_, {digest})).front();
+      signatures_[i] =
+          OrDie(SignOnEngine(*engine_, *key_, {digest}, {.verification = Verification::kSample}))
+              .front();
     } else {
       signatures_[i] = OrDie(keygrove::Sign(FastHasher(), key, MessageIn(message)));
     }

@@ -125,14 +125,14 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order, Wait wait) {
     seconds *= alone + (1 - alone) / speed.gain_abreast;
   }
   if (order.verification == Verification::kFull) {
-    seconds += leaves / route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));
+    seconds += seconds * route.LeavesPerSecond(route.makers) /
+               route.LeavesPerSecond(route.SecondOpinion(route.makers, leaves));
   }
   const uint64_t checks_per_thread = (order.count + estimate.threads - 1) / estimate.threads;
   const double checks = CheckSeconds(layout) * static_cast<double>(checks_per_thread);
   // Cards' keys are checked in lanes, and while the cards go on.
   constexpr double kShareInLanes = 0.2;
-  const bool in_lanes =
-      route.CardsAmong(route.makers) != 0 && order.verification == Verification::kSample;
+  const bool in_lanes = route.CardsAmong(route.makers) != 0;
   seconds = in_lanes ? std::max(seconds, kShareInLanes * checks) : seconds + checks;
   estimate.duration = absl::Seconds(seconds);
   return estimate;

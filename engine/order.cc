@@ -26,6 +26,7 @@ absl::Status ValidateSectors(const Order& order) {
   for (size_t level = 0; level < params.levels.size(); ++level) {
     const TreeParams& tree = params.levels[level];
     nodes += (1 << BdsK(order, level)) + 2 * tree.height + tree.leaf.chains;
+    if (KeepsRows(order)) nodes += std::min(1 << tree.height, 2 << kRowDepth);
   }
   if (order.sectors * nodes * params.top().leaf.n > kMaxStateBytes) {
     return absl::InvalidArgumentError(
@@ -62,6 +63,11 @@ absl::Status Validate(const Order& order) {
   }
   KG_RETURN_IF_ERROR(StateOf(order.params).CheckCanMake(order.params, order.bds_k));
   return ValidateSectors(order);
+}
+
+Verification DefaultVerification(const Order& order) {
+  const bool sample_will_do = KeepsRows(order) && order.profile.empty() && !order.seeds.has_value();
+  return sample_will_do ? Verification::kSample : Verification::kFull;
 }
 
 int BdsK(const Order& order, size_t level) {

@@ -31,6 +31,7 @@ struct Order {
   // levels can be left out.
   std::vector<std::vector<NodeId>> extra_nodes;
   bool top_tree_only = false;
+  bool in_own_format = true;         // No other has room for the rows of node_row.h.
   std::string profile;               // Copied into each key.
   std::optional<SecretBytes> seeds;  // Otherwise fresh for each key.
   std::string backend = "auto";
@@ -41,6 +42,14 @@ struct Order {
 };
 
 absl::Status Validate(const Order& order);
+
+inline bool KeepsRows(const Order& order) {
+  return order.in_own_format && StateOf(order.params).CanKeepRows();
+}
+
+// For a caller who has not chosen. A sample is enough only for a key that outlives a wrong leaf,
+// and whose root need not be the very one that its seeds give.
+Verification DefaultVerification(const Order& order);
 
 int BdsK(const Order& order, size_t level);
 

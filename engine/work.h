@@ -1,5 +1,5 @@
-// What the scheduler knows of an order's product. A key is one kind of item, and a stateless
-// signature another.
+// What the scheduler knows of an order's product. An item is a key, a stateless signature, or a
+// subtree that a signer needs again.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@
 
 namespace keygrove {
 
-// A key, or a signature's bytes.
-using Product = std::variant<GeneratedKey, Bytes>;
+// A key, a signature's bytes, or some nodes of a tree.
+using Product = std::variant<GeneratedKey, Bytes, NodeMap>;
 
 // One item's trees. Thread-safe.
 class WorkItem {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "schemes/core/byte_reader.h"
@@ -79,6 +80,17 @@ std::vector<Node> Hasher::LeavesOfTrees(absl::Span<const TreeLeaf> leaves) const
 void Hasher::DigitSums(const LeafParams& /*params*/, const UncountedHash& hash, uint64_t first,
                        std::array<uint32_t, kCountersInRun>& sums) const {
   for (uint32_t& sum : sums) sum = DigitSum(hash.DigestWith(first++));
+}
+
+void ForEachLeaf(const Hasher& hasher, const TreeSpec& tree, LeafIndex first, uint32_t count,
+                 absl::FunctionRef<void(LeafIndex, const Node&)> take) {
+  constexpr uint32_t kLeavesAtOnce = 256;
+  for (const LeafIndex end = first + count; first < end; first += kLeavesAtOnce) {
+    std::vector<LeafIndex> leaves(std::min(kLeavesAtOnce, end - first));
+    std::iota(leaves.begin(), leaves.end(), first);
+    const std::vector<Node> values = hasher.Leaves(tree, leaves);
+    for (size_t i = 0; i < leaves.size(); ++i) take(leaves[i], values[i]);
+  }
 }
 
 Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "schemes/core/wire_rules.h"
 #include "schemes/counter_search.h"
 #include "schemes/scheme.h"
@@ -60,6 +61,10 @@ class Hasher {
 };
 
 inline const Hasher& PlainHasher() { return Singleton<Hasher>(); }
+
+// Computes `count` leaves from `first` on, many at a time, and gives them to `take` in their order.
+void ForEachLeaf(const Hasher& hasher, const TreeSpec& tree, LeafIndex first, uint32_t count,
+                 absl::FunctionRef<void(LeafIndex, const Node&)> take);
 
 Node XmssTrialRandomizer(Node randomizer, int n, uint32_t trial);
 

@@ -18,6 +18,9 @@ struct LevelState {
   NodeMap following;       // The tree after it, as far as it has grown. Empty on the top level.
   std::vector<Node> link;  // That leaf's one-time signature of the tree below, if there is one.
 
+  // If `bds` has a row: that of the following tree, which grows from a second computation of it.
+  NodeRow following_row;
+
   // What an upper layer of GMSS has done ahead of its next step: the leaves that its traversal will
   // need, and the next leaf's signature of the following tree below.
   NodeMap prepared;
@@ -41,6 +44,8 @@ struct PrivateKey {
   std::vector<Node> kept_nodes = {};
 
   bool exhausted() const { return next_index == range.end; }
+  // Either all its levels have one, or none does.
+  bool has_rows() const { return !levels.empty() && !levels.front().bds.row.empty(); }
   const Node& RootOfLevel(size_t level) const {
     return levels[level].bds.nodes.at(RootOf(params.levels[level]));
   }

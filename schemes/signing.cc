@@ -1,5 +1,7 @@
 #include "schemes/signing.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -57,6 +59,49 @@ absl::StatusOr<Node> ChooseDigest(const Hasher& hasher, const Node& root, TreeSi
   return hash.DigestWith(part.counter);
 }
 
+// Whether the next signature's leaf leads to its tree's root, and that tree is linked.
+bool IsFitToSign(const Hasher& hasher, const PrivateKey& key, const Signature& parts) {
+  const TreeSignature& bottom = parts.back();
+  const std::map<LeafIndex, Node>& known = key.levels.back().bds.known_leaves;
+  const Node leaf = known.contains(bottom.leaf) ? known.at(bottom.leaf)
+                                                : hasher.Leaves(bottom.tree, {bottom.leaf}).front();
+  const auto lacks_link = [](const TreeSignature& part) { return part.values.front() == Node(); };
+  return Climb(bottom.tree, bottom.leaf, leaf, bottom.path) == bottom.root &&
+         std::none_of(parts.begin(), parts.end() - 1, lacks_link);
+}
+
+// A key that was mended in part is unfit, whatever stopped the work, so every error is Internal.
+absl::Status Mend(const PrivateKey& key, const Mender& mend) {
+  if (!key.has_rows() || mend == nullptr) return Faulty("the signature");
+  const absl::Status status = mend();
+  return status.ok() ? status : absl::InternalError(status.message());
+}
+
+struct Verified {
+  Bytes signature;
+  Node leaf;
+};
+
+// A stream cannot be read again, so the check starts from the digest, which is that of `prefix` and
+// the message.
+std::optional<Verified> CompleteAndVerify(const Hasher& hasher, const PublicKey& key,
+                                          Signature& parts, const Bytes& prefix,
+                                          const Node& digest) {
+  TreeSignature& bottom = parts.back();
+  bottom.values = hasher.SignDigest(bottom.tree, bottom.leaf, digest);
+  const WireRules& wire = WireFor(key.top);
+  Bytes signature = wire.EncodeSignature(parts);
+  const absl::StatusOr<Signature> parsed = wire.ParseSignature(key, signature);
+  if (parsed.ok() && PrefixOf(key.root, parsed->back()) == prefix &&
+      parsed->back().counter == bottom.counter) {
+    const absl::StatusOr<Node> leaf = VerifyDigest(hasher, *parsed, digest);
+    if (leaf.ok()) return Verified{std::move(signature), *leaf};
+  }
+  // One-time keys may have signed wrong values in it.
+  Wipe(signature.data(), signature.size());
+  return std::nullopt;
+}
+
 }  // namespace
 
 absl::Status Faulty(std::string_view what) {
@@ -111,38 +156,49 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
   for (; level + 1 < parts.size(); ++level) {
     TreeSignature& part = parts[level];
     const TreeSignature& child = parts[level + 1];
-    const Node digest =
-        TreeRulesFor(part.tree.params)
-            .LinkDigest(part.tree, part.leaf, part.randomizer, child.tree, *child.root);
-    part.values = hasher.SignDigest(part.tree, part.leaf, digest);
-    if (!VerifyDigest(hasher, {&part, 1}, digest).ok()) return Faulty("a tree's signature");
+    // Computed again for the check, which a wrong digest would otherwise pass.
+    const auto digest = [&] {
+      return TreeRulesFor(part.tree.params)
+          .LinkDigest(part.tree, part.leaf, part.randomizer, child.tree, *child.root);
+    };
+    part.values = hasher.SignDigest(part.tree, part.leaf, digest());
+    if (!VerifyDigest(hasher, {&part, 1}, digest()).ok()) {
+      key.levels[level].link.assign(part.values.size(), Node());
+      return Faulty("a tree's signature");
+    }
     key.levels[level].link = part.values;
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
-                           uint32_t trials, const LoopRunner& run_loop) {
+                           uint32_t trials, const LoopRunner& run_loop, const Mender& mend) {
   KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
   Signature parts = DraftSignature(key);
-  TreeSignature& bottom = parts.back();
+  // The message's hash depends on the index, so any skipping must come before the message is read.
+  if (key.has_rows() && !IsFitToSign(hasher, key, parts)) {
+    KG_RETURN_IF_ERROR(Mend(key, mend));
+    KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
+    parts = DraftSignature(key);
+  }
   const Node& root = key.public_key.root;
   KG_ASSIGN_OR_RETURN(const Node digest,
-                      ChooseDigest(hasher, root, bottom, message, trials, run_loop));
-  bottom.values = hasher.SignDigest(bottom.tree, bottom.leaf, digest);
-  const WireRules& wire = WireFor(key.params.top());
-  Bytes signature = wire.EncodeSignature(parts);
-
-  // A stream cannot be read again, so the check starts from the digest.
-  const absl::StatusOr<Signature> parsed = wire.ParseSignature(key.public_key, signature);
-  if (!parsed.ok() || PrefixOf(root, parsed->back()) != PrefixOf(root, bottom) ||
-      parsed->back().counter != bottom.counter) {
-    return Faulty("the signature");
+                      ChooseDigest(hasher, root, parts.back(), message, trials, run_loop));
+  const Bytes prefix = PrefixOf(root, parts.back());
+  std::optional<Verified> verified =
+      CompleteAndVerify(hasher, key.public_key, parts, prefix, digest);
+  if (!verified.has_value()) {
+    const SignatureIndex index = key.next_index;
+    KG_RETURN_IF_ERROR(Mend(key, mend));
+    if (key.next_index != index) return Faulty("the signature");
+    const Signature failed = std::exchange(parts, DraftSignature(key));
+    parts.back().randomizer = failed.back().randomizer;
+    parts.back().counter = failed.back().counter;
+    verified = CompleteAndVerify(hasher, key.public_key, parts, prefix, digest);
   }
-  const absl::StatusOr<Node> leaf = VerifyDigest(hasher, *parsed, digest);
-  if (!leaf.ok()) return Faulty("the signature");
-  KG_RETURN_IF_ERROR(TraversalOf(key)->Step(hasher, key, parts, *leaf));
-  return signature;
+  if (!verified.has_value()) return Faulty("the signature");
+  KG_RETURN_IF_ERROR(TraversalOf(key)->Step(hasher, key, parts, verified->leaf));
+  return std::move(verified->signature);
 }
 
 absl::Status Skip(const Hasher& hasher, PrivateKey& key) {

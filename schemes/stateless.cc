@@ -78,22 +78,21 @@ void StatelessDraft::ListUnsigned(const TreeSpec& forest, std::vector<PartToSign
   }
 }
 
-std::vector<absl::StatusOr<Bytes>> StatelessDraft::Complete(const Hasher& signer,
-                                                            const Hasher& checker,
+std::vector<absl::StatusOr<Bytes>> StatelessDraft::Complete(const Hasher& hasher,
                                                             const PrivateKey& key,
                                                             std::vector<StatelessDraft> drafts) {
   const TreeSpec forest = TreeWithSeedsOf(key, key.params.stateless->fors);
   std::vector<PartToSign> in_forest;
   std::vector<PartToSign> in_layers;
   for (StatelessDraft& draft : drafts) draft.ListUnsigned(forest, in_forest, in_layers);
-  signer.SignParts(forest, in_forest);
-  signer.SignParts(TreeWithSeedsOf(key, key.params.top()), in_layers);
+  hasher.SignParts(forest, in_forest);
+  hasher.SignParts(TreeWithSeedsOf(key, key.params.top()), in_layers);
 
   std::vector<StatelessSignature> signatures(drafts.size());
   std::ranges::transform(drafts, signatures.begin(), [](const StatelessDraft& draft) {
     return StatelessSignature{draft.bytes_, draft.message_};
   });
-  const std::vector<absl::Status> verdicts = VerifyStateless(checker, key.public_key, signatures);
+  const std::vector<absl::Status> verdicts = VerifyStateless(hasher, key.public_key, signatures);
   const int n = key.params.top().leaf.n;
   std::vector<absl::StatusOr<Bytes>> results;
   for (size_t i = 0; i < drafts.size(); ++i) {

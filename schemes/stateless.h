@@ -32,10 +32,9 @@ class StatelessDraft {
   void SetPart(size_t part, absl::FunctionRef<const Node&(NodeId)> node_of_its_tree,
                ByteView one_time_signature);
 
-  // Adds the other one-time signatures, side by side. Returns each draft's bytes once `checker` has
-  // verified them, and otherwise DataLoss.
-  static std::vector<absl::StatusOr<Bytes>> Complete(const Hasher& signer, const Hasher& checker,
-                                                     const PrivateKey& key,
+  // Adds the other one-time signatures, side by side. Returns each draft's bytes once they are
+  // verified, and otherwise DataLoss.
+  static std::vector<absl::StatusOr<Bytes>> Complete(const Hasher& hasher, const PrivateKey& key,
                                                      std::vector<StatelessDraft> drafts);
 
  private:

@@ -1,10 +1,11 @@
 #include "signing/engine_tools.h"
 
-#include <algorithm>
+#include <memory>
 
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "engine/plans/signature_plan.h"
+#include "engine/plans/subtree_plan.h"
 
 namespace keygrove {
 
@@ -18,21 +19,13 @@ LoopRunner EngineTools::OnThreads(int most) const {
   };
 }
 
-absl::StatusOr<PrivateKey> EngineTools::GenerateAgain(const PrivateKey& key,
-                                                      const SignatureIndex& index) const {
-  Order order;
-  order.params = key.params;
-  order.seeds.emplace(key.seeds.Reveal());
-  order.range = {index, key.range.end};
-  // The largest K is the one that was asked for, unless every level has its default.
-  for (size_t level = 0; level < key.levels.size(); ++level) {
-    if (key.levels[level].bds.k != BdsK(order, level)) {
-      order.bds_k = std::max(order.bds_k.value_or(0), key.levels[level].bds.k);
-    }
-  }
-  std::optional<Engine> own;
-  KG_ASSIGN_OR_RETURN(Engine* const engine, EngineFor(0, own));
-  return MakeOneKey(*engine, std::move(order));
+// An engine of its own starts with the first request, and serves the later ones too.
+SubtreeComputer EngineTools::ForSubtrees() const {
+  return [this, own = std::make_shared<std::optional<Engine>>()](
+             const SubtreeRequest& request) -> absl::StatusOr<NodeMap> {
+    KG_ASSIGN_OR_RETURN(Engine* const engine, EngineFor(0, *own));
+    return SubtreeOnEngine(*engine, request);
+  };
 }
 
 absl::StatusOr<std::vector<Bytes>> EngineTools::SignDigests(const PrivateKey& key,
@@ -47,6 +40,7 @@ absl::StatusOr<std::vector<Bytes>> EngineTools::SignDigests(const PrivateKey& ke
 
 absl::StatusOr<Engine*> EngineTools::EngineFor(int most_threads, std::optional<Engine>& own) const {
   if (computing_.engine != nullptr) return computing_.engine;
+  if (own.has_value()) return &*own;
   KG_ASSIGN_OR_RETURN(const int threads, StartableThreads(most_threads));
   return &own.emplace(EngineOptions{
       .threads = threads,

@@ -13,8 +13,8 @@ class Engine;
 
 // Where a signer computes.
 struct Computing {
-  // Where a long Advance and an SLH-DSA signature compute their trees. Null means the CPU alone;
-  // &DeviceSources::ThisMachine, from //engine, adds the cards.
+  // Where a long Advance, a repair and an SLH-DSA signature compute their trees. Null means the CPU
+  // alone; &DeviceSources::ThisMachine, from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
   // Takes the place of `devices`, and must outlive the signer. Without it, each such call starts
   // its own threads and self-tests the kernels again.
@@ -27,8 +27,7 @@ class EngineTools final : public SigningTools {
 
   const Hasher& hasher() const override { return FastHasher(); }
   LoopRunner OnThreads(int most) const override;
-  absl::StatusOr<PrivateKey> GenerateAgain(const PrivateKey& key,
-                                           const SignatureIndex& index) const override;
+  SubtreeComputer ForSubtrees() const override;
   absl::StatusOr<std::vector<Bytes>> SignDigests(const PrivateKey& key,
                                                  std::vector<MessageDigest> digests,
                                                  const SigningOptions& options) const override;

@@ -132,8 +132,8 @@ absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayo
   KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked,
                       Rank(candidates, layout, route.cpu_threads));
   route.AddMaker(ranked.front());
-  // The others race with it, unless a full verification keeps them for its second opinion.
-  if (ranked.size() > 1 && order.verification != Verification::kFull) {
+  // The others race with it.
+  if (ranked.size() > 1) {
     route.stations.insert(route.stations.end(), ranked.begin() + 1, ranked.end());
     route.rivals = Only(route.stations.size()) - 1;
     const std::scoped_lock lock(mutex_);
@@ -165,10 +165,9 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& l
              for_all ? kWaitToMeasure : moment);
   }
 
-  if (order.verification == Verification::kFull) {
-    std::vector<Device*> others = Pointers(cpu_);
-    std::erase(others, route.stations.front().device);
-    if (const auto ranked = Rank(others, layout, route.cpu_threads); ranked.ok()) {
+  // The CPU may give a second opinion on what only cards make.
+  if (order.verification == Verification::kFull && route.stations.front().is_card()) {
+    if (const auto ranked = Rank(Pointers(cpu_), layout, route.cpu_threads); ranked.ok()) {
       route.stations.push_back(ranked->front());
     }
   }

@@ -38,9 +38,11 @@ double Route::LeavesPerSecond(StationSet set) const {
 }
 
 StationSet Route::SecondOpinion(StationSet first_pass, double total_leaves) const {
-  constexpr double kAffordableSlowdown = 4;
-  constexpr double kAffordableSeconds = 10;
-  const StationSet others = Healthy(~first_pass);
+  constexpr double kAffordableSlowdown = 1.2;
+  constexpr double kAffordableSeconds = 1;
+  // The CPU's other back ends are slower, and no other hardware.
+  const bool used_cpu = CardsAmong(first_pass) != first_pass;
+  const StationSet others = Healthy(used_cpu ? CardsAmong(~first_pass) : ~first_pass);
   const double rate = LeavesPerSecond(others);
   const bool affordable = rate * kAffordableSlowdown >= LeavesPerSecond(first_pass) ||
                           rate * kAffordableSeconds >= total_leaves;

@@ -69,7 +69,7 @@ struct Route {
   StationSet Healthy(StationSet set) const;
   double LeavesPerSecond(StationSet set) const;
 
-  // Who computes the trees again for a full verification: stations that had no part in the first
+  // Who computes the trees again for a full verification: hardware that had no part in the first
   // pass where that is affordable for `total_leaves`, else the makers.
   StationSet SecondOpinion(StationSet first_pass, double total_leaves) const;
 };

@@ -17,6 +17,8 @@ class KeyLayout : public WorkLayout {
     IndexRange range;
     std::vector<size_t> current;
     std::vector<std::optional<size_t>> following;
+    // Not places, but the nodes of each level's row. A lower level's are the same in every tree.
+    std::vector<std::vector<NodeId>> rows;
   };
 
   // `order` must be valid.
@@ -26,10 +28,14 @@ class KeyLayout : public WorkLayout {
 
  private:
   void AddSector(const Order& order, const IndexRange& range);
-  size_t AddTree(const Order& order, size_t level, const std::vector<LeafIndex>& leaves);
+  size_t AddTree(const Order& order, size_t level, const std::vector<LeafIndex>& leaves,
+                 absl::Span<const NodeId> row);
 
   std::vector<Sector> sectors_;
 };
+
+// Of the rows that the order's sectors keep of the top tree.
+std::vector<NodeId> LongestTopRow(const Order& order);
 
 // Of all of an order's keys and passes.
 double CompressionsOf(const Order& order);

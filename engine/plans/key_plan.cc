@@ -15,21 +15,31 @@ namespace {
 // The plain scheme samples the first key of an order, and one in so many after it.
 constexpr uint64_t kKeysForEachPlainSample = 64;
 
-// A key with its seeds and nodes, as KeyState::Start takes it. `nodes_of` gives those of one of the
-// layout's trees.
+// Stands for the finished trees of a key whose values do not matter.
+struct BlankTrees {
+  const BlankTrees& operator[](size_t /*tree*/) const { return *this; }
+  static Node at(NodeId /*id*/) { return {}; }
+};
+
+// A key with its seeds and nodes, as KeyState::Start takes it. `trees[i].at(id)` gives a node of
+// one of the layout's trees.
 GeneratedKey Assemble(const Order& order, const KeyLayout& layout, const SecretBytes& seeds,
-                      const TreeSpec& top, const Node& root,
-                      absl::FunctionRef<NodeMap(size_t, absl::Span<const NodeId>)> nodes_of) {
+                      const TreeSpec& top, const auto& trees) {
+  const Node root = trees[0].at(RootOf(order.params.top()));
   const ParameterSet& params = order.params;
   GeneratedKey key;
-  for (const auto& [range, current, following] : layout.sectors()) {
+  for (const auto& [range, current, following, rows] : layout.sectors()) {
     const std::vector<LeafIndex> leaves = LeavesAt(params, range.first);
     std::vector<LevelState> levels(current.size());
     for (size_t level = 0; level < levels.size(); ++level) {
-      levels[level].bds = {
-          BdsK(order, level), nodes_of(current[level], NodesHeld(order, level, leaves[level])), {}};
+      const auto& tree = trees[current[level]];
+      levels[level].bds = {BdsK(order, level),
+                           PickNodes(tree, NodesHeld(order, level, leaves[level])),
+                           {},
+                           PickRow(tree, rows[level])};
       if (!following[level].has_value()) continue;
-      levels[level].following = nodes_of(*following[level], NodesHeld(order, level, 0));
+      levels[level].following = PickNodes(trees[*following[level]], NodesHeld(order, level, 0));
+      levels[level].following_row = PickRow(trees[*following[level]], rows[level]);
     }
     key.sectors.push_back({params, SecretBytes(seeds.Reveal()),
                            PublicKey{params.top(), params.levels.size(), top.public_seed, root},
@@ -37,7 +47,7 @@ GeneratedKey Assemble(const Order& order, const KeyLayout& layout, const SecretB
   }
   for (size_t level = 0; level < order.extra_nodes.size(); ++level) {
     key.extra_nodes.push_back(
-        nodes_of(layout.sectors().front().current[level], order.extra_nodes[level]));
+        PickNodes(trees[layout.sectors().front().current[level]], order.extra_nodes[level]));
   }
   return key;
 }
@@ -75,8 +85,7 @@ class KeyPlan final : public WorkItem {
   // Another back end's sample says nothing against a fault in the templates that the two share. The
   // plain ones among an order's keys do.
   bool MaySampleInLanes() const {
-    return index_ % kKeysForEachPlainSample != 0 && order_.verification == Verification::kSample &&
-           HasFlatSeeds(order_.params.top().leaf);
+    return index_ % kKeysForEachPlainSample != 0 && HasFlatSeeds(order_.params.top().leaf);
   }
 
   // Calls `visit` for each sampled leaf, tree by tree.
@@ -104,13 +113,8 @@ class KeyPlan final : public WorkItem {
                                         [&](NodeId id) -> auto& { return runs[i].at(id); }));
       sample.remove_prefix(checks_[i].leaves().size());
     }
-    const bool links_in_lanes = item.is_by_cards && order_.verification == Verification::kSample;
-    const Hasher& linker = links_in_lanes ? FastHasher() : PlainHasher();
-    const auto nodes_of = [&](size_t tree, absl::Span<const NodeId> ids) {
-      return PickNodes(runs[tree], ids);
-    };
-    const Node& root = runs.front().at(RootOf(order_.params.top()));
-    GeneratedKey key = Assemble(order_, layout_, seeds_, trees_.front().spec(), root, nodes_of);
+    const Hasher& linker = item.is_by_cards ? FastHasher() : PlainHasher();
+    GeneratedKey key = Assemble(order_, layout_, seeds_, trees_.front().spec(), runs);
     for (PrivateKey& sector : key.sectors) {
       KG_RETURN_IF_ERROR(StateOf(order_.params).Start(linker, sector));
     }
@@ -222,13 +226,9 @@ class KeyWork final : public Work {
 GeneratedKey BlankKey(const Order& order) {
   const ParameterSet& params = order.params;
   const SecretBytes seeds(TreeRulesFor(params.top()).SeedSize(params.top()));
-  const auto zeros = [](size_t /*tree*/, absl::Span<const NodeId> ids) {
-    NodeMap nodes;
-    for (const NodeId id : ids) nodes.emplace_hint(nodes.end(), id, Node());
-    return nodes;
-  };
   GeneratedKey key = Assemble(order, KeyLayout(order, /*most_sectors=*/1), seeds,
-                              StateOf(params).NewTree(params, seeds, {}), Node(), zeros);
+                              StateOf(params).NewTree(params, seeds, {}), BlankTrees());
+  key.sectors.front().levels.front().bds.row = PickRow(BlankTrees(), LongestTopRow(order));
   StateOf(params).StartBlank(key.sectors.front());
   return key;
 }

@@ -11,8 +11,8 @@ namespace keygrove {
 // `order` must be valid.
 std::unique_ptr<const Work> KeysOf(Order order);
 
-// A key's first sector, with zeros for all its values. No later sector is larger but for its
-// indexes.
+// A key's first sector, with zeros for all its values and the longest row of any sector. No later
+// sector is larger but for its indexes.
 GeneratedKey BlankKey(const Order& order);
 
 }  // namespace keygrove

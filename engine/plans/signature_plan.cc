@@ -86,9 +86,8 @@ class SignatureWork final : public Work {
         draft.SetPart(part, node_at, run.one_time_signature());
       }
     }
-    const bool is_full = order_.verification == Verification::kFull;
-    std::vector<absl::StatusOr<Bytes>> signatures = StatelessDraft::Complete(
-        FastHasher(), is_full ? PlainHasher() : FastHasher(), key_, std::move(drafts));
+    std::vector<absl::StatusOr<Bytes>> signatures =
+        StatelessDraft::Complete(FastHasher(), key_, std::move(drafts));
     return {std::make_move_iterator(signatures.begin()), std::make_move_iterator(signatures.end())};
   }
 

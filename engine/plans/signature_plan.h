@@ -15,7 +15,7 @@ namespace keygrove {
 struct SigningEffort {
   std::string backend = "cpu";
   int threads = 0;
-  Verification verification = Verification::kSample;
+  Verification verification = Verification::kFull;
 };
 
 // Returns a signature for each message, each of which has been verified. Internal means a fault.

@@ -198,14 +198,15 @@ std::shared_ptr<Batch> OrderState::FillBatch(StationSet mine) {
   return batch.sources.empty() ? nullptr : std::make_shared<Batch>(std::move(batch));
 }
 
-// Passes go abreast if they have got equally far. A second pass never does, so that it differs more
-// from the first.
+// Passes go abreast if they have got equally far. First and second passes split their trees
+// differently, so they never mix.
 PassQueue::iterator OrderState::EndOfGroup(PassQueue::iterator first, size_t station) {
   const BatchShape& shape = route_->stations[station].speed.shape;
   if (shape.keys_abreast == 1) return std::next(first);
   auto end = first;
   for (int i = 0; i < shape.keys_abreast; ++i, ++end) {
-    if (end == open_.end() || (*end)->first != nullptr || ((*end)->allowed & Only(station)) == 0 ||
+    if (end == open_.end() || (*end)->is_second() != (*first)->is_second() ||
+        ((*end)->allowed & Only(station)) == 0 ||
         !std::ranges::equal((*end)->runs, (*first)->runs, {}, &TreeRun::untaken_leaves,
                             &TreeRun::untaken_leaves)) {
       return std::next(first);

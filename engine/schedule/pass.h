@@ -24,6 +24,7 @@ struct Pass {
        std::shared_ptr<const Pass> first);
 
   uint64_t untaken_leaves() const;
+  bool is_second() const { return first != nullptr; }
 
   // The stations whose results are in this pass or in the first.
   StationSet contributors() const { return used | (first ? first->used : 0); }

@@ -22,29 +22,39 @@ absl::Status DamagedUnless(const absl::Status& check) {
   return check.ok() ? check : Damaged(check.message());
 }
 
-void EncodeNodes(const NodeMap& nodes, const TreeParams& tree, v1::Nodes& message) {
+// Takes a NodeMap or a NodeRow.
+void EncodeNodes(const auto& nodes, const TreeParams& tree, v1::Nodes& message) {
+  message.mutable_numbers()->Reserve(static_cast<int>(nodes.size()));
+  std::string& values = *message.mutable_values();
+  values.reserve(nodes.size() * tree.leaf.n);
   for (const auto& [id, node] : nodes) {
     message.add_numbers((uint32_t{1} << (tree.height - id.level)) + id.index);
-    message.mutable_values()->append(AsText(ValueOf(node, tree.leaf.n)));
+    values.append(AsText(ValueOf(node, tree.leaf.n)));
   }
 }
 
-absl::StatusOr<NodeMap> DecodeNodes(const v1::Nodes& message, const TreeParams& tree, int k) {
-  // The retained nodes, and for each level a path node and a treehash stack.
-  if (message.numbers_size() > (1 << k) + (tree.height + 2) * tree.height) {
-    return Damaged("a tree's state has too many nodes");
-  }
-  NodeMap nodes;
+absl::StatusOr<NodeRow> DecodeList(const v1::Nodes& message, const TreeParams& tree, int most) {
+  if (message.numbers_size() > most) return Damaged("a tree's state has too many nodes");
+  NodeRow nodes;
+  nodes.reserve(message.numbers_size());
   ByteReader values(AsBytes(message.values()));
   for (const uint32_t number : message.numbers()) {
     const int depth = std::bit_width(number) - 1;
     if (depth < 0 || depth > tree.height) return Damaged("a node lies outside its tree");
     const NodeId id = {static_cast<uint32_t>(tree.height - depth), number - (1U << depth)};
-    nodes.emplace_hint(nodes.end(), id, values.TakeNode(tree.leaf.n));
+    nodes.push_back({id, values.TakeNode(tree.leaf.n)});
   }
-  if (!values.ended_exactly() || std::cmp_not_equal(nodes.size(), message.numbers_size())) {
-    return Damaged("a list of nodes has the wrong length");
-  }
+  if (!values.ended_exactly()) return Damaged("a list of nodes has the wrong length");
+  return nodes;
+}
+
+absl::StatusOr<NodeMap> DecodeNodes(const v1::Nodes& message, const TreeParams& tree, int k) {
+  // The retained nodes, and for each level a path node and a treehash stack.
+  KG_ASSIGN_OR_RETURN(const NodeRow list,
+                      DecodeList(message, tree, (1 << k) + (tree.height + 2) * tree.height));
+  NodeMap nodes;
+  for (const auto& [id, value] : list) nodes.emplace_hint(nodes.end(), id, value);
+  if (nodes.size() != list.size()) return Damaged("a list of nodes has the wrong length");
   return nodes;
 }
 
@@ -55,6 +65,8 @@ absl::StatusOr<LevelState> DecodeLevel(const v1::Level& message, const TreeParam
   if (!ValidateBdsK(state.bds.k, tree.height).ok()) return Damaged("its BDS K is out of range");
   KG_ASSIGN_OR_RETURN(state.bds.nodes, DecodeNodes(message.current(), tree, state.bds.k));
   KG_ASSIGN_OR_RETURN(state.following, DecodeNodes(message.following(), tree, state.bds.k));
+  KG_ASSIGN_OR_RETURN(state.bds.row, DecodeList(message.row(), tree, kMaxRowNodes));
+  KG_ASSIGN_OR_RETURN(state.following_row, DecodeList(message.following_row(), tree, kMaxRowNodes));
   ByteReader link(AsBytes(message.link()));
   state.link = link.TakeNodes(is_bottom ? 0 : tree.leaf.chains, tree.leaf.n);
   ByteReader next_link(AsBytes(message.next_link()));
@@ -110,7 +122,7 @@ absl::Status DecodeState(const v1::KeyFileBody& body, PrivateKey& key) {
 }
 
 uint32_t VersionFor(const PrivateKey& key) {
-  return std::max(StateOf(key.params).FileVersion(), key.mark_id.empty() ? 1 : kBoundKeyVersion);
+  return std::max(StateOf(key.params).FileVersion(key), key.mark_id.empty() ? 1 : kBoundKeyVersion);
 }
 
 SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
@@ -122,7 +134,8 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
   body.set_mark_id(key.mark_id);
   body.set_first_index(AsText(key.range.first.ToBigEndian()));
   body.set_end_index(AsText(key.range.end.ToBigEndian()));
-  body.set_next_index(AsText(spent.ToBigEndian()));
+  // A key that has skipped a faulty subtree may be ahead of what its signer has spent.
+  body.set_next_index(AsText(std::max(spent, key.next_index).ToBigEndian()));
   body.set_state_index(AsText(key.next_index.ToBigEndian()));
   for (size_t level = 0; level < key.levels.size(); ++level) {
     const TreeParams& tree = key.params.levels[level];
@@ -134,6 +147,10 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
     message.set_link(AsText(JoinNodes(state.link, tree.leaf.n)));
     if (!state.prepared.empty()) EncodeNodes(state.prepared, tree, *message.mutable_prepared());
     message.set_next_link(AsText(JoinNodes(state.next_link, tree.leaf.n)));
+    if (!state.bds.row.empty()) EncodeNodes(state.bds.row, tree, *message.mutable_row());
+    if (!state.following_row.empty()) {
+      EncodeNodes(state.following_row, tree, *message.mutable_following_row());
+    }
   }
   body.set_kept_nodes(AsText(JoinNodes(key.kept_nodes, key.params.top().leaf.n)));
   if (locked.has_value()) {
@@ -180,13 +197,15 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
   }
   key.profile = body.profile();
   key.mark_id = body.mark_id();
-  if (frame.version != VersionFor(key)) return Damaged("its binding does not fit its version");
 
   const std::optional<PublicKey> public_key =
       WireFor(key.params.top()).ParsePublicKeyOf(key.params, AsBytes(body.public_key()));
   if (!public_key.has_value()) return Damaged("its public key is not its top tree's");
   key.public_key = *public_key;
   KG_RETURN_IF_ERROR(DecodeState(body, key));
+  if (frame.version != VersionFor(key)) {
+    return Damaged("its binding or its state does not fit its version");
+  }
   KG_RETURN_IF_ERROR(DecodeSeeds(body, frame.seeds, stored));
   return stored;
 }

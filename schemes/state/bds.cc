@@ -57,10 +57,20 @@ void LearnLeaves(const Hasher& hasher, const TreeSpec& tree, std::vector<LeafInd
   for (size_t i = 0; i < leaves.size(); ++i) known[leaves[i]] = values[i];
 }
 
+// How many levels, from the leaves up, the row does not give.
+int LevelsBelowRow(const BdsState& state, int height) {
+  return state.row.empty() ? height : static_cast<int>(LevelOfRow(state.row));
+}
+
+int TreehashLevels(const BdsState& state, int height) {
+  return std::min(height - state.k, LevelsBelowRow(state, height));
+}
+
 // The instances that a state needs at `leaf`.
 std::vector<Treehash> InstancesAt(const BdsState& state, int height, LeafIndex leaf) {
   std::vector<Treehash> instances;
-  for (int level = 0; level < height - state.k; ++level) {
+  const int levels = TreehashLevels(state, height);
+  for (int level = 0; level < levels; ++level) {
     const NodeId target = NextRightNode(level, leaf);
     if (IsWithin(target, {static_cast<uint32_t>(height), 0})) {
       instances.push_back(Treehash::Resume(state.nodes, target));
@@ -69,7 +79,9 @@ std::vector<Treehash> InstancesAt(const BdsState& state, int height, LeafIndex l
   return instances;
 }
 
-int UpdatesInStep(const BdsState& state, int height) { return (height - state.k + 1) / 2; }
+int UpdatesInStep(const BdsState& state, int height) {
+  return (TreehashLevels(state, height) + 1) / 2;
+}
 
 struct Updates {
   std::vector<LeafIndex> leaves;
@@ -144,13 +156,18 @@ void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, 
   NodeMap& nodes = state.nodes;
   const int height = tree.params.height;
   const int turn = std::countr_one(leaf);  // The paper's tau: the path changes up to this level.
-  const Node left = Climb(tree, leaf, leaf_node, AuthenticationPath(nodes, turn, leaf));
+  const int below_row = LevelsBelowRow(state, height);
+  const NodeId left_id = {static_cast<uint32_t>(turn), leaf >> turn};
+  const Node left = turn < below_row
+                        ? Climb(tree, leaf, leaf_node, AuthenticationPath(nodes, turn, leaf))
+                        : NodeFromRow(tree, state.row, left_id);
   for (const NodeId id : PathIds(turn + 1, leaf)) nodes.erase(id);
-  nodes[{static_cast<uint32_t>(turn), leaf >> turn}] = left;
+  nodes[left_id] = left;
   state.known_leaves.erase(state.known_leaves.begin(), state.known_leaves.upper_bound(leaf));
 
-  // The schedule has these finished in time. A state from elsewhere might not.
   for (const NodeId id : PathIds(turn, leaf + 1)) {
+    if (std::cmp_greater_equal(id.level, below_row)) nodes[id] = NodeFromRow(tree, state.row, id);
+    // The schedule has the others finished in time. A state from elsewhere might not.
     while (!nodes.contains(id)) Update(hasher, tree, state, {Treehash::Resume(nodes, id)}, height);
   }
 
@@ -173,13 +190,13 @@ uint32_t LeavesGrown(const NodeMap& nodes, const TreeParams& tree) {
   return Treehash::Resume(nodes, RootOf(tree)).leaves_done;
 }
 
-void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes) {
-  Treehash instance = Treehash::Resume(nodes, RootOf(tree.params));
-  if (instance.done()) return;
-  const LeafIndex leaf = instance.TakeLeaf();
-  Absorb(tree, nodes, instance.target, leaf, hasher.Leaves(tree, {leaf}).front(), [&](NodeId id) {
-    return id.index <= 3 || std::cmp_greater_equal(id.level + k, tree.params.height);
-  });
+void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes, uint32_t count) {
+  const NodeId root = RootOf(tree.params);
+  const auto is_kept = [&](NodeId id) { return id.index <= 3 || id.level + k >= root.level; };
+  const LeafIndex first = LeavesGrown(nodes, tree.params);
+  ForEachLeaf(
+      hasher, tree, first, std::min(count, LeavesUnder(root) - first),
+      [&](LeafIndex leaf, const Node& value) { Absorb(tree, nodes, root, leaf, value, is_kept); });
 }
 
 }  // namespace keygrove

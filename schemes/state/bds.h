@@ -15,6 +15,7 @@
 #include "schemes/core/tree.h"
 #include "schemes/hasher.h"
 #include "schemes/scheme.h"
+#include "schemes/state/node_row.h"
 
 namespace keygrove {
 
@@ -34,7 +35,13 @@ struct BdsState {
   // memory remembers the nearest ones. They are never stored, and change no result.
   std::map<LeafIndex, Node> known_leaves;
 
-  bool operator==(const BdsState& other) const { return k == other.k && nodes == other.nodes; }
+  // Unless it is empty, it gives each path's nodes from its level up, and treehash stays below it.
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  NodeRow row = {};
+
+  bool operator==(const BdsState& other) const {
+    return k == other.k && nodes == other.nodes && row == other.row;
+  }
 };
 
 // The nodes of a state that is ready at `leaf` with every treehash instance finished: the root, the
@@ -66,8 +73,9 @@ std::vector<LeafIndex> TreehashCursors(const BdsState& state, int height, LeafIn
 // How many leaves GrowTree has added.
 uint32_t LeavesGrown(const NodeMap& nodes, const TreeParams& tree);
 
-// Adds one leaf to a tree under construction, unless it is finished. `nodes` starts empty and ends
-// as BdsLayout at leaf 0.
-void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes);
+// Adds up to `count` leaves to a tree under construction. `nodes` starts empty and ends as
+// BdsLayout at leaf 0.
+void GrowTree(const Hasher& hasher, const TreeSpec& tree, int k, NodeMap& nodes,
+              uint32_t count = 1);
 
 }  // namespace keygrove

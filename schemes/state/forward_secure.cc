@@ -1,5 +1,7 @@
 #include "schemes/state/forward_secure.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -202,12 +204,43 @@ TreeSpec FirstTreeOfLayer(const ParameterSet& params, const SecretBytes& random,
           {}};
 }
 
+void SwapKnownLeaves(std::vector<LevelState>& a, std::vector<LevelState>& b) {
+  for (size_t level = 0; level < a.size(); ++level) {
+    a[level].bds.known_leaves.swap(b[level].bds.known_leaves);
+  }
+}
+
+// An upper leaf must sign the same root in every copy of the key, so a key with layers makes each
+// move twice. The two share their known leaves, which go into no root.
+absl::Status MoveTwice(const Hasher& hasher, PrivateKey& key, const SignatureIndex& index,
+                       std::optional<Node> leaf_node) {
+  if (key.levels.size() == 1) return MoveForwardSecureKey(hasher, key, index, leaf_node);
+  std::vector<LevelState> known(key.levels.size());
+  SwapKnownLeaves(key.levels, known);
+  PrivateKey twin = {key.params,     SecretBytes(key.seeds.Reveal()),
+                     key.public_key, key.range,
+                     key.next_index, key.levels};
+  for (PrivateKey* each : {&key, &twin}) {
+    SwapKnownLeaves(each->levels, known);
+    KG_RETURN_IF_ERROR(MoveForwardSecureKey(hasher, *each, index, leaf_node));
+    SwapKnownLeaves(each->levels, known);
+  }
+  SwapKnownLeaves(key.levels, known);
+  const ByteView seeds = key.seeds.Reveal();
+  const bool agree = key.levels == twin.levels && seeds.size() == twin.seeds.size() &&
+                     CRYPTO_memcmp(seeds.data(), twin.seeds.Reveal().data(), seeds.size()) == 0;
+  return agree ? absl::OkStatus() : Faulty("the key's next state");
+}
+
 class ForwardSecureState final : public Traversal {
  public:
   absl::Status CheckHasSectors(const ParameterSet& params) const override {
     return absl::InvalidArgumentError(absl::StrCat(
         params.name, " has no sectors: the seeds of each would give away those of all later ones"));
   }
+
+  // It could not compute a subtree again once it had spent one of its leaves.
+  bool CanKeepRows() const override { return false; }
 
   // Such a key starts at its first index, so it has one tree on each level.
   TreeSpec NewTree(const ParameterSet& params, const SecretBytes& seeds,
@@ -235,7 +268,7 @@ class ForwardSecureState final : public Traversal {
     key.seeds = SecretBytes(size);
   }
 
-  uint32_t FileVersion() const override { return 4; }
+  uint32_t FileVersion(const PrivateKey& /*key*/) const override { return 4; }
 
   absl::Status CheckSeeds(const PrivateKey& key) const override {
     const std::vector<ByteView> lists = ListsOfStates(key);
@@ -255,7 +288,7 @@ class ForwardSecureState final : public Traversal {
 
   absl::Status MoveForward(const SigningTools& tools, PrivateKey& key,
                            const SignatureIndex& index) const override {
-    return MoveForwardSecureKey(tools.hasher(), key, index);
+    return MoveTwice(tools.hasher(), key, index, std::nullopt);
   }
 
   std::vector<TreeSpec> TreesInUse(const PrivateKey& key) const override {
@@ -268,7 +301,7 @@ class ForwardSecureState final : public Traversal {
 
   absl::Status Step(const Hasher& hasher, PrivateKey& key, const Signature& /*parts*/,
                     std::optional<Node> leaf_node) const override {
-    return MoveForwardSecureKey(hasher, key, key.next_index + 1, leaf_node);
+    return MoveTwice(hasher, key, key.next_index + 1, leaf_node);
   }
 
  protected:

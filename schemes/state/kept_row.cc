@@ -43,7 +43,7 @@ class KeptRowState final : public KeyState {
     key.levels.clear();
   }
 
-  uint32_t FileVersion() const override { return 3; }
+  uint32_t FileVersion(const PrivateKey& /*key*/) const override { return 3; }
 
   absl::Status CheckNodes(const PrivateKey& key) const override {
     if (!key.levels.empty() || key.kept_nodes.size() != KeptIds(key.params).size()) {

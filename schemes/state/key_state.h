@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,12 +15,13 @@
 namespace keygrove {
 
 struct SigningOptions {
-  // These four are for SLH-DSA. Any other key refuses them, but for `deterministic`, which it
-  // always is.
+  // These four are for SLH-DSA. Any other key refuses the first and the third, and ignores the
+  // others.
   MessageOptions message;
   bool deterministic = false;  // Otherwise fresh randomness goes into each signature.
   std::string backend = "cpu";
-  bool computes_twice = false;
+  // Without it, one flipped bit can make a one-time key sign a second value.
+  bool computes_twice = true;
 
   int threads = 0;  // The most that a signature may use; zero for all.
 
@@ -27,6 +29,17 @@ struct SigningOptions {
   // key that many counters.
   uint32_t trials = 1;
 };
+
+struct SubtreeRequest {
+  const TreeSpec& tree;
+  NodeId root;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  absl::Span<const NodeId> wanted = {};  // Each within `root`.
+  bool twice = false;
+};
+
+// Gives the root and the wanted nodes. Internal if two computations differ.
+using SubtreeComputer = std::function<absl::StatusOr<NodeMap>(const SubtreeRequest&)>;
 
 // What computes for a signer. Whole trees are the engine's work, which lies above the schemes.
 class SigningTools {
@@ -36,9 +49,8 @@ class SigningTools {
   virtual const Hasher& hasher() const = 0;
   virtual LoopRunner OnThreads(int most) const = 0;
 
-  // The key as if it had been generated for the indexes from `index` on.
-  virtual absl::StatusOr<PrivateKey> GenerateAgain(const PrivateKey& key,
-                                                   const SignatureIndex& index) const = 0;
+  // It may hold threads until it is destroyed.
+  virtual SubtreeComputer ForSubtrees() const = 0;
 
   // The verified signatures of messages that have chosen their own leaves.
   virtual absl::StatusOr<std::vector<Bytes>> SignDigests(const PrivateKey& key,
@@ -62,6 +74,9 @@ class KeyState {
   virtual std::vector<NodeId> NodesHeld(const ParameterSet& params, size_t level, int bds_k,
                                         LeafIndex leaf) const = 0;
 
+  // Whether the key can also keep the rows of node_row.h, with which it outlives a wrong leaf.
+  virtual bool CanKeepRows() const { return false; }
+
   // The tree of a new key that lies below the leaves of `route`.
   virtual TreeSpec NewTree(const ParameterSet& params, const SecretBytes& seeds,
                            absl::Span<const LeafIndex> route) const {
@@ -71,7 +86,8 @@ class KeyState {
   virtual TreeSpec ForSplitting(TreeSpec tree) const { return tree; }
   virtual uint64_t BytesPerSplitLeaf() const { return 0; }
 
-  // Completes a new key, whose `levels` have just the nodes of NodesHeld. Errors are DataLoss.
+  // Completes a new key, whose `levels` have just the nodes of NodesHeld and any rows. Errors are
+  // DataLoss.
   virtual absl::Status Start(const Hasher& hasher, PrivateKey& key) const = 0;
   // Gives such a key the size that Start would, with no hashing and no meaning.
   virtual void StartBlank(PrivateKey& key) const = 0;
@@ -79,7 +95,7 @@ class KeyState {
   // ---- Storing it.
 
   // The oldest version of the key file that can hold it.
-  virtual uint32_t FileVersion() const = 0;
+  virtual uint32_t FileVersion(const PrivateKey& key) const = 0;
   // InvalidArgument, with the cause, for what a whole key cannot have. The first needs no seeds.
   virtual absl::Status CheckNodes(const PrivateKey& key) const = 0;
   virtual absl::Status CheckSeeds(const PrivateKey& key) const;
@@ -96,7 +112,7 @@ class KeyState {
 
   // Signs the first of the messages, or as many more as it can side by side. Each signature has
   // been verified. A key that counts its signatures moves on by as many indexes; no other is
-  // changed.
+  // changed. Before that it may skip indexes that a fault has made useless, even if it then fails.
   virtual absl::StatusOr<std::vector<Bytes>> Sign(const SigningTools& tools, PrivateKey& key,
                                                   absl::Span<const MessageSource> messages,
                                                   const SigningOptions& options) const = 0;
@@ -105,7 +121,8 @@ class KeyState {
   // be exhausted.
   virtual bool LooksLikeOwn(const PrivateKey& key, const Signature& signature) const = 0;
 
-  // `index` is later than the key's, and lies within its range or at its end.
+  // `index` lies within the key's range or at its end. The key may go further, as in Sign, and so
+  // may be past `index` already. It then stays where it is.
   virtual absl::Status MoveForward(const SigningTools& tools, PrivateKey& key,
                                    const SignatureIndex& index) const = 0;
 };

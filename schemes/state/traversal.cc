@@ -3,45 +3,89 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "schemes/signing.h"
+#include "schemes/state/rebuild.h"
 
 namespace keygrove {
 namespace {
 
-// A following tree gains a leaf whenever the one before it spends one, so it is ready in time.
-void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
-                       const SignatureIndex& index, bool to_the_end) {
-  if (level == 0) return;
+// Of the tree on `level` that follows the one of `index`. Nothing if the key never gets there.
+std::optional<TreeSpec> FollowingTree(const PrivateKey& key, size_t level,
+                                      const SignatureIndex& index) {
   const SignatureIndex start = StartOfFollowingTree(key.params, level, index);
-  if (start >= key.range.end) return;
-  const std::vector<TreeSpec> trees = TreesAt(key.params, key.seeds, LeavesAt(key.params, start));
+  if (level == 0 || start >= key.range.end) return std::nullopt;
+  return std::move(TreesAt(key.params, key.seeds, LeavesAt(key.params, start))[level]);
+}
+
+// A following tree gains a leaf whenever the one before it spends one, or more if a long move has
+// left it behind, so it is ready in time. Its row grows apart from it, all the way from the key's
+// seeds, so that no one fault can strike both alike.
+void GrowFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
+                       const SignatureIndex& index) {
+  const std::optional<TreeSpec> tree = FollowingTree(key, level, index);
+  if (!tree.has_value()) return;
   LevelState& state = key.levels[level];
-  do {
-    GrowTree(hasher, trees[level], state.bds.k, state.following);
-  } while (to_the_end && !state.following.contains(RootOf(trees[level].params)));
+  const uint32_t size = LeavesUnder(RootOf(tree->params));
+  const uint32_t steps_left = size - LeavesAt(key.params, index)[level];
+  const auto share = [&](uint32_t grown) { return (size - grown + steps_left - 1) / steps_left; };
+  GrowTree(hasher, *tree, state.bds.k, state.following,
+           share(LeavesGrown(state.following, tree->params)));
+  // A key without rows cannot store an unfinished one, so it computes all of it in the last step.
+  if (!key.has_rows() && steps_left > 1) return;
+  GrowRow(hasher, FollowingTree(key, level, index).value(), state.following_row,
+          share(LeavesCovered(state.following_row)));
+}
+
+bool FollowingTreeFitsItsRow(const TreeSpec& tree, const LevelState& state) {
+  const NodeId root = RootOf(tree.params);
+  const auto is_there = [&](NodeId id) { return state.following.contains(id); };
+  return is_there(root) && std::ranges::all_of(PathIds(tree.params.height, 0), is_there) &&
+         state.following.at(root) == NodeFromRow(tree, state.following_row, root);
+}
+
+// The leaf above is about to sign this tree's root, and every copy of the key must give it the same
+// one. So two computations must agree. `index` is the last of the tree before it.
+absl::Status EnterFollowingTree(const Hasher& hasher, PrivateKey& key, size_t level,
+                                const SignatureIndex& index) {
+  constexpr int kAttempts = 2;
+  LevelState& state = key.levels[level];
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    GrowFollowingTree(hasher, key, level, index);
+    const bool agree = FollowingTreeFitsItsRow(FollowingTree(key, level, index).value(), state);
+    NodeMap nodes = std::exchange(state.following, {});
+    NodeRow row = std::exchange(state.following_row, {});
+    if (!agree) continue;
+    state.bds = {state.bds.k, std::move(nodes), {}, key.has_rows() ? std::move(row) : NodeRow()};
+    return absl::OkStatus();
+  }
+  return Faulty("a new tree");
 }
 
 bool IsNear(const PrivateKey& key, const SignatureIndex& index) {
+  // These cost less than it does to start the engine.
+  constexpr uint64_t kFewSteps = 16;
   // A step computes up to half a path of leaves, on one core, and at most fills its lanes.
   const uint64_t leaves_per_step = key.params.levels.back().height;
-  uint64_t leaves = 0;
-  for (const TreeParams& tree : key.params.levels) leaves += LeavesUnder(RootOf(tree));
-  return index - key.next_index <= leaves / leaves_per_step;
+  return index - key.next_index <=
+         std::max(kFewSteps, LeavesToRebuild(key, index) / leaves_per_step);
 }
 
-// A leaf that has signed one root must never sign another.
-absl::Status CheckSameRoots(const PrivateKey& old_key, const PrivateKey& new_key) {
-  for (size_t level = 0; level < old_key.levels.size(); ++level) {
-    const SignatureIndex end = StartOfFollowingTree(old_key.params, level, old_key.next_index);
-    if (new_key.next_index < end && new_key.RootOfLevel(level) != old_key.RootOfLevel(level)) {
-      return absl::InternalError(
-          absl::StrCat("the seeds do not give the key's tree on level ", level,
-                       ", so a fault struck then or now; that tree is in use up to index ", end));
-    }
+bool RowsLeadToRoots(const PrivateKey& key) {
+  const std::vector<TreeSpec> trees = BdsTraversal().TreesInUse(key);
+  for (size_t level = 0; level < trees.size(); ++level) {
+    const TreeSpec& tree = trees[level];
+    const Node root = NodeFromRow(tree, key.levels[level].bds.row, RootOf(tree.params));
+    if (root != key.RootOfLevel(level)) return false;
   }
-  return absl::OkStatus();
+  return true;
+}
+
+// Whether a row leads to its root is left to the signer, which can mend it.
+bool HasFittingRows(const LevelState& state, const TreeParams& tree, bool key_has_rows) {
+  if (!key_has_rows) return state.bds.row.empty() && state.following_row.empty();
+  return IsGapless(state.bds.row) && LeavesCovered(state.bds.row) == LeavesUnder(RootOf(tree)) &&
+         IsGapless(state.following_row);
 }
 
 }  // namespace
@@ -54,6 +98,9 @@ absl::Status Traversal::CheckCanMake(const ParameterSet& params, std::optional<i
 }
 
 absl::Status Traversal::Start(const Hasher& hasher, PrivateKey& key) const {
+  if (key.has_rows() && !RowsLeadToRoots(key)) {
+    return absl::DataLossError("the nodes that it keeps do not lead to the root");
+  }
   if (Link(hasher, key).ok()) return absl::OkStatus();
   return absl::DataLossError("the signature that links two trees is invalid");
 }
@@ -72,7 +119,7 @@ absl::Status Traversal::CheckNodes(const PrivateKey& key) const {
   if (key.levels.size() != key.params.levels.size() || !key.kept_nodes.empty()) {
     return absl::InvalidArgumentError("wrong number of levels");
   }
-  const bool has_paths = !key.exhausted() || EndsWithPaths();
+  const bool has_paths = !key.exhausted() || (EndsWithPaths() && !key.has_rows());
   const std::vector<LeafIndex> leaves =
       LeavesAt(key.params, key.exhausted() ? key.next_index - 1 : key.next_index);
   for (size_t level = 0; level < leaves.size(); ++level) {
@@ -82,24 +129,27 @@ absl::Status Traversal::CheckNodes(const PrivateKey& key) const {
         (has_paths && !std::ranges::all_of(PathIds(tree.height, leaves[level]), is_there))) {
       return absl::InvalidArgumentError("its tree state does not belong to its index");
     }
+    if (!HasFittingRows(key.levels[level], tree, key.has_rows() && CanKeepRows())) {
+      return absl::InvalidArgumentError("a row of nodes does not fit its tree");
+    }
   }
   if (key.public_key.root == key.RootOfLevel(0)) return absl::OkStatus();
   return absl::InvalidArgumentError("its public key is not its top tree's");
 }
 
 absl::Status Traversal::CheckOptions(const SigningOptions& options) const {
-  if (options.backend == SigningOptions().backend && !options.computes_twice) return {};
-  return absl::InvalidArgumentError(
-      "only SLH-DSA signs on a chosen back end, or with a full check");
+  if (options.backend == SigningOptions().backend) return absl::OkStatus();
+  return absl::InvalidArgumentError("only SLH-DSA signs on a chosen back end");
 }
 
 absl::StatusOr<std::vector<Bytes>> Traversal::Sign(const SigningTools& tools, PrivateKey& key,
                                                    absl::Span<const MessageSource> messages,
                                                    const SigningOptions& options) const {
+  const auto mend = [&] { return Rebuild(tools, key, key.next_index); };
   std::vector<Bytes> signatures;
   KG_ASSIGN_OR_RETURN(signatures.emplace_back(),
                       keygrove::Sign(tools.hasher(), key, messages.front(), options.trials,
-                                     tools.OnThreads(options.threads)));
+                                     tools.OnThreads(options.threads), mend));
   return signatures;
 }
 
@@ -116,18 +166,19 @@ bool Traversal::LooksLikeOwn(const PrivateKey& key, const Signature& signature) 
   return own == other || give_root(own, other) || give_root(other, own);
 }
 
-// Steps there if it is near, and otherwise has the trees computed again.
+// Steps there if it is near, and otherwise computes again what it needs of the trees.
 absl::Status Traversal::MoveForward(const SigningTools& tools, PrivateKey& key,
                                     const SignatureIndex& index) const {
-  if (!IsNear(key, index)) {
-    KG_ASSIGN_OR_RETURN(PrivateKey later,
-                        tools.GenerateAgain(key, std::min(index, key.range.end - 1)));
-    KG_RETURN_IF_ERROR(CheckSameRoots(key, later));
-    key.levels = std::move(later.levels);
-    key.next_index = later.next_index;
+  if (index <= key.next_index) return absl::OkStatus();
+  // Rebuild takes a key to its end without the paths of its last signature.
+  const SignatureIndex target = key.has_rows() ? index : std::min(index, key.range.end - 1);
+  if (target == key.range.end || !IsNear(key, target)) {
+    KG_RETURN_IF_ERROR(Rebuild(tools, key, target));
   }
+  if (key.next_index >= index) return absl::OkStatus();
   while (key.next_index < index) KG_RETURN_IF_ERROR(Skip(tools.hasher(), key));
-  return absl::OkStatus();
+  // No signature has checked these steps.
+  return key.has_rows() ? Rebuild(tools, key, index) : absl::OkStatus();
 }
 
 absl::Status Traversal::Step(const Hasher& hasher, PrivateKey& key, const Signature& parts,
@@ -136,19 +187,16 @@ absl::Status Traversal::Step(const Hasher& hasher, PrivateKey& key, const Signat
   if (key.exhausted()) return absl::OkStatus();
   size_t level = parts.size() - 1;
   for (; parts[level].leaf + 1 == LeavesUnder(RootOf(parts[level].tree.params)); --level) {
-    GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/true);
-    LevelState& state = key.levels[level];
-    state.bds = {state.bds.k, std::exchange(state.following, {}), {}};
-    for (const NodeId id : PathIds(parts[level].tree.params.height, 0)) {
-      if (!state.bds.nodes.contains(id)) return Faulty("a new tree");
-    }
+    KG_RETURN_IF_ERROR(EnterFollowingTree(hasher, key, level, index));
     leaf_node.reset();
   }
   const TreeSignature& part = parts[level];
   if (!leaf_node.has_value()) leaf_node = hasher.Leaves(part.tree, {part.leaf}).front();
   StepTraversal(hasher, part.tree, key.levels[level].bds, part.leaf, *leaf_node);
-  GrowFollowingTree(hasher, key, level, index, /*to_the_end=*/false);
-  return LinkTrees(hasher, key, level);
+  GrowFollowingTree(hasher, key, level, index);
+  const absl::Status linked = LinkTrees(hasher, key, level);
+  // With rows, the next signature finds the link missing and has the key mended.
+  return key.has_rows() ? absl::OkStatus() : linked;
 }
 
 }  // namespace keygrove

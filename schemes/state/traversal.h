@@ -14,10 +14,11 @@ class Traversal : public KeyState {
                                 LeafIndex leaf) const override {
     return BdsLayout(params.levels[level].height, bds_k, leaf);
   }
+  bool CanKeepRows() const override { return true; }
   absl::Status Start(const Hasher& hasher, PrivateKey& key) const final;
   void StartBlank(PrivateKey& key) const override;
 
-  uint32_t FileVersion() const override { return 1; }
+  uint32_t FileVersion(const PrivateKey& key) const override { return key.has_rows() ? 5 : 1; }
   absl::Status CheckNodes(const PrivateKey& key) const override;
 
   absl::Status CheckOptions(const SigningOptions& options) const override;
@@ -42,7 +43,7 @@ class Traversal : public KeyState {
   // Has each tree of a new key sign the one below it.
   virtual absl::Status Link(const Hasher& hasher, PrivateKey& key) const;
 
-  // Whether an exhausted key still has the paths of its last signature.
+  // Whether an exhausted key without rows still has the paths of its last signature.
   virtual bool EndsWithPaths() const { return true; }
 };
 

@@ -41,12 +41,17 @@ absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
   if (spec.has_bds_k()) order.bds_k = Saturated(spec.bds_k());
   if (!spec.backend().empty()) order.backend = spec.backend();
   order.threads = Saturated(spec.threads());
-  if (spec.verification() == v1::VERIFICATION_FULL) order.verification = Verification::kFull;
   KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(spec.profile()));
   KG_RETURN_IF_ERROR(profile.check(order.params));
   order.profile = profile.name;
   KG_RETURN_IF_ERROR(Validate(order));
   return order;
+}
+
+Verification VerificationOf(const v1::KeySpec& spec, const Order& order) {
+  if (spec.verification() == v1::VERIFICATION_UNSPECIFIED) return DefaultVerification(order);
+  return spec.verification() == v1::VERIFICATION_SAMPLE ? Verification::kSample
+                                                        : Verification::kFull;
 }
 
 absl::StatusOr<std::vector<Packer::Addressee>> AddresseesOf(const v1::KeySpec& spec) {
@@ -76,7 +81,9 @@ absl::StatusOr<std::vector<Packer::Addressee>> AddresseesOf(const v1::KeySpec& s
 absl::StatusOr<Job> Job::Take(const v1::KeySpec& spec) {
   KG_ASSIGN_OR_RETURN(Order order, TakeOrder(spec));
   KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
-  if (format != *FindFormat(kOwnFormat) && (spec.sectors() > 0 || spec.has_bds_k())) {
+  order.in_own_format = format == *FindFormat(kOwnFormat);
+  order.verification = VerificationOf(spec, order);
+  if (!order.in_own_format && (spec.sectors() > 0 || spec.has_bds_k())) {
     return absl::InvalidArgumentError(
         "only the keygrove format can hold sectors or a chosen BDS K: another tool would use the "
         "whole key, with its own K");

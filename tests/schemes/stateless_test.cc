@@ -11,6 +11,7 @@
 #include "schemes/signing.h"
 #include "schemes/slhdsa/rules.h"
 #include "schemes/slhdsa/sets.h"
+#include "signing/engine_tools.h"
 #include "tests/support/keys.h"
 #include "tests/support/signing.h"
 #include "tests/support/testing.h"
@@ -91,7 +92,7 @@ TEST_F(SlhDsa, SignaturesAreHedgedUnlessAskedAndLeaveTheFileAlone) {
   SigningOptions fixed;
   fixed.deterministic = true;
   const Bytes first = Must(signer->Sign(message_, fixed)).signature;
-  fixed.computes_twice = true;
+  EXPECT_TRUE(std::exchange(fixed.computes_twice, false));
   EXPECT_EQ(Must(second->Sign(message_, fixed)).signature, first);
   EXPECT_EQ(Slurp(path_), before);
 }
@@ -238,10 +239,11 @@ class FaultyBackend final : public Backend {
   std::atomic<bool> struck_ = false;
 };
 
-TEST_F(SlhDsa, OnlyTheFullCheckCatchesAWrongRootThatTheNextLayerSigns) {
+TEST_F(SlhDsa, OnlyTheDefaultSecondPassCatchesAWrongRootThatTheNextLayerSigns) {
   const MessageDigest digest = Must(DigestToSign(key_.params, key_.seeds, key_.public_key,
                                                  key_.public_key.public_seed, message_));
-  const auto sign = [&](bool spreads, Verification verification, uint32_t max_leaves = UINT32_MAX) {
+  const auto sign = [&](bool spreads, const SigningOptions& options,
+                        uint32_t max_leaves = UINT32_MAX) {
     DeviceSources sources = DeviceSources::CpuOnly();
     sources.cpu = [&] {
       std::vector<BackendOffer> offers;
@@ -250,15 +252,17 @@ TEST_F(SlhDsa, OnlyTheFullCheckCatchesAWrongRootThatTheNextLayerSigns) {
       return offers;
     };
     Engine engine({.threads = 1, .sources = sources});
-    return SignOnEngine(engine, key_, {digest}, {.verification = verification});
+    return EngineTools({.engine = &engine}).SignDigests(key_, {digest}, options);
   };
-  EXPECT_THAT(sign(false, Verification::kSample), IsError(kInternal, "signature 0 was withheld"));
-  const std::vector<Bytes> wrong = Must(sign(true, Verification::kSample));
+  SigningOptions once;
+  once.computes_twice = false;
+  EXPECT_THAT(sign(false, once), IsError(kInternal, "signature 0 was withheld"));
+  const std::vector<Bytes> wrong = Must(sign(true, once));
   EXPECT_NE(wrong, Must(SignOnEngine(SharedEngine(), key_, {digest})));
   for (const uint32_t max_leaves : {1, 4}) {
-    EXPECT_EQ(Must(sign(true, Verification::kSample, max_leaves)), wrong) << max_leaves;
+    EXPECT_EQ(Must(sign(true, once, max_leaves)), wrong) << max_leaves;
   }
-  EXPECT_THAT(sign(true, Verification::kFull), IsError(kInternal, "two computations"));
+  EXPECT_THAT(sign(true, SigningOptions()), IsError(kInternal, "two computations"));
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ testing::AssertionResult MatchesSequentialRun(const PrivateKey& key) {
   PrivateKey plain;
   plain.public_key = {params, 1, tree.public_seed, PlainSubtree(tree, RootOf(params), &nodes)};
   plain.levels.emplace_back().bds = {k, PickNodes(nodes, BdsLayout(params.height, k, 0)), {}};
+  if (key.has_rows()) plain.levels.front().bds.row = PickRow(nodes, RowIds(params));
   return SameKey(key, plain);
 }
 

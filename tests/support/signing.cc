@@ -23,6 +23,15 @@ PrivateKey KeyAt(std::string_view params, const SignatureIndex& index) {
   return KeyFrom(std::move(order));
 }
 
+PrivateKey WithoutRows(const PrivateKey& key) {
+  PrivateKey older = Reloaded(key);
+  for (LevelState& level : older.levels) {
+    level.bds.row.clear();
+    level.following_row.clear();
+  }
+  return older;
+}
+
 std::string FileOf(const PrivateKey& key) {
   return std::string(AsText(EncodeKeyFile(key).Reveal()));
 }

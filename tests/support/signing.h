@@ -26,6 +26,9 @@ PrivateKey NewKey(std::string_view params);
 // A key that starts at `index`.
 PrivateKey KeyAt(std::string_view params, const SignatureIndex& index);
 
+// The same key as the first releases made it.
+PrivateKey WithoutRows(const PrivateKey& key);
+
 std::string FileOf(const PrivateKey& key);
 StoredKey ReadKey(const std::string& path);
 

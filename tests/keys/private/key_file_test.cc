@@ -41,12 +41,21 @@ TEST(KeyFile, EveryCountAndIndexIsCheckedBehindARightChecksum) {
       [&](Body& body) { nodes(body)->set_numbers(0, 64); },
       [&](Body& body) { nodes(body)->set_numbers(0, 0); },
       [&](Body& body) { nodes(body)->mutable_values()->pop_back(); },
+      [](Body& body) { body.mutable_levels(0)->clear_row(); },
+      [](Body& body) { body.mutable_levels(1)->clear_row(); },
+      [](Body& body) { body.mutable_levels(1)->mutable_row()->set_numbers(3, 34); },
+      [](Body& body) { body.mutable_levels(1)->mutable_row()->mutable_values()->pop_back(); },
+      [](Body& body) { body.mutable_levels(1)->mutable_following_row()->set_numbers(0, 33); },
   };
+  EXPECT_OK(DecodeKeyFile(WrapKeyFrame(frame).Reveal()).status());
+  EXPECT_THAT(DecodeKeyFile(WrapKeyFrame({frame.seeds, frame.body, 1}).Reveal()).status(),
+              IsError(kInvalidArgument, "does not fit its version"));
   for (size_t i = 0; i < edits.size(); ++i) {
     Body body;
     ASSERT_TRUE(body.ParseFromString(AsText(frame.body)));
     edits[i](body);
-    const SecretBytes edited = WrapKeyFrame({frame.seeds, AsBytes(body.SerializeAsString())});
+    const SecretBytes edited =
+        WrapKeyFrame({frame.seeds, AsBytes(body.SerializeAsString()), frame.version});
     EXPECT_THAT(DecodeKeyFile(edited.Reveal()).status(), IsError(kInvalidArgument, "damaged")) << i;
   }
 }
@@ -65,8 +74,8 @@ TEST(KeyFile, EveryChangedByteAndEveryTruncationIsRefused) {
 
 TEST(KeyFile, ANewerVersionIsNamedAsSuch) {
   std::string file = NewKeyFile(kSmallSet);
-  file[11] = 5;
-  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 5"));
+  file[11] = 99;
+  EXPECT_THAT(DecodeKeyFile(AsBytes(file)), IsError(kInvalidArgument, "format version 99"));
 }
 
 TEST(KeyFile, Version1FixturesOpenWhole) {
@@ -74,7 +83,23 @@ TEST(KeyFile, Version1FixturesOpenWhole) {
     const PrivateKey key = ReadKey("tests/fixtures/" + name + ".key").key;
     EXPECT_EQ(AsText(PublicKeyOf(key)), Slurp("tests/fixtures/" + name + ".pub"));
     EXPECT_TRUE(MatchesSequentialRun(key));
+    EXPECT_EQ(FileOf(key), Slurp("tests/fixtures/" + name + ".key"));
   }
+}
+
+// The second of three sectors, in the middle of a lower tree.
+TEST(KeyFile, TheVersion5FixtureSignsIntoItsFollowingTree) {
+  PrivateKey key = ReadKey("tests/fixtures/v5-hss.key").key;
+  EXPECT_EQ(AsText(PublicKeyOf(key)), Slurp("tests/fixtures/v5-hss.pub"));
+  EXPECT_EQ(FileOf(key), Slurp("tests/fixtures/v5-hss.key"));
+  EXPECT_TRUE(key.has_rows());
+  EXPECT_FALSE(key.levels.back().following_row.empty());
+  EXPECT_TRUE(SignsInTurn(key, 40));
+}
+
+TEST(KeyFile, AKeyThatSkippedPastItsReservationCountsAsSpentUpToThere) {
+  const StoredKey stored = {KeyAt(kSmallHss, 37), 30, std::nullopt};
+  EXPECT_EQ(Must(DecodeKeyFile(EncodeKeyFile(stored).Reveal())).spent, 37);
 }
 
 }  // namespace

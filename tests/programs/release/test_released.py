@@ -17,6 +17,8 @@ from keygrove.fleet.trial import free_port
 
 FIXTURES = CHECKOUT / "tests/fixtures"
 FACTORY = "spiffe://example.org/factory"
+# Defaults that were unsafe. CHANGELOG.md has the upgrade step for each.
+WITHDRAWN = {"keygrove.KeySpec(): verify is 'sample' by default"}
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def breaks(released, present):
 
 @pytest.mark.parametrize("record", ["v1-interface.txt", "v2-interface.txt"])
 def test_every_released_command_flag_field_rpc_and_python_name_still_holds(interface, record):
-    found = breaks(set((FIXTURES / record).read_text().splitlines()), interface)
+    found = breaks(set((FIXTURES / record).read_text().splitlines()) - WITHDRAWN, interface)
     assert not found, "\n".join(found)
 
 

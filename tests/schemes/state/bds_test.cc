@@ -44,6 +44,11 @@ TEST(WholeLife, LmsSignsWithEveryIndexAndThenRefuses) {
   ExpectSignsToItsEnd(NewKey(kH10));
 }
 
+TEST(WholeLife, AKeyWithoutRowsDoesToo) {
+  ExpectSignsToItsEnd(WithoutRows(NewKey(kH10)));
+  ExpectSignsToItsEnd(WithoutRows(NewKey(kSmallHss)));
+}
+
 TEST(WholeLife, XmssDoesForSmallAndLargeK) {
   for (int k = 2; k <= 10; k += FullRun() ? 1 : 7) {
     Order order = OrderFor(Set("XMSS-SHA2_10_256"));
@@ -198,17 +203,20 @@ NodeMap AllNodes(const TreeSpec& tree) {
   return all;
 }
 
-void ExpectTraversalWithinBounds(const TreeSpec& tree, const NodeMap& all, int k, LeafIndex start) {
+void ExpectTraversalWithinBounds(const TreeSpec& tree, const NodeMap& all, int k, LeafIndex start,
+                                 bool has_row) {
   const int height = tree.params.height;
   const LeafCounter counter;
   BdsState state = {k, PickNodes(all, BdsLayout(height, k, start)), {}};
+  if (has_row) state.row = PickRow(all, RowIds(tree.params));
+  const int treehash_levels = std::max(height - std::max(k, has_row ? kRowDepth : 0), 0);
   for (LeafIndex leaf = start; leaf + 1 < 1U << height; ++leaf) {
     counter.count = 0;
     state.known_leaves.clear();  // As after loading.
     StepTraversal(counter, tree, state, leaf, LeafCounter::ValueOf(leaf));
     ASSERT_TRUE(AuthenticationPath(state.nodes, height, leaf + 1) ==
                     AuthenticationPath(all, height, leaf + 1) &&
-                std::cmp_less_equal(counter.count, (height - k + 1) / 2) &&
+                std::cmp_less_equal(counter.count, (treehash_levels + 1) / 2) &&
                 std::cmp_less_equal(state.nodes.size(), 3 * height + (1 << k)))
         << "H " << height << ", K " << k << ", from " << start << ", at " << leaf;
   }
@@ -240,7 +248,8 @@ TEST(Work, TheTraversalKeepsThePapersBoundsFromAnyStart) {
     for (int k = 2; k <= (height <= 11 ? height : 3); ++k) {
       for (LeafIndex start = 0; start < 1U << height;
            start += height <= 7 ? 1 : 1 + random() % (1U << (height - 1))) {
-        ExpectTraversalWithinBounds(tree, all, k, start);
+        for (const bool has_row : {false, true})
+          ExpectTraversalWithinBounds(tree, all, k, start, has_row);
       }
     }
     NodeMap grown;

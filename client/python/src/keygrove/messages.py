@@ -65,6 +65,7 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
     # A slip of one file name would otherwise send it to the server. UTF-16 has zeros within it.
     if any(b"PRIVATE KEY" in key.replace(b"\0", b"") for key in keys):
         raise InvalidRequestError("a recipient is a public key, but this is a private one")
+    verification = "UNSPECIFIED" if spec.verify == "auto" else spec.verify.upper()
     return {
         "params": spec.params,
         "count": spec.count,
@@ -74,7 +75,7 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
         "backend": spec.backend,
         "threads": spec.threads,
         "bds_k": spec.bds_k,
-        "verification": f"VERIFICATION_{spec.verify.upper()}",
+        "verification": f"VERIFICATION_{verification}",
         "recipients": [{"public_key": key} for key in keys],
     }
 

@@ -26,7 +26,8 @@ class KeySpec:
     backend: str = "auto"
     threads: int = 0
     bds_k: int | None = None
-    verify: Literal["sample", "full"] = "sample"
+    # With "auto" the server computes twice any key that a wrong leaf would ruin.
+    verify: Literal["auto", "sample", "full"] = "auto"
 
 
 @dataclass(frozen=True)
