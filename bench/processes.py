@@ -1,7 +1,8 @@
 """Measures what only whole processes show.
 
 Usage: processes.py KEYGROVE [CASE...], with the program that tools/package wrote.
-The cases are start, estimates, threads, memory and fleet.
+The cases are start, estimates, threads, memory, fleet and baseline. The last compares `gen` with
+that of the program which KEYGROVE_BASELINE names.
 """
 
 import json
@@ -24,13 +25,13 @@ class Usage:
     peak_mib: float
 
 
-def use(*words: str, processes: int = 1) -> Usage:
+def use(*words: str, processes: int = 1, program: str = "") -> Usage:
     """Runs `keygrove WORDS --out FOLDER` in that many processes at once."""
     with tempfile.TemporaryDirectory() as scratch:
         start = time.monotonic()
         children = [
             subprocess.Popen(
-                [sys.argv[1], *words, "--out", f"{scratch}/{i}"],
+                [program or sys.argv[1], *words, "--out", f"{scratch}/{i}"],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
@@ -112,8 +113,24 @@ def fleet() -> None:
         print(f"{devices} devices, {SMALL}: {usage.seconds:.1f} s, peak {usage.peak_mib:.1f} MiB")
 
 
+def baseline() -> None:
+    if not (other := os.environ.get("KEYGROVE_BASELINE")):
+        print("baseline is left out: KEYGROVE_BASELINE is not set")
+        return
+    for params, count in (
+        (SMALL, 1000),
+        (SMALL.replace("W4", "W8"), 150),
+        (SMALL.replace("H5", "H10"), 40),
+        (MEDIUM, 12),
+    ):
+        words = (*gen(params, count), "--backend=cpu", "--threads=1")
+        times = [[use(*words, program=p).cpu_seconds for p in ("", other)] for _ in range(21)]
+        ratio = statistics.median(ours / theirs for ours, theirs in times)
+        print(f"{count} x {params}: {ratio:.1%} of the baseline's CPU time", flush=True)
+
+
 def main() -> None:
-    cases = {case.__name__: case for case in (start, estimates, threads, memory, fleet)}
+    cases = {case.__name__: case for case in (start, estimates, threads, memory, fleet, baseline)}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= cases.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:

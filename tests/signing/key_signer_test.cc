@@ -199,7 +199,7 @@ TEST_P(KeyInAnyStore, AdvanceToTheEndRetiresIt) {
 }
 
 TEST_P(KeyInAnyStore, AdvanceNeverLetsALeafSignASecondRoot) {
-  PrivateKey faulty = Reloaded(key_);
+  PrivateKey faulty = WithoutRows(key_);
   faulty.levels[1].bds.nodes.at({5, 0}).bytes[0] ^= 1;
   Put("key", FileOf(faulty));
   EXPECT_THAT(Must(Open("key"))->Advance(31), IsError(kInternal, "up to index 32"));

@@ -1,9 +1,11 @@
 // One flipped bit in each kind of node, while a key is made, signs or moves on.
 #include "schemes/state/rebuild.h"
 
+#include <filesystem>
 #include <functional>
 #include <map>
 
+#include "client/signing/signer.h"
 #include "signing/engine_tools.h"
 #include "tests/support/signing.h"
 #include "tests/support/spy_backend.h"
@@ -213,6 +215,25 @@ TEST_F(OneFault, InALeafOrNodeOfANewKeyCostsJustItsSubtree) {
   EXPECT_EQ(retries_, 0);
 }
 
+TEST_F(OneFault, InAStoredKeyIsSkippedForGoodWithinAndBeyondAReservation) {
+  const ScratchFolder scratch;
+  for (const uint64_t reserved : {0, 5, 100}) {
+    MakeWith({{0, 32}}, kFlatSet);
+    const std::string path = scratch / std::to_string(reserved);
+    Spit(path, FileOf(key_));
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+    const std::unique_ptr<Signer> signer = Must(Signer::Open(path, {}));
+    ASSERT_OK(signer->Advance(30));
+    ASSERT_OK(signer->Reserve(reserved));
+    for (const uint64_t index : {30, 31, 48, 49}) {
+      const SignedMessage result = Must(signer->Sign(MessageIn(AsBytes("m"))));
+      EXPECT_EQ(result.index, index);
+      EXPECT_EQ(Must(PlainVerify(key_.public_key, result.signature, "m")), index);
+      EXPECT_GT(ReadKey(path).spent, index);
+    }
+  }
+}
+
 TEST_F(OneFault, InEverySchemeWithRowsIsSkipped) {
   if (kSanitized) GTEST_SKIP() << "its trees take too long";
   for (const char* params : {"XMSS-SHA2_10_192", "XMSS-BR-SHA2_10_256", "K2SN-MSS_H7"}) {
@@ -303,7 +324,13 @@ TEST_F(OneFault, InARootARowOrALinkIsMendedWithinTheNextSignature) {
     PrivateKey copy = Reloaded(key_);
     Flip(place(copy));
     EXPECT_EQ(SignUpTo(copy, 100), 0);
-    EXPECT_EQ(FileOf(copy), FileOf(clean));
+    // A mended state has nodes ready that the other will take from its row only later.
+    for (size_t level = 0; level < copy.levels.size(); ++level) {
+      std::erase_if(copy.levels[level].bds.nodes, [&](const auto& node) {
+        return !clean.levels[level].bds.nodes.contains(node.first);
+      });
+    }
+    EXPECT_TRUE(copy.levels == clean.levels);
   }
   EXPECT_EQ(retries_, 0);
 }
