@@ -137,9 +137,9 @@ TEST_F(Delivery, TheLargestAllowedKeyArrives) {
   if (kSanitized) GTEST_SKIP() << "its tree takes minutes";
   const Words largest = {"--params", "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W1", "--bds-k", "14",
                          "--sectors"};
-  EXPECT_THAT(Keygrove(Gen(out_, largest + Words{"85"})), Exits(2, "32 MiB"));
-  ASSERT_THAT(Keygrove(Gen(out_, largest + Words{"84"})), Succeeds());
-  EXPECT_EQ(NamesIn(out_).size(), 85);
+  EXPECT_THAT(Keygrove(Gen(out_, largest + Words{"84"})), Exits(2, "32 MiB"));
+  ASSERT_THAT(Keygrove(Gen(out_, largest + Words{"83"})), Succeeds());
+  EXPECT_EQ(NamesIn(out_).size(), 84);
   PrivateKey key = ReadKey(out_ + "/key-000000.sector-0.key").key;
   EXPECT_TRUE(SignsInTurn(key, 1));
   ASSERT_THAT(Keygrove(Gen(taken_, {"--params", kMediumSet, "--sectors", "256"})), Succeeds());
