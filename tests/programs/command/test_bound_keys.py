@@ -98,7 +98,9 @@ def test_an_unbound_key_that_has_signed_warns_of_a_new_mark(command):
 
 
 def test_only_a_bound_key_has_the_version_that_the_first_release_refuses(tmp_path, command):
-    command(f"gen -p {SMALL} -o keys")
+    (tmp_path / "keys").mkdir()
+    shutil.copy(CHECKOUT / "tests/fixtures/v1-lms.key", tmp_path / KEY)
+    (tmp_path / KEY).chmod(0o600)
     command(f"sign message -k {KEY} --state-dir marks")
     assert (tmp_path / KEY).read_bytes()[8:12] == bytes([0, 0, 0, 1])
     command(f"advance -k {KEY} --state-dir marks --bind")
