@@ -7,7 +7,7 @@ namespace keygrove {
 namespace {
 
 uint32_t RowLevelFor(uint32_t leaves) {
-  return std::max(static_cast<int>(std::bit_width(leaves)) - 1 - kRowDepth, 0);
+  return std::max(std::bit_width(leaves) - 1 - kRowDepth, 0);
 }
 
 // Adds a node, and joins it with its left siblings up to the level `top`.

@@ -15,7 +15,7 @@ namespace {
 // Whether two signatures use the same tree on `level`. One level lower, that means the same leaf.
 bool ShareTree(const ParameterSet& params, size_t level, const SignatureIndex& a,
                const SignatureIndex& b) {
-  return a >> params.HeightFrom(level) == b >> params.HeightFrom(level);
+  return (a >> params.HeightFrom(level)) == (b >> params.HeightFrom(level));
 }
 
 // Makes one level of a key ready for an index.
