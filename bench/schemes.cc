@@ -2,7 +2,6 @@
 // published. docs/reference/performance.md explains them.
 #include <openssl/evp.h>
 
-#include <chrono>
 #include <numeric>
 #include <vector>
 
@@ -67,9 +66,9 @@ double Cycles() {
 double SecondsEach(const Workload& work) {
   std::vector<double> times(3);
   for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
+    const double start = SecondsOn(CLOCK_PROCESS_CPUTIME_ID);
     const double units = work();
-    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / units;
+    time = (SecondsOn(CLOCK_PROCESS_CPUTIME_ID) - start) / units;
   }
   std::ranges::sort(times);
   return times[1];
