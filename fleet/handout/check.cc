@@ -7,12 +7,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "base/cause.h"
 #include "base/crypto/sha256.h"
 #include "base/files/folder.h"
 #include "base/files/parallel_files.h"
 #include "base/status_macros.h"
 #include "fleet/manifest/ledger.h"
 #include "fleet/manifest/manifest_index.h"
+#include "fleet/manifest/ownership.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -70,6 +72,8 @@ class Checker {
     if (options_.public_only) return summary_;
     if (summary_.problems == 0) KG_RETURN_IF_ERROR(CheckIndex());
     KG_RETURN_IF_ERROR(FindExtraFiles(""));
+    summary_.ownership = Ownership::Check(options_.folder).status();
+    if (!HasCause(summary_.ownership, Cause::kFleetIsCopy)) KG_RETURN_IF_ERROR(summary_.ownership);
     return summary_;
   }
 
@@ -222,7 +226,7 @@ class Checker {
 
   absl::StatusOr<FileKind> KindOf(const fs::path& name) const {
     if (name == kManifestFile || name == kManifestSealFile || name == kIndexFile ||
-        name == kNextIndexFile)
+        name == kNextIndexFile || IsOwnershipFile(name))
       return FileKind::kExpected;
     if (name == kWorkFolder) return FileKind::kWork;
     const fs::path path = options_.folder / name;

@@ -30,6 +30,8 @@ struct CheckSummary {
   uint64_t problems = 0;
   std::string issuer;  // The fingerprint of the key that signed, if one did.
   uint64_t taken = 0;
+  // Why the folder would hand out no key, if it is a copy. That is no damage: a backup is one too.
+  absl::Status ownership;
 };
 
 // An error means that the folder could not be checked at all.

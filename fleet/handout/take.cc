@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <optional>
 #include <vector>
@@ -16,12 +17,14 @@
 #include "base/cause.h"
 #include "base/crypto/sha256.h"
 #include "base/files/staged_file.h"
+#include "base/files/stamp.h"
 #include "base/files/state_file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
 #include "fleet/list/csv_row.h"
 #include "fleet/list/unicode.h"
 #include "fleet/manifest/manifest_index.h"
+#include "fleet/manifest/ownership.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -49,9 +52,9 @@ absl::StatusOr<std::vector<ManifestEntry>> ReadLinesOf(const SealedManifest& man
 
 // The device's last line. A manifest may have two spellings as two devices, and each then stays
 // itself.
-absl::StatusOr<ManifestEntry> FindDevice(const TakeOptions& options) {
+absl::StatusOr<ManifestEntry> FindDevice(const TakeOptions& options,
+                                         const SealedManifest& manifest) {
   const std::string id(Trim(options.device_id));
-  KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options.folder));
   KG_ASSIGN_OR_RETURN(std::vector<ManifestEntry> entries, LookUpInIndex(manifest, id));
   if (entries.empty()) {
     KG_ASSIGN_OR_RETURN(entries, ReadLinesOf(manifest, id));
@@ -79,8 +82,10 @@ std::string HiddenCopyName(const TakeRecord& record) { return ".keygrove-taking-
 
 class Taker {
  public:
-  Taker(const TakeOptions& options, const ManifestEntry& entry, Folder target)
+  Taker(const TakeOptions& options, const ManifestSeal& seal, const ManifestEntry& entry,
+        Folder target)
       : options_(options),
+        seal_(seal),
         entry_(entry),
         key_path_(options.folder / entry.KeyFile()),
         records_(options.folder, entry),
@@ -104,8 +109,9 @@ class Taker {
     }
     KG_ASSIGN_OR_RETURN(const SecretBytes content, key->Read(kMaxSealedFileSize));
     KG_RETURN_IF_ERROR(CheckMayMove(content.Reveal()));
+    KG_RETURN_IF_ERROR(Ownership::Check(options_.folder).status());
     if (earlier.has_value()) KG_RETURN_IF_ERROR(WithdrawCopyOf(*earlier));
-    return Move(*key, content.Reveal());
+    return Move(*key, content.Reveal(), earlier.has_value() ? earlier->attempt + 1 : 1);
   }
 
  private:
@@ -133,64 +139,80 @@ class Taker {
   }
 
   // An attempt that ended before the key left the fleet may have made a copy. No one else gets the
-  // key until that copy is known to be gone.
-  absl::Status WithdrawCopyOf(const TakeRecord& attempt) const {
-    std::string file;
+  // key until that copy is known to be gone. Its file is there for as long as the record names it,
+  // so a folder without that file is on another machine or another medium.
+  absl::Status WithdrawCopyOf(TakeRecord attempt) const {
     if (attempt.copy.empty()) return absl::OkStatus();
-    if (absl::CUnescape(attempt.file, &file)) {
-      const fs::path copy = fs::path(file).parent_path() / HiddenCopyName(attempt);
-      KG_ASSIGN_OR_RETURN(const bool has_folder, Exists(copy.parent_path()));
-      KG_ASSIGN_OR_RETURN(const bool has_copy, Exists(copy));
-      if (has_copy || (has_folder && attempt.host == ThisHost())) {
-        KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(copy.parent_path()));
-        KG_RETURN_IF_ERROR(folder.Unlink(copy.filename()));
-        return folder.Sync();
-      }
+    const absl::Status elsewhere =
+        WithCause(AboutDevice(entry_.device_id,
+                              absl::StrCat("has a key that was being copied to ", PlaceOf(attempt),
+                                           "; take it there, with the same disk in place")),
+                  Cause::kKeyIsLost);
+    std::string file;
+    if (!absl::CUnescape(attempt.file, &file)) return elsewhere;
+    const fs::path path = fs::path(file).parent_path() / HiddenCopyName(attempt);
+    {
+      const Descriptor copy = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW);
+      if (!copy.valid() && errno == ENOENT) return elsewhere;
+      if (!copy.valid() || fsync(copy.get()) != 0) return FileError("empty", path);
     }
-    return WithCause(
-        AboutDevice(entry_.device_id, absl::StrCat("has a key that was being copied to ",
-                                                   PlaceOf(attempt), "; take it there")),
-        Cause::kKeyIsLost);
+    attempt.copy.clear();
+    KG_RETURN_IF_ERROR(records_.Begin(attempt));
+    KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path.parent_path()));
+    return folder.Unlink(path.filename());
   }
 
-  absl::Status Move(StateFile& key, ByteView content) const {
-    TakeRecord record = {entry_.device_id,
-                         entry_.public_key,
+  absl::Status NoteTake(const TakeRecord& record) const {
+    return Ownership::NoteTake(options_.folder, seal_.bytes, FleetKey::Of(entry_), record);
+  }
+
+  absl::Status Move(StateFile& key, ByteView content, uint64_t attempt) const {
+    TakeRecord record = {attempt,
                          absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()),
-                         ThisHost(),
-                         AsRecorded(out_),
-                         ""};
-    KG_RETURN_IF_ERROR(records_.Begin(record));
-    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
-    KG_ASSIGN_OR_RETURN(const bool has_moved,
-                        shelf.TryMoveOut(key_path_.filename(), target_, out_.filename()));
-    if (has_moved) return Settle();
+                         ThisHost(), AsRecorded(out_)};
+    // After a crash only the stamp tells a key that was never renamed from one that has come back.
+    KG_ASSIGN_OR_RETURN(record.stamp, StampOf(key_path_));
+    const bool tries_rename = !record.stamp.empty();
+    if (tries_rename) {
+      KG_RETURN_IF_ERROR(records_.Begin(record));
+      KG_RETURN_IF_ERROR(NoteTake(record));
+      KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
+      KG_ASSIGN_OR_RETURN(const bool has_moved,
+                          shelf.TryMoveOut(key_path_.filename(), target_, out_.filename()));
+      if (has_moved) return Settle();
+    }
 
     KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
     record.copy = ToHex(random.Reveal());
-    KG_RETURN_IF_ERROR(records_.Begin(record));
-    KG_RETURN_IF_ERROR(WriteHiddenCopy(HiddenCopyName(record), content));
+    record.stamp.clear();
+    const absl::Status copied = WriteHiddenCopy(record, content, /*is_noted=*/tries_rename);
+    if (!copied.ok()) {
+      WithdrawCopyOf(record).IgnoreError();  // The same command tries that again.
+      return copied;
+    }
     KG_RETURN_IF_ERROR(key.Remove());
     return PublishCopy(record);
   }
 
-  // Straight under the recorded name, so that a crash leaves no other. A part of a file does no
-  // harm there while the fleet still has the key.
-  absl::Status WriteHiddenCopy(const std::string& name, ByteView content) const {
+  // The file is made empty, then recorded, and only then filled. So a crash leaves no part of a key
+  // that the record does not name.
+  absl::Status WriteHiddenCopy(const TakeRecord& record, ByteView content, bool is_noted) const {
+    const std::string name = HiddenCopyName(record);
     const fs::path path = target_.path() / name;
-    const Descriptor file(
-        openat(target_.fd(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+    const Descriptor file = OpenAt(target_.fd(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600);
     if (!file.valid()) return FileError("create", path);
-    absl::Status status = WriteAll(file.get(), path, content);
-    if (status.ok() && fsync(file.get()) != 0) status = FileError("sync", path);
-    if (status.ok()) status = target_.Sync();
-    if (!status.ok()) target_.Remove(name);
-    return status;
+    KG_RETURN_IF_ERROR(target_.Sync());
+    KG_RETURN_IF_ERROR(records_.Begin(record));
+    if (!is_noted) KG_RETURN_IF_ERROR(NoteTake(record));
+    KG_RETURN_IF_ERROR(WriteAll(file.get(), path, content));
+    return fsync(file.get()) == 0 ? absl::OkStatus() : FileError("sync", path);
   }
 
+  // The record is final before the copy has its name, so no backup can make it an attempt again.
   absl::Status PublishCopy(const TakeRecord& record) const {
-    const absl::Status moved = target_.MoveOut(HiddenCopyName(record), target_, out_.filename());
-    if (moved.ok()) return Settle();
+    absl::Status moved = records_.Finish();
+    if (moved.ok()) moved = target_.MoveOut(HiddenCopyName(record), target_, out_.filename());
+    if (moved.ok()) return AfterArrival(target_.Sync());
     KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(target_.path() / HiddenCopyName(record)));
     if (!is_waiting) return Refuse(record);
     return {moved.code(), absl::StrCat(moved.message(),
@@ -208,8 +230,11 @@ class Taker {
   }
 
   absl::Status Settle() const {
-    absl::Status status = SyncBothEnds();
-    if (status.ok()) status = records_.Finish();
+    const absl::Status synced = SyncBothEnds();
+    return AfterArrival(synced.ok() ? records_.Finish() : synced);
+  }
+
+  absl::Status AfterArrival(const absl::Status& status) const {
     if (status.ok()) return status;
     return {status.code(),
             absl::StrCat("the key is in ", Shown(options_.out), ", but ", status.message())};
@@ -237,6 +262,7 @@ class Taker {
   }
 
   const TakeOptions& options_;
+  const ManifestSeal& seal_;
   const ManifestEntry& entry_;
   const fs::path key_path_;
   const TakeRecords records_;
@@ -251,12 +277,13 @@ absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options) {
   if (options.out == "-" || name.empty() || name == "." || name == "..") {
     return absl::InvalidArgumentError("a private key is never printed; name a file for it");
   }
-  KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(options));
+  KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options.folder));
+  KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(options, manifest));
   std::error_code error;
   const fs::path folder = fs::canonical(options.out.parent_path() / ".", error);
   if (error) return FileError("write", options.out, error.value());
   KG_ASSIGN_OR_RETURN(Folder target, Folder::Open(folder));
-  KG_RETURN_IF_ERROR(Taker(options, entry, std::move(target)).Run());
+  KG_RETURN_IF_ERROR(Taker(options, manifest.seal(), entry, std::move(target)).Run());
   return entry;
 }
 

@@ -1,9 +1,9 @@
 // Hands one device's key out of a fleet's folder, exactly once. docs/reference/fleets.md is its
 // manual.
 //
-// Within a file system one rename moves the key. To another, it is copied under a hidden name, then
-// removed from the fleet, and only then given its name. Either way it never has two names, and a
-// crash at any point leaves it where the same command finds it.
+// Within a file system that has stamps, one rename moves the key. Otherwise it is copied under a
+// hidden name, then removed from the fleet, and only then given its name. Either way it never has
+// two names, and a crash at any point leaves it where the same command finds it.
 #pragma once
 
 #include <filesystem>
@@ -23,7 +23,8 @@ struct TakeOptions {
   std::function<void(std::string_view)> notify = [](std::string_view) {};
 };
 
-// The key's line in the manifest. FailedPrecondition if it has been taken before.
+// The key's line in the manifest. FailedPrecondition if it has been taken before, or if the folder
+// is a copy.
 absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options);
 
 }  // namespace keygrove

@@ -2,19 +2,15 @@
 // Every number has 8 bytes, big-endian.
 #include "fleet/manifest/manifest_index.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "fleet/list/unicode.h"
+#include "fleet/manifest/random_access_file.h"
 
 namespace keygrove {
 namespace {
@@ -24,15 +20,22 @@ namespace {
 using IndexRow = std::array<uint64_t, 3>;
 
 constexpr size_t kNumberSize = 8;
-constexpr size_t kRowSize = 3 * kNumberSize;
-// An id has up to 256 bytes, which JSON can at most double.
-constexpr size_t kLongestIndexedLine = 4096;
+constexpr size_t kRowSize = 4 * kNumberSize;
 
 std::string IndexTitle(const ManifestSeal& seal) {
-  return absl::StrCat("keygrove index 1 ", seal.Statement(), "\n");
+  return absl::StrCat("keygrove index 2 ", seal.Statement(), "\n");
 }
 
 uint64_t RowKey(const std::string& device_id) { return ShortDigest(Composed(device_id)).first; }
+
+// The row, and then a checksum that ties it to its place in this index.
+Bytes StoredRow(std::string_view title, uint64_t number, const IndexRow& row) {
+  Bytes bytes;
+  for (const uint64_t part : row) Append(bytes, BigEndian(part, kNumberSize));
+  const Digest128 checksum = ShortDigest(absl::StrCat(title, number, " ", AsText(bytes)));
+  Append(bytes, BigEndian(checksum.first, kNumberSize));
+  return bytes;
+}
 
 absl::StatusOr<Bytes> BuildIndex(const SealedManifest& manifest) {
   std::vector<IndexRow> rows;
@@ -43,82 +46,54 @@ absl::StatusOr<Bytes> BuildIndex(const SealedManifest& manifest) {
     return absl::OkStatus();
   }));
   std::ranges::sort(rows);
-  Bytes index = Join({AsBytes(IndexTitle(manifest.seal())), BigEndian(rows.size(), kNumberSize)});
+  const std::string title = IndexTitle(manifest.seal());
+  Bytes index = Join({AsBytes(title), BigEndian(rows.size(), kNumberSize)});
   index.reserve(index.size() + kRowSize * rows.size());
-  for (const IndexRow& row : rows) {
-    for (const uint64_t number : row) Append(index, BigEndian(number, kNumberSize));
-  }
+  for (size_t i = 0; i < rows.size(); ++i) Append(index, StoredRow(title, i, rows[i]));
   return index;
 }
 
-class RandomAccessFile {
- public:
-  // Nothing if there is no such file.
-  static absl::StatusOr<std::optional<RandomAccessFile>> Open(const std::filesystem::path& path) {
-    Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file.valid() && errno == ENOENT) return std::nullopt;
-    struct stat facts = {};
-    if (!file.valid() || fstat(file.get(), &facts) != 0) return FileError("read", path);
-    return RandomAccessFile(path, std::move(file), facts.st_size);
-  }
-
-  uint64_t size() const { return size_; }
-
-  // Fewer bytes only where the file ends.
-  absl::StatusOr<Bytes> Read(uint64_t offset, size_t size) const {
-    Bytes bytes(offset < size_ ? std::min<uint64_t>(size, size_ - offset) : 0);
-    for (size_t done = 0; done < bytes.size();) {
-      const ssize_t got =
-          TEMP_FAILURE_RETRY(pread(file_.get(), &bytes[done], bytes.size() - done, offset + done));
-      if (got < 0) return FileError("read", path_);
-      if (got == 0) bytes.resize(done);
-      done += got;
-    }
-    return bytes;
-  }
-
- private:
-  RandomAccessFile(std::filesystem::path path, Descriptor file, uint64_t size)
-      : path_(std::move(path)), file_(std::move(file)), size_(size) {}
-
-  std::filesystem::path path_;
-  Descriptor file_;
-  uint64_t size_;
-};
-
-absl::StatusOr<IndexRow> ReadIndexRow(const RandomAccessFile& index, uint64_t offset) {
-  KG_ASSIGN_OR_RETURN(Bytes bytes, index.Read(offset, kRowSize));
+// Nothing if it is damaged.
+absl::StatusOr<std::optional<IndexRow>> ReadIndexRow(const RandomAccessFile& index,
+                                                     const std::string& title, uint64_t number) {
+  KG_ASSIGN_OR_RETURN(Bytes bytes,
+                      index.Read(title.size() + kNumberSize + number * kRowSize, kRowSize));
   bytes.resize(kRowSize);
   IndexRow row;
   for (size_t i = 0; i < row.size(); ++i) {
     row[i] = ReadBigEndian(ByteView(bytes).subspan(i * kNumberSize, kNumberSize));
   }
+  if (bytes != StoredRow(title, number, row)) return std::nullopt;
   return row;
 }
 
-// None if the index is not a whole one for this seal.
+// None if the index is not a whole one for this seal. The rows on either side of those with the key
+// are read and checked too, so none with the key can have been lost.
 absl::StatusOr<std::vector<IndexRow>> RowsWithKey(const RandomAccessFile& index,
                                                   const ManifestSeal& seal, uint64_t key) {
+  using Rows = std::vector<IndexRow>;
   const std::string title = IndexTitle(seal);
   const uint64_t start = title.size() + kNumberSize;
   const uint64_t number_of_rows = (std::max(index.size(), start) - start) / kRowSize;
-  std::vector<IndexRow> rows;
   KG_ASSIGN_OR_RETURN(const Bytes header, index.Read(0, start));
-  if (header != Join({AsBytes(title), BigEndian(number_of_rows, kNumberSize)})) return rows;
+  if (header != Join({AsBytes(title), BigEndian(number_of_rows, kNumberSize)})) return Rows();
   uint64_t low = 0;
   for (uint64_t high = number_of_rows; low < high;) {
     const uint64_t middle = low + (high - low) / 2;
-    KG_ASSIGN_OR_RETURN(const IndexRow row, ReadIndexRow(index, start + middle * kRowSize));
-    if (row[0] < key) {
+    KG_ASSIGN_OR_RETURN(const std::optional<IndexRow> row, ReadIndexRow(index, title, middle));
+    if (!row.has_value()) return Rows();
+    if (row->front() < key) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
+  Rows rows;
   for (; low < number_of_rows; ++low) {
-    KG_ASSIGN_OR_RETURN(const IndexRow row, ReadIndexRow(index, start + low * kRowSize));
-    if (row[0] != key) break;
-    rows.push_back(row);
+    KG_ASSIGN_OR_RETURN(const std::optional<IndexRow> row, ReadIndexRow(index, title, low));
+    if (!row.has_value()) return Rows();
+    if (row->front() != key) break;
+    rows.push_back(*row);
   }
   return rows;
 }
@@ -161,7 +136,7 @@ absl::StatusOr<std::vector<ManifestEntry>> LookUpInIndex(const SealedManifest& m
                       RowsWithKey(*index, manifest.seal(), RowKey(device_id)));
   Entries entries;
   for (const auto& [key, offset, digest] : rows) {
-    KG_ASSIGN_OR_RETURN(const Bytes bytes, lines->Read(offset, kLongestIndexedLine));
+    KG_ASSIGN_OR_RETURN(const Bytes bytes, lines->Read(offset, kLongestManifestLine));
     const std::string_view line = AsText(bytes).substr(0, AsText(bytes).find('\n'));
     absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
     if (!entry.ok() || ShortDigest(line).first != digest) return Entries();

@@ -1,7 +1,8 @@
 // Finds a device's lines without reading the whole manifest.
 //
 // The index is only a shortcut. It names the seal that it was made for and has a digest of each
-// line, and whoever finds it missing, stale or damaged reads the manifest instead.
+// line and of each of its own rows. Whoever finds it missing, stale or damaged reads the manifest
+// instead.
 #pragma once
 
 #include <string>

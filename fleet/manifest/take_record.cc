@@ -7,38 +7,40 @@
 #include <cstdio>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "base/files/staged_file.h"
+#include "base/files/stamp.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
-constexpr uint64_t kTakeRecordVersion = 1;
+constexpr uint64_t kTakeRecordVersion = 2;
 constexpr size_t kLargestTakeRecord = 64 << 10;
 constexpr char kAttemptSuffix[] = ".taking";
 constexpr char kFinalSuffix[] = ".taken";
 // A new attempt's record has this for an instant, so that a crash leaves no unknown name.
 constexpr char kNextAttemptSuffix[] = ".next";
 
-std::string RecordText(const TakeRecord& record) {
-  return ToJson({{"device_id", record.device_id},
-                 {"public_key", record.public_key},
-                 {"time", record.time},
-                 {"host", record.host},
-                 {"file", record.file},
-                 {"copy", record.copy},
-                 {"version", kTakeRecordVersion}}) +
-         "\n";
-}
-
 }  // namespace
 
-TakeRecords::TakeRecords(const std::filesystem::path& fleet, const ManifestEntry& entry)
-    : fleet_(fleet), entry_(entry) {
-  const std::filesystem::path key = entry.KeyFile();
-  shelf_ = fleet / kTakenFolder / key.parent_path().filename();
-  stem_ = key.filename();
+TakeRecords::TakeRecords(const std::filesystem::path& fleet, FleetKey key)
+    : fleet_(fleet), key_(std::move(key)) {
+  const std::filesystem::path file = key_.file;
+  shelf_ = fleet / kTakenFolder / file.parent_path().filename();
+  stem_ = file.filename();
+}
+
+std::string TakeRecords::TextOf(const TakeRecord& record) const {
+  Record fields = {{"device_id", key_.device_id}, {"public_key", key_.public_key},
+                   {"time", record.time},         {"host", record.host},
+                   {"file", record.file},         {"copy", record.copy}};
+  if (record.attempt > 0) {
+    fields.insert(fields.end(), {{"stamp", record.stamp}, {"attempt", record.attempt}});
+  }
+  fields.emplace_back("version", record.attempt > 0 ? kTakeRecordVersion : uint64_t{1});
+  return ToJson(fields) + "\n";
 }
 
 std::filesystem::path TakeRecords::KeyFileOf(const std::filesystem::path& record) {
@@ -61,21 +63,34 @@ absl::StatusOr<std::optional<TakeRecord>> TakeRecords::Read() const {
     if (!file.valid()) return FileError("read", path);
     KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadAll(file, path, kLargestTakeRecord));
     TextFields f = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
-    found = {entry_.device_id, entry_.public_key, f["time"], f["host"],
-             f["file"],        f["copy"],         is_final};
-    if (RecordText(*found) != AsText(text.Reveal()) ||
+    found = {0, f["time"], f["host"], f["file"], f["copy"], f["stamp"], is_final};
+    if ((f.contains("attempt") && !absl::SimpleAtoi(f["attempt"], &found->attempt)) ||
+        TextOf(*found) != AsText(text.Reveal()) ||
         !std::ranges::all_of(found->copy, absl::ascii_isxdigit)) {
       return AboutFile(path,
                        absl::FailedPreconditionError(
                            "it is damaged, is about another key, or is from a newer release"));
     }
   }
+  if (found.has_value() && !found->is_final) {
+    KG_ASSIGN_OR_RETURN(found->is_final, HasComeBack(*found));
+  }
   return found;
+}
+
+absl::StatusOr<bool> TakeRecords::HasComeBack(const TakeRecord& attempt) const {
+  if (attempt.stamp.empty()) return false;
+  const std::filesystem::path path = fleet_ / key_.file;
+  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
+  if (!file.valid() && errno == ENOENT) return false;
+  if (!file.valid()) return FileError("read", path);
+  KG_ASSIGN_OR_RETURN(const std::string stamp, StampOf(file.get(), path));
+  return stamp != attempt.stamp;
 }
 
 // The key is looked at first: it goes only after its record has come.
 absl::StatusOr<bool> TakeRecords::IsTaken() const {
-  KG_ASSIGN_OR_RETURN(const bool has_key, Exists(fleet_ / entry_.KeyFile()));
+  KG_ASSIGN_OR_RETURN(const bool has_key, Exists(fleet_ / key_.file));
   KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> record, Read());
   return record.has_value() && (record->is_final || !has_key);
 }
@@ -83,7 +98,7 @@ absl::StatusOr<bool> TakeRecords::IsTaken() const {
 absl::Status TakeRecords::Begin(const TakeRecord& record) const {
   KG_ASSIGN_OR_RETURN(const Folder top, Folder::Create(shelf_.parent_path()));
   KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Create(shelf_));
-  KG_RETURN_IF_ERROR(ReplaceFileIn(shelf, {stem_ + kAttemptSuffix, AsBytes(RecordText(record))},
+  KG_RETURN_IF_ERROR(ReplaceFileIn(shelf, {stem_ + kAttemptSuffix, AsBytes(TextOf(record))},
                                    stem_ + kNextAttemptSuffix));
   // Another station may have made the two folders, and died before it synced them.
   KG_RETURN_IF_ERROR(top.Sync());

@@ -1,9 +1,10 @@
 // The record that a key has left its fleet's folder: taken/XX/NAME.taken, for keys/XX/NAME.
 //
 // It is written as NAME.taking before the key moves, and renamed afterwards. So a .taking record
-// whose key is still in the folder is only an attempt, and one whose key is gone counts.
+// whose key has never left the folder is only an attempt, and any other counts.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -15,21 +16,35 @@ namespace keygrove {
 
 inline constexpr char kTakenFolder[] = "taken";
 
-struct TakeRecord {
+// Which of a fleet's keys is meant.
+struct FleetKey {
+  static FleetKey Of(const ManifestEntry& entry) {
+    return {entry.device_id, entry.public_key, entry.KeyFile()};
+  }
+
   std::string device_id;
   std::string public_key;
+  std::string file;  // From the fleet's top.
+};
+
+struct TakeRecord {
+  uint64_t attempt = 0;  // Counts from 1 for each key. A record of version 1 has none.
   std::string time;
   std::string host;
   std::string file;  // Absolute, and escaped as Shown does it, since JSON cannot hold every path.
-  // If the key goes to another file system: the hex digits in the name of its hidden copy there.
-  std::string copy;
+  // If the key goes by a copy: the hex digits in the name of the hidden file that takes it.
+  std::string copy = "";
+  // If it goes by a rename: the stamp of its file. A key with another stamp has come back.
+  std::string stamp = "";
+  // Whether the key was handed out, even if the fleet has a file of its name.
   bool is_final = false;
 };
 
 class TakeRecords {
  public:
-  // `entry` must outlive it.
-  TakeRecords(const std::filesystem::path& fleet, const ManifestEntry& entry);
+  TakeRecords(const std::filesystem::path& fleet, FleetKey key);
+  TakeRecords(const std::filesystem::path& fleet, const ManifestEntry& entry)
+      : TakeRecords(fleet, FleetKey::Of(entry)) {}
 
   // For any file in the folder `taken`, the key file that it is about, both from the fleet's top.
   // Empty if it has no record's name.
@@ -47,8 +62,11 @@ class TakeRecords {
   absl::Status Finish() const;
 
  private:
+  std::string TextOf(const TakeRecord& record) const;
+  absl::StatusOr<bool> HasComeBack(const TakeRecord& attempt) const;
+
   std::filesystem::path fleet_;
-  const ManifestEntry& entry_;
+  FleetKey key_;
   std::filesystem::path shelf_;
   std::string stem_;
 };

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "fleet/manifest/manifest_index.h"
+#include "fleet/manifest/ownership.h"
 #include "fleet/manifest/take_record.h"
 #include "fleet/manifest/voucher.h"
 
@@ -72,11 +73,13 @@ absl::StatusOr<std::unique_ptr<FleetFolder>> FleetFolder::Open(
   KG_ASSIGN_OR_RETURN(ManifestState state, ManifestState::Read(path, trust.issuer, ledger));
   KG_ASSIGN_OR_RETURN(Provenance provenance,
                       Provenance::Establish(path, std::move(trust), ledger, state));
+  KG_ASSIGN_OR_RETURN(const bool has_owner, Ownership::Check(path));
   KG_ASSIGN_OR_RETURN(LineAppender manifest,
                       LineAppender::Open(path / kManifestFile, state.digest.bytes(), 0644));
   std::unique_ptr<FleetFolder> self(new FleetFolder(std::move(folder), std::move(ledger),
                                                     std::move(state), std::move(provenance),
                                                     std::move(manifest)));
+  self->has_owner_ = has_owner;
   KG_RETURN_IF_ERROR(self->CloseJobs());
   return self;
 }
@@ -123,7 +126,17 @@ absl::Status FleetFolder::CloseJobs() {
   return folder_.Sync();
 }
 
-absl::Status FleetFolder::Index() const { return UpdateIndex(folder_); }
+absl::Status FleetFolder::FinishRun() {
+  KG_RETURN_IF_ERROR(NoteManifest());
+  return UpdateIndex(folder_);
+}
+
+absl::Status FleetFolder::NoteManifest() {
+  if (ledger_.keys() == 0) return absl::OkStatus();
+  KG_RETURN_IF_ERROR(Ownership::NoteManifest(folder_.path(), state_.digest.bytes()));
+  has_owner_ = true;
+  return absl::OkStatus();
+}
 
 // All are entered before the seal moves on, since their vouchers name the seal that they follow.
 absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
@@ -134,6 +147,8 @@ absl::Status FleetFolder::Absorb(const std::vector<fs::path>& commits) {
     KG_RETURN_IF_ERROR(Enter(commit));
   }
   KG_RETURN_IF_ERROR(Seal());
+  // No key may lie in a folder that cannot be told from its copies.
+  if (!has_owner_) KG_RETURN_IF_ERROR(NoteManifest());
   std::set<fs::path> shelves;
   for (const fs::path& path : commits) {
     if (commit.path != path) {

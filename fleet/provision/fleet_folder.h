@@ -21,8 +21,8 @@ namespace keygrove {
 
 class FleetFolder {
  public:
-  // Creates and locks it. Closes any earlier job, whose workers can then commit no more, takes in
-  // what they had committed, and seals the manifest.
+  // Creates and locks it, and refuses a copy. Closes any earlier job, whose workers can then commit
+  // no more, takes in what they had committed, and seals the manifest.
   static absl::StatusOr<std::unique_ptr<FleetFolder>> Open(const std::filesystem::path& path,
                                                            FleetTrust trust,
                                                            const std::set<std::string>& watched);
@@ -44,8 +44,8 @@ class FleetFolder {
 
   absl::Status CloseJobs();
 
-  // For the end of a run, so that `take` need not read the whole manifest.
-  absl::Status Index() const;
+  // Notes how long the manifest now is, and indexes it, so that `take` need not read all of it.
+  absl::Status FinishRun();
 
  private:
   FleetFolder(Folder folder, Ledger ledger, ManifestState state, Provenance provenance,
@@ -54,6 +54,7 @@ class FleetFolder {
   absl::Status Absorb(const std::vector<std::filesystem::path>& commits);
   absl::Status Enter(const CommittedKeys& commit);
   absl::Status Seal();
+  absl::Status NoteManifest();
   absl::Status Shelve(const CommittedKeys& commit, std::set<std::filesystem::path>& shelves) const;
 
   Folder folder_;
@@ -62,6 +63,7 @@ class FleetFolder {
   ManifestState state_;
   Provenance provenance_;
   LineAppender manifest_;
+  bool has_owner_ = false;
 };
 
 }  // namespace keygrove

@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "fleet/list/list_row.h"
 #include "fleet/list/spreadsheet.h"
+#include "fleet/manifest/ownership.h"
 #include "fleet/manifest/take_record.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/fleet_folder.h"
@@ -51,12 +52,12 @@ class Provisioner {
     KG_ASSIGN_OR_RETURN(folder_,
                         FleetFolder::Open(options_.folder, options_.trust, options_.replace));
     KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
-    if (summary_.needed == 0) return folder_->Index();
+    if (summary_.needed == 0) return folder_->FinishRun();
     keys_before_ = folder_->ledger().keys();
     absl::Status status = Work();
     if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
     summary_.made = folder_->ledger().keys() - keys_before_;
-    return status.ok() ? folder_->Index() : status;
+    return status.ok() ? folder_->FinishRun() : status;
   }
 
  private:
@@ -65,12 +66,13 @@ class Provisioner {
     KG_ASSIGN_OR_RETURN(ManifestState manifest,
                         ManifestState::Read(options_.folder, options_.trust.issuer, ledger));
     // It takes no lock, so a run in progress can make a sound folder look otherwise for a moment.
-    const absl::Status provenance =
+    absl::Status obstacle =
         Provenance::Establish(options_.folder, options_.trust, ledger, manifest).status();
-    if (!provenance.ok()) {
+    if (obstacle.ok()) obstacle = Ownership::Check(options_.folder).status();
+    if (!obstacle.ok()) {
       options_.advise(Reworded(
-          provenance, absl::StrCat("unless a run is in progress, a real one would stop here: ",
-                                   provenance.message())));
+          obstacle, absl::StrCat("unless a run is in progress, a real one would stop here: ",
+                                 obstacle.message())));
     }
     return Compare(ledger);
   }

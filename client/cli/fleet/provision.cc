@@ -194,10 +194,12 @@ absl::Status RunCheck(const FleetOptions& flags) {
   };
   KG_ASSIGN_OR_RETURN(const CheckSummary summary,
                       CheckFleet({flags.folder, std::move(trusted), flags.public_only, print}));
+  if (!summary.ownership.ok()) Note(MessageWithAdvice(summary.ownership, kCommandAdvice));
   if (flags.json) {
     PrintJson({{"devices", summary.devices},
                {"keys", summary.keys},
                {"taken", summary.taken},
+               {"is_copy", !summary.ownership.ok()},
                {"problems", summary.problems},
                {"issuer", summary.issuer},
                {"trusted", flags.trust.has_value() && summary.problems == 0}});
