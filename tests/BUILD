@@ -162,6 +162,8 @@ test_program(
         "client/remote/journal_key_test.cc",
         "fleet/fleet_commands.h",
         "fleet/list/list_reader_test.cc",
+        "fleet/list/spreadsheet_test.cc",
+        "fleet/manifest/ownership_test.cc",
         "fleet/provision/device_list_test.cc",
         "fleet/provision/provenance_test.cc",
         "fleet/provision/provision_test.cc",

@@ -41,7 +41,7 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kFleetIsCopy, "if this is now its only copy, run `keygrove adopt --fleet $0`"},
     {Cause::kNeedsWorkerTrust, "name the workers with --trust-worker, or add --trust-any-worker"},
     {Cause::kMaybeTitle, "if it is a title, start it with \"# \""},
-    {Cause::kFormulaId, "add --plain-ids to write it as it is"},
+    {Cause::kFormulaId, "use --to spreadsheet or, to write it as it is, add --plain-ids"},
     {Cause::kNoTrustedWorker, "name the workers with --trust-worker"},
 });
 

@@ -95,6 +95,7 @@ spec:
             - worker
             - --temporal=temporal-frontend:7233
             - --server=unix:/run/keygrove/socket
+            - --worker-key=/etc/keygrove-worker/worker.key
           env:
             - { name: TMPDIR, value: /tmp }
           resources:
@@ -104,12 +105,18 @@ spec:
           securityContext: *confined
           volumeMounts:
             - { name: socket, mountPath: /run/keygrove }
+            - { name: worker-key, mountPath: /etc/keygrove-worker, readOnly: true }
             - { name: fleet, mountPath: /fleet }
             - { name: worker-tmp, mountPath: /tmp }
       volumes:
         - name: config
           secret:
             secretName: keygrove-config
+            defaultMode: 288 # 0440
+        # From `keygrove issuer --out worker`. A run trusts it with --trust-worker worker.pub.
+        - name: worker-key
+          secret:
+            secretName: keygrove-worker
             defaultMode: 288 # 0440
         - name: socket
           emptyDir:

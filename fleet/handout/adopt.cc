@@ -67,7 +67,7 @@ class Adopter {
   }
 
   static bool Covers(const std::optional<TakeRecord>& record, const TakeRecord& take) {
-    return record.has_value() && (record->is_final || record->attempt >= take.attempt);
+    return record.has_value() && (record->is_final || record->Reaches(take));
   }
 
   const SealedManifest& manifest_;

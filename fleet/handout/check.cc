@@ -130,10 +130,10 @@ class Checker {
     } else if (manifest_size != seal.bytes) {
       Report("changed", kManifestFile, "it has grown since it was sealed; a run may be unfinished");
     }
-    if (seal.issuer.has_value()) summary_.issuer = seal.issuer->fingerprint();
-    if (options_.trusted.has_value() && summary_.issuer != options_.trusted->fingerprint()) {
-      Report("untrusted", kManifestSealFile,
-             summary_.issuer.empty() ? "no one has signed it" : "another key has signed it");
+    summary_.issuer = seal.IssuerFingerprint();
+    summary_.origin = options_.trust.Accepts(summary_.issuer);
+    if (absl::IsDataLoss(summary_.origin)) {
+      Report("untrusted", kManifestSealFile, summary_.origin.message());
     }
     return absl::OkStatus();
   }

@@ -4,18 +4,17 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "keys/sealing/key_pair.h"
+#include "keys/sealing/trust.h"
 
 namespace keygrove {
 
 struct CheckOptions {
   std::filesystem::path folder;
-  std::optional<PublicHalf> trusted;
+  Trust trust;
   bool public_only = false;  // Looks at no file but the manifest and its seal.
 
   // `kind` is "missing", "changed", "extra", "repeated" or "untrusted".
@@ -30,6 +29,8 @@ struct CheckSummary {
   uint64_t problems = 0;
   std::string issuer;  // The fingerprint of the key that signed, if one did.
   uint64_t taken = 0;
+  // Why the issuer does not count. That is also a problem if the user has named the issuers.
+  absl::Status origin;
   // Why the folder would hand out no key, if it is a copy. That is no damage: a backup is one too.
   absl::Status ownership;
 };

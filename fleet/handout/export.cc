@@ -15,11 +15,13 @@
 namespace keygrove {
 namespace {
 
-constexpr std::string_view kCsvHeader = "device_id,params,public_key,taken\n";
+using ExportForm = ExportOptions::Form;
+
 constexpr std::string_view kPemComment = "# ";
 
-std::string CsvRowOf(const ManifestEntry& entry, bool is_taken, bool plain_ids) {
-  return absl::StrCat(CsvCell(plain_ids ? entry.device_id : KeptAsText(entry.device_id)), ",",
+std::string CsvRowOf(const ManifestEntry& entry, bool is_taken, ExportForm form) {
+  const bool marks_id = form == ExportForm::kSpreadsheet;
+  return absl::StrCat(CsvCell(marks_id ? KeptAsText(entry.device_id) : entry.device_id), ",",
                       CsvCell(entry.params), ",", entry.public_key, ",",
                       is_taken ? "true" : "false", "\n");
 }
@@ -44,16 +46,24 @@ absl::StatusOr<std::string> TextFor(const ExportOptions& options, ManifestEntry 
     return absl::InvalidArgumentError("its key is not in hex");
   const std::optional<PublicKey> key = WireFor(params.top()).ParsePublicKeyOf(params, AsBytes(raw));
   if (!key.has_value()) return absl::InvalidArgumentError("its key is not of its set");
-  if (options.form == ExportOptions::Form::kPem) return PemBlockOf(entry, is_taken, *key);
-  return CsvRowOf(entry, is_taken, options.plain_ids);
+  if (options.form == ExportForm::kPem) return PemBlockOf(entry, is_taken, *key);
+  return CsvRowOf(entry, is_taken, options.form);
 }
 
-absl::Status CheckSigner(const SealedManifest& manifest, const PublicHalf& trusted) {
-  const std::optional<PublicHalf>& issuer = manifest.seal().issuer;
-  if (issuer.has_value() && issuer->der() == trusted.der()) return absl::OkStatus();
-  return AboutFile(manifest.folder() / kManifestSealFile,
-                   absl::DataLossError(issuer.has_value() ? "another key has signed it"
-                                                          : "no one has signed it"));
+absl::Status AboutExported(const ManifestEntry& entry, const absl::Status& status) {
+  return Reworded(status,
+                  absl::StrCat("device \"", Shown(entry.device_id), "\": ", status.message()));
+}
+
+// Plain CSV cannot both keep such an id and be safe to open.
+absl::Status CheckIsNoFormula(const ExportOptions& options, const ManifestEntry& entry) {
+  if (options.form != ExportForm::kCsv || options.allows_formulas ||
+      !StartsAsFormula(entry.device_id)) {
+    return absl::OkStatus();
+  }
+  return AboutExported(
+      entry, WithCause(absl::InvalidArgumentError("a spreadsheet would run its id as a formula"),
+                       Cause::kFormulaId));
 }
 
 }  // namespace
@@ -61,15 +71,21 @@ absl::Status CheckSigner(const SealedManifest& manifest, const PublicHalf& trust
 absl::StatusOr<ExportSummary> ExportFleet(
     const ExportOptions& options, const std::function<absl::Status(std::string_view)>& write) {
   KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options.folder));
-  if (options.trusted.has_value()) KG_RETURN_IF_ERROR(CheckSigner(manifest, *options.trusted));
+  if (const absl::Status origin = options.trust.Accepts(manifest.seal().IssuerFingerprint());
+      !origin.ok()) {
+    return AboutFile(options.folder / kManifestSealFile, origin);
+  }
   Ledger ledger;
   KG_RETURN_IF_ERROR(manifest.ForEach([&](const ManifestLine& line) {
+    KG_RETURN_IF_ERROR(CheckIsNoFormula(options, line.entry));
     if (line.is_sealed) return ledger.Add(line.entry);
     return AboutFile(options.folder, absl::FailedPreconditionError(
                                          "its manifest has grown since it was sealed; let "
                                          "`keygrove provision` finish, or run it again"));
   }));
-  if (options.form == ExportOptions::Form::kCsv) KG_RETURN_IF_ERROR(write(kCsvHeader));
+  if (options.form != ExportForm::kPem) {
+    KG_RETURN_IF_ERROR(write(ExportHeader(options.form == ExportForm::kSpreadsheet)));
+  }
   ExportSummary summary;
   KG_RETURN_IF_ERROR(manifest.ForEach([&](const ManifestLine& line) -> absl::Status {
     const ManifestEntry& entry = line.entry;
@@ -80,16 +96,16 @@ absl::StatusOr<ExportSummary> ExportFleet(
     ++summary.devices;
     summary.taken += is_taken ? 1 : 0;
     const absl::StatusOr<std::string> text = TextFor(options, entry, is_taken);
-    if (text.ok()) return write(*text);
-    return Reworded(text.status(), absl::StrCat("device \"", Shown(entry.device_id),
-                                                "\": ", text.status().message()));
+    return text.ok() ? write(*text) : AboutExported(entry, text.status());
   }));
   return summary;
 }
 
 bool LooksLikeExport(ByteView file, ExportOptions::Form form) {
-  if (form == ExportOptions::Form::kCsv) return AsText(file).starts_with(kCsvHeader);
-  return AsText(file).starts_with(absl::StrCat(kPemComment, R"({"device_id":)"));
+  const std::string_view text = AsText(file);
+  if (form == ExportForm::kPem)
+    return text.starts_with(absl::StrCat(kPemComment, R"({"device_id":)"));
+  return text.starts_with(ExportHeader(false)) || text.starts_with(ExportHeader(true));
 }
 
 }  // namespace keygrove

@@ -4,21 +4,24 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "keys/sealing/key_pair.h"
+#include "keys/sealing/trust.h"
 
 namespace keygrove {
 
 struct ExportOptions {
-  enum class Form : uint8_t { kCsv, kPem };
+  enum class Form : uint8_t {
+    kCsv,          // Has each id exactly.
+    kSpreadsheet,  // The same, with a mark before each id that a spreadsheet would change or run.
+    kPem,
+  };
 
   std::filesystem::path folder;
   Form form = Form::kCsv;
-  std::optional<PublicHalf> trusted;
-  bool plain_ids = false;  // For programs, which unlike spreadsheets leave an id as it is.
+  Trust trust;
+  bool allows_formulas = false;  // For kCsv that no spreadsheet will open.
 };
 
 struct ExportSummary {
@@ -26,7 +29,7 @@ struct ExportSummary {
   uint64_t taken = 0;
 };
 
-// Checks the whole manifest before it calls `write`. DataLoss if `trusted` has not signed it.
+// Checks the whole manifest, and who has signed it, before it calls `write`.
 absl::StatusOr<ExportSummary> ExportFleet(
     const ExportOptions& options, const std::function<absl::Status(std::string_view)>& write);
 

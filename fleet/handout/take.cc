@@ -143,7 +143,7 @@ class Taker {
   // so a folder without that file is on another machine or another medium.
   absl::Status WithdrawCopyOf(TakeRecord attempt) const {
     if (attempt.copy.empty()) return absl::OkStatus();
-    const absl::Status elsewhere =
+    absl::Status elsewhere =
         WithCause(AboutDevice(entry_.device_id,
                               absl::StrCat("has a key that was being copied to ", PlaceOf(attempt),
                                            "; take it there, with the same disk in place")),
@@ -185,7 +185,7 @@ class Taker {
     KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
     record.copy = ToHex(random.Reveal());
     record.stamp.clear();
-    const absl::Status copied = WriteHiddenCopy(record, content, /*is_noted=*/tries_rename);
+    absl::Status copied = WriteHiddenCopy(record, content, /*is_noted=*/tries_rename);
     if (!copied.ok()) {
       WithdrawCopyOf(record).IgnoreError();  // The same command tries that again.
       return copied;

@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
-#include "fleet/list/id_shapes.h"
 #include "fleet/list/unicode.h"
 
 namespace keygrove {

@@ -1,12 +1,12 @@
 #include "fleet/list/csv_row.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 
 namespace keygrove {
-namespace {
 
-// ="007" is how one makes a spreadsheet keep leading zeros.
 std::string_view CellText(std::string_view cell) {
   cell = Trim(cell);
   if (cell.size() >= 3 && cell.starts_with("=\"") && cell.find('"', 2) == cell.size() - 1) {
@@ -14,8 +14,6 @@ std::string_view CellText(std::string_view cell) {
   }
   return cell;
 }
-
-}  // namespace
 
 std::string_view Trim(std::string_view text) {
   for (size_t before = text.size() + 1; text.size() < before;) {
@@ -26,6 +24,10 @@ std::string_view Trim(std::string_view text) {
     }
   }
   return text;
+}
+
+size_t CountFilled(const Cells& cells) {
+  return cells.size() - std::ranges::count(cells, std::string());
 }
 
 CsvRow::CsvRow(std::string_view separators, std::string_view first_line) : separators_(separators) {

@@ -15,6 +15,11 @@ using Cells = std::vector<std::string>;
 // Also of no-break and zero-width spaces, and the byte-order marks that joined files have inside.
 std::string_view Trim(std::string_view text);
 
+// Trimmed, and without the formula ="007" by which one makes a spreadsheet keep leading zeros.
+std::string_view CellText(std::string_view cell);
+
+size_t CountFilled(const Cells& cells);
+
 class CsvRow {
  public:
   // Any of `separators`, which must outlive the row, ends a cell.

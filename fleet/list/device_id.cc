@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
 #include "base/text.h"
-#include "fleet/list/id_shapes.h"
+#include "fleet/list/unicode.h"
 
 namespace keygrove {
 namespace {

@@ -13,7 +13,7 @@
 #include "absl/strings/strip.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
-#include "fleet/list/id_shapes.h"
+#include "fleet/list/spreadsheet.h"
 #include "fleet/list/titles.h"
 #include "fleet/list/unicode.h"
 
@@ -33,6 +33,8 @@ bool IsTableTrimming(std::string_view id) {
          (id.size() >= 3 && id.find_first_not_of("-=+ ") == std::string_view::npos) ||
          (id.starts_with('(') && (id.ends_with(" rows)") || id.ends_with(" rows affected)")));
 }
+
+bool IsComment(std::string_view id) { return IsMarkedAsTitle(id) || id.starts_with("// "); }
 
 // What a failed download saves in place of the list.
 bool IsFromWebPage(std::string_view line, bool is_bare) {
@@ -67,8 +69,7 @@ class TableReader {
       if (!line.has_value()) break;
       KG_RETURN_IF_ERROR(ReadRow(*std::move(line)));
     }
-    CheckTitle(title, table_, ids_, problems_);
-    if (const std::optional<uint64_t> odd = bare_start_.OddLine()) problems_.Add(*odd, kHeaderOrId);
+    CheckTitle(title, table_, rows_ > 0 ? fewest_filled_ : 1, problems_);
     return absl::OkStatus();
   }
 
@@ -104,20 +105,25 @@ class TableReader {
     for (size_t i = 0; i < std::min(cells.size(), table_.columns.size()); ++i) {
       if (table_.columns[i] != nullptr) row.*table_.columns[i] = cells[i];
     }
-    absl::Status status = CheckIsRow(Trim(line.text), cells, row.device_id);
+    if (has_marked_ids_) row.device_id = WithoutTextMark(row.device_id);
+    // Nothing but a device has all the cells of an export, whatever its id.
+    const size_t filled = CountFilled(cells);
+    const bool is_exported = is_export_ && filled == table_.header.size();
+    absl::Status status;
+    if (!is_exported) status = CheckIsRow(Trim(line.text), cells, row.device_id);
     if (status.ok()) status = CheckQuotes(line, csv, row.device_id);
     if (status.ok()) status = CheckWidth(cells);
     if (!status.ok()) {
       problems_.Add(line.number, status.message());
       // Then the file is probably no bare list at all, and each line would be named.
-      has_given_up_ = table_.is_bare() && ids_.count() == 0;
+      has_given_up_ = table_.is_bare() && rows_ == 0;
       return absl::OkStatus();
     }
-    const bool is_unlike_the_others = ids_.Add(row.device_id) && ids_.count() > 1;
-    const bool is_wordy = HasSeveralWords(row.device_id) || !HasDigit(row.device_id);
-    const bool is_alone = std::ranges::count(cells, std::string()) + 1 == std::ssize(cells);
-    possible_title_ = is_unlike_the_others && is_wordy && is_alone ? line.number : 0;
-    if (table_.is_bare()) bare_start_.Add(row);
+    possible_title_ = rows_ > 0 && filled < fewest_filled_ ? line.number : 0;
+    ++rows_;
+    fewest_filled_ = std::min(fewest_filled_, filled);
+    all_ids_are_ascii_ =
+        all_ids_are_ascii_ && std::ranges::all_of(row.device_id, absl::ascii_isascii);
     return take_(row);
   }
 
@@ -134,13 +140,10 @@ class TableReader {
       return absl::InvalidArgumentError(
           "it is JSON, but the list did not start as JSON Lines; keep to one format");
     }
-    if (table_.is_bare() && ids_.count() == 0 && cells.size() == 1 && IsNameForIds(id)) {
+    if (table_.is_bare() && rows_ == 0 && cells.size() == 1 && IsNameForIds(id)) {
       return absl::InvalidArgumentError(kHeaderOrId);
     }
-    if (IsOtherHeader(cells, id)) {
-      return absl::InvalidArgumentError(
-          "it is a second header, with other columns than the first; give all rows one header");
-    }
+    KG_RETURN_IF_ERROR(CheckIsNoOtherHeader(cells, id));
     if (IsTableTrimming(id) || (IsComment(id) && !std::ranges::all_of(id.substr(1), IsNumeric))) {
       return absl::InvalidArgumentError(
           "it looks like a total, a rule or a comment; remove it or, if it is a device, give the "
@@ -155,23 +158,27 @@ class TableReader {
     const std::string ascii = AsciiMisreadAsUtf16(line);
     return ascii.size() >= 6 &&
            (ascii.find_first_of("\r\n", ascii.size() - 2) != std::string::npos ||
-            (ids_.count() > 0 && ids_.all_are_ascii()));
+            (rows_ > 0 && all_ids_are_ascii_));
   }
 
   // "# 12" is an id.
   static bool IsNumeric(char c) { return c == ' ' || absl::ascii_isdigit(c); }
 
-  bool IsOtherHeader(const Cells& cells, const std::string& id) const {
+  absl::Status CheckIsNoOtherHeader(const Cells& cells, const std::string& id) const {
     const auto names_ids = [&](const std::string& cell) {
       return table_.names.Find(cell) == &ListRow::device_id;
     };
-    if (std::ranges::any_of(cells, names_ids)) return true;
-    if (id.empty() || HasDigit(id)) return false;
-    const bool stands_out = ids_.count() > 0 && ids_.all_have_digits();
-    return std::ranges::any_of(cells, [&](const std::string& cell) {
-      return header_names_.contains(absl::AsciiStrToLower(cell)) ||
-             (stands_out && (IsNameForIds(cell) || table_.names.Find(cell) != nullptr));
+    if (std::ranges::any_of(cells, names_ids)) {
+      return absl::InvalidArgumentError(
+          "it is a second header, with other columns than the first; give all rows one header");
+    }
+    const size_t names = std::ranges::count_if(cells, [&](const std::string& cell) {
+      return header_names_.contains(absl::AsciiStrToLower(cell));
     });
+    if (id.empty() || 2 * names < CountFilled(cells)) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        "it could be a second header, since it repeats the name of a column; give all rows one "
+        "header or, if it is a row, rename that column");
   }
 
   // A stray quote takes all up to the next quote for one cell, and with it the rows between them.
@@ -184,14 +191,13 @@ class TableReader {
       }
     }
     if (!has_several_lines || table_.columns.size() == 1) return absl::OkStatus();
-    const std::string own_shape = ShapeOf(id);
     uint64_t number = line.number;
     for (const std::string_view each : absl::StrSplit(line.text, '\n')) {
       const std::optional<std::string_view> other = IdIfRow(each, csv.cells().size());
-      if (other.has_value() && *other != id && (ids_.Has(*other) || ShapeOf(*other) == own_shape)) {
+      if (other.has_value() && *other != id) {
         return absl::InvalidArgumentError(
             absl::StrCat("a quote that opens here takes in line ", number,
-                         ", which looks like a row; remove a stray quote, or reword the note"));
+                         ", which could be a row; remove a stray quote, or reword the note"));
       }
       ++number;
     }
@@ -233,9 +239,12 @@ class TableReader {
   const TakeRow& take_;
 
   const size_t id_position_ = table_.id_position();
+  const bool is_export_ = IsExportHeader(table_.header);
+  const bool has_marked_ids_ = !table_.is_bare() && table_.header[id_position_] == kMarkedIdColumn;
   absl::flat_hash_set<std::string> header_names_;
-  IdShapes ids_;
-  BareListStart bare_start_;
+  uint64_t rows_ = 0;
+  size_t fewest_filled_ = SIZE_MAX;
+  bool all_ids_are_ascii_ = true;
   uint64_t possible_title_ = 0;  // The last row's line, if a header after it would make it one.
   bool has_given_up_ = false;
 };

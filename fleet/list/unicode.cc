@@ -36,6 +36,8 @@ std::string Unadorned(std::string_view text) {
                     UTF8PROC_COMPAT | UTF8PROC_DECOMPOSE | UTF8PROC_STRIPMARK | UTF8PROC_IGNORE);
 }
 
+bool HasDigit(std::string_view text) { return std::ranges::any_of(text, absl::ascii_isdigit); }
+
 std::string AsciiMisreadAsUtf16(std::string_view text) {
   const auto is_text = [](int byte) {
     return byte < 0x80 && (absl::ascii_isprint(byte) || absl::ascii_isspace(byte));

@@ -47,7 +47,7 @@ absl::StatusOr<AccountLog> AccountLog::Open(const std::filesystem::path& fleet, 
   }
   if (!log.is_writable_) log.file_ = OpenAt(AT_FDCWD, log.path_.c_str(), O_RDONLY);
   if (!log.file_.valid()) {
-    const absl::Status failure = FileError("read", log.path_);
+    absl::Status failure = FileError("read", log.path_);
     if (IsOutOfReach(failure)) return log;
     return failure;
   }

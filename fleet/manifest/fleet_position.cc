@@ -53,7 +53,7 @@ absl::StatusOr<std::string> FleetPosition::MissingFrom(const std::filesystem::pa
   // A record that cannot be understood does not show that the take is known.
   const absl::StatusOr<std::optional<TakeRecord>> record = TakeRecords(fleet, key).Read();
   if (!absl::IsFailedPrecondition(record.status())) KG_RETURN_IF_ERROR(record.status());
-  if (record.ok() && record->has_value() && (*record)->attempt >= take.attempt) return "";
+  if (record.ok() && record->has_value() && (*record)->Reaches(take)) return "";
   return absl::StrCat("the record that the key of device \"", Shown(key.device_id),
                       "\" was taken at ", Shown(take.time));
 }

@@ -38,8 +38,10 @@ absl::Status Ledger::Add(const ManifestEntry& entry) {
   last = {RowDigest(entry), ShortDigest(entry.public_key).first, last.keys + 1};
   ++keys_;
   has_sealed_keys_ = has_sealed_keys_ || !entry.recipient.empty();
-  if (const std::string_view bare = WithoutPadding(entry.device_id); bare != entry.device_id) {
-    padded_.insert(ShortDigest(bare));
+  if (last.keys == 1) {
+    for (const std::string& form : ResavedForms(entry.device_id)) {
+      if (form != entry.device_id) ++resaved_[ShortDigest(form)];
+    }
   }
   const std::string composed = Composed(entry.device_id);
   if (composed != entry.device_id) uncomposed_.try_emplace(ShortDigest(composed), entry.device_id);
@@ -56,9 +58,10 @@ std::string Ledger::StoredId(const std::string& device_id) const {
   return other == uncomposed_.end() ? device_id : other->second;
 }
 
-bool Ledger::HasLookalike(const std::string& device_id) const {
-  const Digest128 bare = ShortDigest(WithoutPadding(device_id));
-  return devices_.contains(bare) || padded_.contains(bare);
+uint64_t Ledger::DevicesResavedAs(const std::string& form) const {
+  const Digest128 digest = ShortDigest(form);
+  const auto others = resaved_.find(digest);
+  return devices_.count(digest) + (others == resaved_.end() ? 0 : others->second);
 }
 
 Ledger::Last Ledger::Find(const std::string& device_id) const {

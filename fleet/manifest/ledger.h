@@ -7,7 +7,6 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "fleet/manifest/manifest.h"
 
@@ -29,8 +28,8 @@ class Ledger {
   // device keeps the one under which it got its first key. The other methods take that spelling.
   std::string StoredId(const std::string& device_id) const;
 
-  // Whether a device with a key has the same WithoutPadding as this one.
-  bool HasLookalike(const std::string& device_id) const;
+  // How many devices with a key have this among their ResavedForms.
+  uint64_t DevicesResavedAs(const std::string& form) const;
 
   bool has_sealed_keys() const { return has_sealed_keys_; }
   uint64_t keys() const { return keys_; }
@@ -58,7 +57,8 @@ class Ledger {
   absl::flat_hash_map<Digest128, std::string> uncomposed_;
   std::set<std::string> watched_;  // In composed form.
   std::map<std::string, ManifestEntry> watched_keys_;
-  absl::flat_hash_set<Digest128> padded_;  // Each by its form without padding.
+  // How many ids have each of the ResavedForms, not counting one that is itself that form.
+  absl::flat_hash_map<Digest128, uint32_t> resaved_;
   uint64_t keys_ = 0;
   bool has_sealed_keys_ = false;
 };

@@ -68,6 +68,9 @@ struct ManifestSeal {
 
   absl::Status Write(const Folder& folder, const std::optional<KeyPair>& signer) const;
 
+  // Empty if no one has signed.
+  std::string IssuerFingerprint() const { return issuer.has_value() ? issuer->fingerprint() : ""; }
+
   // What the issuer signs.
   std::string Statement() const;
 

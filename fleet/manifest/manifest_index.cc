@@ -31,7 +31,7 @@ uint64_t RowKey(const std::string& device_id) { return ShortDigest(Composed(devi
 // The row, and then a checksum that ties it to its place in this index.
 Bytes StoredRow(std::string_view title, uint64_t number, const IndexRow& row) {
   Bytes bytes;
-  for (const uint64_t part : row) Append(bytes, BigEndian(part, kNumberSize));
+  for (const uint64_t value : row) Append(bytes, BigEndian(value, kNumberSize));
   const Digest128 checksum = ShortDigest(absl::StrCat(title, number, " ", AsText(bytes)));
   Append(bytes, BigEndian(checksum.first, kNumberSize));
   return bytes;

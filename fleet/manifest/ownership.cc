@@ -60,8 +60,9 @@ absl::Status Ownership::ReadOwnerFile() {
   if (!file.has_value()) return absl::OkStatus();
   KG_ASSIGN_OR_RETURN(stamp_, StampOf(file->fd(), path));
   KG_ASSIGN_OR_RETURN(const Bytes text, file->Read(0, kLongestPosition));
-  absl::StatusOr<FleetPosition> read = FleetPosition::Parse(absl::StripSuffix(AsText(text), "\n"));
-  if (read.ok()) owner_ = *std::move(read);
+  const absl::StatusOr<FleetPosition> read =
+      FleetPosition::Parse(absl::StripSuffix(AsText(text), "\n"));
+  if (read.ok()) owner_ = *read;
   if (owner_.has_value() || absl::IsDataLoss(read.status())) return absl::OkStatus();
   return AboutFile(path, read.status());
 }
@@ -120,10 +121,10 @@ absl::Status Ownership::NoteTake(const fs::path& fleet, uint64_t manifest_bytes,
   KG_ASSIGN_OR_RETURN(Ownership held, Hold(fleet, Writes::kFleetAndLog));
   KG_RETURN_IF_ERROR(held.CheckIsOriginal());
   if (folder_stamp.empty() && !held.log_.is_writable()) {
-    return WithCause(AboutFile(fleet, absl::FailedPreconditionError(
-                                          "its file system cannot tell it from a copy, and this "
-                                          "account has no folder in which to remember its takes")),
-                     Cause::kNoGuard);
+    return AboutFile(
+        fleet, absl::FailedPreconditionError(
+                   "its file system cannot tell it from a copy, and this account has no folder in "
+                   "which to remember its takes; name one that lasts in KEYGROVE_STATE_DIR"));
   }
   // A run may have sealed more since the caller looked.
   if (held.owner_.has_value())

@@ -28,6 +28,12 @@ struct FleetKey {
 };
 
 struct TakeRecord {
+  // Whether this is that attempt or a later one. Two copies of a fleet count their attempts alike.
+  bool Reaches(const TakeRecord& other) const {
+    return attempt > other.attempt || (attempt == other.attempt && time == other.time &&
+                                       host == other.host && file == other.file);
+  }
+
   uint64_t attempt = 0;  // Counts from 1 for each key. A record of version 1 has none.
   std::string time;
   std::string host;

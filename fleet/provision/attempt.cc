@@ -36,6 +36,8 @@ v1::KeySpec SpecFor(const v1::FleetPart& part, v1::KeySpec base) {
   base.set_params(part.params());
   base.set_format(part.format());
   base.set_profile(part.profile());
+  if (part.verifies_fully()) base.set_verification(v1::VERIFICATION_FULL);
+  base.set_portable(true);
   base.set_count(part.devices_size());
   for (const v1::FleetDevice& device : part.devices()) {
     if (part.recipients_size() <= 1 && base.recipients_size() == part.recipients_size()) break;

@@ -17,7 +17,11 @@ namespace keygrove {
 
 inline constexpr char kEntriesFile[] = "entries.jsonl";
 
-inline uint32_t VersionOf(const v1::FleetPart& part) { return part.profile().empty() ? 1 : 2; }
+// The lowest that has all of its fields, so that older workers can make the parts they understand.
+inline uint32_t VersionOf(const v1::FleetPart& part) {
+  if (part.verifies_fully()) return 3;
+  return part.profile().empty() ? 1 : 2;
+}
 
 std::filesystem::path PlanPath(const std::filesystem::path& job, uint64_t number);
 std::filesystem::path CommittedPath(const std::filesystem::path& job, uint64_t number);

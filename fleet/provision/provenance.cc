@@ -59,6 +59,7 @@ absl::StatusOr<Provenance> Provenance::Establish(const fs::path& folder, FleetTr
   if (!self.issuer().has_value()) return self;
   KG_ASSIGN_OR_RETURN(const std::vector<fs::path> commits, ListCommits(folder / kWorkFolder));
   fs::path stranger;
+  bool is_from_worker = false;
   for (const fs::path& path : commits) {
     KG_ASSIGN_OR_RETURN(const CommittedKeys commit, CommittedKeys::Read(path));
     KG_ASSIGN_OR_RETURN(const bool is_vouched,
@@ -73,6 +74,7 @@ absl::StatusOr<Provenance> Provenance::Establish(const fs::path& folder, FleetTr
     if (fresh.empty()) continue;
     self.adopted_.insert(commit.sha256);
     stranger = path;
+    KG_ASSIGN_OR_RETURN(is_from_worker, Exists(commit.plan_path()));
   }
   if (manifest.unsigned_lines.empty() && self.adopted_.empty()) return self;
 
@@ -82,9 +84,12 @@ absl::StatusOr<Provenance> Provenance::Establish(const fs::path& folder, FleetTr
     digest = Sha256Hex(AsBytes(absl::StrCat(digest, absl::StrJoin(self.adopted_, ""))));
   }
   if (absl::EqualsIgnoreCase(self.trust_.adopt, digest)) return self;
-  const absl::Status planted = absl::FailedPreconditionError(absl::StrCat(
+  absl::Status planted = absl::FailedPreconditionError(absl::StrCat(
       kUnvouchedCommit,
       ". Someone may have put them there. Remove that folder, and their devices get other keys"));
+  if (is_from_worker && self.trust_.lacks_workers()) {
+    planted = WithCause(planted, Cause::kNeedsWorkerTrust);
+  }
   return WithCause(manifest.unsigned_lines.empty() ? AboutFile(stranger, planted)
                                                    : UnsignedLinesError(folder, manifest),
                    Cause::kNotVouchedFor, digest);
@@ -110,8 +115,10 @@ absl::StatusOr<bool> Provenance::IsVouchedFor(const CommittedKeys& commit,
   const Voucher for_plan = {kPlanned, job, seal, plan.sha256};
   KG_ASSIGN_OR_RETURN(const bool is_own_plan, for_plan.IsBeside(commit.plan_path(), own));
   if (!is_own_plan || !Answers(commit, plan.part)) return false;
-  if (trust_.workers.empty()) return true;
-  return Voucher{kMadeByWorker, job, "", commit.sha256}.IsBeside(entries, trust_.workers);
+  if (trust_.takes_any_worker) return true;
+  std::vector<PublicHalf> workers = trust_.workers;
+  workers.push_back(own.front());
+  return Voucher{kMadeByWorker, job, "", commit.sha256}.IsBeside(entries, workers);
 }
 
 }  // namespace keygrove

@@ -15,9 +15,13 @@
 namespace keygrove {
 
 struct FleetTrust {
+  // Whether an issuer has no one to make the parts that it would plan.
+  bool lacks_workers() const { return issuer.has_value() && workers.empty() && !takes_any_worker; }
+
   std::optional<KeyPair> issuer;  // Without one nothing is signed, so nothing needs a voucher.
-  // If there are any, the keys for a planned part count only if one of these has signed for them.
+  // The keys for a planned part count only if one of these, or the issuer, has signed for them.
   std::vector<PublicHalf> workers;
+  bool takes_any_worker = false;  // Then they count whoever made them.
   // The digest of lines without a voucher that are to be signed even so, as a refusal gave it.
   std::string adopt;
 };

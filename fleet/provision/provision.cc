@@ -3,7 +3,7 @@
 #include <future>
 #include <map>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/cause.h"
@@ -49,6 +49,11 @@ class Provisioner {
     // A request that the server refuses should leave no folder behind.
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
     if (options_.mode == Mode::kDryRun) return DryRun();
+    if (options_.mode == Mode::kPlan && options_.trust.lacks_workers()) {
+      return WithCause(absl::InvalidArgumentError(
+                           "the issuer signs only keys from workers that it trusts, and has none"),
+                       Cause::kNeedsWorkerTrust);
+    }
     KG_ASSIGN_OR_RETURN(folder_,
                         FleetFolder::Open(options_.folder, options_.trust, options_.replace));
     KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
@@ -165,29 +170,40 @@ class Provisioner {
                      Cause::kOpenAmongSealed);
   }
 
-  // A list that was exported, or saved again, has its ids in another form in place of the known
-  // one. One that has both forms means two devices.
+  // A list that a spreadsheet has saved again has an id in another form in place of the known one.
+  // One that has both forms means two devices.
   absl::Status FindLookalikes(const Ledger& ledger, ListProblems& problems) const {
     if (options_.takes_lookalikes || ledger.keys() == 0) return absl::OkStatus();
-    absl::flat_hash_set<Digest128> known_and_listed;
-    std::vector<std::pair<uint64_t, Digest128>> suspects;
+    struct Suspect {
+      uint64_t line;
+      Digest128 form;
+      uint64_t known;
+    };
+    std::vector<Suspect> suspects;
+    absl::flat_hash_map<Digest128, uint32_t> known_and_listed;
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) {
       for (const v1::FleetDevice& device : part.devices()) {
-        const Digest128 bare = ShortDigest(WithoutPadding(device.id()));
-        if (ledger.KeysOf(ledger.StoredId(device.id())) > 0) {
-          known_and_listed.insert(bare);
-        } else if (ledger.HasLookalike(device.id())) {
-          suspects.emplace_back(device.line(), bare);
+        const std::string id = ledger.StoredId(device.id());
+        if (ledger.KeysOf(id) > 0) {
+          for (const std::string& form : ResavedForms(id)) ++known_and_listed[ShortDigest(form)];
+          continue;
+        }
+        for (const std::string& form : FormsOfOriginals(id)) {
+          const uint64_t known = ledger.DevicesResavedAs(form);
+          if (known > 0) suspects.push_back({device.line(), ShortDigest(form), known});
         }
       }
       return absl::OkStatus();
     }));
     const absl::Status doubt = WithCause(
-        absl::InvalidArgumentError(
-            "its id is that of a device with a key, but for leading zeros or an apostrophe"),
+        absl::InvalidArgumentError("its id is that of a device with a key, but for leading zeros, "
+                                   "an apostrophe, or how a spreadsheet writes a number or a date"),
         Cause::kLookalike);
-    for (const auto& [line, bare] : suspects) {
-      if (!known_and_listed.contains(bare)) problems.Add(line, doubt);
+    uint64_t named = 0;
+    for (const Suspect& suspect : suspects) {
+      if (suspect.line == named || known_and_listed[suspect.form] >= suspect.known) continue;
+      named = suspect.line;
+      problems.Add(suspect.line, doubt);
     }
     return absl::OkStatus();
   }
@@ -215,12 +231,6 @@ class Provisioner {
 
   absl::Status Work() {
     KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
-    if (options_.mode == Mode::kPlan && options_.trust.issuer.has_value() &&
-        options_.trust.workers.empty()) {
-      options_.advise(WithCause(
-          absl::UnauthenticatedError("whoever can write the job's folder counts as a worker"),
-          Cause::kNoTrustedWorker));
-    }
     absl::Status status = list_.ForEachPart([&](v1::FleetPart& part) {
       std::unique_lock lock = folder_->HoldLedger();
       SpellAsStored(folder_->ledger(), part);
@@ -228,6 +238,8 @@ class Provisioner {
       lock.unlock();
       if (part.devices().empty()) return absl::OkStatus();
       if (options_.mode == Mode::kMake) return Make(part);
+      part.set_verifies_fully(options_.base.verification() == v1::VERIFICATION_FULL);
+      part.set_version(VersionOf(part));
       return folder_->Plan(summary_.job, summary_.parts++, part);
     });
     status.Update(StartCommit());
@@ -326,6 +338,10 @@ absl::Status Provision(Client* client, const ProvisionOptions& options, Provisio
       options.mode != Mode::kPlan && client != nullptr && client->is_embedded();
   KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(list_options));
   return Provisioner(client, options, std::move(list), summary).Run();
+}
+
+absl::StatusOr<bool> IsPlannedByIssuer(const fs::path& job, uint64_t number) {
+  return Exists(PlanPath(job, number).native() + kVoucherSuffix);
 }
 
 absl::StatusOr<bool> ProvisionPart(Client& client, const fs::path& job, uint64_t number,

@@ -35,7 +35,7 @@ struct ProvisionOptions {
   std::set<std::string> supersedes;
 
   bool mixes_open_keys = false;   // They may join sealed ones.
-  bool takes_lookalikes = false;  // A new id may be a known one with other padding.
+  bool takes_lookalikes = false;  // A new id may be what a spreadsheet makes of a known one.
 
   std::function<void(uint64_t made, uint64_t total, double fraction)> on_progress = nullptr;
   std::function<void(std::string_view)> notify = [](std::string_view) {};
@@ -60,6 +60,9 @@ struct ProvisionSummary {
 
 // Fills in `summary` as far as it gets. Only kPlan takes a null client.
 absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary);
+
+// Whether the part has a voucher. A worker cannot tell if that is genuine.
+absl::StatusOr<bool> IsPlannedByIssuer(const std::filesystem::path& job, uint64_t number);
 
 // Makes and commits one part's keys. False if another attempt has committed that part.
 // FailedPrecondition if the job has been closed. A `worker_key` signs for the keys.

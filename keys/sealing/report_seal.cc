@@ -23,8 +23,7 @@ std::string LastLine(std::string_view lines, const SignedStatement& proof) {
       {{"record", "seal"}, {"version", kReportVersion}, {"sha256", Sha256Hex(AsBytes(lines))}});
 }
 
-absl::StatusOr<CheckedReport> CheckReportText(std::string_view text,
-                                              const std::optional<PublicHalf>& trusted) {
+absl::StatusOr<CheckedReport> CheckReportText(std::string_view text, const Trust& trust) {
   const std::string_view first = text.substr(0, text.find('\n'));
   if (ParseJsonObject(first).value_or(TextFields())["record"] != "request") {
     return absl::InvalidArgumentError("this is neither a fleet's folder nor a report of `gen`");
@@ -40,10 +39,7 @@ absl::StatusOr<CheckedReport> CheckReportText(std::string_view text,
   KG_RETURN_IF_ERROR(proof.Check(kReportContext, lines));
   CheckedReport checked = {static_cast<uint64_t>(std::ranges::count(lines, '\n') - 1),
                            proof.issuer.has_value() ? proof.issuer->fingerprint() : ""};
-  if (trusted.has_value() && checked.issuer != trusted->fingerprint()) {
-    return absl::DataLossError(proof.issuer.has_value() ? "another key has signed it"
-                                                        : "no one has signed it");
-  }
+  KG_RETURN_IF_ERROR(trust.Accepts(checked.issuer));
   return checked;
 }
 
@@ -55,15 +51,14 @@ absl::StatusOr<std::string> SealOfReport(std::string_view lines,
   return LastLine(lines, proof);
 }
 
-absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path,
-                                          const std::optional<PublicHalf>& trusted) {
+absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path, const Trust& trust) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kLargestReport));
   // A report is filed away, and may come back with another system's encoding and line endings.
   const absl::StatusOr<SecretBytes> decoded = ToUtf8(file.Reveal());
   if (!decoded.ok()) return AboutFile(path, decoded.status());
   const std::string text = absl::StrReplaceAll(AsText(decoded->Reveal()), {{"\r\n", "\n"}});
   const absl::StatusOr<CheckedReport> checked =
-      CheckReportText(absl::StripTrailingAsciiWhitespace(text), trusted);
+      CheckReportText(absl::StripTrailingAsciiWhitespace(text), trust);
   return checked.ok() ? checked : AboutFile(path, checked.status());
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "keys/sealing/key_pair.h"
+#include "keys/sealing/trust.h"
 
 namespace keygrove {
 
@@ -18,8 +19,7 @@ struct CheckedReport {
   std::string issuer;  // The fingerprint of the key that signed, if one did.
 };
 
-// DataLoss if the report was changed, or if `trusted` is given and has not signed it.
-absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path,
-                                          const std::optional<PublicHalf>& trusted);
+// DataLoss if the report was changed. Otherwise `trust` must accept its issuer.
+absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path, const Trust& trust);
 
 }  // namespace keygrove

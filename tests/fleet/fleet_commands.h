@@ -64,6 +64,8 @@ class FleetCommands : public Daemon {
   const std::string list_ = scratch_ / "devices.csv";
   const std::string manifest_ = out_ + "/manifest.jsonl";
   const Words sealed_ = {"--recipient", scratch_ / "recipient.pub"};
+  const Words any_worker_ = {"--trust-any-worker"};
+  const Words as_issuer_ = {"--worker-key", scratch_ / "issuer.key"};
 };
 
 }  // namespace keygrove

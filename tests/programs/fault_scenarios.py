@@ -187,12 +187,13 @@ class Provision(Scenario):
 
     def prepare(self, folder):
         run("keygrove", "issuer", "--out", "factory", cwd=folder)
+
+    def attempt(self, folder, verdict):
+        # Here and not in `prepare`, since each attempt gets a copy of that folder.
         if self.first_list:
             (folder / "list").write_text(self.first_list)
             run(*self.words, cwd=folder)
         (folder / "list").write_text("\n".join(["device_id", *self.devices]))
-
-    def attempt(self, folder, verdict):
         manifest = folder / "fleet/manifest.jsonl"
         before = manifest.read_text() if manifest.exists() else ""
         done = under_fault(folder, verdict, *self.words)

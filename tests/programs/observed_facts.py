@@ -99,17 +99,18 @@ def _sealing_and_fleets(see):
     see("report", "keygrove check --json report --trust factory.pub")
     provision = f"keygrove provision --json --devices list {sealed} --out fleet"
     see("dry run", f"{provision} --dry-run")
-    for plan in see("plan", f"{provision} --plan"):
-        see("first", f"keygrove provision-part --json --job {plan['job']} --part 0")
+    for plan in see("plan", f"{provision} --plan --trust-worker factory.pub"):
+        part = f"--job {plan['job']} --part 0 --worker-key factory.key"
+        see("first", f"keygrove provision-part --json {part}")
     see("whole list", provision)
     see("whole", "keygrove check --json fleet --trust factory.pub")
     see("to a file", "keygrove export --json fleet --to csv --out fleet.csv")
-    station = shutil.copytree(see.folder / "fleet", see.folder / "station").name
-    see("first", f"keygrove take --json {station} --device D0 --out taken")
-    see("again", f"keygrove take {station} --device D0 --out retaken")
-    for file in (see.folder / "fleet/keys").glob("*/*"):
+    damaged = shutil.copytree(see.folder / "fleet", see.folder / "damaged")
+    see("first", "keygrove take --json fleet --device D0 --out taken")
+    see("again", "keygrove take fleet --device D0 --out retaken")
+    for file in damaged.glob("keys/*/*"):
         file.unlink()
-    see("key missing", "keygrove check --json fleet")
+    see("key missing", "keygrove check --json damaged")
 
 
 def _lists(see):

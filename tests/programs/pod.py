@@ -38,13 +38,13 @@ def bind(source, target, writable=False):
         run("mount", "-o", "remount,bind,ro", target)
 
 
-def make_volume(folder, group, secret=None, config=None):
+def make_volume(folder, group, secret, secrets):
     folder.mkdir(parents=True)
     os.chown(folder, 0, group)
     folder.chmod(0o2775)
     if secret is not None:
         (folder / "..data").mkdir()
-        for file in config.glob("*.*"):
+        for file in secrets[secret["secretName"]].glob("*.*"):
             if file.name != "ca.key":
                 copy = Path(shutil.copy(file, folder / "..data"))
                 os.chown(copy, 0, group)
@@ -111,9 +111,12 @@ def main(manifest, scratch):
     pod = replicas["spec"]["template"]["spec"]
     user = pod["securityContext"]
     claims = [claim["metadata"] for claim in replicas["spec"]["volumeClaimTemplates"]]
+    secrets = {"keygrove-config": site.config, "keygrove-worker": scratch / "worker"}
+    secrets["keygrove-worker"].mkdir()
+    run("keygrove", "issuer", "--out", scratch / "worker/worker")
     for volume in [*pod["volumes"], *claims]:
         make_volume(
-            scratch / "volumes" / volume["name"], user["fsGroup"], volume.get("secret"), site.config
+            scratch / "volumes" / volume["name"], user["fsGroup"], volume.get("secret"), secrets
         )
     server, worker = (Container(spec, user, scratch) for spec in pod["containers"])
 
@@ -137,9 +140,11 @@ def main(manifest, scratch):
     working = worker.start()
     (scratch / "volumes/fleet/devices.csv").write_text("device_id\na\nb\n")
     assert worker.execute("keygrove", "recipient", "--out", "/fleet/line").returncode == 0
+    assert worker.execute("keygrove", "issuer", "--out", "/tmp/factory").returncode == 0
     job = worker.execute(
         *("keygrove-fleet", "run", "--temporal=temporal-frontend:7233", "--out=/fleet/batch"),
         *("--devices=/fleet/devices.csv", "--params", SMALL, "--recipient=/fleet/line.pub"),
+        *("--issuer=/tmp/factory.key", "--trust-worker=/etc/keygrove-worker/worker.pub"),
     )
     assert json_lines(job.stdout) == [{"devices": 2, "made": 2}], job.stderr
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

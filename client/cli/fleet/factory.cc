@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
+#include "client/cli/trust_flags.h"
 #include "fleet/handout/export.h"
 #include "fleet/handout/take.h"
 
@@ -14,7 +15,7 @@ struct FactoryOptions {
   std::string device;
   std::string out;
   std::string form;
-  std::optional<std::string> trust;
+  TrustFlags trust;
   bool plain_ids = false;
   bool json = false;
 };
@@ -31,10 +32,18 @@ absl::Status RunTake(const FactoryOptions& options) {
   return absl::OkStatus();
 }
 
+ExportOptions::Form FormNamed(std::string_view name) {
+  if (name == "pem") return ExportOptions::Form::kPem;
+  return name == "csv" ? ExportOptions::Form::kCsv : ExportOptions::Form::kSpreadsheet;
+}
+
 absl::Status RunExport(const FactoryOptions& flags) {
-  const auto form = flags.form == "csv" ? ExportOptions::Form::kCsv : ExportOptions::Form::kPem;
-  KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
-  const ExportOptions options = {flags.folder, form, std::move(trusted), flags.plain_ids};
+  const ExportOptions::Form form = FormNamed(flags.form);
+  if (flags.plain_ids && form == ExportOptions::Form::kSpreadsheet) {
+    return absl::InvalidArgumentError("--plain-ids goes with --to csv");
+  }
+  KG_ASSIGN_OR_RETURN(Trust trust, flags.trust.Read());
+  const ExportOptions options = {flags.folder, form, std::move(trust), flags.plain_ids};
   KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(flags.out, [&](ByteView old) {
                         return LooksLikeExport(old, form);
                       }));
@@ -64,11 +73,13 @@ void AddFactoryCommands(CommandLine& line) {
   Command exports = line.AddCommand("export", "Write a fleet's public keys as CSV or PEM",
                                     "export fleet --to csv --out public-keys.csv");
   exports.Add("dir", options.folder, "The fleet's folder").Required();
-  exports.Add("--to", options.form, "The form").Required().OneOf({"csv", "pem"});
+  exports.Add("--to", options.form, "The form; spreadsheet is CSV that keeps ids as text there")
+      .Required()
+      .OneOf({"csv", "spreadsheet", "pem"});
   exports.Add("-o,--out", options.out, "The file, or - for standard output").Required();
-  exports.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
+  options.trust.Add(exports);
   exports.Switch("--plain-ids", options.plain_ids,
-                 "CSV: put no apostrophe before ids that a spreadsheet would change");
+                 "CSV: also write ids that a spreadsheet would run as formulas");
   AddJsonFlag(exports, options.json);
   exports.Runs([&] { return RunExport(options); });
 }

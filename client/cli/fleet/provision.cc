@@ -1,6 +1,5 @@
-// keygrove provision, provision-part and check
-#include <iostream>
-
+// keygrove provision and provision-part
+#include "fleet/provision/provision.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -9,15 +8,14 @@
 #include "client/cli/advice.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
+#include "client/cli/fleet/check.h"
 #include "client/cli/key_pair_flag.h"
 #include "client/cli/keys/dry_run.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
-#include "fleet/handout/check.h"
-#include "fleet/provision/provision.h"
 #include "keys/formats/format.h"
 #include "keys/formats/profile.h"
-#include "keys/sealing/report_seal.h"
+#include "keys/sealing/trust.h"
 #include "rpc/size_limits.h"
 
 namespace keygrove {
@@ -38,7 +36,6 @@ struct FleetOptions {
   bool distinct_ids = false;
   std::optional<std::string> recipient;
   KeyPairFlag issuer;
-  std::optional<std::string> trust;
   KeyPairFlag worker_key;
   std::string adopt;
   std::vector<std::string> trusted_workers;
@@ -48,7 +45,7 @@ struct FleetOptions {
   uint64_t part = 0;
   bool dry_run = false;
   bool plan = false;
-  bool public_only = false;
+  bool trusts_any_worker = false;
   bool json = false;
 };
 
@@ -56,11 +53,15 @@ absl::StatusOr<FleetTrust> TrustOf(const FleetOptions& flags) {
   if (!flags.issuer.is_given() && (!flags.adopt.empty() || !flags.trusted_workers.empty())) {
     return absl::InvalidArgumentError("--adopt and --trust-worker need --issuer");
   }
+  if (flags.trusts_any_worker && !flags.trusted_workers.empty()) {
+    return absl::InvalidArgumentError("give --trust-worker or --trust-any-worker, not both");
+  }
   FleetTrust trust;
+  trust.takes_any_worker = flags.trusts_any_worker;
   KG_ASSIGN_OR_RETURN(trust.issuer, flags.issuer.Read(KeyUse::kIssuer));
   for (const std::string& path : flags.trusted_workers) {
-    KG_ASSIGN_OR_RETURN(PublicHalf worker, PublicHalf::Read(path, KeyUse::kIssuer));
-    trust.workers.push_back(std::move(worker));
+    KG_ASSIGN_OR_RETURN(const std::vector<PublicHalf> workers, ReadIssuers(path));
+    trust.workers.insert(trust.workers.end(), workers.begin(), workers.end());
   }
   trust.adopt = flags.adopt;
   return trust;
@@ -152,7 +153,15 @@ absl::Status RunProvision(const FleetOptions& flags) {
 
 absl::Status RunPart(const FleetOptions& flags) {
   KG_ASSIGN_OR_RETURN(const auto key, flags.worker_key.Read(KeyUse::kIssuer));
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect());
+  if (!flags.service.server.has_value() && !key.has_value()) {
+    KG_ASSIGN_OR_RETURN(const bool is_signed, IsPlannedByIssuer(flags.folder, flags.part));
+    if (is_signed) {
+      return absl::InvalidArgumentError(
+          "the fleet has an issuer, but no one would sign the seals of this part's keys, and "
+          "`unseal` would refuse them; give --server or --worker-key");
+    }
+  }
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, flags.service.Connect(key));
   const OnStopSignal stop([&] { client->Interrupt(); });
   v1::KeySpec base;
   flags.service.Fill(base);
@@ -162,66 +171,12 @@ absl::Status RunPart(const FleetOptions& flags) {
   return absl::OkStatus();
 }
 
-std::string_view Verdict(bool is_trusted) {
-  return is_trusted ? ", and the trusted issuer signed it.\n"
-                    : ". Checked integrity only: give --trust to check who made it.\n";
-}
-
-absl::Status RunCheckOfReport(const FleetOptions& flags, const std::optional<PublicHalf>& trusted) {
-  KG_ASSIGN_OR_RETURN(const CheckedReport report, CheckReport(flags.folder, trusted));
-  if (flags.json) {
-    PrintJson({{"keys", report.keys}, {"issuer", report.issuer}, {"trusted", trusted.has_value()}});
-  }
-  (flags.json ? std::cerr : std::cout) << "The report of " << Counted(report.keys, "key")
-                                       << " is whole" << Verdict(trusted.has_value());
-  return absl::OkStatus();
-}
-
-absl::Status RunCheck(const FleetOptions& flags) {
-  KG_ASSIGN_OR_RETURN(auto trusted, ReadIfGiven<PublicHalf>(flags.trust, KeyUse::kIssuer));
-  std::error_code ignored;  // The check of a folder names what is wrong with the path.
-  if (std::filesystem::is_regular_file(flags.folder, ignored))
-    return RunCheckOfReport(flags, trusted);
-  const auto print = [&](std::string_view kind, const std::filesystem::path& file,
-                         std::string_view detail) {
-    if (flags.json) {
-      PrintJson({{"problem", std::string(kind)},
-                 {"file", file.string()},
-                 {"detail", std::string(detail)}});
-    } else {
-      std::cout << kind << ": " << Shown(file) << ": " << detail << '\n';
-    }
-  };
-  KG_ASSIGN_OR_RETURN(const CheckSummary summary,
-                      CheckFleet({flags.folder, std::move(trusted), flags.public_only, print}));
-  if (!summary.ownership.ok()) Note(MessageWithAdvice(summary.ownership, kCommandAdvice));
-  if (flags.json) {
-    PrintJson({{"devices", summary.devices},
-               {"keys", summary.keys},
-               {"taken", summary.taken},
-               {"is_copy", !summary.ownership.ok()},
-               {"problems", summary.problems},
-               {"issuer", summary.issuer},
-               {"trusted", flags.trust.has_value() && summary.problems == 0}});
-  }
-  if (summary.problems > 0) {
-    return AboutFile(flags.folder, absl::DataLossError(Counted(summary.problems, "problem")));
-  }
-  (flags.json ? std::cerr : std::cout)
-      << Counted(summary.devices, "device") << " with " << Counted(summary.keys, "key")
-      << (summary.taken > 0 ? absl::StrCat(", ", summary.taken, " of them taken") : "")
-      << (flags.public_only ? ": the manifest is whole"
-                            : ": the manifest and all key files are whole")
-      << Verdict(flags.trust.has_value());
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 void AddFleetCommands(CommandLine& line) {
-  Command provision =
-      line.AddCommand("provision", "Give each device on a list exactly one key",
-                      "provision --devices devices.csv --params XMSS-SHA2_10_256 --out fleet");
+  Command provision = line.AddCommand(
+      "provision", "Give each device on a list exactly one key",
+      "provision --devices devices.csv --params XMSS-SHA2_10_256 --issuer factory.key --out fleet");
   auto& options = provision.Keep<FleetOptions>();
   provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
   provision.Switch("--unsealed", options.unsealed,
@@ -237,6 +192,8 @@ void AddFleetCommands(CommandLine& line) {
   options.issuer.Add(provision, "--issuer", "The private key that signs the manifest");
   provision.Add("--trust-worker", options.trusted_workers,
                 "Take in only the parts that such a public key has signed for");
+  provision.Switch("--trust-any-worker", options.trusts_any_worker,
+                   "Take in the parts of whoever can write the folder");
   provision.Add("--adopt", options.adopt,
                 "Sign lines of unproven origin; the refusal gives this digest of them");
   provision.Add("--format", options.format, "The tool that will sign (default: keygrove)")
@@ -255,23 +212,19 @@ void AddFleetCommands(CommandLine& line) {
   AddJsonFlag(provision, options.json);
   provision.Runs([&] { return RunProvision(options); });
 
-  Command part = line.AddCommand("provision-part", "Make one part of a planned job; for workers",
-                                 "provision-part --job fleet/.work/JOB --part 0");
+  Command part =
+      line.AddCommand("provision-part", "Make one part of a planned job; for workers",
+                      "provision-part --job fleet/.work/JOB --part 0 --worker-key worker.key");
   part.Add("--job", options.folder, "As `provision --plan` printed it").Required();
   part.Add("--part", options.part, "From 0").Required().Between(0, kMaxDevices);
-  options.worker_key.Add(part, "--worker-key",
-                         "Sign for the part with this private key, from `keygrove issuer`");
+  options.worker_key.Add(
+      part, "--worker-key",
+      "A key from `keygrove issuer`; signs for the part and, without a server, its seals");
   options.service.AddAll(part);
   AddJsonFlag(part, options.json);
   part.Runs([&] { return RunPart(options); });
 
-  Command check = line.AddCommand("check", "Check a fleet's folder, or a report of gen, offline",
-                                  "check fleet");
-  check.Add("dir", options.folder, "").Required();
-  check.Add("--trust", options.trust, "The public key of the issuer that must have signed it");
-  check.Switch("--public-only", options.public_only, "Look at no private file");
-  AddJsonFlag(check, options.json);
-  check.Runs([&] { return RunCheck(options); });
+  AddCheckCommand(line);
 }
 
 }  // namespace keygrove

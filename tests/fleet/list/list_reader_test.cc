@@ -79,7 +79,9 @@ TEST_F(ListRows, RowsAboveTheHeaderAreNamed) {
       {"b-1,x\nb-2,y\ndevice_id,site\ne-1,z\n", "line 2" + above},
       {"b-1\ndevice_id\ne-1\n", "line 1" + above},
       {"0017\n\ndevice_id\nunit-9\n", "line 1" + above},
-      {"b-1,\ndevice_id,site\ne-1,z\n", "line 1" + above},
+      {"b-1,\ndevice_id,site\ne-1,z\ne-2,\n", "line 1" + above},
+      {"Bench unit\ndevice_id\ngw-001\n", "line 1" + above},
+      {"Atlas\nLab 7: spare\ndevice_id\ngw-001\n", "line 2" + above},
       {"alpha\ndevice_id\nomega\n", "line 1" + above},
       {"alpha\ndevice_id\ne-1\n", "line 1" + above},
       {"Bay 1\ndevice_id\nUnit 2\n", "line 1" + above},
@@ -87,7 +89,6 @@ TEST_F(ListRows, RowsAboveTheHeaderAreNamed) {
       {"Front door,x\ndevice_id,site\ne-1,z\n", "line 1" + above},
       {"Batch 7\n\nb-1,x\ndevice_id,site\ne-1,z\n", "line 3" + above},
       {"serial,site\nb-1,x\ndevice_id,site\ne-1,z\n", "line 2" + above},
-      {"b-1\nslot,device_id\ns,e-1\n", "line 1" + above},
       {"North,b-1\ndevice_id,site,note\ne-1,z,\n", "line 1" + above},
       {"b-1;far end\ndevice_id,site\ne-1,z\n", "line 1" + above},
       {",recipient\ndevice_id,\ne-1,line.pub\n", "line 1" + above},
@@ -96,12 +97,11 @@ TEST_F(ListRows, RowsAboveTheHeaderAreNamed) {
 
 TEST_F(ListRows, AnotherHeaderAmongTheRowsIsNamed) {
   const std::string second = "line 3: it is a second header";
+  const std::string maybe = "line 3: it could be a second header";
   ExpectRefused({
       {"device_id,slot\nb-1,s1\nslot,device_id\ns2,e-1\n", second},
-      {"device_id,slot\nb-1,s1\nslot,serial\ns2,e-1\n", second},
-      {"device_id,slot\nb-1,s1\nNummer,slot\ne-1,s2\n", second},
-      {"device_id,slot\nb-1,s1\nrack,Serial Number\nr2,e-1\n", second},
-      {"device_id\nb-1\nserial\ne-1\n", second},
+      {"device_id,slot\nb-1,s1\nslot,serial\ns2,e-1\n", maybe},
+      {"device_id,slot\nb-1,s1\nNummer,slot\ne-1,s2\n", maybe},
       {"device_id,slot\nb-1,s1\ndevice_id,params\ne-1,XMSS-SHA2_10_256\n", second},
       {"device_id,slot\nb-1,s1\nBatch 8\ndevice_id,slot\ne-1,s2\n", "line 3: this could be an id"},
   });
@@ -130,6 +130,7 @@ TEST_F(ListRows, AStrayQuoteHidesNoRow) {
       {"device_id,note\nb-1,\"x\nb-2,\nb-3,\"y z\"\n", "line 2: text follows the end of a quote"},
       {"device_id,note\nb-1,\"x\nb-2,5\"\n", "line 2: a quote that opens here takes in line 3"},
       {"device_id,note\nb-1,\"\nb-2,\"\n", "line 2: a quote that opens here takes in line 3"},
+      {"device_id,note\nb-1,\"x\nBench unit,5\nb-2\"\n", "takes in line 3"},
       {"note,device_id\n\"x,b-1\n5\",b-2\n", "line 2: a quote that opens here takes in line 2"},
       {"device_id,note\nb-1,\"x\nb-2,\"\"\n", "line 2: a quote that opens here is never closed"},
       {"device_id\n\"b\"-1\n", "line 2: text follows the end of a quote"},
@@ -141,8 +142,6 @@ TEST_F(ListRows, WhatIsNoDeviceGetsNoKey) {
   Cases cases = {
       {"BOARD_DEVICEID\nb-1\n", header},
       {"Unit ID\nb-1\n", header},
-      {"Seriennummer\nb-1\nb-2\n", header},
-      {"Batch 7\n\nb-1\nb-2\n", header},
       {"device_id,n\nb-1,1\nTotal,1\n", "line 3: it looks like a total"},
       {"device_id\n---------\nb-1\n(1 rows)\n", "line 4: it looks like a total"},
       {"device_id\nb-1\n# the end\n", "line 3: it looks like a total"},
@@ -201,12 +200,16 @@ TEST_F(ListRows, AJsonObjectHidesNoSecondValue) {
 TEST_F(ListRows, TitlesRepeatedHeadersNotesAndOtherColumnsGoOnWorking) {
   Cases cases = {
       {"device_id,site\nb-1,x\ndevice_id,site\nb-2,y\n", "b-1 b-2"},
-      {"device_id,note\nb-1,\"checked,twice\n2031-05-01,fine\nlike b-9\"\nb-2,\"big\" lid\n",
-       "b-1 b-2"},
+      {"device_id,note\nb-1,\"checked,twice\nfine\nlike b-9\"\nb-2,\"big\" lid\n", "b-1 b-2"},
       {"device_id,note\nb-1,\"it replaces\nb-9, which broke\"\n", "b-1"},
       {"device_id,recipe,Recipe Name,receipt,parts,perimeter,grams,region\nb-1,,,,,,,\n", "b-1"},
       {"device_id\n#12\n#A7\n# 13\nNULL\n<b>\nname\n", "#12 #A7 # 13 NULL <b> name"},
       {"deadbeef\n0badf00d\n12345678\n", "deadbeef 0badf00d 12345678"},
+      {"Bench unit\ngw-1\ngw-2\n", "Bench unit gw-1 gw-2"},
+      {"# Batch 7\ndevice_id\nb-1\n", "b-1"},
+      {"Batch 7\nslot,device_id\n,b-1\n", "b-1"},
+      {"'device_id\n'007\n''a\nb-1\n", "007 'a b-1"},
+      {"device_id\n'007\n", "'007"},
       {"alpha\nbeta\ngamma\n", "alpha beta gamma"},
       {"cafe\u0301-1\ncafe-1\n", "cafe\u0301-1 cafe-1"},
       {R"({"device_id": 1.5, "site": {"device_id": [true], "recipe": 1.10}})", "1.5"},
@@ -214,7 +217,7 @@ TEST_F(ListRows, TitlesRepeatedHeadersNotesAndOtherColumnsGoOnWorking) {
   for (const char* title : {"Inventory", "devices", "Batch 7,,", "Devices for batch 7, May",
                             "Acme Corp\nDevice list\n", "Exported:,2031-05-01\nCount:,2", "# b-0,x",
                             "\"Line 2\"\n,,", "Batch 7,Line 2", "\u8bbe\u59072031"}) {
-    cases.emplace_back(absl::StrCat(title, "\ndevice_id,site,note\nb-1,x,\n2,y,\n"), "b-1 2");
+    cases.emplace_back(absl::StrCat(title, "\ndevice_id,site,note\nb-1,x,a\n2,y,b\n"), "b-1 2");
   }
   ExpectRead(cases);
 }
@@ -230,14 +233,23 @@ void ListRows::ShuffleHeaderAndRows(int rounds) const {
     const auto line = [&](const std::string& id, const std::string& note) {
       return is_id_first ? absl::StrCat(id, ",", note, "\n") : absl::StrCat(note, ",", id, "\n");
     };
+    const size_t header_at = random() % 2 == 0 ? 0 : random() % 5;
+    Words notes(4);
+    for (std::string& note : notes) {
+      note = random() % 2 == 0 ? "ok" : kNotes[random() % kNotes.size()];
+    }
+    const bool all_rows_have_notes =
+        header_at < notes.size() && std::count(notes.begin() + header_at, notes.end(), "") == 0;
     Words ids;
     Words lines;
-    for (int i = 0; i < 4; ++i) {
-      ids.push_back(absl::StrCat(prefix, 10 + i));
-      lines.push_back(
-          line(ids.back(), random() % 2 == 0 ? "ok" : kNotes[random() % kNotes.size()]));
+    for (size_t i = 0; i < notes.size(); ++i) {
+      const std::string id = absl::StrCat(prefix, 10 + i);
+      lines.push_back(line(id, notes[i]));
+      // A line with fewer filled cells than every row is what a spreadsheet writes for a title.
+      const bool is_title = i < header_at && notes[i].empty() && all_rows_have_notes;
+      if (!is_title) ids.push_back(id);
     }
-    lines.insert(lines.begin() + (random() % 2 == 0 ? 0 : random() % 5), line("device_id", "note"));
+    lines.insert(lines.begin() + header_at, line("device_id", "note"));
     const std::string file = Spellings(absl::StrJoin(lines, ""))[random() % 4];
     const std::string result = Read(file);
     if (result.starts_with("refused: ")) continue;

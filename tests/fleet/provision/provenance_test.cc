@@ -1,4 +1,5 @@
 // The issuer signs only lines that it wrote or planned, whatever is put into the fleet's folder.
+#include "fleet/provision/attempt.h"
 #include "fleet/provision/job.h"
 #include "fleet/provision/provision.h"
 #include "tests/fleet/fleet_commands.h"
@@ -44,7 +45,7 @@ class FleetProvenance : public FleetCommands {
     return Slurp(scratch_ / "other/manifest.jsonl");
   }
 
-  std::string PlanJob(const Words& more = {}) const {
+  std::string PlanJob(const Words& more = {"--trust-any-worker"}) const {
     return Provision(sealed_ + Words{"--plan"} + more).at("job");
   }
   static void MakePart(const std::string& job, int number, const Words& more = {}) {
@@ -167,7 +168,7 @@ TEST_F(FleetProvenance, KeysForAChangedPlanAreNotTakenIn) {
   changed.set_recipients(0,
                          AsText(Must(KeyPair::Generate(KeyUse::kRecipient)).public_half().der()));
   Spit(job + "/part-0", changed.SerializeAsString());
-  MakePart(job, 0);
+  MakePart(job, 0, as_issuer_);
   ExpectRefusal(Command(sealed_), unvouched_);
   Spit(job + "/part-0", plan);
   ExpectRefusal(Command(sealed_), unvouched_);
@@ -175,7 +176,7 @@ TEST_F(FleetProvenance, KeysForAChangedPlanAreNotTakenIn) {
 
 TEST_F(FleetProvenance, TheIssuersOwnWorkCountsInNoOtherManifest) {
   List(2);
-  MakePart(PlanJob(), 0);
+  MakePart(PlanJob(), 0, as_issuer_);
   fs::rename(out_ + "/.work", scratch_ / "planned");
   fs::remove_all(out_);
   StopBeforeTheSeal();
@@ -202,13 +203,55 @@ TEST_F(FleetProvenance, WithTrustedWorkersOnlyTheirPartsCount) {
   fs::rename(earlier + "/done-0", scratch_ / "earlier");
   const std::string job = PlanJob(trust);
   fs::rename(scratch_ / "earlier", job + "/done-0");
-  for (const Words& next : {Words{}, Words{"--worker-key", scratch_ / "stranger.key"}, as_worker}) {
+  Start();
+  for (const Words& next :
+       {Remote({}), Words{"--worker-key", scratch_ / "stranger.key"}, as_worker}) {
     ExpectRefusal(Command(sealed_ + trust), unvouched_);
     fs::remove_all(job + "/done-0");
     MakePart(job + "/", 0, next);
   }
   EXPECT_EQ(Provision(sealed_ + trust).at("had_a_key"), "2");
   ExpectOneKeyEach(2);
+}
+
+TEST_F(FleetProvenance, NoWorkerButTheIssuerCountsUnlessItIsTrusted) {
+  List(2);
+  EXPECT_THAT(Keygrove(Command(sealed_ + Words{"--plan"})), Exits(2, "--trust-any-worker"));
+  EXPECT_FALSE(fs::exists(out_));
+  ASSERT_THAT(Keygrove({"issuer", "--out", scratch_ / "stranger"}), Succeeds());
+  MakePart(PlanJob(), 0, {"--worker-key", scratch_ / "stranger.key"});
+  ExpectRefusal(Command(sealed_), "--trust-worker");
+  EXPECT_EQ(Provision(sealed_ + any_worker_).at("had_a_key"), "2");
+  List(3);
+  MakePart(PlanJob(), 0, as_issuer_);
+  EXPECT_EQ(Provision(sealed_).at("had_a_key"), "3");
+}
+
+TEST_F(FleetProvenance, AWorkerMakesNoUnsignedSealForASignedFleet) {
+  List(1);
+  const Words recipient = {"--recipient", "tests/fixtures/recipient.pub"};
+  const std::string job = Provision(recipient + any_worker_ + Words{"--plan"}).at("job");
+  EXPECT_THAT(Keygrove({"provision-part", "--job", job, "--part", "0"}), Exits(2, "--worker-key"));
+  MakePart(job, 0, as_issuer_);
+  Provision(recipient);
+  EXPECT_THAT(Keygrove({"unseal", "--in", FileOfLine(0), "--key", "tests/fixtures/recipient.key",
+                        "--trust", scratch_ / "issuer.pub", "--out", scratch_ / "opened"}),
+              Succeeds());
+}
+
+TEST_F(FleetProvenance, APartAsksForKeysThatSignOnTheirDevices) {
+  List(1);
+  EXPECT_TRUE(SpecFor(Must(PlannedPart::Read(PlanJob() + "/part-0")).part, {}).portable());
+}
+
+TEST_F(FleetProvenance, APartAsksForTheFullCheckOnlyIfItsRunDid) {
+  List(1);
+  const auto check_of = [](const std::string& job) {
+    return SpecFor(Must(PlannedPart::Read(job + "/part-0")).part, {}).verification();
+  };
+  EXPECT_EQ(check_of(PlanJob()), v1::VERIFICATION_UNSPECIFIED);
+  EXPECT_EQ(check_of(PlanJob(any_worker_ + Words{"--verify", "full"})), v1::VERIFICATION_FULL);
+  EXPECT_EQ(check_of("tests/fixtures/v4-job-full-check"), v1::VERIFICATION_FULL);
 }
 
 TEST_F(FleetProvenance, TheVersion1FolderChecksAndItsUnfinishedJobIsAdopted) {

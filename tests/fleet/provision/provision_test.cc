@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/files/folder.h"
 #include "fleet/handout/check.h"
+#include "fleet/manifest/manifest_index.h"
 #include "tests/fleet/fleet_commands.h"
 
 namespace keygrove {
@@ -109,7 +110,8 @@ compressions_per_day = 1e13
 TEST_F(Fleet, CheckNamesWhatIsMissingChangedExtraOrRepeated) {
   List(3);
   Provision();
-  EXPECT_THAT(Keygrove({"check", out_}).out, HasSubstr("integrity only"));
+  EXPECT_THAT(Keygrove({"check", out_}).out, HasSubstr("the trusted issuer signed it"));
+  EXPECT_THAT(Keygrove({"check", out_, "--trust-anyone"}).out, HasSubstr("integrity only"));
   EXPECT_THAT(Keygrove({"check", out_, "--trust", alice_ + "/issuer.pub"}).out,
               HasSubstr("another key has signed"));
   const std::vector<Fields> lines = Manifest();
@@ -141,12 +143,13 @@ void Fleet::ChangeBytesInTurn(size_t stride) {
         std::string changed = content;
         changed[at] ^= at % 2 == 0 ? 0x01 : 0x20;
         Spit(path, changed);
-        ASSERT_GT(Must(CheckFleet({out_, std::nullopt, false, [](const auto&...) {}})).problems, 0)
+        ASSERT_GT(Must(CheckFleet({out_, Trust::Anyone(), false, [](const auto&...) {}})).problems,
+                  0)
             << path << " " << at;
       }
       Spit(path, content);
     }
-    EXPECT_THAT(Keygrove({"check", out_}), Succeeds());
+    EXPECT_THAT(Keygrove({"check", out_, "--trust-anyone"}), Succeeds());
   }
 }
 
@@ -165,9 +168,10 @@ TEST_F(Fleet, TwoRunsCannotCollideAndCtrlCLeavesAFolderThatChecks) {
 TEST_F(Fleet, OfSeveralAttemptsAtAPartExactlyOneCountsAndALateOneNever) {
   List(30);
   EXPECT_THAT(Keygrove(Command({"--plan"})), Exits(2, "--recipient"));
-  const Fields plan = Provision(sealed_ + Words{"--plan", "--part-size", "10"});
+  const Fields plan = Provision(sealed_ + any_worker_ + Words{"--plan", "--part-size", "10"});
   ASSERT_EQ(plan.at("parts"), "3");
-  const Words part = {kKeygrove, "provision-part", "--json", "--job", plan.at("job"), "--part"};
+  const Words part = Words{kKeygrove, "provision-part", "--json"} + as_issuer_ +
+                     Words{"--job", plan.at("job"), "--part"};
   const auto frozen_in_mid_attempt = [&](std::optional<Child>& child, const std::string& number) {
     const size_t before = NamesIn(plan.at("job")).size();
     child.emplace(part + Words{number, "--backend", "cuda-emulated"});
@@ -202,11 +206,11 @@ TEST_F(Fleet, OfSeveralAttemptsAtAPartExactlyOneCountsAndALateOneNever) {
 
 TEST_F(Fleet, ARunThatFindsTheFolderHeldWritesNothing) {
   List(2);
-  Provision(sealed_ + Words{"--plan"});
+  Provision(sealed_ + any_worker_ + Words{"--plan"});
   const std::map<std::string, std::string> before = Files();
   const Folder held = Must(Folder::Open(out_));
   ASSERT_TRUE(Must(held.TryLock()));
-  for (const Words& more : {Words{}, Words{"--plan"}}) {
+  for (const Words& more : {Words{}, any_worker_ + Words{"--plan"}}) {
     EXPECT_THAT(Keygrove(Command(sealed_ + more)), Exits(2, "another run"));
   }
   EXPECT_TRUE(Files() == before);
@@ -243,11 +247,11 @@ TEST_F(Fleet, AStoredFleetWithTwoSpellingsKeepsBothDevices) {
   EXPECT_EQ(Slurp(manifest_), before);
   EXPECT_THAT(Keygrove(provision + Words{"--replace", "cafe\u0301-1"}), Succeeds());
   EXPECT_EQ(Manifest().at(2).at("supersedes"), Manifest().at(1).at("public_key"));
-  EXPECT_THAT(Keygrove({"check", out_}).out, HasSubstr("2 devices with 3 keys"));
+  EXPECT_THAT(Keygrove({"check", out_, "--trust-anyone"}).out, HasSubstr("2 devices with 3 keys"));
 }
 
 TEST_F(Fleet, TheListWaitsInTmpdirAndAFailureNamesIt) {
-  Spit(list_, "Batch 7\ndevice_id\nD0\n");
+  Spit(list_, "# Batch 7\ndevice_id\nD0\n");
   const std::string folder = scratch_ / "temporary";
   const Words command = Words{"env", "TMPDIR=" + folder, kKeygrove} + Command();
   EXPECT_THAT(Child(command).Wait(),
@@ -266,10 +270,12 @@ void Fleet::RunAllCommandsWith(rlim_t descriptors, int devices) {
     });
   };
   List(devices);
-  const Fields plan = Provision(sealed_ + Words{"--plan"});
+  const Fields plan = Provision(sealed_ + any_worker_ + Words{"--plan"});
   for (int part = 0; part < std::stoi(plan.at("parts")); ++part) {
-    ASSERT_THAT(limited({"provision-part", "--job", plan.at("job"), "--part", absl::StrCat(part)}),
-                Succeeds());
+    ASSERT_THAT(
+        limited(Words{"provision-part", "--job", plan.at("job"), "--part", absl::StrCat(part)} +
+                as_issuer_),
+        Succeeds());
   }
   List(kSanitized ? devices + 10 : 2 * devices);
   const Outcome outcome = limited(Command(sealed_));
@@ -283,8 +289,9 @@ TEST_F(Fleet, AllCommandsWorkWithFewDescriptors) { RunAllCommandsWith(112, 180);
 
 TEST_F(Fleet, AKeyThatCannotBeReadIsNotTakenForAbsent) {
   List(3);
-  const std::string job = Provision(sealed_ + Words{"--plan"}).at("job");
-  ASSERT_THAT(Keygrove({"provision-part", "--job", job, "--part", "0"}), Succeeds());
+  const std::string job = Provision(sealed_ + any_worker_ + Words{"--plan"}).at("job");
+  ASSERT_THAT(Keygrove(Words{"provision-part", "--job", job, "--part", "0"} + as_issuer_),
+              Succeeds());
   const std::string entries = Slurp(job + "/done-0/entries.jsonl");
   const fs::path name = fs::path(ReadJsonLines(entries).at(1).at("key_file")).filename();
   fs::rename(fs::path(job) / "done-0" / name, scratch_ / "key");
@@ -303,6 +310,21 @@ TEST_F(Fleet, AKeyThatCannotBeReadIsNotTakenForAbsent) {
     const Outcome outcome = Check();
     EXPECT_THAT(outcome, Exits(2, "cannot examine " + path));
     EXPECT_EQ(outcome.out, "");
+  }
+}
+
+TEST_F(Fleet, NoChangedBitOfTheIndexHidesADevicesLastKey) {
+  List(2);
+  Provision();
+  Provision({"--replace", "D0"});
+  const SealedManifest manifest = Must(SealedManifest::Open(out_));
+  ASSERT_THAT(Must(LookUpInIndex(manifest, "D0")), testing::SizeIs(2));
+  const std::string index = Slurp(out_ + "/.index");
+  for (size_t bit = 0; bit < 8 * index.size(); ++bit) {
+    std::string changed = index;
+    changed[bit / 8] ^= 1 << bit % 8;
+    Spit(out_ + "/.index", changed);
+    ASSERT_THAT(Must(LookUpInIndex(manifest, "D0")).size(), testing::AnyOf(0, 2)) << bit;
   }
 }
 

@@ -96,7 +96,9 @@ def test_a_changed_or_unsigned_report_fails_its_check():
         Path("changed").write_text(text)
         refused(cause, "check", "changed", code=1)
     run("keygrove", *GEN, "--first-number", 1, "--report", "unsigned")
-    assert record("check", "unsigned") == {"keys": 1, "issuer": "", "trusted": False}
+    refused("--trust-anyone", "check", "unsigned")
+    unchecked = record("check", "unsigned", "--trust-anyone")
+    assert unchecked == {"keys": 1, "issuer": "", "trusted": False}
     refused("no one has signed", "check", "unsigned", "--trust", "factory.pub", code=1)
 
 

@@ -105,7 +105,7 @@ def test_a_fleet_needs_the_flag_too(recipient):
     refused("add --experimental", *words)
     assert not Path("fleet").exists()
     run("keygrove", *words, "--experimental", "--recipient", recipient)
-    run("keygrove", "check", "fleet")
+    run("keygrove", "check", "fleet", "--trust-anyone")
     rows = json_lines(Path("fleet/manifest.jsonl").read_text())
     assert [row["params"] for row in rows if "device_id" in row] == [GMSS, K2SN]
 

@@ -200,7 +200,7 @@ def test_a_sealed_slh_dsa_key_is_told_by_its_set_and_opens(key_format):
     flags = ("--format", key_format, "--recipient", "line.pub", "--report", "report")
     made = record("gen", "--params", params, *flags, "--out", "keys")["public_key"]
     assert json_lines(Path("report").read_text())[1]["public_key"] == made
-    assert record("check", "report")["keys"] == 1
+    assert record("check", "report", "--trust-anyone")["keys"] == 1
     described = record("inspect", f"{KEY}.sealed")
     assert (described["params"], described["public_key"]) == ("", made)
     refused("--params", "pub", "--in", f"{KEY}.sealed", "--to", "pem")
@@ -257,7 +257,8 @@ def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks():
 
 def size_of(folder):
     files = (file for file in Path(folder).rglob("*") if file.is_file())
-    return sum(file.stat().st_size for file in files if file.name != "manifest.sig")
+    of_fixed_size = ("manifest.sig", "owner.json")
+    return sum(file.stat().st_size for file in files if file.name not in of_fixed_size)
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,9 @@ def test_no_open_key_enters_a_sealed_fleet_unasked(recipient):
 
 def test_a_list_that_was_exported_or_saved_again_gives_no_device_a_second_key():
     run("keygrove", *provision("00017", "18"))
-    run("keygrove", "export", "fleet", "--to", "csv", "--out", "exported")
-    refused("line 2: its id is that of", "provision", "--devices", "exported", "--out", "fleet")
+    run("keygrove", "export", "fleet", "--to", "csv", "--out", "exported", "--trust-anyone")
+    assert record("provision", "--devices", "exported", "--out", "fleet")["made"] == 0
+    refused("line 2: its id is that of", *provision("'00017", "'18"))
     refused("line 2: its id is that of", *provision("17", "18", "19"))
     refused("--distinct-ids", *provision("00017", "018"))
     assert record(*provision("00017", "17", "19"))["made"] == 2

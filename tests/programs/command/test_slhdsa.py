@@ -187,7 +187,7 @@ def test_a_server_makes_keys_for_the_command_a_fleet_and_python(tmp_path, recipi
         run("keygrove", "provision", *fleet, *remote)
         with keygrove.Client(address, alice) as client:
             (made,) = client.generate(keygrove.KeySpec(FAST, [recipient]))
-    run("keygrove", "check", tmp_path / "fleet")
+    run("keygrove", "check", tmp_path / "fleet", "--trust-anyone")
     sealed, public = made.save(tmp_path / "python")
     run("keygrove", "unseal", "--in", sealed, "--key", recipient.with_suffix(".key"))
     for private, raw in ((key, key.with_suffix(".pub")), (sealed.with_suffix(""), public)):

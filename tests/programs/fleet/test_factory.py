@@ -19,6 +19,7 @@ from own_server import serving
 from keygrove.fleet.trial import free_port
 
 PROVISION = ("provision", "--devices", "list", "-o", "fleet")
+ANYONE = "--trust-anyone"
 STATELESS = "SLH-DSA-SHA2-128f"
 
 
@@ -35,8 +36,8 @@ def write_list(*rows):
     Path("list").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def exported(*flags):
-    run("keygrove", "export", "fleet", "--to", "csv", "--out", "keys.csv", *flags)
+def exported(*flags, form="csv", trust=(ANYONE,)):
+    run("keygrove", "export", "fleet", "--to", form, "--out", "keys.csv", *trust, *flags)
     with Path("keys.csv").open(newline="") as file:
         return list(csv.DictReader(file))
 
@@ -84,10 +85,8 @@ def test_a_factorys_whole_job(params):
 
     taken = sorted(Path().glob("station-*/*"), key=lambda file: file.name)
     assert [file.name for file in taken] == [f"{serial}.key.sealed" for serial in serials]
-    rows = exported("--trust", "factory.pub")
-    assert [(row["device_id"], row["taken"]) for row in rows] == [
-        (f"'{s}", "true") for s in serials
-    ]
+    rows = exported(trust=())
+    assert [(row["device_id"], row["taken"]) for row in rows] == [(s, "true") for s in serials]
     assert len({row["public_key"] for row in rows}) == len(serials)
     Path("challenge").write_text("are you genuine?")
     for file, row in zip(taken, rows, strict=True):
@@ -145,7 +144,7 @@ def test_a_profile_gives_its_set_and_its_forms_and_stays_with_the_fleet():
         112,
     )
     assert exported()[0]["public_key"] == line["public_key"]
-    run("keygrove", "export", "fleet", "--to", "pem", "--out", "keys.pem")
+    run("keygrove", "export", "fleet", "--to", "pem", "--out", "keys.pem", ANYONE)
     run("keygrove", "take", "fleet", "--device", "A1", "--out", "key")
     run("keygrove", "sign", "--key", "key", "list")
     assert Path("list.sig").stat().st_size == 1452
@@ -173,8 +172,85 @@ def test_an_id_stays_text_in_a_spreadsheet():
     kept = ["gw-001", "E5", "7f3a", 'a,"b";=c', "two words", "é", "marker-1"]
     write_list(*({"device_id": each} for each in changed + kept))
     run("keygrove", *PROVISION, "-p", SMALL)
-    assert [row["device_id"] for row in exported()] == [f"'{each}" for each in changed] + kept
+    marked = [row["'device_id"] for row in exported(form="spreadsheet")]
+    assert marked == [f"'{each}" for each in changed] + kept
+    done = attempt("export", "fleet", "--to", "csv", "--out", "-", ANYONE)
+    assert (done.returncode, done.stdout, "--plain-ids" in done.stderr) == (2, "", True)
     assert [row["device_id"] for row in exported("--plain-ids")] == changed + kept
+
+
+@pytest.mark.parametrize("flags", [("--to", "csv", "--plain-ids"), ("--to", "spreadsheet")])
+def test_an_export_reads_back_as_the_same_devices(flags):
+    ids = ["00017", "17", "'17", "''x", "=1+1", "-5", "1-2", "TRUE", 'a,"b";c', "é", "Total"]
+    ids += ["# note", "device_id", "taken", "<html>", '{"a":1}', "---"]
+    write_list(*({"device_id": each} for each in ids))
+    run("keygrove", *PROVISION, "-p", SMALL)
+    run("keygrove", "export", "fleet", *flags, "--out", "exported", ANYONE)
+    again = record("provision", "--devices", "exported", "--out", "fleet")
+    assert (again["had_a_key"], again["made"]) == (len(ids), 0)
+    shutil.rmtree("fleet")
+    run("keygrove", "provision", "--devices", "exported", "--out", "fleet")
+    assert [line["device_id"] for line in manifest()] == ids
+
+
+def test_an_id_that_a_spreadsheet_has_changed_gets_no_second_key():
+    resaved = {"00017": "17", "18": "'18", "+4917": "4917", "1.10": "1.1", "true": "TRUE"}
+    resaved |= {
+        "1-2": "02-Jan",
+        "2031-05-01": "5/1/2031",
+        "8949000000001234567": "8949000000001230000",
+    }
+    write_list(*({"device_id": each} for each in resaved))
+    run("keygrove", *PROVISION, "-p", SMALL)
+    for changed in resaved:
+        write_list(*({"device_id": resaved[each] if each == changed else each} for each in resaved))
+        refused("its id is that of a device with a key", *PROVISION, "-p", SMALL)
+    others = ["19", "1.2", "1-3", "2031-0502", "8949000000001234568", "10.0.0.1", "2031-06-03"]
+    write_list(*({"device_id": each} for each in others))
+    assert record(*PROVISION, "-p", SMALL)["made"] == len(others)
+
+
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_a_key_signs_on_its_device_with_no_further_step(is_sealed, recipient, monkeypatch):
+    write_list({"device_id": "A1"})
+    run("keygrove", "issuer", "--out", "factory")
+    sealing = ["--recipient", recipient] * is_sealed
+    run("keygrove", *PROVISION, "-p", SMALL, "--issuer", "factory.key", *sealing)
+    run("keygrove", "take", "fleet", "--device", "A1", "--out", "key" + ".sealed" * is_sealed)
+    if is_sealed:
+        opening = ("--key", recipient.with_suffix(".key"), "--trust", "factory.pub")
+        run("keygrove", "unseal", "--in", "key.sealed", *opening)
+    shutil.copy("key", "flashed")
+    Path("key").unlink()
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", str(Path.cwd() / "the device's account"))
+    assert record("sign", "--key", "flashed", "list")["index"] == "0"
+
+
+def test_a_title_that_could_be_a_row_is_refused_until_it_is_marked():
+    Path("list").write_text("Bench unit\ndevice_id\ngw-001\n")
+    refused('start it with "# "', *PROVISION, "-p", SMALL)
+    Path("list").write_text("# Bench unit\ndevice_id\ngw-001\n")
+    assert record(*PROVISION, "-p", SMALL)["made"] == 1
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_check_and_export_need_a_trusted_issuer(is_signed, monkeypatch, tmp_path):
+    write_list({"device_id": "A1"})
+    for name in ("factory", "other"):
+        run("keygrove", "issuer", "--out", name)
+    run("keygrove", *PROVISION, "-p", SMALL, *["--issuer", "factory.key"] * is_signed)
+    commands = [("check", "fleet"), ("export", "fleet", "--to", "pem", "--out", "-")]
+    assert [attempt(*words).returncode for words in commands] == [0 if is_signed else 2] * 2
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", str(tmp_path / "another account"))
+    for words in commands:
+        refused(ANYONE, *words)
+        assert attempt(*words).stdout == ""
+        assert attempt(*words, "--trust", "other.pub").returncode == 1
+        both = ("--trust", "other.pub", "--trust", "factory.pub")
+        assert attempt(*words, *both).returncode == (0 if is_signed else 1)
+        run("keygrove", *words, ANYONE)
+    Path("fleet", manifest()[0]["key_file"]).unlink()
+    refused("1 problem", "check", "fleet", code=1)
 
 
 def test_the_export_has_each_devices_last_key_in_both_forms():
@@ -192,7 +268,7 @@ def test_the_export_has_each_devices_last_key_in_both_forms():
     assert list(rows[0]) == ["device_id", "params", "public_key", "taken"]
     assert {(*list(row.values())[:3], json.loads(row["taken"])) for row in rows} == expected
 
-    text = run("keygrove", "export", "fleet", "--to", "pem", "--out", "-")
+    text = run("keygrove", "export", "fleet", "--to", "pem", "--out", "-", ANYONE)
     assert text.count(odd) == len(rows) == len(sets)
     for comment, block in re.findall("# (.*)\n([^#]*)", text):
         Path("one.pem").write_text(block)
@@ -218,7 +294,7 @@ def test_the_export_names_the_device_whose_key_it_cannot_write(params, form, cau
     file.write_bytes(content)
     digest = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
     seal.write_text(json.dumps(json.loads(seal.read_text()) | digest, separators=",:") + "\n")
-    refused(f'device "A1": {cause}', "export", "fleet", "--to", form, "--out", "keys")
+    refused(f'device "A1": {cause}', "export", "fleet", "--to", form, "--out", "keys", ANYONE)
     assert not Path("keys").exists()
 
 
@@ -232,11 +308,9 @@ def test_no_profile_takes_slh_dsa():
 
 def test_the_export_replaces_only_an_export_and_needs_a_whole_manifest():
     write_list({"device_id": "A1"})
-    run("keygrove", "issuer", "--out", "factory")
     run("keygrove", *PROVISION, "-p", SMALL)
-    export = ("export", "fleet", "--to", "csv", "--out")
+    export = ("export", "fleet", ANYONE, "--to", "csv", "--out")
     refused("holds something else", *export, "list")
-    refused("no one has signed", *export, "keys.csv", "--trust", "factory.pub", code=1)
     before = exported()
     file = Path("fleet/manifest.jsonl")
     file.write_text(file.read_text().replace('"public_key":"0', '"public_key":"1'))

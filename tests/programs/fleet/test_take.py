@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import random
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +18,8 @@ from factory_support import attempt, names_in, record, refused
 from supervised import Supervised, supervise, without_unnamed_files_and_rename_flags
 
 PROVISION = ("provision", "--devices", "list", "-p", SMALL, "-o", "fleet")
+CHECK = ("check", "fleet", "--trust-anyone")
+EXPORT = ("export", "fleet", "--to", "csv", "--out", "keys.csv", "--trust-anyone")
 
 
 @pytest.fixture(autouse=True)
@@ -37,16 +40,20 @@ def take(device, out):
     return ("take", "fleet", "--device", device, "--out", out)
 
 
-@pytest.fixture(params=["same file system", "another file system"])
-def station(request, tmp_path):
-    if request.param == "same file system":
-        (tmp_path / "station").mkdir()
-        yield tmp_path / "station"
-        return
+@pytest.fixture
+def other_disk():
     if not os.access("/dev/shm", os.W_OK) or Path("/dev/shm").stat().st_dev == Path().stat().st_dev:
         pytest.skip("/dev/shm is no second file system")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         yield Path(folder)
+
+
+@pytest.fixture(params=["same file system", "another file system"])
+def station(request, tmp_path):
+    if request.param == "another file system":
+        return request.getfixturevalue("other_disk")
+    (tmp_path / "station").mkdir()
+    return tmp_path / "station"
 
 
 def test_a_key_is_taken_once_and_is_then_gone_on_purpose(station):
@@ -61,9 +68,9 @@ def test_a_key_is_taken_once_and_is_then_gone_on_purpose(station):
     key.unlink()
     refused("had its key taken", *take("A1", key))
     assert names_in(station) == []
-    assert record("check", "fleet").items() >= {"keys": 2, "taken": 1, "problems": 0}.items()
+    assert record(*CHECK).items() >= {"keys": 2, "taken": 1, "problems": 0}.items()
     assert provision("A1", "B2", "C3")["made"] == 1
-    assert record("check", "fleet")["taken"] == 1
+    assert record(*CHECK)["taken"] == 1
 
 
 def test_a_refused_take_leaves_the_key_in_the_fleet():
@@ -74,14 +81,14 @@ def test_a_refused_take_leaves_the_key_in_the_fleet():
     refused("never printed", *take("A1", "-"))
     refused("is not in fleet", *take("a1", "key"))
     refused("no manifest.sig", "take", ".", "--device", "A1", "--out", "key")
-    assert (Path("mine").read_text(), record("check", "fleet")["taken"]) == ("precious", 0)
+    assert (Path("mine").read_text(), record(*CHECK)["taken"]) == ("precious", 0)
     _, second, third = (Path("fleet", line["key_file"]) for line in manifest())
     run("keygrove", "sign", "--key", second, "mine")
     refused("not the file that the manifest lists", *take("B2", "key"))
     third.unlink()
     refused("no one has taken it", *take("C3", "key"))
     assert not Path("key").exists()
-    problems = json_lines(attempt("check", "fleet", "--json").stdout)[:-1]
+    problems = json_lines(attempt(*CHECK, "--json").stdout)[:-1]
     assert [each["problem"] for each in problems] == ["changed", "missing"]
 
 
@@ -91,16 +98,20 @@ def test_a_key_that_a_backup_brings_back_is_not_handed_out_again():
     run("keygrove", *take("A1", "first"))
     shutil.copytree("backup", "fleet", dirs_exist_ok=True)
     refused("second copy", *take("A1", "second"))
-    done = attempt("check", "fleet")
+    done = attempt(*CHECK)
     assert (done.returncode, "second copy" in done.stdout) == (1, True)
 
 
-def test_an_older_manifest_gives_a_taken_device_no_second_key():
+def test_an_older_manifest_gives_a_taken_device_no_second_key(account):
     provision("A1")
     shutil.copytree("fleet", "backup")
     provision("A1", "B2")
     run("keygrove", *take("B2", "key"))
     shutil.copytree("backup", "fleet", dirs_exist_ok=True)
+    refused("this fleet is a copy", *PROVISION)
+    # As with a fleet of an earlier release, and another account.
+    Path("fleet/keys/owner.json").unlink()
+    shutil.rmtree(account)
     refused("about another key", *PROVISION)
 
 
@@ -110,8 +121,8 @@ def test_a_damaged_record_neither_frees_the_key_nor_passes_the_check():
     (file,) = Path("fleet/taken").glob("*/*")
     file.write_text(file.read_text()[:-9])
     refused("damaged", *take("A1", "again"))
-    refused("damaged", "export", "fleet", "--to", "csv", "--out", "keys.csv")
-    assert attempt("check", "fleet").returncode == 1 and not Path("keys.csv").exists()
+    refused("damaged", *EXPORT)
+    assert attempt(*CHECK).returncode == 1 and not Path("keys.csv").exists()
 
 
 def test_take_gives_a_devices_last_key_under_any_spelling():
@@ -127,11 +138,11 @@ def test_take_gives_a_devices_last_key_under_any_spelling():
         assert (
             taken["public_key"] == record("inspect", f"{number}.key")["public_key"] == last[device]
         )
-    assert record("check", "fleet")["taken"] == 5
+    assert record(*CHECK)["taken"] == 5
 
 
 def test_take_reads_little_of_a_large_manifest_and_all_of_it_without_an_index():
-    provision(*(f"gw-{number}" for number in range(300)))
+    provision(*(f"gw-{number}" for number in range(400)))
 
     def bytes_asked_for(device):
         sizes = []
@@ -147,10 +158,10 @@ def test_take_reads_little_of_a_large_manifest_and_all_of_it_without_an_index():
     size, index = Path("fleet/manifest.jsonl").stat().st_size, Path("fleet/.index")
     assert bytes_asked_for("gw-150") < size / 10
     index.write_bytes(index.read_bytes()[:-2400] + bytes(2400))
-    assert "changed: .index" in attempt("check", "fleet").stdout
+    assert "changed: .index" in attempt(*CHECK).stdout
     index.unlink()
     assert bytes_asked_for("gw-151") >= size
-    run("keygrove", "check", "fleet")
+    run("keygrove", *CHECK)
     run("keygrove", *PROVISION)
     assert bytes_asked_for("gw-152") < size / 10
 
@@ -162,7 +173,7 @@ def test_a_changed_or_unsealed_line_gives_no_key():
     for name in ("manifest.sig", ".index"):
         shutil.copy(Path("before", name), "fleet")
     refused("is getting a key", *take("A1", "key"))
-    refused("has grown", "export", "fleet", "--to", "csv", "--out", "keys.csv")
+    refused("has grown", *EXPORT)
     run("keygrove", *PROVISION)
     file = Path("fleet/manifest.jsonl")
     file.write_text(file.read_text().replace('"public_key":"0', '"public_key":"1'))
@@ -177,8 +188,8 @@ def test_stored_fleets_give_their_keys_and_keep_their_records():
     shutil.copytree(CHECKOUT / "tests/fixtures/v2-fleet", "fleet")
     refused("had its key taken", *take("A1", "key"))
     done = attempt(*take("B2", "key"))
-    assert (done.returncode, done.stderr, record("inspect", "key")["profile"]) == (0, "", "mbedtls")
-    assert record("check", "fleet")["taken"] == 2
+    assert (done.returncode, record("inspect", "key")["profile"]) == (0, "mbedtls")
+    assert record(*CHECK)["taken"] == 2
 
 
 def test_of_stations_that_race_for_one_key_one_gets_it(station):
@@ -214,15 +225,110 @@ class Mishap:
         return self.child.finish()
 
 
-def try_mishaps(station, is_nfs, choose):
-    provision("A1")
-    Path("fleet").rename("template")
-    (content,) = (file.read_bytes() for file in Path("template/keys").glob("*/*"))
-    first, second = station / "first.key", station / "second.key"
+def kills_at_each_sync(station):
+    """Kills a take of a new fleet's key at each of its syncs in turn, and yields after each."""
 
     def from_the_start(mishap):
+        for folder in ("fleet", "backup"):
+            shutil.rmtree(folder, ignore_errors=True)
+        for file in station.iterdir():
+            file.unlink()
+        provision("A1")
+        shutil.copytree("fleet", "backup")
+        mishap.strike(take("A1", station / "first.key"))
+        return mishap.calls
+
+    for number, call in enumerate(from_the_start(Mishap(station))):
+        if call.name == "fsync":
+            from_the_start(Mishap(station, number))
+            yield Path(manifest()[0]["key_file"])
+
+
+def test_a_key_that_comes_back_after_a_killed_take_is_not_handed_out_again(station):
+    arrivals = 0
+    for key in kills_at_each_sync(station):
+        if (station / "first.key").exists():
+            arrivals += 1
+            (station / "first.key").unlink()
+            shutil.copy("backup" / key, "fleet" / key)
+            refused("second copy", *take("A1", station / "second.key"))
+            assert "second copy" in attempt(*CHECK).stdout
+    assert arrivals > 0
+
+
+def test_a_copy_on_a_disk_that_was_swapped_is_not_taken_for_absent(other_disk):
+    stick, pulled = other_disk / "stick", other_disk / "pulled"
+    stick.mkdir()
+    copies = 0
+    for _ in kills_at_each_sync(stick):
+        if any(file.stat().st_size > 0 for file in stick.glob(".keygrove-taking-*")):
+            copies += 1
+            stick.rename(pulled)
+            stick.mkdir()
+            assert attempt(*take("A1", stick / "first.key")).returncode == 2
+            stick.rmdir()
+            pulled.rename(stick)
+            run("keygrove", *take("A1", stick / "first.key"))
+            assert names_in(stick) == ["first.key"]
+    assert copies > 0
+
+
+def test_a_take_that_fails_cleanly_leaves_the_key_to_others(other_disk, recipient):
+    provision("A1", flags=("--recipient", recipient))
+    done = attempt(
+        *take("A1", other_disk / "key"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024)),
+    )
+    assert (done.returncode, ".keygrove-taking" in done.stderr) == (5, True), done
+    assert names_in(other_disk) == []
+    run("keygrove", *take("A1", "key"))
+
+
+@pytest.fixture
+def without_stamps(tmp_path, monkeypatch):
+    """Works in a FUSE mount."""
+    under, mount = tmp_path / "under", tmp_path / "mount"
+    under.mkdir()
+    mount.mkdir()
+    if not shutil.which("bindfs") or subprocess.run(["bindfs", "-n", under, mount]).returncode:
+        pytest.skip("this needs bindfs, and the right to mount it")
+    monkeypatch.chdir(mount)
+    yield
+    os.chdir(tmp_path)
+    run("fusermount", "-uz", mount)
+
+
+def test_without_stamps_the_account_tells_an_older_copy(without_stamps):
+    provision("A1", "B2")
+    shutil.copytree("fleet", "backup")
+    run("keygrove", *take("A1", "first"))
+    Path("fleet").rename("renamed")
+    Path("backup").rename("fleet")
+    for device in ("A1", "B2"):
+        refused("keygrove adopt --fleet fleet", *take(device, "second"))
+    run("keygrove", "take", "renamed", "--device", "B2", "--out", "second")
+
+
+def test_an_account_without_a_folder_takes_only_where_there_are_stamps(without_stamps, tmp_path):
+    homeless = {"PATH": os.environ["PATH"]}
+    provision("A1")
+    done = attempt(*take("A1", "key"), env=homeless)
+    assert (done.returncode, "no folder" in done.stderr) == (2, True), done
+    run("keygrove", *take("A1", "key"))
+    os.chdir(tmp_path)
+    provision("A1")
+    run("keygrove", *take("A1", "key"), env=homeless)
+
+
+def try_mishaps(station, is_nfs, choose):
+    first, second = station / "first.key", station / "second.key"
+    content = None
+
+    def from_the_start(mishap):
+        nonlocal content
         shutil.rmtree("fleet", ignore_errors=True)
-        shutil.copytree("template", "fleet")
+        provision("A1")
+        content = Path("fleet", manifest()[0]["key_file"]).read_bytes()
         for file in station.iterdir():
             file.unlink()
         return mishap.strike(take("A1", first))
@@ -239,14 +345,14 @@ def try_mishaps(station, is_nfs, choose):
         assert done.returncode in ((-9,) if error is None else (0, 2, 5)), where
         assert done.returncode != 0 or first.exists(), where
         assert len([file for file in copies() if file.name[0] != "."]) <= 1, where
-        assert attempt("check", "fleet").returncode == 0, where
+        assert attempt(*CHECK).returncode == 0, where
         # Another station tries, and then the first one again.
         for out in (second, first):
             had_it = out.exists()
             code = attempt(*take("A1", out)).returncode
             assert code == (0 if out.exists() and not had_it else 2), where
         assert copies() in ([first], [second]), where
-        assert record("check", "fleet")["taken"] == 1, where
+        assert record(*CHECK)["taken"] == 1, where
 
 
 def test_a_take_that_dies_or_fails_at_a_decisive_call_leaves_one_key(station):

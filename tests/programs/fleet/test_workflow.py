@@ -47,7 +47,7 @@ async def histories(client: Client, out):
 
 def test_a_killed_worker_and_server_leave_exactly_one_key_a_device(tmp_path, recipient):
     devices, out = 2400, str(tmp_path / "out")
-    flags = [*write_list(tmp_path, recipient, devices), "--part-size", "40"]
+    flags = [*write_list(tmp_path, recipient, devices), "--part-size", "40", "--trust-any-worker"]
     template = Job("", 0, parallel=6, heartbeat_seconds=2, parts_per_run=20)
 
     def parts_done():
@@ -123,7 +123,9 @@ def test_one_command_runs_a_trial_and_names_a_bad_list(tmp_path, recipient):
     flags = write_list(tmp_path, recipient, 30)
     command = [sys.executable, "-m", "keygrove.fleet", "trial", "--out", tmp_path / "out", *flags]
     assert json_lines(run(*command, timeout=240)) == [{"devices": 30, "made": 30}]
-    check_one_key_each(tmp_path, 30)
+    sealed = tmp_path / "out" / check_one_key_each(tmp_path, 30)[0]["key_file"]
+    opening = ("--key", recipient.with_suffix(".key"), "--trust", tmp_path / "issuer.pub")
+    run("keygrove", "unseal", "--in", sealed, *opening)
     (tmp_path / "list.csv").write_text("a\na\n")
     refused = subprocess.run(command, capture_output=True, text=True, timeout=240)
     assert (refused.returncode, "line 2" in refused.stderr) == (2, True)

@@ -63,7 +63,7 @@ class Factory:
         return json.loads(run(*self.words("status", "--out", self.out)))
 
     def keys_in_manifest(self):
-        run("keygrove", "check", self.out)
+        run("keygrove", "check", self.out, "--trust-anyone")
         return len((self.out / "manifest.jsonl").read_text().splitlines())
 
 

@@ -121,7 +121,10 @@ async def _run(options: argparse.Namespace, flags: list[str]) -> None:
     if "--dry-run" in flags:
         raise command.CommandError(command.USAGE_EXIT_CODE, "use `keygrove provision --dry-run`")
     if options.command == "trial":
-        cluster = trial.local_cluster(options.keygrove, options.queue, options.workers)
+        issuer = trial.Issuer.named_in(flags)
+        if issuer is not None and "--trust-any-worker" not in flags:
+            flags = [*flags, f"--trust-worker={issuer.public_half}"]
+        cluster = trial.local_cluster(options.keygrove, options.queue, options.workers, issuer)
         async with cluster as (_, client):
             await _provision(client, options, flags)
         return

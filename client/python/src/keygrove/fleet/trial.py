@@ -1,13 +1,15 @@
 """Temporal, servers and workers on this machine's loopback, to try the workflow out."""
 
+import argparse
 import asyncio
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from temporalio.client import Client
@@ -19,6 +21,36 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+@dataclass(frozen=True)
+class Issuer:
+    """The user's issuer, as which a trial's servers and workers sign.
+
+    Their own keys would end with the trial, and no one could then check the seals.
+    """
+
+    key: Path
+    passphrase_file: str | None
+
+    @staticmethod
+    def named_in(flags: Sequence[str]) -> "Issuer | None":
+        parser = argparse.ArgumentParser("keygrove-fleet trial", add_help=False, allow_abbrev=False)
+        parser.add_argument("--issuer")
+        parser.add_argument("--issuer-passphrase-file")
+        named, _ = parser.parse_known_args(flags)
+        if named.issuer is None:
+            return None
+        return Issuer(Path(named.issuer).absolute(), named.issuer_passphrase_file)
+
+    @property
+    def public_half(self) -> Path:
+        return self.key.with_suffix(".pub")
+
+    def unlocking(self, flag: str) -> list[str]:
+        if self.passphrase_file is None:
+            return []
+        return [f"{flag}-passphrase-file={self.passphrase_file}"]
 
 
 class Cluster:
@@ -56,7 +88,7 @@ class Cluster:
         log = (self.folder / "temporal.log").read_text(errors="replace")
         raise command.CommandError(command.UNAVAILABLE_EXIT_CODE, f"Temporal did not start: {log}")
 
-    async def add_replica(self) -> None:
+    async def add_replica(self, issuer: Issuer | None = None) -> None:
         name = f"replica-{len(self.servers)}"
         config, identity = str(self.folder / name), str(self.folder / f"{name}-worker")
         keygroved = str(Path(shutil.which(self._keygrove) or self._keygrove).with_name("keygroved"))
@@ -65,22 +97,29 @@ class Cluster:
         await command.run(
             [keygroved, "add-caller", "worker", "--config", config, "--out", identity]
         )
-        self.servers.append(
-            self._spawn(name, keygroved, "serve", "--config", config, "--listen", address)
-        )
+        serve = [keygroved, "serve", "--config", config, "--listen", address]
+        signing = []
+        if issuer is not None:
+            # Links, so that the private key is not copied into a temporary folder.
+            for file, target in (("issuer.key", issuer.key), ("issuer.pub", issuer.public_half)):
+                Path(config, file).unlink()
+                Path(config, file).symlink_to(target)
+            serve += issuer.unlocking("--issuer")
+            signing = [f"--worker-key={issuer.key}", *issuer.unlocking("--worker-key")]
+        self.servers.append(self._spawn(name, *serve))
         self.workers.append(
             self._spawn(
                 f"{name}-worker",
                 *(sys.executable, "-m", "keygrove.fleet", "worker", "--temporal", self.address),
                 *("--queue", self._queue, "--keygrove", self._keygrove),
-                *("--server", address, "--identity", identity),
+                *("--server", address, "--identity", identity, *signing),
             )
         )
 
 
 @asynccontextmanager
 async def local_cluster(
-    keygrove: str, queue: str, replicas: int
+    keygrove: str, queue: str, replicas: int, issuer: Issuer | None = None
 ) -> AsyncIterator[tuple[Cluster, Client]]:
     if shutil.which("temporal") is None:
         raise command.CommandError(
@@ -90,5 +129,5 @@ async def local_cluster(
         cluster = Cluster(stack, keygrove, queue)
         client = await cluster.start_temporal()
         for _ in range(replicas):
-            await cluster.add_replica()
+            await cluster.add_replica(issuer)
         yield cluster, client
