@@ -12,7 +12,8 @@ namespace {
 Cells CellsAboveHeader(std::string_view separators, std::string_view line) {
   const CsvRow row(separators, line);
   if (!row.is_open()) return row.cells();
-  return CsvRow(separators, absl::StrReplaceAll(line, {{"\"", ""}})).cells();
+  // A stray quote hides no separator, and still fills its cell.
+  return CsvRow(separators, absl::StrReplaceAll(line, {{"\"", "'"}})).cells();
 }
 
 // Excel reads such a first line as the name of the separator.

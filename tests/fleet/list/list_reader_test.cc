@@ -89,6 +89,7 @@ TEST_F(ListRows, RowsAboveTheHeaderAreNamed) {
       {"Front door,x\ndevice_id,site\ne-1,z\n", "line 1" + above},
       {"Batch 7\n\nb-1,x\ndevice_id,site\ne-1,z\n", "line 3" + above},
       {"serial,site\nb-1,x\ndevice_id,site\ne-1,z\n", "line 2" + above},
+      {"\",b-1\nnote,device_id\nok,e-1\n", "line 1" + above},
       {"North,b-1\ndevice_id,site,note\ne-1,z,\n", "line 1" + above},
       {"b-1;far end\ndevice_id,site\ne-1,z\n", "line 1" + above},
       {",recipient\ndevice_id,\ne-1,line.pub\n", "line 1" + above},
