@@ -51,19 +51,24 @@ class Adopter {
     KG_ASSIGN_OR_RETURN(const bool has_file, Exists(path));
     if (has_file) KG_RETURN_IF_ERROR(file.status());
     KG_ASSIGN_OR_RETURN(std::optional<TakeRecord> record, records.Read());
-    if (!remembered.empty() && !Covers(record, remembered.mapped().take)) {
-      record = remembered.mapped().take;
-      record->is_final = true;
+    const bool is_forgotten = !remembered.empty() && !Covers(record, remembered.mapped().take);
+    if (is_forgotten) record = remembered.mapped().take;
+    if (!record.has_value() || (has_file && !record->is_final && !is_forgotten)) {
+      return absl::OkStatus();
+    }
+    // The key goes first. A crash could otherwise leave it beside a record of a mere attempt.
+    if (has_file) {
+      KG_RETURN_IF_ERROR(file->Remove());
+      ++result_.copies_removed;
+    }
+    if (is_forgotten) {
       KG_RETURN_IF_ERROR(records.Begin(*record));
-      KG_RETURN_IF_ERROR(records.Finish());
       ++result_.records_restored;
     }
-    if (!record.has_value() || (has_file && !record->is_final)) return absl::OkStatus();
+    if (has_file || is_forgotten || !record->is_final) KG_RETURN_IF_ERROR(records.Finish());
     ++result_.taken;
     if (record->time >= newest_.take.time) newest_ = {"", 0, key, *record};
-    if (!has_file) return absl::OkStatus();
-    ++result_.copies_removed;
-    return file->Remove();
+    return absl::OkStatus();
   }
 
   static bool Covers(const std::optional<TakeRecord>& record, const TakeRecord& take) {

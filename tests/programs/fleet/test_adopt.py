@@ -90,12 +90,14 @@ def test_an_adopt_that_fails_at_any_call_frees_no_taken_key_and_can_be_repeated(
         refused("had its key taken", *take("restored", "A1"))
         checked = record("check", "restored", "--trust-anyone")
         assert (checked["taken"], checked["is_copy"]) == (1, False), done
-        return len(calls)
+        return calls
 
-    count = adopt_a_restored_fleet(None)
-    assert count > 0
-    for number in range(0, count, 1 if "KEYGROVE_FULL" in os.environ else 11):
-        adopt_a_restored_fleet(number)
+    calls = adopt_a_restored_fleet(None)
+    changes = ("linkat", "renameat", "renameat2", "unlinkat")
+    assert any(call.name in changes for call in calls)
+    for number, call in enumerate(calls):
+        if call.name in changes or "KEYGROVE_FULL" in os.environ:
+            adopt_a_restored_fleet(number)
 
 
 def test_adopt_names_a_taken_key_that_the_manifest_lacks():
