@@ -29,10 +29,10 @@ std::string IndexTitle(const ManifestSeal& seal) {
 uint64_t RowKey(const std::string& device_id) { return ShortDigest(Composed(device_id)).first; }
 
 // The row, and then a checksum that ties it to its place in this index.
-Bytes StoredRow(std::string_view title, uint64_t number, const IndexRow& row) {
+Bytes StoredRow(std::string_view title, uint64_t place, const IndexRow& row) {
   Bytes bytes;
-  for (const uint64_t value : row) Append(bytes, BigEndian(value, kNumberSize));
-  const Digest128 checksum = ShortDigest(absl::StrCat(title, number, " ", AsText(bytes)));
+  for (const uint64_t number : row) Append(bytes, BigEndian(number, kNumberSize));
+  const Digest128 checksum = ShortDigest(absl::StrCat(title, place, " ", AsText(bytes)));
   Append(bytes, BigEndian(checksum.first, kNumberSize));
   return bytes;
 }
