@@ -33,7 +33,6 @@ enum class Cause : uint8_t {
   kKeyIsLost,
   kNotVouchedFor,    // The digest by which to adopt it.
   kReplacedAlready,  // The public key that would be superseded.
-  kNoTrustedWorker,
   kTooManyThreads,
   kAuditStartsLate,
   kNeedsTrust,
@@ -44,11 +43,9 @@ enum class Cause : uint8_t {
   kKeyIsCopy,   // The key's file.
   kMarkIsCopy,  // The folder of marks.
   kNoGuard,
-  kNeedsIndex,      // The least that it can be.
-  kSpentElsewhere,  // The first index above those.
+  kNeedsIndex,  // The least that it can be.
   kCannotRename,
   kNotItsMessage,
-  kStateIsCopy,
 };
 
 absl::Status WithCause(absl::Status status, Cause cause, std::string_view detail = "");

@@ -10,7 +10,7 @@ std::optional<std::string> FromEnvironment(const char* name) {
 }
 
 std::optional<std::filesystem::path> AccountFolder() {
-  if (auto named = FromEnvironment("KEYGROVE_STATE_DIR")) return *named;
+  if (auto named = FromEnvironment(kAccountVariable)) return *named;
   // The XDG Base Directory Specification has a relative path ignored.
   const std::filesystem::path state = FromEnvironment("XDG_STATE_HOME").value_or("");
   if (state.is_absolute()) return state / "keygrove";

@@ -17,6 +17,10 @@ void Wipe(void* memory, size_t size);
 // For secrets that a library insists on holding in a string.
 void Wipe(std::string& text);
 
+// Mixes the kernel's randomness into this thread's generators in OpenSSL, which two clones of a
+// running VM would otherwise share. It must come before OpenSSL draws any secret.
+absl::Status StirRandomness();
+
 class SecretBytes {
  public:
   SecretBytes() = default;
@@ -29,7 +33,7 @@ class SecretBytes {
   }
   ~SecretBytes() { Wipe(bytes_.data(), bytes_.size()); }
 
-  // From OpenSSL's private generator.
+  // From OpenSSL's private generator, freshly stirred.
   static absl::StatusOr<SecretBytes> Random(size_t size);
 
   size_t size() const { return bytes_.size(); }

@@ -27,6 +27,7 @@ library(
         "//base/program:process",
         "//engine",
         "//keys/formats",
+        "//keys/marks",
         "//proto:key_service",
         "//rpc",
         "@conda//:sqlite",

@@ -181,6 +181,14 @@ absl::Status Server::StartService(const std::string& database, std::optional<Key
     KG_ASSIGN_OR_RETURN(store, OperationStore::Open(database));
     return absl::OkStatus();
   }));
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> withheld, store->Withheld());
+  if (!withheld.empty()) {
+    KG_RETURN_IF_ERROR(Audit("withheld", {{"operations", withheld}}));
+    LogError("keys_withheld",
+             absl::FailedPreconditionError("the state was copied or restored; if it was only "
+                                           "moved, stop the server and run `keygroved adopt`"),
+             {{"operations", withheld}});
+  }
   operations_ = std::make_unique<Operations>(engine_, std::move(store), *disk_, std::move(issuer),
                                              options_.limits);
   gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), *disk_, *metrics_, options_.limits);

@@ -42,6 +42,7 @@ library(
     ),
     deps = [
         "//engine:core",
+        "//keys/formats",
         "//keys/marks",
         "//keys/private",
     ],

@@ -16,15 +16,23 @@ class FileKeyStore final : public KeyStore {
   std::string Name() const override { return Shown(path_); }
 
   absl::StatusOr<SecretBytes> Read() override {
-    return locked_.has_value() ? locked_->Read(kMaxKeyFileSize) : ReadFile(path_, kMaxKeyFileSize);
+    return locked_.has_value() ? locked_->Read(kMaxKeyFileSize)
+                               : StateFile::Peek(path_, kMaxKeyFileSize);
   }
 
-  absl::Status Replace(ByteView file) override {
-    if (locked_.has_value()) return locked_->Replace(file);
-    return AboutFile(path_, absl::FailedPreconditionError("it was replaced while being opened"));
+  absl::StatusOr<std::string> Stamp() override {
+    return locked_.has_value() ? locked_->Stamp() : IsNotLocked();
+  }
+
+  absl::Status Replace(const StampedContent& file, OldVersion old) override {
+    return locked_.has_value() ? locked_->ReplaceStamped(file, old) : IsNotLocked();
   }
 
  private:
+  absl::Status IsNotLocked() const {
+    return AboutFile(path_, absl::FailedPreconditionError("it was replaced while being opened"));
+  }
+
   const std::filesystem::path path_;
   std::optional<StateFile> locked_;
 };
@@ -33,7 +41,7 @@ class FileKeyStore final : public KeyStore {
 
 absl::StatusOr<StoredKey> PreviewKeyFile(const std::filesystem::path& path) {
   KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(path));
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxKeyFileSize));
+  KG_ASSIGN_OR_RETURN(const SecretBytes file, StateFile::Peek(path, kMaxKeyFileSize));
   absl::StatusOr<StoredKey> stored = DecodeKeyFile(file.Reveal());
   if (!stored.ok()) return AboutFile(path, stored.status());
   return stored;

@@ -12,13 +12,7 @@
 namespace keygrove {
 
 absl::Status KeyAccess::CheckFits(const StoredKey& stored) const {
-  if (open_mark == nullptr && !stored.key.mark_id.empty()) {
-    return WithCause(absl::FailedPreconditionError("the key is bound to its high-water mark"),
-                     Cause::kNeedsMark);
-  }
-  if (open_mark != nullptr && !CountsSignatures(stored.key.params)) {
-    return HasNoState(stored.key.params, "high-water mark");
-  }
+  KG_RETURN_IF_ERROR(guarding.CheckFits(stored.key));
   return CheckPassphraseFits(stored.locked_seeds.has_value(), passphrase != nullptr);
 }
 
@@ -34,14 +28,19 @@ absl::Status KeySigner::Load(const KeyAccess& access) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, store_->Read());
   if (absl::Status status = Unlock(file.Reveal(), access); !status.ok()) return AboutKey(status);
   usable_from_ = stored_.spent;
-  if (access.open_mark == nullptr) return absl::OkStatus();
-  // The store keeps the old binding until Bind has made the new mark.
-  awaits_new_mark_ = bound() && access.mark_is_lost;
-  const bool needs_its_own = bound() && !access.mark_is_lost;
-  KG_ASSIGN_OR_RETURN(mark_store_, access.open_mark(stored_.key, needs_its_own));
-  KG_ASSIGN_OR_RETURN(mark_, ReadMark(*mark_store_));
-  if (!needs_its_own || mark_->id == stored_.key.mark_id) return absl::OkStatus();
-  return NotItsMark(mark_store_->Place(), "another one");
+  if (!counts_signatures()) return absl::OkStatus();
+  KG_ASSIGN_OR_RETURN(const std::string stamp, store_->Stamp());
+  const absl::StatusOr<Owner> owner = OwnerOf(file.Reveal());
+  absl::StatusOr<KeyGuard> guard =
+      owner.ok() ? KeyGuard::Open(store_->Name(), stamp, stored_.key, *owner, access.guarding)
+                 : owner.status();
+  if (!guard.ok()) return AboutKey(guard.status());
+  guard_ = *std::move(guard);
+  return absl::OkStatus();
+}
+
+SignatureIndex KeySigner::reached() const {
+  return guard_.has_value() ? std::max(usable_from_, guard_->reached()) : usable_from_;
 }
 
 absl::Status KeySigner::Unlock(ByteView file, const KeyAccess& access) {
@@ -57,15 +56,7 @@ absl::Status KeySigner::Unlock(ByteView file, const KeyAccess& access) {
 
 absl::Status KeySigner::CheckMaySign() const {
   KG_RETURN_IF_ERROR(failure_);
-  if (awaits_new_mark_) {
-    return AboutKey(absl::FailedPreconditionError("the key has not been given a new mark"));
-  }
-  if (mark_.has_value() && mark_->index > stored_.spent) {
-    const absl::Status behind = absl::FailedPreconditionError(
-        absl::StrCat("this is an older copy of the key: it is at index ", stored_.spent,
-                     ", but another has reached ", mark_->index));
-    return AboutKey(WithCause(behind, Cause::kBehindMark, mark_->index.ToDecimal()));
-  }
+  if (guard_.has_value()) KG_RETURN_IF_ERROR(AboutKey(guard_->CheckMaySign(stored_.spent)));
   return remaining() == 0 ? AboutKey(NoSignaturesLeft(range())) : absl::OkStatus();
 }
 
@@ -82,24 +73,32 @@ absl::Status KeySigner::CheckOptions(const SigningOptions& options) const {
 }
 
 absl::StatusOr<SignedMessage> KeySigner::Sign(const MessageSource& message,
-                                              const SigningOptions& options) {
-  KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results, SignAll({&message, 1}, options));
+                                              const SigningOptions& options,
+                                              const Purpose& purpose) {
+  KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results, SignAll({&message, 1}, options, purpose));
   return std::move(results.front());
 }
 
 absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
-    absl::Span<const MessageSource> messages, const SigningOptions& options) {
+    absl::Span<const MessageSource> messages, const SigningOptions& options,
+    const Purpose& purpose) {
   KG_RETURN_IF_ERROR(CheckMaySign());
   KG_RETURN_IF_ERROR(CheckOptions(options));
   if (remaining() < messages.size()) return TooFewSignaturesLeft(remaining(), messages.size());
+  KG_ASSIGN_OR_RETURN(const Profile verifier, purpose.VerifierOf(params(), profile()));
+  std::vector<MessageSource> admitted;
+  for (const MessageSource& message : messages) {
+    KG_ASSIGN_OR_RETURN(admitted.emplace_back(), AdmitMessage(verifier, message));
+  }
   std::vector<SignedMessage> results;
   while (results.size() < messages.size()) {
     KG_ASSIGN_OR_RETURN(std::vector<Bytes> some,
-                        SignSome(messages.subspan(results.size()), options));
+                        SignSome(absl::MakeSpan(admitted).subspan(results.size()), options));
     // A key may have skipped indexes that a fault has made useless.
     SignatureIndex index = counts_signatures() ? usable_from_ - some.size() : usable_from_;
     for (Bytes& signature : some) {
-      results.push_back({index, std::move(signature)});
+      results.push_back(
+          {index, verifier.bare ? ToBytes(verifier.Form(signature)) : std::move(signature)});
       if (counts_signatures()) index = index + 1;
     }
   }
@@ -109,6 +108,9 @@ absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
 absl::StatusOr<std::vector<Bytes>> KeySigner::SignSome(absl::Span<const MessageSource> messages,
                                                        const SigningOptions& options) {
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
+  if (guard_.has_value()) {
+    KG_RETURN_IF_ERROR(StopIfFailed(AboutKey(guard_->CheckRoots(stored_.key))));
+  }
   absl::StatusOr<std::vector<Bytes>> signatures =
       StateOf(params()).Sign(tools_, stored_.key, messages, options);
   if (!counts_signatures()) return signatures;
@@ -116,7 +118,7 @@ absl::StatusOr<std::vector<Bytes>> KeySigner::SignSome(absl::Span<const MessageS
   KG_RETURN_IF_ERROR(signatures.status());
   usable_from_ = stored_.key.next_index;
   state_is_stored_ = false;
-  if (usable_from_ <= stored_.spent || Store(usable_from_).ok()) return signatures;
+  if (usable_from_ <= stored_.spent || Store(usable_from_, /*signs=*/true).ok()) return signatures;
   // Their indexes may yet sign something else.
   for (Bytes& signature : *signatures) Wipe(signature.data(), signature.size());
   return failure_;
@@ -128,7 +130,7 @@ absl::Status KeySigner::Reserve(uint64_t count) {
   KG_RETURN_IF_ERROR(CatchUp(usable_from_));
   const SignatureIndex end =
       std::min(usable_from_ + std::min(count, MaxReservation(params())), range().end);
-  return end > stored_.spent ? Store(end) : absl::OkStatus();
+  return end > stored_.spent ? Store(end, /*signs=*/true) : absl::OkStatus();
 }
 
 absl::Status KeySigner::Advance(const SignatureIndex& index) {
@@ -144,17 +146,29 @@ absl::Status KeySigner::Advance(const SignatureIndex& index) {
   return Store(std::max(usable_from_, stored_.spent));
 }
 
-// The mark goes first: a crash in between then leaves the key as it was.
 absl::Status KeySigner::Bind() {
   KG_RETURN_IF_ERROR(failure_);
   KG_RETURN_IF_ERROR(CheckCounts("high-water mark"));
-  if (!mark_.has_value()) {
-    return WithCause(absl::InvalidArgumentError("binding a key needs a mark"), Cause::kNeedsMark);
-  }
-  KG_RETURN_IF_ERROR(StopIfFailed(BindMark(*mark_store_, *mark_, stored_.spent)));
-  stored_.key.mark_id = mark_->id;
-  awaits_new_mark_ = false;
+  const absl::Status bound = guard_->Bind(stored_.key, stored_.spent);
+  KG_RETURN_IF_ERROR(mark().has_value() ? StopIfFailed(bound) : bound);
   return Store(stored_.spent);
+}
+
+absl::Status KeySigner::Adopt(const std::optional<SignatureIndex>& index) {
+  KG_RETURN_IF_ERROR(CheckCounts("original"));
+  const SignatureIndex least = reached();
+  const auto refusal = [&](std::string_view cause) {
+    return AboutKey(
+        WithCause(absl::FailedPreconditionError(cause), Cause::kNeedsIndex, least.ToDecimal()));
+  };
+  if (index.value_or(least) < least) {
+    return refusal(absl::StrCat("the key is known to have reached index ", least));
+  }
+  const bool is_in_doubt = guard_->is_copy() || least > usable_from_;
+  if (!index.has_value() && is_in_doubt && least > range().first) {
+    return refusal("the key has signed, and only you can know how far its other copies have got");
+  }
+  return Advance(index.value_or(least));
 }
 
 absl::Status KeySigner::CheckCounts(std::string_view what) const {
@@ -167,8 +181,8 @@ absl::Status KeySigner::CatchUp(const SignatureIndex& index) {
   return StopIfFailed(StateOf(params()).MoveForward(tools_, stored_.key, index));
 }
 
-// The key goes first: a crash in between then leaves it ahead of its mark, which does no harm.
-absl::Status KeySigner::Store(const SignatureIndex& spent) {
+absl::Status KeySigner::Store(const SignatureIndex& spent, bool signs) {
+  const auto signs_from = signs ? std::optional(stored_.spent) : std::nullopt;
   stored_.spent = spent;
   if (seed_lock_.has_value()) {
     absl::StatusOr<LockedSeeds> locked =
@@ -176,13 +190,13 @@ absl::Status KeySigner::Store(const SignatureIndex& spent) {
     KG_RETURN_IF_ERROR(StopIfFailed(locked.status()));
     stored_.locked_seeds = *std::move(locked);
   }
-  KG_RETURN_IF_ERROR(StopIfFailed(store_->Replace(EncodeKeyFile(stored_).Reveal())));
+  KG_RETURN_IF_ERROR(StopIfFailed(guard_->Store(*store_, stored_, signs_from)));
   state_is_stored_ = true;
-  if (!mark_.has_value()) return absl::OkStatus();
-  return StopIfFailed(RaiseMark(*mark_store_, *mark_, spent));
+  return absl::OkStatus();
 }
 
 absl::Status KeySigner::AboutKey(const absl::Status& status) const {
+  if (status.ok()) return status;
   return Reworded(status, absl::StrCat(store_->Name(), ": ", status.message()));
 }
 

@@ -2,35 +2,28 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "keys/marks/mark_store.h"
-#include "keys/private/key_file.h"
 #include "signing/engine_tools.h"
-#include "signing/key_store.h"
+#include "signing/key_guard.h"
+#include "signing/purpose.h"
 
 namespace keygrove {
 
 struct SignedMessage {
   SignatureIndex index;  // For SLH-DSA: how many the key has counted before it.
-  Bytes signature;       // The RFC's raw bytes; LMS as HSS with one level.
+  // The RFC's raw bytes. LMS comes as HSS with one level, unless its purpose wants it bare.
+  Bytes signature;
 };
 
 // What opens a key besides its store.
 struct KeyAccess {
   const Passphrase* passphrase = nullptr;
-  // Opens the key's mark, which refuses every copy of the key that is behind it. It may be null
-  // unless the key is bound.
-  std::function<absl::StatusOr<std::unique_ptr<MarkStore>>(const PrivateKey&, bool must_exist)>
-      open_mark;
-  // Opens a bound key without its own mark, for Advance and Bind to give it a new one. Until then
-  // it signs nothing.
-  bool mark_is_lost = false;
+  Guarding guarding;
 
   // Why it cannot open that key. This looks at neither the passphrase's text nor the mark.
   absl::Status CheckFits(const StoredKey& stored) const;
@@ -57,18 +50,22 @@ class KeySigner {
   bool counts_signatures() const { return CountsSignatures(params()); }
   bool bound() const { return !stored_.key.mark_id.empty(); }
   // As this signer last saw or set it.
-  const std::optional<Mark>& mark() const { return mark_; }
+  std::optional<Mark> mark() const { return guard_.has_value() ? guard_->mark() : std::nullopt; }
+  // The highest index that any copy of the key is known to have reached.
+  SignatureIndex reached() const;
 
   // Why Sign would refuse any message: the key is exhausted or behind its mark.
   absl::Status CheckMaySign() const;
 
   // The signature has been verified and its index is durably spent. OutOfRange if none is left.
   absl::StatusOr<SignedMessage> Sign(const MessageSource& message,
-                                     const SigningOptions& options = {});
+                                     const SigningOptions& options = {},
+                                     const Purpose& purpose = {});
 
   // All or none. An SLH-DSA key computes them side by side.
   absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
-                                                     const SigningOptions& options = {});
+                                                     const SigningOptions& options = {},
+                                                     const Purpose& purpose = {});
 
   // Whether the bytes seem to be one of this key's signatures, of whatever message. That guards
   // against a mistake, and not against a forger.
@@ -82,12 +79,16 @@ class KeySigner {
   // or GMSS key reserves nothing, so that its store never keeps a secret that has signed.
   absl::Status Reserve(uint64_t count);
 
-  // Gives up all indexes below `index`. A long way recomputes trees, as generating them did.
+  // Gives up all indexes below `index`. A long way computes some subtrees again.
   absl::Status Advance(const SignatureIndex& index);
 
   // Binds the key to its mark. From then on it, and every later copy of it, signs only with that
   // one.
   absl::Status Bind();
+
+  // Makes a copy the original, from `index` on. Only a key that is not known to have signed can do
+  // without one.
+  absl::Status Adopt(const std::optional<SignatureIndex>& index);
 
   // Does now what the destructor would do.
   absl::Status Flush() {
@@ -109,7 +110,8 @@ class KeySigner {
                                               const SigningOptions& options);
   absl::Status CheckCounts(std::string_view what) const;
   absl::Status CatchUp(const SignatureIndex& index);
-  absl::Status Store(const SignatureIndex& spent);
+  // `signs` tells that the indexes which it adds are to sign, and not to be given up.
+  absl::Status Store(const SignatureIndex& spent, bool signs = false);
   absl::Status AboutKey(const absl::Status& status) const;
 
   // After an error that leaves the state in memory unfit, refuses all further work.
@@ -119,11 +121,9 @@ class KeySigner {
   const EngineTools tools_;
   StoredKey stored_;
   std::optional<SeedLock> seed_lock_;  // For a key whose locked seeds change.
-  std::unique_ptr<MarkStore> mark_store_;
-  std::optional<Mark> mark_;
-  SignatureIndex usable_from_;  // Ahead of the key after an earlier signer's reservation.
+  std::optional<KeyGuard> guard_;      // For a key that counts its signatures.
+  SignatureIndex usable_from_;         // Ahead of the key after an earlier signer's reservation.
   bool state_is_stored_ = true;
-  bool awaits_new_mark_ = false;
   absl::Status failure_;
 };
 

@@ -13,6 +13,7 @@ test_program(
     srcs = [
         "base/crypto/pem_text_test.cc",
         "base/files/passphrase_file_test.cc",
+        "base/secret_test.cc",
         "base/text_test.cc",
         "engine/devices/self_test_test.cc",
         "engine/schedule/tree_run_test.cc",

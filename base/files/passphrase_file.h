@@ -14,10 +14,14 @@ namespace keygrove {
 // such files have given.
 absl::StatusOr<SecretBytes> PassphraseText(ByteView file);
 
-// The file's first line, without a byte-order mark or its line ending. It is never empty.
+// The file's first line, without a byte-order mark or its line ending. It is never empty. For
+// /dev/tty it asks at the terminal, and twice, since the passphrase may be a new one.
 absl::StatusOr<SecretBytes> ReadPassphraseFile(const std::filesystem::path& path);
 
-// The same, but empty if there is no path.
+// Shows nothing of what is typed.
+absl::StatusOr<SecretBytes> AskForPassphrase(const std::string& prompt, bool twice);
+
+// ReadPassphraseFile, but empty if there is no path.
 absl::StatusOr<SecretBytes> ReadPassphraseIfGiven(const std::optional<std::string>& path);
 
 // A passphrase for a key that has none is refused too: its owner believes that it is protected.

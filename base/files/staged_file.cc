@@ -14,6 +14,14 @@ namespace keygrove {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+absl::Status WriteContentOf(const NewFile& file, StagedFile& staged) {
+  return file.stamped ? staged.WriteStamped(file.stamped) : staged.Write(file.content);
+}
+
+}  // namespace
+
 absl::StatusOr<StagedFile> StagedFile::Create(const Folder& folder, std::string name, mode_t mode,
                                               std::string hidden_name) {
   StagedFile file(folder, std::move(name));
@@ -63,6 +71,11 @@ absl::Status StagedFile::Write(ByteView content) {
   KG_RETURN_IF_ERROR(WriteAll(fd_.get(), folder_.path() / name_, content));
   sync_file_range(fd_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   return absl::OkStatus();
+}
+
+absl::Status StagedFile::WriteStamped(const StampedContent& content) {
+  KG_ASSIGN_OR_RETURN(const std::string stamp, StampOf(fd_.get(), folder_.path() / name_));
+  return Write(content(stamp).Reveal());
 }
 
 absl::Status StagedFile::Sync() { return fsync(fd_.get()) == 0 ? absl::OkStatus() : Error("sync"); }
@@ -135,7 +148,7 @@ absl::Status ReplaceFileIn(const Folder& folder, const NewFile& file,
   if (!hidden_name.empty()) KG_RETURN_IF_ERROR(folder.Unlink(hidden_name));
   KG_ASSIGN_OR_RETURN(StagedFile staged,
                       StagedFile::Create(folder, file.name, file.mode, hidden_name));
-  KG_RETURN_IF_ERROR(staged.Write(file.content));
+  KG_RETURN_IF_ERROR(WriteContentOf(file, staged));
   return staged.Commit(/*replaces=*/true);
 }
 
@@ -150,7 +163,7 @@ absl::Status PublishNewFiles(const Folder& folder, absl::Span<const NewFile> fil
     std::vector<StagedFile> staged;
     for (const NewFile& each : files.subspan(published, group_size)) {
       KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, each.name, each.mode));
-      KG_RETURN_IF_ERROR(staged.emplace_back(std::move(file)).Write(each.content));
+      KG_RETURN_IF_ERROR(WriteContentOf(each, staged.emplace_back(std::move(file))));
     }
     for (StagedFile& file : staged) KG_RETURN_IF_ERROR(file.Sync());
     const StageTimer timer(Stage::kName);

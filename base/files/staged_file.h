@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/files/folder.h"
+#include "base/files/stamp.h"
 
 namespace keygrove {
 
@@ -28,6 +29,7 @@ class StagedFile {
 
   // Also starts the transfer to the disk, so that many files can then be synced at little cost.
   absl::Status Write(ByteView content);
+  absl::Status WriteStamped(const StampedContent& content);
   absl::Status Sync();
 
   // Gives the file its name, or fails with AlreadyExists.
@@ -64,6 +66,7 @@ struct NewFile {
   std::string name;
   ByteView content;
   mode_t mode = 0600;
+  StampedContent stamped = nullptr;  // Unless null, it takes the place of `content`.
 };
 
 // Each is whole and durable, with shared syncs, and gets its name in order. After an error none is

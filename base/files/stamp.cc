@@ -41,10 +41,10 @@ absl::StatusOr<std::string> StampOf(int fd, const std::filesystem::path& path) {
   if ((facts.stx_mask & STATX_BTIME) == 0) return "";
   // ext4 gives a freed number out again at once, and birth times tick only every few milliseconds.
   uint64_t generation = 0;
-  if (ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 && errno != ENOTTY) {
+  if (ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 && errno != ENOTTY && errno != ENOSYS &&
+      errno != EOPNOTSUPP) {
     return FileError("examine", path);
   }
-  // Every stamp has the same length, so that a file's size does not depend on it.
   return absl::StrCat(absl::Hex(facts.stx_ino, absl::kZeroPad16), "-",
                       absl::Hex(facts.stx_btime.tv_sec, absl::kZeroPad10),
                       absl::Hex(facts.stx_btime.tv_nsec, absl::kZeroPad8), "-",

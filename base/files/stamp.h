@@ -3,11 +3,17 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/secret.h"
 
 namespace keygrove {
+
+// Every stamp has the same length, so that a file's size does not depend on it.
+inline constexpr size_t kStampSize = 44;
 
 // One word for the open file or folder: its inode's number, birth time and generation. No copying
 // tool can set those, and a rename or a write keeps them. It is empty on a file system that is not
@@ -16,5 +22,8 @@ absl::StatusOr<std::string> StampOf(int fd, const std::filesystem::path& path);
 
 // Follows symbolic links.
 absl::StatusOr<std::string> StampOf(const std::filesystem::path& path);
+
+// Makes the content of a new file, once that file's stamp is known.
+using StampedContent = std::function<SecretBytes(std::string_view stamp)>;
 
 }  // namespace keygrove

@@ -58,6 +58,21 @@ absl::Status StateFile::CheckIsRegular(const fs::path& path) {
                              "this is not a regular file, so its new state cannot be kept"));
 }
 
+absl::StatusOr<SecretBytes> StateFile::Peek(const fs::path& path, size_t max_size) {
+  while (true) {
+    const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_RDONLY);
+    if (!file.valid()) return FileError("read", path);
+    KG_ASSIGN_OR_RETURN(SecretBytes content, ReadAll(file, path, max_size));
+    // A version that has lost its name meanwhile may have been erased under the reader.
+    struct stat read = {};
+    struct stat named = {};
+    if (fstat(file.get(), &read) != 0) return FileError("examine", path);
+    if (!S_ISREG(read.st_mode)) return content;
+    if (stat(path.c_str(), &named) != 0) return FileError("examine", path);
+    if (read.st_ino == named.st_ino) return content;
+  }
+}
+
 absl::StatusOr<StateFile> StateFile::Open(const fs::path& path, const OnWait& on_wait) {
   return Lock(path, on_wait, O_RDWR);
 }
@@ -118,29 +133,50 @@ absl::StatusOr<SecretBytes> StateFile::Read(size_t max_size) const {
   return ReadAll(file_, path(), max_size);
 }
 
-absl::Status StateFile::Replace(ByteView content) {
+absl::Status StateFile::Replace(ByteView content, OldVersion old) {
+  return ReplaceStamped([&](std::string_view) { return SecretBytes(content); }, old);
+}
+
+absl::Status StateFile::ReplaceStamped(const StampedContent& content, OldVersion old) {
   KG_ASSIGN_OR_RETURN(struct stat facts, CheckIsSoleName());
   KG_ASSIGN_OR_RETURN(StagedFile next,
                       StagedFile::Create(folder_, name_, 0600, SuccessorName(name_)));
   // So that signing as root does not take the key from its owner.
   if (facts.st_uid != geteuid()) std::ignore = fchown(next.fd(), facts.st_uid, facts.st_gid);
   if (flock(next.fd(), LOCK_EX | LOCK_NB) != 0) return FileError("lock", path());
-  KG_RETURN_IF_ERROR(next.Write(content));
+  KG_RETURN_IF_ERROR(next.WriteStamped(content));
   KG_RETURN_IF_ERROR(next.Sync());
   KG_RETURN_IF_ERROR(next.PublishOver());
-  const Descriptor old = std::exchange(file_, next.TakeDescriptor());
+  const Descriptor previous = std::exchange(file_, next.TakeDescriptor());
   KG_RETURN_IF_ERROR(folder_.Sync());
+  if (old == OldVersion::kErased) KG_RETURN_IF_ERROR(Erase(previous));
   // Linked or moved since the check above: that name now holds a copy with the old index.
-  if (fstat(old.get(), &facts) != 0) return FileError("examine", path());
-  if (facts.st_nlink > 0 && (ftruncate(old.get(), 0) != 0 || fsync(old.get()) != 0)) {
+  if (fstat(previous.get(), &facts) != 0) return FileError("examine", path());
+  if (facts.st_nlink > 0 && (ftruncate(previous.get(), 0) != 0 || fsync(previous.get()) != 0)) {
     return FileError("empty an outdated link to", path());
   }
   return absl::OkStatus();
 }
 
-absl::Status StateFile::Remove() {
+absl::Status StateFile::Erase(const Descriptor& old) const {
+  constexpr std::string_view kAction = "overwrite the old version of";
+  const off_t size = lseek(old.get(), 0, SEEK_END);
+  if (size < 0 || lseek(old.get(), 0, SEEK_SET) != 0) return FileError(kAction, path());
+  KG_RETURN_IF_ERROR(WriteAll(old.get(), path(), Bytes(size)));
+  return fsync(old.get()) == 0 ? absl::OkStatus() : FileError(kAction, path());
+}
+
+absl::Status StateFile::Remove(OldVersion old) {
   KG_RETURN_IF_ERROR(CheckIsSoleName().status());
   KG_RETURN_IF_ERROR(folder_.Unlink(name_));
+  KG_RETURN_IF_ERROR(folder_.Sync());
+  return old == OldVersion::kErased ? Erase(file_) : absl::OkStatus();
+}
+
+absl::Status StateFile::Rename(const std::string& name) {
+  KG_RETURN_IF_ERROR(CheckIsSoleName().status());
+  KG_RETURN_IF_ERROR(folder_.MoveOut(name_, folder_, name));
+  name_ = name;
   return folder_.Sync();
 }
 

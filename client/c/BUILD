@@ -24,6 +24,7 @@ library(
     deps = [
         ":header",
         "//client/signing:verifier",
+        "//keys/formats",
     ],
     alwayslink = True,
 )

@@ -20,6 +20,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Cause::kNeedsScheme, "say which with `kind` when reading them"},
     {Cause::kNeedsSet, "name that with `kind`, such as $0"},
     {Cause::kBehindMark, "if no other copy is in use, `keygrove advance` moves this one to $0"},
+    {Cause::kKeyIsCopy, "if no other copy will ever sign, run `keygrove adopt $0`"},
+    {Cause::kMarkIsCopy, "if the folder was only moved, run `keygrove adopt --state-dir $0`"},
+    {Cause::kNoGuard, "name a folder for the marks, or set KEYGROVE_STATE_DIR"},
+    {Cause::kNotItsMessage, "to sign it anyway, open the key with `any_message`"},
 });
 
 // Not a string, so that reporting a lack of memory needs none.

@@ -21,15 +21,15 @@ absl::Status ReportProgress(const keygrove_generate_options& options, double fra
 }
 
 // So that no work is spent on a key that cannot be kept.
-absl::Status CheckCanStore(const std::filesystem::path& path) {
+absl::StatusOr<Folder> FolderForNewKey(const std::filesystem::path& path) {
   KG_ASSIGN_OR_RETURN(const bool exists, StateFile::IsThere(path));
   if (exists) {
     return absl::AlreadyExistsError(
         absl::StrCat(Shown(path), " exists, and a key is never overwritten"));
   }
-  KG_ASSIGN_OR_RETURN(const Folder folder,
-                      Folder::Open(path.has_parent_path() ? path.parent_path() : "."));
-  return CheckCanWriteIn(folder, path.filename());
+  KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(path.parent_path()));
+  KG_RETURN_IF_ERROR(CheckCanWriteIn(folder, path.filename()));
+  return folder;
 }
 
 absl::StatusOr<SecretBytes> ComputeKeyFile(const ParameterSet& params,
@@ -56,18 +56,21 @@ extern "C" keygrove_status keygrove_generate(const char* params, const char* pat
     KG_ASSIGN_OR_RETURN(const std::filesystem::path target, RequiredText(path, "path"));
     KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/56));
     KG_ASSIGN_OR_RETURN(
-        const GivenProtection protection,
+        GivenProtection protection,
         GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
     KG_ASSIGN_OR_RETURN(const ParameterSet set, FindParameterSet(name));
     KG_RETURN_IF_ERROR(CheckIsStandard(set.top()));
-    KG_RETURN_IF_ERROR(CheckCanStore(target));
+    protection.portable = chosen.portable != 0;
+    KG_ASSIGN_OR_RETURN(const Folder folder, FolderForNewKey(target));
     KG_RETURN_IF_ERROR(PrepareToFinish(set, protection));
+    KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOfNewKeys(set, protection, folder));
     KG_ASSIGN_OR_RETURN(SecretBytes plain, ComputeKeyFile(set, chosen));
     KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(plain.Reveal()));
     auto public_key = std::make_unique<keygrove_public_key>(std::vector{stored.key.public_key});
     KG_ASSIGN_OR_RETURN(const SecretBytes file,
                         FinishKey(std::move(plain), std::move(stored), protection));
-    KG_RETURN_IF_ERROR(WriteNewFile(target, file.Reveal(), 0600));
+    KG_RETURN_IF_ERROR(
+        WriteNewFiles(folder, {NewKeyFile(target.filename(), file.Reveal(), owner)}));
     if (key != nullptr) *key = public_key.release();
     return absl::OkStatus();
   });

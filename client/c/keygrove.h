@@ -36,10 +36,11 @@ typedef int keygrove_status;
 enum {
   KEYGROVE_OK = 0,
   KEYGROVE_INVALID_SIGNATURE = 1,
-  KEYGROVE_BAD_INPUT = 2,    /* A bad argument, a wrong passphrase, or a missing or damaged file. */
-  KEYGROVE_UNSAFE_STATE = 3, /* Signing could repeat an index: the key is behind its mark, say. */
-  KEYGROVE_EXHAUSTED = 4,    /* The key has no signatures left. */
-  KEYGROVE_FAILED = 5,       /* The system failed, as with a full disk, or a self-check did. */
+  KEYGROVE_BAD_INPUT = 2, /* A bad argument, a wrong passphrase, or a missing or damaged file. */
+  KEYGROVE_UNSAFE_STATE =
+      3,                  /* Signing could repeat an index: the file is a copy of the key, say. */
+  KEYGROVE_EXHAUSTED = 4, /* The key has no signatures left. */
+  KEYGROVE_FAILED = 5,    /* The system failed, as with a full disk, or a self-check did. */
   KEYGROVE_NO_MEMORY = 6,
   KEYGROVE_BUFFER_TOO_SMALL = 7, /* Nothing was done, and the size that is needed was stored. */
   KEYGROVE_CANCELLED = 8,        /* A callback asked to stop. */
@@ -73,7 +74,8 @@ const char* keygrove_public_key_params(const keygrove_public_key* key);
 /* The strength against classical attacks, at most 256. Zero for a null key. */
 int keygrove_public_key_security_bits(const keygrove_public_key* key);
 
-/* `form` is "raw", "bare", "hex", "der", "pem" or "c", as for `keygrove pub --to`. Text gets no
+/* `form` is "raw", "bare", "hex", "der", "pem" or "c", as for `keygrove pub --to`, so an LMS key
+ * that was read bare, or whose profile wants it bare, stays so unless `form` is "hss". Text gets no
  * terminating zero. With a capacity of zero, KEYGROVE_BUFFER_TOO_SMALL tells the size. */
 keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const char* form,
                                            void* buffer, size_t capacity, size_t* size);
@@ -114,6 +116,11 @@ typedef struct keygrove_open_options {
   size_t passphrase_size;
   const char* state_dir; /* The folder of the key's high-water mark. A bound key needs it. */
   uint64_t no_wait;      /* If not zero, KEYGROVE_BUSY replaces waiting for another process. */
+  /* Null for the form and the messages that the key's profile takes. "hss" sets the profile aside,
+   * as X.509 and CMS need, and "bare" leaves out HSS's leading count. */
+  const char* form;
+  uint32_t any_message;   /* If not zero, it signs also what the profile's verifier rejects. */
+  uint32_t computes_once; /* If not zero, SLH-DSA is twice as fast, but a fault can leak the key. */
 } keygrove_open_options;
 
 /* Locks the key file until the signer is closed, so other processes wait. Within one process, all
@@ -125,6 +132,9 @@ void keygrove_signer_close(keygrove_signer* signer); /* Takes null too. */
 /* The caller frees the key. */
 keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
                                            keygrove_public_key** key);
+
+/* Not zero if its signatures lack HSS's leading count. */
+int keygrove_signer_is_bare(const keygrove_signer* signer);
 
 /* The size of each of its signatures. Zero for a null signer. */
 size_t keygrove_signer_signature_size(const keygrove_signer* signer);
@@ -160,10 +170,11 @@ typedef struct keygrove_generate_options {
   uint64_t threads;      /* The most to use, or zero for one on each CPU. */
   keygrove_progress_fn progress;
   void* user;
+  uint64_t portable; /* If not zero, the key signs wherever it is first used, and not only here. */
 } keygrove_generate_options;
 
 /* Makes a key of the set `params`, such as "XMSS-SHA2_10_256", and writes it durably to `path`
- * with mode 0600. It never replaces a file. Unless `key` is
+ * with mode 0600. It never replaces a file, and a copy of that file does not sign. Unless `key` is
  * null, it also gives the public key, which the caller frees. */
 keygrove_status keygrove_generate(const char* params, const char* path,
                                   const keygrove_generate_options* options,

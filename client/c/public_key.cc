@@ -6,6 +6,7 @@
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "client/c/message.h"
+#include "keys/formats/profile.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
 #include "keys/public/public_key_forms.h"
@@ -34,11 +35,19 @@ absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string
   return DecodePublicKeyFile(file, is_scheme ? kind : "", is_scheme ? "" : kind);
 }
 
+bool IsMeantBare(ByteView file, const PublicKey& key) {
+  if (!LooksLikeKeyFile(file)) return HoldsBareKey(file, key);
+  const absl::StatusOr<StoredKey> stored = DecodeKeyFile(file);
+  return stored.ok() && FindProfile(stored->key.profile).value_or(Profile()).bare;
+}
+
 absl::Status DecodeInto(ByteView file, const char* kind, keygrove_public_key** key) {
   KG_ASSIGN_OR_RETURN(const std::string_view name, OptionalText(kind, "kind"));
   KG_ASSIGN_OR_RETURN(std::vector<PublicKey> readings, ReadingsOfKind(file, name));
   KG_RETURN_IF_ERROR(CheckIsStandard(readings.front().top));
+  const bool is_bare = name != "hss" && IsMeantBare(file, readings.front());
   *key = new keygrove_public_key(std::move(readings), /*takes_bare=*/name != "hss");
+  (*key)->is_bare = is_bare;
   return absl::OkStatus();
 }
 
@@ -107,7 +116,8 @@ extern "C" keygrove_status keygrove_public_key_export(const keygrove_public_key*
     KG_RETURN_IF_ERROR(Required(key, "key"));
     KG_ASSIGN_OR_RETURN(const std::string_view name, RequiredText(form, "form"));
     if (name != "raw" && name != "hex") KG_RETURN_IF_ERROR(SoleReading(key->readings).status());
-    KG_ASSIGN_OR_RETURN(const Bytes bytes, EncodePublicKeyAs(key->readings.front(), name));
+    KG_ASSIGN_OR_RETURN(const Bytes bytes,
+                        EncodePublicKeyAs(key->readings.front(), name, {.bare = key->is_bare}));
     KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, bytes.size(), size));
     std::ranges::copy(bytes, static_cast<uint8_t*>(buffer));
     *size = bytes.size();

@@ -15,6 +15,7 @@ struct keygrove_public_key {  // NOLINT(readability-identifier-naming): keygrove
   keygrove::Verifier verifier;
   std::string scheme;
   std::string params;
+  bool is_bare = false;  // Its raw form lacks HSS's leading count.
 };
 
 namespace keygrove::c {

@@ -80,6 +80,8 @@ class SharedSigner::Registry {
 
 SharedSigner::SharedSigner(const PrivateKey& key)
     : public_key_(key.public_key),
+      params_(key.params),
+      profile_(key.profile),
       range_(key.range),
       signature_size_(WireFor(key.params.top()).SignatureSize(key.params)),
       counts_signatures_(CountsSignatures(key.params)),
@@ -122,7 +124,7 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
 absl::Status SharedSigner::OpenFirst(const fs::path& path, const SignerOptions& options) {
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(path, options));
   if (signer->public_key() != public_key_ || signer->range() != range_ ||
-      WireFor(signer->params().top()).SignatureSize(signer->params()) != signature_size_) {
+      signer->params() != params_ || signer->profile() != profile_) {
     return AboutFile(path, absl::FailedPreconditionError("it was replaced while being opened"));
   }
   KG_ASSIGN_OR_RETURN(path_, Resolved(path));

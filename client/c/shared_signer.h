@@ -32,6 +32,9 @@ class SharedSigner {
   ~SharedSigner();
 
   const PublicKey& public_key() const { return public_key_; }
+  const ParameterSet& params() const { return params_; }
+  const std::string& profile() const { return profile_; }
+  // With HSS's leading count.
   size_t signature_size() const { return signature_size_; }
 
   // Runs `work`. If the key counts its signatures, no other thread has the signer meanwhile.
@@ -52,6 +55,8 @@ class SharedSigner {
   bool LeaveToParent();
 
   const PublicKey public_key_;
+  const ParameterSet params_;
+  const std::string profile_;
   const IndexRange range_;
   const size_t signature_size_;
   const bool counts_signatures_;

@@ -9,10 +9,24 @@
 
 struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h names it.
   std::shared_ptr<keygrove::c::SharedSigner> shared;
+  keygrove::Purpose purpose;
+  bool is_bare = false;
+  bool computes_twice = true;
 };
 
 namespace keygrove::c {
 namespace {
+
+absl::StatusOr<Purpose> PurposeOf(const keygrove_open_options& options) {
+  KG_ASSIGN_OR_RETURN(const std::string_view form, OptionalText(options.form, "form"));
+  if (!form.empty() && form != "hss" && form != "bare") {
+    return absl::InvalidArgumentError(R"(`form` is neither "hss" nor "bare")");
+  }
+  Purpose purpose = form == "hss" ? Purpose::Standard() : Purpose();
+  purpose.bare = form == "bare";
+  purpose.any_message = options.any_message != 0;
+  return purpose;
+}
 
 absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSource>& message,
                       const keygrove_message_options* given, void* signature, size_t capacity,
@@ -22,7 +36,7 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
   KG_RETURN_IF_ERROR(message.status());
   KG_ASSIGN_OR_RETURN(const CallOptions call, CallOptions::From(given));
   SharedSigner& shared = *handle->shared;
-  KG_RETURN_IF_ERROR(CheckRoom(signature, capacity, shared.signature_size(), size));
+  KG_RETURN_IF_ERROR(CheckRoom(signature, capacity, keygrove_signer_signature_size(handle), size));
   // If the caller's callback forks, both processes come back here with the same index.
   const MessageSource in_this_process = [&](const std::function<void(ByteView)>& take) {
     KG_RETURN_IF_ERROR((*message)(take));
@@ -31,9 +45,11 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
   SigningOptions options;
   options.message = call.message;
   options.deterministic = call.deterministic;
+  options.computes_twice = handle->computes_twice;
   options.threads = static_cast<int>(std::min<uint64_t>(call.most_threads, INT_MAX));
   return shared.Use([&](Signer& signer) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const SignedMessage result, signer.Sign(in_this_process, options));
+    KG_ASSIGN_OR_RETURN(const SignedMessage result,
+                        signer.Sign(in_this_process, options, handle->purpose));
     if (result.signature.size() > capacity) {
       return absl::InternalError("the signature is longer than its parameter set says");
     }
@@ -55,8 +71,12 @@ extern "C" keygrove_status keygrove_signer_open(const char* path,
     KG_ASSIGN_OR_RETURN(
         const GivenProtection protection,
         GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
+    KG_ASSIGN_OR_RETURN(Purpose purpose, PurposeOf(chosen));
     KG_ASSIGN_OR_RETURN(auto shared, SharedSigner::Open(name, protection, chosen.no_wait == 0));
-    *signer = new keygrove_signer{std::move(shared)};
+    KG_ASSIGN_OR_RETURN(const Profile verifier,
+                        purpose.VerifierOf(shared->params(), shared->profile()));
+    *signer = new keygrove_signer{std::move(shared), std::move(purpose), verifier.bare,
+                                  chosen.computes_once == 0};
     return absl::OkStatus();
   });
 }
@@ -69,12 +89,18 @@ extern "C" keygrove_status keygrove_signer_public_key(const keygrove_signer* sig
     KG_RETURN_IF_ERROR(ClearResult(key, "key"));
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
     *key = new keygrove_public_key({signer->shared->public_key()});
+    (*key)->is_bare = signer->is_bare;
     return absl::OkStatus();
   });
 }
 
+extern "C" int keygrove_signer_is_bare(const keygrove_signer* signer) {
+  return static_cast<int>(signer != nullptr && signer->is_bare);
+}
+
 extern "C" size_t keygrove_signer_signature_size(const keygrove_signer* signer) {
-  return signer == nullptr ? 0 : signer->shared->signature_size();
+  if (signer == nullptr) return 0;
+  return signer->shared->signature_size() - (signer->is_bare ? sizeof(uint32_t) : 0);
 }
 
 extern "C" keygrove_status keygrove_signer_remaining(keygrove_signer* signer, uint64_t* count) {

@@ -14,9 +14,15 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
      "name the right folder with --state-dir, or if the mark is lost, run `keygrove advance "
      "--replace-lost-mark`"},
     {Cause::kBehindMark, "use that one, or `keygrove advance --to $0`"},
-    {Cause::kCannotBeBound,
-     "leave out --state-dir, and bind a sealed key after opening it, with `keygrove advance "
-     "--bind`"},
+    {Cause::kCannotBeBound, "leave out --state-dir here, and give it to `keygrove unseal`"},
+    {Cause::kKeyIsCopy, "if no other copy will ever sign, run `keygrove adopt $0`"},
+    {Cause::kMarkIsCopy,
+     "if the folder was only moved, run `keygrove adopt --state-dir $0`, and after a restore, "
+     "`keygrove advance --replace-lost-mark`"},
+    {Cause::kNoGuard, "name a folder for the marks with --state-dir or KEYGROVE_STATE_DIR"},
+    {Cause::kNeedsIndex, "give --to with an index that no copy can have reached, $0 or more"},
+    {Cause::kCannotRename, "to open it anyway, add --keep"},
+    {Cause::kNotItsMessage, "to sign it anyway, add --any-message"},
     {Cause::kExperimental, "to make it anyway, add --experimental"},
     {Cause::kNeedsScheme, "add --scheme xmss or --scheme xmssmt, or name the private key instead"},
     {Cause::kNeedsSet, "name that with --params, such as $0"},
@@ -42,7 +48,6 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNeedsWorkerTrust, "name the workers with --trust-worker, or add --trust-any-worker"},
     {Cause::kMaybeTitle, "if it is a title, start it with \"# \""},
     {Cause::kFormulaId, "use --to spreadsheet or, to write it as it is, add --plain-ids"},
-    {Cause::kNoTrustedWorker, "name the workers with --trust-worker"},
 });
 
 }  // namespace keygrove

@@ -13,10 +13,12 @@ namespace keygrove {
 void AddGenCommand(CommandLine& line);
 void AddSignCommand(CommandLine& line);
 void AddAdvanceCommand(CommandLine& line);
+void AddOwnershipCommands(CommandLine& line);
 void AddCertCommand(CommandLine& line);
 void AddVerifyCommand(CommandLine& line);
 void AddPublicKeyCommands(CommandLine& line);
-void AddSealingCommands(CommandLine& line);
+void AddKeyPairCommands(CommandLine& line);
+void AddUnsealCommand(CommandLine& line);
 void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);
 void AddFactoryCommands(CommandLine& line);

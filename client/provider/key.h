@@ -28,6 +28,8 @@ struct Key {
   const Algorithm* algorithm = nullptr;
   std::shared_ptr<keygrove_public_key> public_key = nullptr;  // Null while the key is empty.
   std::shared_ptr<keygrove_signer> signer = nullptr;          // Null unless it is a private key.
+  // Its profile wants bare signatures, which X.509 and CMS reject, and no one has said which it is.
+  bool needs_form = false;
 };
 
 inline void FreeKey(void* key) { delete static_cast<Key*>(key); }

@@ -2,6 +2,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
 namespace keygrove::provider {
@@ -33,15 +34,27 @@ std::optional<KeyUri> KeyUri::Parse(std::string_view uri) {
   const size_t question_mark = uri.find('?');
   const std::optional<std::string> path = DecodePath(uri.substr(0, question_mark));
   if (!path.has_value()) return std::nullopt;
-  if (question_mark == std::string_view::npos) return KeyUri{*path, std::nullopt};
-  std::string_view query = uri.substr(question_mark + 1);
-  if (!absl::ConsumePrefix(&query, "state-dir=") ||
-      query.find_first_of("&?") != std::string_view::npos) {
+  KeyUri parsed;
+  parsed.path = *path;
+  if (question_mark == std::string_view::npos) return parsed;
+  for (std::string_view option : absl::StrSplit(uri.substr(question_mark + 1), '&')) {
+    std::optional<std::string>* value = nullptr;
+    for (const auto& [name, field] : {std::pair("state-dir=", &parsed.state_dir),
+                                      {"form=", &parsed.form},
+                                      {"verify=", &parsed.verify},
+                                      {"message=", &parsed.message}}) {
+      if (value == nullptr && absl::ConsumePrefix(&option, name)) value = field;
+    }
+    if (value == nullptr || value->has_value() || absl::StrContains(option, '?'))
+      return std::nullopt;
+    *value = DecodePath(option);
+    if (!value->has_value()) return std::nullopt;
+  }
+  const std::string verify = parsed.verify.value_or("full");
+  if ((verify != "full" && verify != "sample") || parsed.message.value_or("any") != "any") {
     return std::nullopt;
   }
-  const std::optional<std::string> folder = DecodePath(query);
-  if (!folder.has_value()) return std::nullopt;
-  return KeyUri{*path, folder};
+  return parsed;
 }
 
 }  // namespace keygrove::provider

@@ -1,4 +1,4 @@
-// The URI of a private key: keygrove:PATH, or keygrove:PATH?state-dir=FOLDER.
+// The URI of a private key: keygrove:PATH, then perhaps options such as ?state-dir=FOLDER&form=hss.
 #pragma once
 
 #include <optional>
@@ -8,12 +8,15 @@
 namespace keygrove::provider {
 
 struct KeyUri {
-  // Undoes RFC 3986's percent-encoding. Empty for anything malformed, since a mistyped state-dir
-  // must not pass for none.
+  // Undoes RFC 3986's percent-encoding. Empty for anything malformed, since a mistyped option must
+  // not pass for none.
   static std::optional<KeyUri> Parse(std::string_view uri);
 
   std::string path;
   std::optional<std::string> state_dir;
+  std::optional<std::string> form;     // "hss" or "bare".
+  std::optional<std::string> verify;   // "sample" or "full".
+  std::optional<std::string> message;  // "any".
 };
 
 }  // namespace keygrove::provider

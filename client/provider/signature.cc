@@ -124,6 +124,11 @@ int StartVerifying(void* context, void* key, const OSSL_PARAM params[]) {
 int StartSigning(void* context, void* key, const OSSL_PARAM params[]) {
   if (StartVerifying(context, key, params) == 0) return 0;
   const SignatureContext& self = SignatureContext::Of(context);
+  if (self.key.needs_form) {
+    return self.host->Fail(KEYGROVE_BAD_INPUT,
+                           "the key's profile takes bare signatures, but X.509 and CMS need HSS's "
+                           "count; add ?form=bare or ?form=hss to its URI");
+  }
   if (self.key.signer != nullptr) return 1;
   return self.host->Fail(KEYGROVE_BAD_INPUT, "a public key cannot sign");
 }

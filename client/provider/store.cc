@@ -30,7 +30,8 @@ void* OpenStore(void* provider, const char* uri) {
     }
     host.Fail(KEYGROVE_BAD_INPUT,
               "write keygrove:PATH or keygrove:PATH?state-dir=FOLDER, with %25, %26 and %3F for "
-              "the characters %, & and ? in a name");
+              "the characters %, & and ? in a name; the other options, joined by &, are form=hss, "
+              "form=bare, message=any and verify=sample");
     return nullptr;
   });
 }
@@ -59,6 +60,9 @@ bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_arg
   keygrove_open_options options = {};
   options.size = sizeof(options);
   if (store.uri.state_dir.has_value()) options.state_dir = store.uri.state_dir->c_str();
+  if (store.uri.form.has_value()) options.form = store.uri.form->c_str();
+  options.any_message = store.uri.message.has_value() ? 1 : 0;
+  options.computes_once = store.uri.verify == "sample" ? 1 : 0;
   keygrove_signer* signer = nullptr;
   keygrove_status status = keygrove_signer_open(path, &options, &signer);
   if (status == KEYGROVE_NEEDS_PASSPHRASE && ask != nullptr) {
@@ -76,6 +80,7 @@ bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_arg
   }
   if (!store.host->Check(status)) return false;
   key.signer.reset(signer, keygrove_signer_close);
+  key.needs_form = !store.uri.form.has_value() && keygrove_signer_is_bare(signer) != 0;
   return true;
 }
 

@@ -29,8 +29,11 @@ bool MayPass(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status);
 }
 
-std::string DigestOf(const Delivery& delivery) {
-  std::string bytes = delivery.spec.SerializeAsString();
+std::string DigestOf(const Delivery& delivery, v1::Verification verification) {
+  v1::KeySpec spec = delivery.spec;
+  spec.set_verification(verification);
+  std::string bytes = spec.SerializeAsString();
+  Wipe(*spec.mutable_seeds());
   const std::string digest = Sha256Hex(AsBytes(bytes));
   Wipe(bytes);
   return digest + (delivery.passphrase != nullptr ? " with a passphrase" : "") +
@@ -138,6 +141,10 @@ class Run {
   }
 
   absl::Status Settle(const v1::Progress& progress, uint64_t acknowledged) {
+    if (delivery_.witness != nullptr) {
+      KG_RETURN_IF_ERROR(Local(journal_.Annotate(
+          delivery_.witness->Describe(journal_.batch_progress(), journal_.batch()))));
+    }
     KG_RETURN_IF_ERROR(client_.Acknowledge(operation_, acknowledged).status());
     const auto files = UnpackAll(unpacker_, journal_.batch(), delivery_.first_number);
     KG_RETURN_IF_ERROR(Local(files.ok() ? journal_.Open(*files) : files.status()));
@@ -179,6 +186,28 @@ class Run {
   bool is_local_fault_ = false;
 };
 
+struct Outcome {
+  absl::Status status;
+  bool is_over = true;  // As in Run.
+};
+
+Outcome RunJournal(Client& client, const Delivery& delivery, v1::KeySpec& spec, Journal& journal) {
+  if (delivery.witness != nullptr) {
+    const absl::Status begun = delivery.witness->Begin(journal.request_id(), spec);
+    if (!begun.ok()) return {begun, journal.is_new()};
+  }
+  if (journal.opened() == CountOf(delivery) && !journal.has_batch()) return {};
+  absl::StatusOr<KeyPair> own = journal.RecipientKey(delivery.passphrase);
+  absl::StatusOr<Unpacker> unpacker =
+      own.ok() ? UnpackerFor(delivery, spec, *std::move(own)) : own.status();
+  const absl::Status ready =
+      unpacker.ok() ? unpacker->GuardIn(journal.target()) : unpacker.status();
+  if (!ready.ok()) return {ready, journal.is_new()};
+  Run run(client, delivery, spec, journal, *std::move(unpacker));
+  absl::Status status = run.ToTheEnd();
+  return {std::move(status), run.is_over()};
+}
+
 }  // namespace
 
 absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& stored) {
@@ -186,10 +215,11 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
   v1::KeySpec spec = delivery.spec;
   const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
-  KG_ASSIGN_OR_RETURN(const Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
+  KG_ASSIGN_OR_RETURN(Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
   KG_ASSIGN_OR_RETURN(const Folder folder,
                       CreateKeyFolder(delivery.folder, delivery.first_number, CountOf(delivery)));
   KG_RETURN_IF_ERROR(CheckNoJournalClaims(folder, delivery.first_number, CountOf(delivery)));
+  KG_RETURN_IF_ERROR(unpacker.GuardIn(folder));
   return client.Generate(
       spec,
       [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
@@ -203,22 +233,28 @@ absl::Status GenerateInto(Client& client, const Delivery& delivery, uint64_t& st
 
 absl::Status DeliverOnce(Client& client, const Delivery& delivery, uint64_t& stored) {
   stored = 0;
+  // A journal of version 1 has the same command line as a request for a sample, which was the
+  // default then.
+  const std::string digest = DigestOf(delivery, delivery.spec.verification());
+  std::vector<std::string> digests = {digest};
+  if (delivery.spec.verification() == v1::VERIFICATION_UNSPECIFIED || delivery.witness != nullptr) {
+    digests.push_back(DigestOf(delivery, v1::VERIFICATION_SAMPLE));
+  }
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Journal> journal,
                       Journal::Begin(delivery.folder, delivery.first_number, CountOf(delivery),
-                                     DigestOf(delivery), delivery.passphrase));
+                                     digests, delivery.passphrase));
   if (!journal->is_new()) delivery.notify("going on with the request that an earlier run began");
-  absl::Status status;
-  bool is_over = true;
-  if (journal->opened() < CountOf(delivery) || journal->has_batch()) {
-    v1::KeySpec spec = delivery.spec;
-    const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
-    KG_ASSIGN_OR_RETURN(KeyPair own, journal->RecipientKey(delivery.passphrase));
-    KG_ASSIGN_OR_RETURN(Unpacker unpacker, UnpackerFor(delivery, spec, std::move(own)));
-    Run run(client, delivery, spec, *journal, std::move(unpacker));
-    status = run.ToTheEnd();
-    is_over = run.is_over();
-  }
+  v1::KeySpec spec = delivery.spec;
+  const absl::Cleanup wipe = [&] { Wipe(*spec.mutable_seeds()); };
+  if (journal->digest() != digest) spec.set_verification(v1::VERIFICATION_SAMPLE);
+  auto [status, is_over] = RunJournal(client, delivery, spec, *journal);
   stored = journal->published();
+  if (is_over && delivery.witness != nullptr && journal->opened() > 0) {
+    const absl::StatusOr<std::string> notes = journal->Notes();
+    const absl::Status concluded = notes.ok() ? delivery.witness->Conclude(*notes) : notes.status();
+    is_over = concluded.ok();
+    if (!is_over) status = concluded;
+  }
   if (!is_over) {
     return Reworded(status,
                     absl::StrCat(status.message(), "; run the same command again to go on"));

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -12,6 +13,20 @@
 #include "keys/private/passphrase.h"
 
 namespace keygrove {
+
+// Writes a record of a delivery, which is as durable as its keys. It may take several runs.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  // Comes first in each run. Its error stops that run.
+  virtual absl::Status Begin(const std::string& request_id, const v1::KeySpec& spec) = 0;
+  // What to remember of keys that are about to be stored.
+  virtual std::string Describe(const v1::Progress& progress, const KeyMessages& keys) const = 0;
+  // Gets what all runs have remembered, once the request can give no more keys. Unless it succeeds,
+  // the request stays unfinished. It may be called again after a crash.
+  virtual absl::Status Conclude(const std::string& notes) = 0;
+};
 
 struct Delivery {
   Delivery() = default;
@@ -35,6 +50,7 @@ struct Delivery {
   std::function<void(std::string_view)> notify = [](std::string_view) {};
   // After Client::Interrupt: whether to cancel the operation, or leave it for a later run.
   std::function<bool()> cancel_if_interrupted = [] { return false; };
+  Witness* witness = nullptr;
 
   // Keys that are opened here get a high-water mark in this folder, and are bound to it.
   std::optional<std::filesystem::path> state_folder;

@@ -16,10 +16,16 @@
 namespace keygrove {
 namespace {
 
-constexpr uint64_t kJournalVersion = 1;
+constexpr uint64_t kJournalVersion = 2;
 constexpr std::string_view kJournalPrefix = ".keygrove-request-";
 constexpr char kRequestFile[] = "request.json";
 constexpr char kBatchFile[] = "batch";
+constexpr std::string_view kNotesPrefix = "notes-";
+
+// Their names sort as their batches do.
+std::string NotesName(uint64_t first_index) {
+  return absl::StrCat(kNotesPrefix, absl::Dec(first_index, absl::kZeroPad20));
+}
 
 absl::Status DamagedJournal(const std::filesystem::path& journal) {
   return AboutFile(journal, UnknownFormat());
@@ -28,7 +34,9 @@ absl::Status DamagedJournal(const std::filesystem::path& journal) {
 absl::StatusOr<TextFields> ReadRequest(const std::filesystem::path& journal) {
   KG_ASSIGN_OR_RETURN(const SecretBytes text, ReadFile(journal / kRequestFile, 4096));
   TextFields fields = ParseJsonObject(AsText(text.Reveal())).value_or(TextFields());
-  if (fields["version"] != absl::StrCat(kJournalVersion)) return DamagedJournal(journal);
+  if (fields["version"].empty() || !CheckFormatVersion(fields["version"], kJournalVersion).ok()) {
+    return DamagedJournal(journal);
+  }
   return fields;
 }
 
@@ -74,7 +82,7 @@ Journal::Journal(Folder target, Folder own, uint64_t count, std::string digest)
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::path& folder,
                                                         uint64_t first_number, uint64_t count,
-                                                        const std::string& digest,
+                                                        const std::vector<std::string>& digests,
                                                         const Passphrase* passphrase) {
   KG_ASSIGN_OR_RETURN(Folder target, Folder::Create(folder));
   KG_RETURN_IF_ERROR(ClaimNumbers(target, first_number, count));
@@ -82,10 +90,11 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Begin(const std::filesystem::p
                       Folder::Create(folder / absl::StrCat(kJournalPrefix, first_number)));
   KG_ASSIGN_OR_RETURN(const bool locked, own.TryLock());
   if (!locked) return AboutFile(folder, absl::AlreadyExistsError("another run is filling it"));
-  std::unique_ptr<Journal> journal(new Journal(std::move(target), std::move(own), count, digest));
+  std::unique_ptr<Journal> journal(
+      new Journal(std::move(target), std::move(own), count, digests.front()));
   KG_ASSIGN_OR_RETURN(const bool has_begun, Exists(journal->own_.path() / kRequestFile));
   if (has_begun) {
-    KG_RETURN_IF_ERROR(journal->Load());
+    KG_RETURN_IF_ERROR(journal->Load(digests));
   } else if (absl::Status status = journal->Start(first_number, passphrase); !status.ok()) {
     journal->Close().IgnoreError();
     return status;
@@ -106,8 +115,15 @@ absl::Status Journal::Start(uint64_t first_number, const Passphrase* passphrase)
   return Save(0);
 }
 
-absl::Status Journal::Load() {
+absl::Status Journal::Load(const std::vector<std::string>& digests) {
   KG_ASSIGN_OR_RETURN(TextFields fields, ReadRequest(own_.path()));
+  KG_ASSIGN_OR_RETURN(const std::string stamp, StampOf(own_.path() / kRequestFile));
+  if (fields["version"] != "1" && fields["stamp"] != stamp) {
+    return AboutFile(own_.path(),
+                     absl::FailedPreconditionError(
+                         "it is a copy of an unfinished request, whose keys the original may have "
+                         "delivered; go on there, or delete this folder to give its keys up"));
+  }
   request_id_ = fields["request_id"];
   bool is_whole = !request_id_.empty() && absl::SimpleAtoi(fields["opened"], &opened_);
   KG_ASSIGN_OR_RETURN(const bool has_staged, Exists(own_.path() / kBatchFile));
@@ -117,19 +133,25 @@ absl::Status Journal::Load() {
     is_whole = is_whole && batch_.ParseFromString(AsText(batch.Reveal()));
   }
   if (!is_whole) return DamagedJournal(own_.path());
-  if (fields["request"] == digest_) return absl::OkStatus();
+  digest_ = fields["request"];
+  if (std::ranges::count(digests, digest_) > 0) return absl::OkStatus();
   return AboutFile(own_.path(), absl::FailedPreconditionError(
                                     "it holds an unfinished request with other options; run that "
                                     "command again, or delete this folder to give its keys up"));
 }
 
 absl::Status Journal::Save(uint64_t opened) {
-  const std::string text = ToJson({{"version", kJournalVersion},
-                                   {"request_id", request_id_},
-                                   {"request", digest_},
-                                   {"opened", opened},
-                                   {"count", count_}});
-  KG_RETURN_IF_ERROR(ReplaceFile(own_.path() / kRequestFile, AsBytes(text + "\n"), 0600));
+  const auto content = [&](std::string_view stamp) {
+    const std::string text = ToJson({{"version", kJournalVersion},
+                                     {"request_id", request_id_},
+                                     {"request", digest_},
+                                     {"opened", opened},
+                                     {"count", count_},
+                                     {"stamp", std::string(stamp)}});
+    return SecretBytes(AsBytes(text + "\n"));
+  };
+  KG_RETURN_IF_ERROR(
+      ReplaceFileIn(own_, {.name = kRequestFile, .content = {}, .stamped = content}));
   opened_ = opened;
   return absl::OkStatus();
 }
@@ -146,6 +168,21 @@ absl::Status Journal::Stage(KeyMessages keys, const v1::Progress& progress) {
       ReplaceFile(own_.path() / kBatchFile, AsBytes(batch.SerializeAsString()), 0600));
   batch_ = std::move(batch);
   return absl::OkStatus();
+}
+
+absl::Status Journal::Annotate(std::string_view notes) {
+  return ReplaceFileIn(own_, {NotesName(batch().begin()->index()), AsBytes(notes)});
+}
+
+absl::StatusOr<std::string> Journal::Notes() const {
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, own_.List());
+  std::string notes;
+  for (const std::string& name : names) {
+    if (!name.starts_with(kNotesPrefix) || name >= NotesName(opened_)) continue;
+    KG_ASSIGN_OR_RETURN(const SecretBytes some, ReadFile(own_.path() / name, kMaxResponseBytes));
+    notes += AsText(some.Reveal());
+  }
+  return notes;
 }
 
 absl::Status Journal::RemoveKeyFiles() const {

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/files/folder.h"
@@ -26,13 +27,16 @@ absl::Status CheckNoJournalClaims(const Folder& folder, uint64_t first, uint64_t
 
 class Journal {
  public:
-  // Takes up the unfinished request for these numbers, which must have the same `digest`. Otherwise
-  // checks that they are free, and durably makes a request id and a recipient key.
+  // Takes up the unfinished request for these numbers, which must have one of the `digests`.
+  // Otherwise checks that they are free, and durably makes a request id and a recipient key for the
+  // first digest. A journal that was copied or restored is refused.
   static absl::StatusOr<std::unique_ptr<Journal>> Begin(const std::filesystem::path& folder,
                                                         uint64_t first_number, uint64_t count,
-                                                        const std::string& digest,
+                                                        const std::vector<std::string>& digests,
                                                         const Passphrase* passphrase);
 
+  const Folder& target() const { return target_; }
+  const std::string& digest() const { return digest_; }
   bool is_new() const { return is_new_; }
   const std::string& request_id() const { return request_id_; }
   absl::StatusOr<KeyPair> RecipientKey(const Passphrase* passphrase) const;
@@ -53,6 +57,11 @@ class Journal {
   absl::Status Publish();
   absl::Status DropBatch();
 
+  // Keeps text about the staged batch for as long as the journal lasts. It comes before Open.
+  absl::Status Annotate(std::string_view notes);
+  // Those of all batches that were opened, in order.
+  absl::StatusOr<std::string> Notes() const;
+
   // Destroys the recipient key, then the rest.
   absl::Status Close();
 
@@ -60,14 +69,14 @@ class Journal {
   Journal(Folder target, Folder own, uint64_t count, std::string digest);
 
   absl::Status Start(uint64_t first_number, const Passphrase* passphrase);
-  absl::Status Load();
+  absl::Status Load(const std::vector<std::string>& digests);
   absl::Status Save(uint64_t opened);
   absl::Status RemoveKeyFiles() const;
 
   const Folder target_;
   const Folder own_;
   const uint64_t count_;
-  const std::string digest_;
+  std::string digest_;
   bool is_new_ = false;
   std::string request_id_;
   uint64_t opened_ = 0;

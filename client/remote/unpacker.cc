@@ -52,6 +52,8 @@ absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPa
   self.bare_ = profile.bare;
   self.own_ = std::move(own);
   self.protection_.passphrase = passphrase;
+  self.protection_.portable = spec.portable();
+  self.is_seeded_ = spec.has_seeds();
   if (spec.recipients().empty()) spec.add_recipients();
   for (v1::Recipient& recipient : *spec.mutable_recipients()) {
     self.is_own_.push_back(recipient.public_key().empty());
@@ -60,12 +62,36 @@ absl::StatusOr<Unpacker> Unpacker::Create(v1::KeySpec& spec, std::optional<KeyPa
     recipient.set_public_key(AsText(self.own_->public_half().der()));
     recipient.set_omit_trailer(true);
   }
+  // Only a trailer needs it, and a server of an earlier release would refuse it.
+  if (std::ranges::count(self.is_own_, false) == 0) spec.clear_portable();
   return self;
 }
 
 absl::Status Unpacker::BindTo(const std::filesystem::path& state_folder) {
   protection_.state_folder = state_folder;
   return PrepareToFinish(params_, protection_);
+}
+
+absl::Status Unpacker::GuardIn(const Folder& folder) {
+  if (std::ranges::count(is_own_, true) == 0 || !CountsSignatures(params_)) return absl::OkStatus();
+  departs_ = is_seeded_ && (protection_.portable || !own_format_);
+  if (!own_format_) return absl::OkStatus();
+  KG_ASSIGN_OR_RETURN(owner_, OwnerOfNewKeys(params_, protection_, folder));
+  if (departs_) owner_ = {Owner::Kind::kMoved};
+  return absl::OkStatus();
+}
+
+absl::Status Unpacker::RecordDeparture(const v1::Key& key, const KeyFiles& files) const {
+  if (!own_format_) {
+    const std::optional<Departure> whole = Departure::OfForeignKey(AsBytes(key.public_key()));
+    return whole.has_value() ? whole->Record() : absl::OkStatus();
+  }
+  for (const KeyFiles::Private& file : files.private_files) {
+    if (file.owner != owner_) continue;  // It stays sealed.
+    KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file.content.Reveal()));
+    KG_RETURN_IF_ERROR(Departure(stored.key.public_key, stored.key.range).Record());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Unpacker::OpenBatchKeys(const v1::Key& key, BatchKeys& opened) const {
@@ -111,13 +137,14 @@ absl::StatusOr<KeyFiles> Unpacker::Unpack(const v1::Key& key, const BatchKeys& b
     }
     if (is_own_[(in_sectors_ ? i : key.index()) % is_own_.size()]) {
       KG_ASSIGN_OR_RETURN(SecretBytes content, Open(key, envelope, batch_keys));
-      files.private_files.push_back({suffixes_[i], std::move(content)});
+      files.private_files.push_back({suffixes_[i], std::move(content), owner_});
     } else {
       files.private_files.push_back(
           {absl::StrCat(suffixes_[i], kSealedSuffix),
            JoinSecret({AsBytes(envelope.content()), AsBytes(envelope.trailer())})});
     }
   }
+  if (departs_) KG_RETURN_IF_ERROR(RecordDeparture(key, files));
   return files;
 }
 

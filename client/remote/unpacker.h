@@ -33,6 +33,10 @@ class Unpacker {
   // From now on each key that it opens first gets a durable mark there, and is bound to it.
   absl::Status BindTo(const std::filesystem::path& state_folder);
 
+  // From now on the keys that it opens are guarded as files of that folder, unless they are
+  // portable. Before, they name no owner.
+  absl::Status GuardIn(const Folder& folder);
+
   // On all cores, and in order. An envelope for someone else becomes a .sealed file.
   absl::StatusOr<std::vector<KeyFiles>> UnpackAll(
       const google::protobuf::RepeatedPtrField<v1::Key>& keys) const;
@@ -44,6 +48,7 @@ class Unpacker {
   using BatchKeys = std::map<std::string_view, BatchKey>;
 
   absl::Status OpenBatchKeys(const v1::Key& key, BatchKeys& opened) const;
+  absl::Status RecordDeparture(const v1::Key& key, const KeyFiles& files) const;
   absl::StatusOr<KeyFiles> Unpack(const v1::Key& key, const BatchKeys& batch_keys) const;
   absl::StatusOr<SecretBytes> Open(const v1::Key& key, const v1::Envelope& envelope,
                                    const BatchKeys& batch_keys) const;
@@ -56,6 +61,9 @@ class Unpacker {
   bool bare_ = false;
   std::optional<KeyPair> own_;
   Protection protection_;
+  bool is_seeded_ = false;
+  bool departs_ = false;  // As in Departure.
+  Owner owner_;
 };
 
 }  // namespace keygrove

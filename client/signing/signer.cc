@@ -6,10 +6,14 @@
 namespace keygrove {
 
 KeyAccess SignerOptions::Access() const {
-  KeyAccess access = {passphrase, nullptr, mark_is_lost};
+  KeyAccess access;
+  access.passphrase = passphrase;
+  access.guarding.on_wait = on_wait;
+  access.guarding.mark_is_lost = mark_is_lost;
+  access.guarding.adopts = adopts;
   if (state_folder.has_value()) {
-    access.open_mark = [this](const PrivateKey& key, bool must_exist) {
-      return OpenFileMark(*state_folder, key, must_exist, on_wait);
+    access.guarding.open_mark = [this](const PrivateKey& key, MarkNeed need) {
+      return OpenFileMark(*state_folder, key, need, on_wait);
     };
   }
   return access;

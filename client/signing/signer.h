@@ -14,10 +14,11 @@ namespace keygrove {
 
 struct SignerOptions {
   // Keeps a high-water mark here, and signs with no copy of the key that is behind it. A bound
-  // key opens only with the folder that has its own mark.
+  // key opens only with the folder that has its own mark, which by default is the account's.
   std::optional<std::filesystem::path> state_folder;
-  // These are as in KeyAccess and Computing. The passphrase is used only by Open.
+  // These are as in KeyAccess, Guarding and Computing. The passphrase is used only by Open.
   bool mark_is_lost = false;
+  bool adopts = false;
   const Passphrase* passphrase = nullptr;
   OnWait on_wait;
   DeviceSources (*devices)() = nullptr;

@@ -24,15 +24,20 @@ absl::Status ChangeMark(MarkStore& store, Mark& known, const Mark& next) {
 
 }  // namespace
 
-absl::Status RaiseMark(MarkStore& store, Mark& known, const SignatureIndex& index) {
-  return ChangeMark(store, known, {std::max(index, known.index), known.id});
+absl::Status RaiseMark(MarkStore& store, Mark& known, const SignatureIndex& index,
+                       const std::string& signed_roots) {
+  if (index < known.index) return absl::OkStatus();
+  return ChangeMark(store, known, {index, known.id, signed_roots});
 }
 
 absl::Status BindMark(MarkStore& store, Mark& known, const SignatureIndex& index) {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
-  return ChangeMark(
-      store, known,
-      {std::max(index, known.index), known.id.empty() ? ToHex(random.Reveal()) : known.id});
+  return RenameMark(store, known, index, known.id.empty() ? ToHex(random.Reveal()) : known.id);
+}
+
+absl::Status RenameMark(MarkStore& store, Mark& known, const SignatureIndex& index,
+                        const std::string& id) {
+  return ChangeMark(store, known, {std::max(index, known.index), id, known.signed_roots});
 }
 
 absl::Status NotItsMark(std::string_view place, std::string_view what_it_has) {

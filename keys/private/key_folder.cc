@@ -82,7 +82,8 @@ std::vector<NewFile> FilesOf(absl::Span<const KeyFiles> keys) {
   std::vector<NewFile> files;
   for (const KeyFiles& key : keys) {
     for (const KeyFiles::Private& file : key.private_files) {
-      files.push_back({KeyName(key.number) + file.suffix, file.content.Reveal(), 0600});
+      files.push_back(
+          NewKeyFile(KeyName(key.number) + file.suffix, file.content.Reveal(), file.owner));
     }
     files.push_back({KeyName(key.number) + std::string(kPublicSuffix), key.public_key, 0644});
   }

@@ -12,10 +12,13 @@
 #include "absl/types/span.h"
 #include "base/bytes.h"
 #include "base/files/staged_file.h"
+#include "keys/private/owner.h"
 
 namespace keygrove {
 
 inline constexpr std::string_view kPublicSuffix = ".pub";
+// Of the one kind of private file that holds no index: the tree nodes beside a key of hash-sigs.
+inline constexpr std::string_view kCacheSuffix = ".aux";
 
 std::string KeyName(uint64_t number);
 std::optional<uint64_t> KeyNumberOf(std::string_view file_name);
@@ -24,6 +27,7 @@ struct KeyFiles {
   struct Private {
     std::string suffix;  // ".key"
     SecretBytes content;
+    Owner owner = {};  // The file will name it.
   };
 
   uint64_t number = 0;

@@ -36,7 +36,7 @@ SecretBytes WrapKeyFrame(const KeyFrame& frame) {
   return file;
 }
 
-absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
+absl::StatusOr<KeyFrame> UnwrapOuterFrame(ByteView file) {
   if (file.empty()) return absl::InvalidArgumentError("the key file is empty");
   if (!kKeyFileMagic.starts_with(AsText(file.subspan(0, kKeyFileMagic.size())))) {
     return absl::InvalidArgumentError("this is not a Keygrove private key file");
@@ -59,6 +59,11 @@ absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
   }
   return KeyFrame{file.subspan(kHeaderSize, field(1)),
                   file.subspan(kHeaderSize + field(1), field(2)), static_cast<uint32_t>(field(0))};
+}
+
+absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file) {
+  KG_ASSIGN_OR_RETURN(const KeyFrame outer, UnwrapOuterFrame(file));
+  return outer.version == kOwnedKeyVersion ? UnwrapOuterFrame(outer.seeds) : outer;
 }
 
 }  // namespace keygrove

@@ -15,7 +15,9 @@ inline constexpr std::string_view kKeyFileMagic = "KEYGROVE";
 // A bound key has version 2, so that a release which would ignore the binding refuses it.
 inline constexpr uint32_t kBoundKeyVersion = 2;
 // KeyState::FileVersion gives the others.
-inline constexpr uint32_t kNewestKeyVersion = 5;
+// Such a frame has a whole key file in place of the seeds, and that key's owner as its body.
+inline constexpr uint32_t kOwnedKeyVersion = 6;
+inline constexpr uint32_t kNewestKeyVersion = kOwnedKeyVersion;
 
 struct KeyFrame {
   ByteView seeds;
@@ -25,7 +27,8 @@ struct KeyFrame {
 
 SecretBytes WrapKeyFrame(const KeyFrame& frame);
 
-// The result points into `file`.
+// The results point into `file`. The second is the key's own frame, also within an owner's.
+absl::StatusOr<KeyFrame> UnwrapOuterFrame(ByteView file);
 absl::StatusOr<KeyFrame> UnwrapKeyFrame(ByteView file);
 
 }  // namespace keygrove

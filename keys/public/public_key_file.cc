@@ -14,6 +14,7 @@
 #include "schemes/core/byte_reader.h"
 #include "schemes/lms/rules.h"
 #include "schemes/lms/sets.h"
+#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {
@@ -112,7 +113,12 @@ absl::StatusOr<Readings> DecodeBinary(ByteView bytes, const std::optional<Parame
   return raw.empty() ? DecodeDer(bytes) : raw;
 }
 
+// It also takes the initializer of one C array.
 std::optional<std::string> FromLooseHex(std::string_view text) {
+  if (const size_t open = text.find('{'), close = text.rfind('}');
+      open < close && close != std::string_view::npos) {
+    text = text.substr(open + 1, close - open - 1);
+  }
   std::string digits = absl::StrReplaceAll(text, {{"0x", ""}, {"0X", ""}, {":", ""}, {",", ""}});
   std::erase_if(digits, absl::ascii_isspace);
   std::string bytes;
@@ -152,6 +158,14 @@ absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view sch
   }
   KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file, named));
   return KeepScheme(std::move(readings), scheme, params);
+}
+
+bool HoldsBareKey(ByteView file, const PublicKey& key) {
+  if (SchemeName(key) != "lms") return false;
+  const Bytes bare = ToBytes(WithoutHssCount(EncodePublicKey(key)));
+  if (file == bare) return true;
+  const absl::StatusOr<SecretBytes> text = PemText(file);
+  return text.ok() && FromLooseHex(AsText(text->Reveal())) == AsText(bare);
 }
 
 absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme,

@@ -9,12 +9,15 @@
 
 namespace keygrove {
 
-// The ways to read a raw, bare, hex, DER or PEM key, an X.509 certificate, a request for one or a
-// Keygrove private key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise
+// The ways to read a raw, bare, hex, C, DER or PEM key, an X.509 certificate, a request for one or
+// a Keygrove private key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise
 // one. Unless `scheme` is empty, only its readings count; "hss" includes "lms". Likewise for
 // `params`, a set's name, without which no raw SLH-DSA key is read.
 absl::StatusOr<std::vector<PublicKey>> DecodePublicKeyFile(ByteView file, std::string_view scheme,
                                                            std::string_view params = "");
+
+// Whether that public key's file has it without HSS's leading count: raw, in hex or as a C array.
+bool HoldsBareKey(ByteView file, const PublicKey& key);
 
 // Those readings that DecodePublicKeyFile would keep, of which there must be one.
 absl::StatusOr<std::vector<PublicKey>> KeepScheme(std::vector<PublicKey> readings,

@@ -1,5 +1,8 @@
 #include "keys/public/public_key_forms.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
@@ -9,9 +12,15 @@
 namespace keygrove {
 namespace {
 
-std::string AsCArray(const PublicKey& key, ByteView bytes) {
+bool IsCName(std::string_view name) {
+  return !name.empty() && !absl::ascii_isdigit(name.front()) &&
+         std::ranges::all_of(name, [](char c) { return c == '_' || absl::ascii_isalnum(c); });
+}
+
+std::string AsCArray(const PublicKey& key, ByteView bytes, std::string_view symbol) {
   std::string text = absl::StrCat("/* ", SchemeName(key), " public key: ", ParamsName(key),
-                                  " */\nconst unsigned char public_key[", bytes.size(), "] = {");
+                                  " */\n/* fingerprint: ", Fingerprint(EncodePublicKey(key)),
+                                  " */\nconst unsigned char ", symbol, "[", bytes.size(), "] = {");
   for (size_t i = 0; i < bytes.size(); ++i) {
     absl::StrAppendFormat(&text, "%s0x%02x,", i % 12 == 0 ? "\n    " : " ", bytes[i]);
   }
@@ -27,10 +36,13 @@ const std::vector<std::string>& PublicKeyForms() {
 }
 
 absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
-                                        PublicKeyStyle style) {
+                                        const PublicKeyStyle& style) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
   if (style.older_identifier && form != "der" && form != "pem") {
     return absl::InvalidArgumentError("only the forms der and pem hold an identifier");
+  }
+  if (!IsCName(style.symbol)) {
+    return absl::InvalidArgumentError("a name in C has letters, digits and _, and no digit first");
   }
   Bytes raw = EncodePublicKey(key);
   if (form == "hss") {
@@ -46,7 +58,7 @@ absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view f
   }
   if (form == "raw" || form == "bare") return raw;
   if (form == "hex") return ToBytes(AsBytes(ToHex(raw) + "\n"));
-  if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw)));
+  if (form == "c") return ToBytes(AsBytes(AsCArray(key, raw, style.symbol)));
   const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
   KG_RETURN_IF_ERROR(FillKeyInfo(key, info.get(), style.older_identifier));
   Bytes der = ToDer(i2d_X509_PUBKEY, info.get());

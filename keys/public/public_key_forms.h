@@ -11,13 +11,14 @@
 namespace keygrove {
 
 struct PublicKeyStyle {
-  bool bare = false;              // For "raw", "hex" and "c".
-  bool older_identifier = false;  // For "der" and "pem".
+  bool bare = false;                  // For "raw", "hex" and "c".
+  bool older_identifier = false;      // For "der" and "pem".
+  std::string symbol = "public_key";  // For "c".
 };
 
 // "raw", "bare", "hss", "hex", "der", "pem" and "c".
 const std::vector<std::string>& PublicKeyForms();
 absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
-                                        PublicKeyStyle style = {});
+                                        const PublicKeyStyle& style = {});
 
 }  // namespace keygrove

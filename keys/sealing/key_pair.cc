@@ -154,6 +154,7 @@ bool PublicHalf::Verifies(std::string_view context, ByteView message, ByteView s
 }
 
 absl::StatusOr<KeyPair> KeyPair::Generate(KeyUse use) {
+  KG_RETURN_IF_ERROR(StirRandomness());
   EvpKey key(use == KeyUse::kTls
                  ? EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256")
                  : EVP_PKEY_Q_keygen(nullptr, nullptr,

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
 #include "base/format_version.h"
@@ -38,7 +39,12 @@ absl::StatusOr<CheckedReport> CheckReportText(std::string_view text, const Trust
   }
   KG_RETURN_IF_ERROR(proof.Check(kReportContext, lines));
   CheckedReport checked = {static_cast<uint64_t>(std::ranges::count(lines, '\n') - 1),
-                           proof.issuer.has_value() ? proof.issuer->fingerprint() : ""};
+                           proof.issuer.has_value() ? proof.issuer->fingerprint() : "",
+                           {}};
+  for (const std::string_view line : absl::StrSplit(lines, '\n')) {
+    TextFields fields = ParseJsonObject(line).value_or(TextFields());
+    if (fields["record"] == "key") checked.public_keys[fields["name"]] = fields["public_key"];
+  }
   KG_RETURN_IF_ERROR(trust.Accepts(checked.issuer));
   return checked;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -17,6 +18,7 @@ absl::StatusOr<std::string> SealOfReport(std::string_view lines,
 struct CheckedReport {
   uint64_t keys = 0;
   std::string issuer;  // The fingerprint of the key that signed, if one did.
+  std::map<std::string, std::string> public_keys;  // In hex, by their keys' names.
 };
 
 // DataLoss if the report was changed. Otherwise `trust` must accept its issuer.

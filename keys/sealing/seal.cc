@@ -38,6 +38,7 @@ absl::StatusOr<Sealer> Sealer::For(PublicHalf recipient) {
 }
 
 absl::StatusOr<Bytes> Sealer::Seal(ByteView content) const {
+  KG_RETURN_IF_ERROR(StirRandomness());
   const Cms cms(CMS_encrypt(nullptr, nullptr, EVP_aes_256_gcm(), kFlags | CMS_PARTIAL));
   if (cms == nullptr || CMS_add1_recipient_cert(cms.get(), holder_.get(), kFlags) == nullptr ||
       CMS_final(cms.get(), ReaderOf(content).get(), nullptr, kFlags) != 1) {

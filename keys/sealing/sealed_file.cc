@@ -10,13 +10,24 @@
 namespace keygrove {
 namespace {
 
-constexpr uint32_t kVersion = 1;
-constexpr std::string_view kContext = "keygrove sealed key 1";
+constexpr uint32_t kVersion = 2;
+
+std::string ContextOf(const SealedFile& sealed) {
+  return absl::StrCat("keygrove sealed key ", sealed.version);
+}
 
 // Only the last part could hold a newline.
-std::string Statement(const Origin& origin, ByteView envelope) {
-  return absl::StrCat(ToHex(AsBytes(origin.recipient)), "\n", ToHex(origin.public_key), "\n",
-                      Sha256Hex(envelope), "\n", origin.suffix);
+std::string Statement(const SealedFile& sealed) {
+  const Origin& origin = *sealed.origin;
+  const auto line = [](std::string_view text) { return ToHex(AsBytes(text)) + "\n"; };
+  std::string text = absl::StrCat(line(origin.recipient), line(AsText(origin.public_key)),
+                                  Sha256Hex(sealed.envelope), "\n");
+  if (sealed.version > 1) {
+    absl::StrAppend(&text, line(sealed.issuer), line(origin.caller), origin.portable ? 1 : 0, "\n",
+                    origin.holders.size(), "\n");
+    for (const std::string& holder : origin.holders) text += line(holder);
+  }
+  return text + origin.suffix;
 }
 
 // Zero if the bytes do not start with a whole DER value.
@@ -38,7 +49,7 @@ absl::StatusOr<v1::SealedTrailer> ParseTrailer(ByteView bytes) {
   if (string == nullptr || !trailer.ParseFromArray(string->data, string->length)) {
     return Refused("its trailer is damaged");
   }
-  if (trailer.version() != kVersion) return UnknownFormat();
+  if (trailer.version() == 0 || trailer.version() > kVersion) return UnknownFormat();
   return trailer;
 }
 
@@ -51,22 +62,30 @@ absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
   trailer.set_recipient(origin.recipient);
   trailer.set_public_key(AsText(origin.public_key));
   trailer.set_suffix(origin.suffix);
+  trailer.set_caller(origin.caller);
+  trailer.mutable_holders()->Assign(origin.holders.begin(), origin.holders.end());
+  trailer.set_portable(origin.portable);
   if (issuer.has_value()) {
+    const SealedFile sealed = {envelope, origin, "", issuer->public_half().fingerprint(), kVersion};
     KG_ASSIGN_OR_RETURN(const Bytes signature,
-                        issuer->Sign(kContext, AsBytes(Statement(origin, envelope))));
+                        issuer->Sign(ContextOf(sealed), AsBytes(Statement(sealed))));
+    trailer.set_issuer(sealed.issuer);
     trailer.set_signature(AsText(signature));
   }
   return ToBytes(OctetString(AsBytes(trailer.SerializeAsString())).Reveal());
 }
 
 absl::StatusOr<uint64_t> SealingOverhead(const PublicHalf& recipient, size_t public_key_size,
-                                         size_t signature_size) {
+                                         size_t signature_size, size_t holders) {
   const Bytes content(1000);
   KG_ASSIGN_OR_RETURN(const Sealer sealer, Sealer::For(recipient));
   KG_ASSIGN_OR_RETURN(const Bytes envelope, sealer.Seal(content));
-  const Origin origin = {recipient.fingerprint(), Bytes(public_key_size), ".key"};
+  const std::string& fingerprint = recipient.fingerprint();
+  const Origin origin = {fingerprint, Bytes(public_key_size), ".key", "a caller",
+                         std::vector(holders, fingerprint)};
   KG_ASSIGN_OR_RETURN(const Bytes trailer, MakeTrailer(origin, envelope, std::nullopt));
-  return envelope.size() - content.size() + trailer.size() + signature_size;
+  const size_t signing = signature_size > 0 ? signature_size + fingerprint.size() : 0;
+  return envelope.size() - content.size() + trailer.size() + signing;
 }
 
 bool LooksLikeSealedFile(ByteView file) { return IsEnvelope(file.first(SizeOfFirstValue(file))); }
@@ -79,24 +98,42 @@ absl::StatusOr<SealedFile> ParseSealedFile(ByteView file) {
                       ParseTrailer(file.subspan(sealed.envelope.size())));
   sealed.origin = {trailer.recipient(), ToBytes(AsBytes(trailer.public_key())), trailer.suffix()};
   sealed.signature = trailer.signature();
+  sealed.version = trailer.version();
+  sealed.origin->portable = sealed.version == 1 || trailer.portable();
+  // No signature of version 1 covers the other fields.
+  if (sealed.version == 1) return sealed;
+  sealed.issuer = trailer.issuer();
+  sealed.origin->caller = trailer.caller();
+  sealed.origin->holders.assign(trailer.holders().begin(), trailer.holders().end());
   return sealed;
 }
 
-absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipient,
-                                          const std::optional<PublicHalf>& trusted) {
-  KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
-  const auto& [envelope, origin, signature] = sealed;
-  if (trusted.has_value()) {
-    if (signature.empty()) return absl::DataLossError("no one has signed it");
-    if (!trusted->Verifies(kContext, AsBytes(Statement(*origin, envelope)), AsBytes(signature))) {
-      return absl::DataLossError("the trusted key has not signed it, or it was changed since");
+absl::StatusOr<std::string> CheckOrigin(const SealedFile& sealed, const Trust& trust) {
+  if (trust.takes_anyone()) return "";
+  if (sealed.signature.empty()) return trust.Accepts("");
+  const bool names_issuer = sealed.version > 1;
+  if (names_issuer) KG_RETURN_IF_ERROR(trust.Accepts(sealed.issuer));
+  const std::string statement = Statement(sealed);
+  for (const PublicHalf& issuer : trust.issuers()) {
+    if (names_issuer && issuer.fingerprint() != sealed.issuer) continue;
+    if (issuer.Verifies(ContextOf(sealed), AsBytes(statement), AsBytes(sealed.signature))) {
+      return issuer.fingerprint();
     }
   }
+  constexpr std::string_view kCause = "the trusted key has not signed it, or it was changed since";
+  return names_issuer ? absl::DataLossError(kCause) : trust.Refusal(kCause);
+}
+
+absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipient,
+                                          const Trust& trust) {
+  KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
+  KG_ASSIGN_OR_RETURN(std::string issuer, CheckOrigin(sealed, trust));
+  const std::optional<Origin>& origin = sealed.origin;
   if (origin.has_value() && origin->recipient != recipient.public_half().fingerprint()) {
     return Refused("it is sealed to another recipient");
   }
-  KG_ASSIGN_OR_RETURN(SecretBytes content, Unseal(recipient, envelope));
-  return OpenedFile{std::move(content), origin};
+  KG_ASSIGN_OR_RETURN(SecretBytes content, Unseal(recipient, sealed.envelope));
+  return OpenedFile{std::move(content), origin, std::move(issuer)};
 }
 
 }  // namespace keygrove

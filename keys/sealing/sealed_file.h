@@ -4,19 +4,30 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "keys/sealing/key_pair.h"
+#include "keys/sealing/trust.h"
 
 namespace keygrove {
 
 inline constexpr std::string_view kSealedSuffix = ".sealed";
+// What `unseal` adds to the name of a sealed file that it has opened.
+inline constexpr std::string_view kOpenedSuffix = ".opened";
+// Among the holders: the caller chose the key's seeds.
+inline constexpr std::string_view kCallerHasSeeds = "caller";
 inline constexpr size_t kMaxSealedFileSize = size_t{40} << 20;
 
 struct Origin {
   std::string recipient;  // Its fingerprint.
   Bytes public_key;       // Of the key inside.
   std::string suffix;     // Of the file inside.
+  // key_file.proto describes these. Version 1 has none of them, and so counts as portable.
+  std::string caller = "";
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  std::vector<std::string> holders = {};
+  bool portable = false;
 };
 
 // Anyone can seal to a public key, so an issuer, if there is one, signs the origin and the
@@ -27,7 +38,7 @@ absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
 // How many bytes sealing adds to a key's file, found by trying it. `signature_size` is that of the
 // issuer's signatures, or zero if there is no issuer.
 absl::StatusOr<uint64_t> SealingOverhead(const PublicHalf& recipient, size_t public_key_size,
-                                         size_t signature_size);
+                                         size_t signature_size, size_t holders = 1);
 
 // Whether it starts with a whole envelope.
 bool LooksLikeSealedFile(ByteView file);
@@ -37,18 +48,24 @@ struct SealedFile {
   ByteView envelope;
   std::optional<Origin> origin;  // A bare envelope has none.
   std::string signature;
+  std::string issuer = "";  // Its fingerprint. Version 1 does not tell.
+  uint32_t version = 0;
 };
 
 // The result points into `file`.
 absl::StatusOr<SealedFile> ParseSealedFile(ByteView file);
 
+// Returns the fingerprint of the trusted issuer that has signed exactly this, or nothing if `trust`
+// takes anyone. The errors are those of Trust, and DataLoss for a file that was changed.
+absl::StatusOr<std::string> CheckOrigin(const SealedFile& sealed, const Trust& trust);
+
 struct OpenedFile {
   SecretBytes content;
   std::optional<Origin> origin;  // A bare envelope has none.
+  std::string issuer;            // As CheckOrigin gives it.
 };
 
-// DataLoss unless `trusted`, if given, has signed exactly this.
 absl::StatusOr<OpenedFile> OpenSealedFile(ByteView file, const KeyPair& recipient,
-                                          const std::optional<PublicHalf>& trusted);
+                                          const Trust& trust);
 
 }  // namespace keygrove

@@ -1,11 +1,14 @@
-// keygroved health, audit verify and check-policy
+// keygroved health, audit verify, adopt and check-policy
 #include <iostream>
 
+#include "base/files/state_file.h"
 #include "base/status_macros.h"
 #include "service/access/access_files.h"
+#include "service/audit/audit_log.h"
 #include "service/audit/chain.h"
 #include "service/daemon/commands.h"
 #include "service/health_socket.h"
+#include "service/operations/store.h"
 
 namespace keygrove {
 namespace {
@@ -60,6 +63,24 @@ absl::Status RunAuditVerify(const CheckOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status RunAdoptState(const CheckOptions& options) {
+  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(state.database()));
+  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(state.path));
+  KG_ASSIGN_OR_RETURN(const bool locked, folder.TryLock());
+  if (!locked) {
+    return AboutFile(state.path, absl::FailedPreconditionError("a server is using it; stop that"));
+  }
+  KG_ASSIGN_OR_RETURN(const auto audit, AuditLog::Open(state.audit(), Limits().audit_file_bytes));
+  KG_ASSIGN_OR_RETURN(const auto store, OperationStore::Open(state.database()));
+  KG_ASSIGN_OR_RETURN(const std::vector<std::string> withheld, store->Withheld());
+  KG_RETURN_IF_ERROR(audit->Append("adopted", {{"operations", withheld}}));
+  KG_RETURN_IF_ERROR(store->ReleaseWithheld());
+  std::cout << "This state is now the original. Operations whose keys were withheld: "
+            << withheld.size() << '\n';
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddCheckCommands(CommandLine& line) {
@@ -79,6 +100,12 @@ void AddCheckCommands(CommandLine& line) {
   verify.Add("--after", options.after, "The head of the files that were archived");
   verify.Switch("--json", options.json, "Print one JSON object");
   verify.Runs([&] { return RunAuditVerify(options); });
+
+  Command adopt = line.AddCommand(
+      "adopt", "Deliver the waiting keys of a state that was moved, and not restored",
+      "adopt --config config");
+  AddFolders(adopt, options);
+  adopt.Runs([&] { return RunAdoptState(options); });
 
   Command check = line.AddCommand("check-policy", "Check a policy file before it is put in place",
                                   "check-policy config/policy.toml");

@@ -49,6 +49,7 @@ absl::StatusOr<Job> TakeJob(Call& call, const Request& request) {
   const v1::KeySpec& spec = request.spec();
   KG_ASSIGN_OR_RETURN(Job job, Job::Take(spec));
   if (request.share_encapsulation()) job.packer.ShareEncapsulation();
+  job.packer.NameRequest(call.caller(), spec, job.order);
   KG_RETURN_IF_ERROR(call.Permit(job));
   call.Note("format", spec.format().empty() ? std::string(kOwnFormat) : spec.format());
   if (!spec.recipients().empty()) return job;

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "engine/plans/key_plan.h"
+#include "keys/formats/profile.h"
 #include "keys/sealing/sealed_file.h"
 
 namespace keygrove {
@@ -13,7 +14,8 @@ namespace {
 
 // An ML-KEM-1024 envelope, and an ML-DSA-87 trailer, both rounded up.
 constexpr uint64_t kEnvelopeOverhead = 2000;
-constexpr uint64_t kTrailerSize = 5000;
+constexpr uint64_t kTrailerSize = 5200;
+constexpr uint64_t kHolderSize = 70;
 
 }  // namespace
 
@@ -27,6 +29,20 @@ Packer::Packer(const KeyFormat& format, std::vector<std::string> suffixes, bool 
 
 void Packer::ShareEncapsulation() {
   shares_encapsulation_ = addressees_.size() == 1 && addressees_.front().omit_trailer;
+}
+
+void Packer::NameRequest(std::string caller, const v1::KeySpec& spec, const Order& order) {
+  caller_ = std::move(caller);
+  portable_ = spec.portable();
+  caller_has_seeds_ = order.seeds.has_value();
+}
+
+std::vector<std::string> Packer::HoldersWith(const std::string& recipient) const {
+  std::vector<std::string> holders = in_sectors_ ? Recipients() : std::vector{recipient};
+  std::ranges::sort(holders);
+  holders.erase(std::ranges::unique(holders).begin(), holders.end());
+  if (caller_has_seeds_) holders.emplace_back(kCallerHasSeeds);
+  return holders;
 }
 
 std::vector<SecretBytes> Packer::Encode(const GeneratedKey& key) const {
@@ -87,6 +103,8 @@ absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
   message.set_params(key.key().params.name);
   message.set_public_key(AsText(public_key));
   message.set_backend(key.backend);
+  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(key.key().profile));
+  message.set_bare(profile.bare);
   const std::vector<SecretBytes> files = Encode(key);
   for (size_t i = 0; i < files.size(); ++i) {
     v1::Envelope& envelope = *message.add_envelopes();
@@ -104,9 +122,10 @@ absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
     envelope.set_protection(v1::Envelope::PROTECTION_CMS);
     envelope.set_content(AsText(sealed));
     if (to.omit_trailer) continue;
-    KG_ASSIGN_OR_RETURN(const Bytes trailer,
-                        MakeTrailer({to.sealer.recipient().fingerprint(), public_key, suffixes_[i]},
-                                    sealed, issuer));
+    const std::string& recipient = to.sealer.recipient().fingerprint();
+    const Origin origin = {recipient, public_key, suffixes_[i], caller_, HoldersWith(recipient),
+                           portable_};
+    KG_ASSIGN_OR_RETURN(const Bytes trailer, MakeTrailer(origin, sealed, issuer));
     envelope.set_trailer(AsText(trailer));
   }
   return message;
@@ -127,8 +146,8 @@ uint64_t Packer::OpenBytes(const Order& order) const {
 
 uint64_t Packer::SealedBytes(const Order& order) const {
   const bool has_trailers = !std::ranges::all_of(addressees_, &Addressee::omit_trailer);
-  return OpenBytes(order) +
-         suffixes_.size() * (kEnvelopeOverhead + (has_trailers ? kTrailerSize : 0));
+  const uint64_t trailer = kTrailerSize + kHolderSize * (in_sectors_ ? addressees_.size() : 1);
+  return OpenBytes(order) + suffixes_.size() * (kEnvelopeOverhead + (has_trailers ? trailer : 0));
 }
 
 absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const {

@@ -47,6 +47,9 @@ class Packer {
   // that opens them at once.
   void ShareEncapsulation();
 
+  // From now on the trailers say who has asked for the keys, and how.
+  void NameRequest(std::string caller, const v1::KeySpec& spec, const Order& order);
+
   // On all cores, and in order. A key's place in the request is its index plus `offset`.
   absl::StatusOr<std::vector<v1::Key>> Pack(std::vector<std::shared_ptr<const GeneratedKey>> keys,
                                             uint64_t offset,
@@ -75,6 +78,7 @@ class Packer {
  private:
   std::vector<SecretBytes> Encode(const GeneratedKey& key) const;
   absl::StatusOr<std::optional<BatchKey>> DrawBatchKey() const;
+  std::vector<std::string> HoldersWith(const std::string& recipient) const;
   absl::StatusOr<v1::Key> PackOne(const GeneratedKey& key, uint64_t index,
                                   const std::optional<BatchKey>& batch_key,
                                   const std::optional<KeyPair>& issuer) const;
@@ -85,6 +89,9 @@ class Packer {
   std::vector<Addressee> addressees_;
   int threads_;
   bool shares_encapsulation_ = false;
+  std::string caller_;
+  bool portable_ = false;
+  bool caller_has_seeds_ = false;
 };
 
 }  // namespace keygrove

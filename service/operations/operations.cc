@@ -65,6 +65,7 @@ absl::Status Operations::StartOne(const std::string& id) {
   }
   absl::StatusOr<Job> job = spec.ok() ? Job::Take(*spec) : spec.status();
   if (!job.ok()) return FailWaiting(id, job.status());
+  job->packer.NameRequest(record.caller, *spec, job->order);
   job->order.count -= record.keys_ready;
   job->order.deadline = record.deadline;
   const absl::StatusOr<Needs> needs = NeedsOf(*job);

@@ -48,7 +48,22 @@ CREATE TRIGGER claim_is_needed_only_while_active AFTER UPDATE ON operations
 PRAGMA user_version = 2;
 )";
 
-constexpr std::array<const char*, 2> kSchemaSteps = {kVersion1, kVersion2};
+// `tally` has one row, which service/operations/restore_guard.h describes. No key of a withheld
+// operation leaves.
+constexpr char kVersion3[] = R"(
+CREATE TABLE tally (mark BLOB NOT NULL, count INTEGER NOT NULL);
+INSERT INTO tally VALUES ('', 0);
+CREATE TABLE withheld (operation BLOB PRIMARY KEY);
+CREATE TRIGGER destroying_keys_counts AFTER UPDATE ON operations
+  WHEN new.keys_acknowledged > old.keys_acknowledged OR new.keys_ready < old.keys_ready
+  BEGIN UPDATE tally SET count = count + 1; END;
+CREATE TRIGGER withholding_ends_with_the_keys AFTER UPDATE ON operations
+  WHEN new.keys_ready <= new.keys_acknowledged
+  BEGIN DELETE FROM withheld WHERE operation = new.id; END;
+PRAGMA user_version = 3;
+)";
+
+constexpr std::array<const char*, 3> kSchemaSteps = {kVersion1, kVersion2, kVersion3};
 
 // With temp_store, SQLite makes no temporary files.
 constexpr char kSettings[] = R"(

@@ -46,6 +46,9 @@ OperationRecord RecordIn(const Row& row) {
 absl::StatusOr<std::unique_ptr<OperationStore>> OperationStore::Open(const std::string& path) {
   KG_ASSIGN_OR_RETURN(Database database, OpenOperationsDatabase(path));
   std::unique_ptr<OperationStore> store(new OperationStore(std::move(database)));
+  if (!path.empty()) {
+    KG_ASSIGN_OR_RETURN(store->guard_, RestoreGuard::Open(store->database_, path));
+  }
   // The last server may have stopped before it had deleted all that was destroyed.
   KG_RETURN_IF_ERROR(
       store->database_.Run("SELECT DISTINCT operation FROM results", {},
@@ -199,6 +202,15 @@ absl::Status OperationStore::AddResults(const std::string& id, const std::vector
 absl::Status OperationStore::ReadResults(const std::string& id, uint64_t first, uint64_t most,
                                          google::protobuf::RepeatedPtrField<v1::Key>& keys) {
   const std::scoped_lock lock(mutex_);
+  bool is_withheld = false;
+  KG_RETURN_IF_ERROR(database_.Run("SELECT 1 FROM withheld WHERE operation = ?", {id},
+                                   [&](const Row&) { is_withheld = true; }));
+  if (is_withheld) {
+    return absl::FailedPreconditionError(
+        "the server's state was copied or restored, so this operation's waiting keys may have been "
+        "delivered already; cancel it and ask for new ones, unless the operator runs `keygroved "
+        "adopt`");
+  }
   bool parsed = true;
   KG_RETURN_IF_ERROR(database_.Run(
       "SELECT sealed FROM results WHERE operation = ?1 AND place >= ?2 AND EXISTS (SELECT 1 FROM "
@@ -214,6 +226,19 @@ absl::Status OperationStore::Acknowledge(const std::string& id, uint64_t count) 
                  "UPDATE operations SET keys_acknowledged = ?2, changed = ?3 "
                  "WHERE id = ?1 AND ?2 > keys_acknowledged AND ?2 <= keys_ready",
                  {id, count, Now()});
+}
+
+absl::StatusOr<std::vector<std::string>> OperationStore::Withheld() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> ids;
+  KG_RETURN_IF_ERROR(database_.Run("SELECT operation FROM withheld", {},
+                                   [&](const Row& row) { ids.emplace_back(row.Text(0)); }));
+  return ids;
+}
+
+absl::Status OperationStore::ReleaseWithheld() {
+  const std::scoped_lock lock(mutex_);
+  return Change([&] { return database_.Run("DELETE FROM withheld"); });
 }
 
 absl::Status OperationStore::Fail(const std::string& id, const absl::Status& reason) {
@@ -241,7 +266,10 @@ absl::Status OperationStore::Destroy(const std::string& id, const std::string& u
   unswept_.insert(id);
   const auto mark = [&] { return database_.Run(update, values); };
   // Mostly one transaction does it all. If there is no room for that, the mark is what counts.
-  return SweepSome(id, mark).ok() ? absl::OkStatus() : Change(mark);
+  if (!SweepSome(id, mark).ok()) KG_RETURN_IF_ERROR(Change(mark));
+  // A server that has no descriptor left must still let keys go. Tidy tries again, and reports.
+  if (guard_.has_value()) guard_->Follow(database_).IgnoreError();
+  return absl::OkStatus();
 }
 
 // Deleting overwrites, and so takes as much room in the log as the keys had. Hence a few at a time.
@@ -279,14 +307,15 @@ absl::Status OperationStore::Sweep() {
 absl::Status OperationStore::Tidy() {
   KG_RETURN_IF_ERROR(Sweep());
   const std::scoped_lock lock(mutex_);
-  if (!log_has_destroyed_keys_ && health_.ok()) return absl::OkStatus();
+  const absl::Status followed = guard_.has_value() ? guard_->Follow(database_) : absl::OkStatus();
+  if (!log_has_destroyed_keys_ && health_.ok()) return followed;
   KG_RETURN_IF_ERROR(database_.EmptyLog());
   KG_ASSIGN_OR_RETURN(const int64_t holds_keys,
                       database_.Number("SELECT EXISTS (SELECT 1 FROM results)"));
   KG_ASSIGN_OR_RETURN(const bool is_done, database_.Shrink(/*may_rebuild=*/holds_keys == 0));
   log_has_destroyed_keys_ = !is_done;
   if (!health_.ok()) health_ = database_.TryWriting();
-  return health_;
+  return health_.ok() ? followed : health_;
 }
 
 absl::StatusOr<OperationStore::Records> OperationStore::FindExpired(const Limits& limits) {

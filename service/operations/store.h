@@ -17,6 +17,7 @@
 #include "service/access/claim.h"
 #include "service/limits.h"
 #include "service/operations/database.h"
+#include "service/operations/restore_guard.h"
 
 namespace keygrove {
 
@@ -90,6 +91,11 @@ class OperationStore {
                            google::protobuf::RepeatedPtrField<v1::Key>& keys);
   absl::Status Acknowledge(const std::string& id, uint64_t count);
 
+  // After the database was copied or restored, ReadResults refuses the keys that were waiting in
+  // it. These give the ids of their operations, and let them go.
+  absl::StatusOr<std::vector<std::string>> Withheld();
+  absl::Status ReleaseWithheld();
+
   // Ends a running operation. Its ready keys stay.
   absl::Status Fail(const std::string& id, const absl::Status& reason);
   // Ends one that is running or holds keys, and destroys those.
@@ -126,6 +132,7 @@ class OperationStore {
 
   std::mutex mutex_;
   Database database_;
+  std::optional<RestoreGuard> guard_;  // Unless the database is in memory.
   absl::Status health_;
   std::set<std::string> unswept_;
   bool log_has_destroyed_keys_ = true;

@@ -53,8 +53,8 @@ class FleetCommands : public Daemon {
       ASSERT_TRUE(ids.insert(line.at("device_id")).second);
       std::string file = Slurp(out_ + "/" + line.at("key_file"));
       if (!line.at("recipient").empty()) {
-        file =
-            AsText(Must(OpenSealedFile(AsBytes(file), recipient_, std::nullopt)).content.Reveal());
+        file = AsText(
+            Must(OpenSealedFile(AsBytes(file), recipient_, Trust::Anyone())).content.Reveal());
       }
       ASSERT_EQ(ToHex(PublicKeyOf(Must(DecodeKeyFile(AsBytes(file))).key)), line.at("public_key"));
     }

@@ -28,6 +28,13 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def without_owner(key_file):
+    """The key's own frame, which version 6 holds in place of the seeds."""
+    if key_file[:12] != b"KEYGROVE\0\0\0\6":
+        return key_file
+    return key_file[20 : 20 + int.from_bytes(key_file[12:16], "big")]
+
+
 def peer_program(name):
     path = Path(os.environ.get("KEYGROVE_PEERS", "/nonexistent"), name)
     if not path.exists():

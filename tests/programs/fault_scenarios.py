@@ -6,6 +6,7 @@ It runs the command, checks what that left, runs it again without a fault, and c
 
 import errno
 import json
+import shutil
 import subprocess
 import time
 from collections import Counter
@@ -96,6 +97,15 @@ class Scenario:
     def prepare(self, folder):
         (folder / "message").write_text("firmware")
 
+    def settle(self, folder):
+        """Makes the copy of the prepared folder an original, which has an account of its own."""
+        if list(folder.glob("marks/*.mark")):
+            run("keygrove", "adopt", "--state-dir", "marks", cwd=folder)
+        if (folder / KEY).exists() and (key := inspect(folder / KEY))["owner"] == "another file":
+            run("keygrove", "adopt", KEY, "--to", key["next_index"], cwd=folder)
+        if (folder / "config/state/operations.db").exists():
+            run("keygroved", "adopt", "--config", "config", cwd=folder)
+
 
 class Gen(Scenario):
     words = ("keygrove", "gen", "-p", SMALL, "-o", "keys", "--state-dir", "marks", "--json")
@@ -132,6 +142,7 @@ class GenOnServer(Scenario):
 class Sign(Scenario):
     words = ("sign", "--in", "message", "--out", "first")
     bind = ("--state-dir", "marks")
+    refusal = "older copy"
 
     def prepare(self, folder):
         super().prepare(folder)
@@ -154,7 +165,7 @@ class Sign(Scenario):
         refused = outcome(
             folder, "keygrove", "sign", "-k", "old", "--state-dir", "marks", "message"
         )
-        assert (refused.returncode, "older copy" in refused.stderr) == (2, True), refused
+        assert (refused.returncode, self.refusal in refused.stderr) == (2, True), refused
         assert signed_index(folder, KEY, "second") > max([0, *used])
         assert inspect(folder / KEY)["bound"]
 
@@ -162,22 +173,131 @@ class Sign(Scenario):
 class AdvanceAndBind(Sign):
     words = ("advance", "--to", 7, "--bind")
     bind = ()
+    refusal = "a copy of the key"
+
+
+def signs(folder, key, *flags):
+    """The index that it spends, or None if it refuses."""
+    done = outcome(folder, "keygrove", "sign", "--key", key, "message", "--json", *flags)
+    assert done.returncode in (0, 2), done
+    return int(json.loads(done.stdout)["index"]) if done.returncode == 0 else None
+
+
+class FirstSignature(Scenario):
+    """Of a key that has no stamp yet, as a device's or an earlier release's."""
+
+    def prepare(self, folder):
+        super().prepare(folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--portable", cwd=folder)
+
+    def attempt(self, folder, verdict):
+        unused = (folder / KEY).read_bytes()
+        words = ["keygrove", "sign", "--key", KEY, "--in", "message", "--out", "first"]
+        done = under_fault(folder, verdict, *words)
+        assert (folder / "first").exists() == (done.returncode == 0), done
+        if done.returncode != 0:
+            run(*words, cwd=folder)
+        assert list(private_copies(folder).values()) == [1]
+        assert inspect(folder / KEY)["owner"] == "this file"
+        (folder / "unused").write_bytes(unused)
+        shutil.copy(folder / KEY, folder / "copy")
+        assert (signs(folder, "unused"), signs(folder, "copy")) == (None, None)
+        assert signs(folder, KEY) > index_of(folder, "first")
+
+
+class Adopt(Scenario):
+    def prepare(self, folder):
+        super().prepare(folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", cwd=folder)
+        assert signs(folder, KEY) == 0
+
+    def settle(self, folder):
+        """The key stays a copy."""
+
+    def attempt(self, folder, verdict):
+        words = ["keygrove", "adopt", KEY, "--to", 5]
+        if under_fault(folder, verdict, *words).returncode != 0:
+            key = inspect(folder / KEY)
+            assert (key["owner"], key["next_index"]) in [("another file", "1"), ("this file", "5")]
+            run(*words, cwd=folder)
+        assert list(private_copies(folder).values()) == [1]
+        assert signs(folder, KEY) == 5
+
+
+class AdoptMarks(Sign):
+    def settle(self, folder):
+        """The marks stay a copy."""
+
+    def attempt(self, folder, verdict):
+        words = ["keygrove", "adopt", "--state-dir", "marks"]
+        if under_fault(folder, verdict, *words).returncode != 0:
+            run(*words, cwd=folder)
+        assert signed_index(folder, KEY, "first") == 1
+
+
+class Move(Scenario):
+    marks = ()
+
+    def prepare(self, folder):
+        super().prepare(folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", *self.marks, cwd=folder)
+        assert signs(folder, KEY, *self.marks) == 0
+
+    def attempt(self, folder, verdict):
+        (folder / "backup").write_bytes((folder / KEY).read_bytes())
+        words = ["keygrove", "move", KEY, "--out", "moved", *self.marks]
+        done = under_fault(folder, verdict, *words)
+        files = [path for path in (folder / KEY, folder / "moved") if path.exists()]
+        owners = [inspect(path)["owner"] for path in files]
+        assert files and len(owners) - owners.count("unfinished move") <= 1, owners
+        if (folder / KEY).exists():
+            assert done.returncode != 0
+            run(*words, cwd=folder)
+        assert not (folder / KEY).exists() and list(private_copies(folder).values()) == [2]
+        assert signs(folder, "backup", *self.marks) is None
+        assert signs(folder, "moved") == 1
+
+
+class MoveBound(Move):
+    marks = ("--state-dir", "marks")
 
 
 class Unseal(Scenario):
+    flags, made_with = ("--remove",), ()
+
     def prepare(self, folder):
         run("keygrove", "recipient", "--out", "vault", cwd=folder)
-        run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--recipient", "vault.pub", cwd=folder)
+        run("keygrove", "issuer", "--out", "factory", cwd=folder)
+        sealing = ["--recipient", "vault.pub", "--issuer", "factory.key", *self.made_with]
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", *sealing, cwd=folder)
 
     def attempt(self, folder, verdict):
-        words = ["keygrove", "unseal", "--in", f"{KEY}.sealed", "--key", "vault.key", "--remove"]
+        words = ["keygrove", "unseal", "--in", f"{KEY}.sealed", "--key", "vault.key", *self.flags]
         done = under_fault(folder, verdict, *words)
         is_sealed = (folder / f"{KEY}.sealed").exists()
         assert is_sealed != (folder / KEY).exists()
         if is_sealed:
             assert done.returncode != 0
             run(*words, cwd=folder)
+        if not self.flags:
+            (folder / f"{KEY}.sealed.opened").unlink()
         check_pairs(folder, 1)
+
+
+class UnsealForDevice(Unseal):
+    flags, made_with = (), ("--portable",)
+
+
+class Ceremony(Scenario):
+    words = ("keygrove", "gen", "-p", SMALL, "-o", "keys", "--report", "report", "--json")
+
+    def attempt(self, folder, verdict):
+        done = under_fault(folder, verdict, *self.words)
+        if done.returncode != 0 and not (folder / "report").exists():
+            run(*self.words, cwd=folder)
+        run("keygrove", "check", "report", "--trust-anyone", cwd=folder)
+        reported = [line.get("public_key") for line in json_lines((folder / "report").read_text())]
+        assert reported == [None, *check_pairs(folder, 1), None]
 
 
 class Provision(Scenario):
@@ -317,4 +437,5 @@ class ServerSubmit(ServerScenario):
 
 
 SCENARIOS = [Gen, GenOnServer, Sign, AdvanceAndBind, Unseal, Provision, ProvisionMore]
+SCENARIOS += [FirstSignature, Adopt, AdoptMarks, Move, MoveBound, UnsealForDevice, Ceremony]
 SCENARIOS += [ProvisionSlowly, ServerStart, ServerReload, ServerSubmit]

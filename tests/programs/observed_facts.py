@@ -63,7 +63,8 @@ def _keys(see):
     see("no key", "keygrove inspect list")
     see("to a file", f"keygrove pub --json --in {key} --to pem --out key.pem")
     see("root", f"keygrove cert --json --key {key} --subject CN=Root --out root.pem")
-    see("to the end", f"keygrove advance --json --key {key} --to 32")
+    # The flag is an upgrade step of CHANGELOG.md.
+    see("to the end", f"keygrove advance --json --key {key} --to 32 --give-up-all")
     see("exhausted", f"keygrove sign --key {key} --in list --out late")
 
 

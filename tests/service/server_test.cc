@@ -298,7 +298,7 @@ TEST_F(Operating, Version1StateOpensWhole) {
   const OpenedFile opened =
       Must(OpenSealedFile(AsBytes(envelope.content() + envelope.trailer()),
                           Must(KeyPair::Read("tests/fixtures/recipient.key", KeyUse::kRecipient)),
-                          Must(PublicHalf::Read("tests/fixtures/issuer.pub", KeyUse::kIssuer))));
+                          Trust::Named(Must(ReadIssuers("tests/fixtures/issuer.pub")))));
   EXPECT_TRUE(MatchesSequentialRun(Must(DecodeKeyFile(opened.content.Reveal())).key));
   EXPECT_THAT(VerifyAudit({"--head", before.out}), Succeeds());
 }

@@ -38,10 +38,11 @@ class MemoryKeyStore final : public KeyStore {
     const std::scoped_lock lock(memory_.mutex);
     return SecretBytes(AsBytes(memory_.keys.at(name_)));
   }
-  absl::Status Replace(ByteView file) override {
+  absl::StatusOr<std::string> Stamp() override { return ""; }
+  absl::Status Replace(const StampedContent& file, OldVersion /*old*/) override {
     const std::scoped_lock lock(memory_.mutex);
     KG_RETURN_IF_ERROR(memory_.Step());
-    memory_.keys[name_] = AsText(file);
+    memory_.keys[name_] = AsText(file("").Reveal());
     return memory_.Step();
   }
 
@@ -78,13 +79,14 @@ class KeyInMemory : public testing::Test {
     return std::make_unique<MemoryKeyStore>(memory_, name);
   }
   virtual absl::StatusOr<std::unique_ptr<MarkStore>> OpenMark(const PrivateKey& /*key*/,
-                                                              bool /*must_exist*/) {
+                                                              MarkNeed /*need*/) {
     return std::make_unique<MemoryMarkStore>(memory_);
   }
 
   absl::StatusOr<std::unique_ptr<KeySigner>> Open(const std::string& name, bool has_mark = true) {
     KeyAccess access;
-    if (has_mark) access.open_mark = std::bind_front(&KeyInMemory::OpenMark, this);
+    access.guarding.uses_account = false;
+    if (has_mark) access.guarding.open_mark = std::bind_front(&KeyInMemory::OpenMark, this);
     return KeySigner::Open(StoreOf(name), access);
   }
 
@@ -123,9 +125,9 @@ class KeyInAnyStore : public KeyInMemory, public testing::WithParamInterface<boo
     return Must(OpenFileKeyStore(folder_ / name, key_.params, nullptr));
   }
   absl::StatusOr<std::unique_ptr<MarkStore>> OpenMark(const PrivateKey& key,
-                                                      bool must_exist) override {
-    if (!GetParam()) return KeyInMemory::OpenMark(key, must_exist);
-    return OpenFileMark(folder_ / "marks", key, must_exist, nullptr);
+                                                      MarkNeed need) override {
+    if (!GetParam()) return KeyInMemory::OpenMark(key, need);
+    return OpenFileMark(folder_ / "marks", key, need, nullptr);
   }
 
   ScratchFolder folder_;
@@ -146,6 +148,7 @@ TEST_P(KeyInAnyStore, TheIndexIsStoredBeforeTheSignatureIsReturned) {
 TEST_P(KeyInAnyStore, ACrashSkipsTheRestOfAReservedRange) {
   {
     const auto signer = Must(Open("key"));
+    ASSERT_OK(signer->Bind());
     ASSERT_OK(signer->Reserve(40));
     const std::string stored = Get("key");
     for (uint64_t index = 0; index < 3; ++index) EXPECT_EQ(Must(SignWith(*signer)), index);
@@ -162,6 +165,7 @@ TEST_P(KeyInAnyStore, AReservationStopsAtTheKeysEnd) {
 }
 
 TEST_P(KeyInAnyStore, AnOlderCopyIsRefusedUntilItIsAdvanced) {
+  ASSERT_OK(Must(Open("key"))->Bind());
   Put("backup", Get("key"));
   Must(SignOnce("key"));
   Must(SignOnce("key"));
@@ -207,7 +211,39 @@ TEST_P(KeyInAnyStore, AdvanceNeverLetsALeafSignASecondRoot) {
   EXPECT_EQ(Must(SignOnce("key")), 32);
 }
 
+TEST_P(KeyInAnyStore, ACopyWithAnotherRootForASignedTreeSignsNothingInThatTree) {
+  ASSERT_OK(Must(Open("key"))->Bind());
+  const std::string secret = Get("key");
+  ASSERT_OK(Must(Open("key"))->Advance(40));
+  EXPECT_EQ(Must(SignOnce("key")), 40);
+  Put("honest", secret);
+  ASSERT_OK(Must(Open("honest"))->Advance(41));
+  EXPECT_EQ(Must(SignOnce("honest")), 41);
+
+  // As if the earlier copies had been struck by a fault.
+  {
+    const auto store = Must(OpenMark(key_, MarkNeed::kExisting));
+    Mark mark = Must(ReadMark(*store));
+    std::string roots = mark.signed_roots;
+    roots.back() = roots.back() == '0' ? '1' : '0';
+    ASSERT_OK(RaiseMark(*store, mark, mark.index, roots));
+  }
+  EXPECT_THAT(SignOnce("honest"), IsError(kInternal, "up to index 64"));
+  Put("job", secret);
+  EXPECT_THAT(Must(Open("job"))->Advance(42), IsError(kInternal, "another root"));
+  EXPECT_EQ(Get("job"), secret);
+  ASSERT_OK(Must(Open("job"))->Advance(64));
+  EXPECT_EQ(Must(SignOnce("job")), 64);
+}
+
+TEST_F(KeyInMemory, AStoreWithoutStampsNeedsAMarkAndIsBoundToIt) {
+  EXPECT_TRUE(HasCause(SignOnce("key", /*has_mark=*/false).status(), Cause::kNoGuard));
+  EXPECT_EQ(Must(SignOnce("key")), 0);
+  EXPECT_TRUE(HasCause(SignOnce("key", /*has_mark=*/false).status(), Cause::kNeedsMark));
+}
+
 TEST_F(KeyInMemory, NoFailureOfAStoreRepeatsAnIndex) {
+  ASSERT_OK(Must(Open("key"))->Bind());
   std::set<SignatureIndex> seen;
   // Before and after the change, for the key and then for its mark.
   for (int step = 1; step <= 4; ++step) {
@@ -232,6 +268,7 @@ TEST_F(KeyInMemory, OfTwoOpenCopiesOnlyTheFirstToReserveSigns) {
 }
 
 TEST_F(KeyInMemory, TwoCopiesThatRaceOnOneMarkYieldOneSignature) {
+  ASSERT_OK(Must(Open("key"))->Bind());
   for (uint64_t index = 0; index < 40; ++index) {
     Put("copy", Get("key"));
     std::barrier both_are_open(2);

@@ -8,6 +8,7 @@ reason=$work/$stage.reason cases=$work/$stage.cases
 PATH=$work/bin:$PATH
 # The stages start their own server, and reach it directly.
 unset KEYGROVE_SERVER KEYGROVE_IDENTITY grpc_proxy https_proxy http_proxy
+export KEYGROVE_STATE_DIR=$work/account # So that nothing stays in the user's home.
 
 readonly fleet_set=LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4
 

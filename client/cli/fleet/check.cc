@@ -10,6 +10,7 @@
 #include "client/cli/output.h"
 #include "client/cli/trust_flags.h"
 #include "fleet/handout/check.h"
+#include "keys/private/key_folder.h"
 #include "keys/sealing/report_seal.h"
 
 namespace keygrove {
@@ -27,8 +28,24 @@ std::string_view Verdict(const Trust& trust) {
                               : ", and the trusted issuer signed it.\n";
 }
 
+// A public key that lies beside its report will be taken for the one that the report vouches for.
+absl::Status CheckPublicKeysIn(const std::filesystem::path& folder, const CheckedReport& report) {
+  for (const auto& [name, public_key] : report.public_keys) {
+    if (!KeyNumberOf(name).has_value()) continue;
+    const std::filesystem::path path = folder / absl::StrCat(name, kPublicSuffix);
+    KG_ASSIGN_OR_RETURN(const bool is_there, Exists(path));
+    if (!is_there) continue;
+    KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, 1 << 20));
+    if (ToHex(file.Reveal()) != public_key) {
+      return AboutFile(path, absl::DataLossError("it is not the public key that the report names"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RunCheckOfReport(const CheckFlags& flags, const Trust& trust) {
   KG_ASSIGN_OR_RETURN(const CheckedReport report, CheckReport(flags.folder, trust));
+  KG_RETURN_IF_ERROR(CheckPublicKeysIn(std::filesystem::path(flags.folder).parent_path(), report));
   if (flags.json) {
     PrintJson(
         {{"keys", report.keys}, {"issuer", report.issuer}, {"trusted", !trust.takes_anyone()}});

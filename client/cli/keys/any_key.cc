@@ -1,17 +1,17 @@
 #include "client/cli/keys/any_key.h"
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/crypto/pem_text.h"
-#include "base/files/file_io.h"
+#include "base/files/state_file.h"
 #include "base/status_macros.h"
 #include "keys/formats/foreign_key.h"
 #include "keys/formats/profile.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
 #include "keys/sealing/sealed_file.h"
-#include "schemes/lms/wire.h"
+#include "signing/key_standing.h"
 
 namespace keygrove {
 namespace {
@@ -22,12 +22,16 @@ absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, const KeyHint& hint) {
   return SoleReading(readings);
 }
 
-absl::StatusOr<AnyKey> FromOwnFile(ByteView file, const KeyHint& hint) {
+absl::StatusOr<AnyKey> FromOwnFile(const std::filesystem::path& path, ByteView file,
+                                   const KeyHint& hint) {
   KG_RETURN_IF_ERROR(DecodePublicKeyFile(file, hint.scheme, hint.params).status());
   KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
   const PrivateKey& key = stored.key;
+  KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOf(file));
+  KG_ASSIGN_OR_RETURN(const KeyStanding standing,
+                      PeekStanding(path, stored, owner, hint.state_dir));
   Record details = {{"next_index", stored.spent.ToDecimal()},
-                    {"remaining", (key.range.end - stored.spent).ToDecimal()},
+                    {"remaining", (key.range.end - standing.reached).ToDecimal()},
                     {"first_index", key.range.first.ToDecimal()},
                     {"end_index", key.range.end.ToDecimal()}};
   if (key.params.stateless) {
@@ -38,10 +42,14 @@ absl::StatusOr<AnyKey> FromOwnFile(ByteView file, const KeyHint& hint) {
   details.insert(details.end(), {{"passphrase", stored.locked_seeds.has_value()},
                                  {"profile", key.profile},
                                  {"bound", !key.mark_id.empty()}});
+  if (CountsSignatures(key.params)) {
+    details.insert(details.end(), {{"owner", std::string(standing.owner)},
+                                   {"reached", standing.reached.ToDecimal()}});
+  }
   return AnyKey{"private", key.params.name, key.public_key, PublicKeyOf(key), key.profile, details};
 }
 
-absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint) {
+absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint, const TrustFlags& flags) {
   KG_ASSIGN_OR_RETURN(const SealedFile sealed, ParseSealedFile(file));
   if (!sealed.origin.has_value()) {
     return absl::InvalidArgumentError(
@@ -51,15 +59,23 @@ absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint) {
   const Origin& origin = *sealed.origin;
   const absl::StatusOr<PublicKey> key = SoleKeyIn(origin.public_key, hint);
   if (!hint.scheme.empty() || !hint.params.empty()) KG_RETURN_IF_ERROR(key.status());
+  KG_ASSIGN_OR_RETURN(const Trust trust, flags.Read());
+  const absl::StatusOr<std::string> issuer = CheckOrigin(sealed, trust);
   // Anyone can write a trailer.
+  Record details = {{"recipient", Shown(origin.recipient)},
+                    {"suffix", Shown(origin.suffix)},
+                    {"signed", !sealed.signature.empty()},
+                    {"trusted", !issuer.value_or("").empty()},
+                    {"issuer", sealed.issuer.empty() ? issuer.value_or("") : Shown(sealed.issuer)}};
+  DescribeRequestOf(origin, details);
   return AnyKey{"sealed",
                 key.ok() ? ParamsName(*key) : "",
                 key,
                 origin.public_key,
                 "",
-                {{"recipient", Shown(origin.recipient)},
-                 {"suffix", Shown(origin.suffix)},
-                 {"signed", !sealed.signature.empty()}}};
+                details,
+                /*is_bare=*/false,
+                issuer.status()};
 }
 
 absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint) {
@@ -81,15 +97,7 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint
   return found;
 }
 
-bool HasBareForm(ByteView file, std::string_view text, const PublicKey& key) {
-  if (SchemeName(key) != "lms") return false;
-  const Bytes bare = ToBytes(WithoutHssCount(EncodePublicKey(key)));
-  return file == bare || absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), ToHex(bare));
-}
-
-absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
-  if (LooksLikeKeyFile(file)) return FromOwnFile(file, hint);
-  if (LooksLikeSealedFile(file)) return FromSealedFile(file, hint);
+absl::StatusOr<AnyKey> FromOtherFile(ByteView file, const KeyHint& hint) {
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
   const SecretBytes text = PemText(file).value_or(SecretBytes());
   if (key.ok() && !HasPrivateKeyBlock(text.Reveal())) {
@@ -99,7 +107,7 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
                   EncodePublicKey(*key),
                   std::string(ProfileOfPublicFile(*key, file)),
                   {},
-                  HasBareForm(file, AsText(text.Reveal()), *key)};
+                  HoldsBareKey(file, *key)};
   }
   const std::optional<ForeignKey> foreign = ReadForeignKey(file);
   if (foreign.has_value()) return FromForeignKey(*foreign, hint);
@@ -110,10 +118,23 @@ absl::StatusOr<AnyKey> FromAnyFile(ByteView file, const KeyHint& hint) {
 
 }  // namespace
 
-absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kMaxSealedFileSize));
-  absl::StatusOr<AnyKey> key = FromAnyFile(file.Reveal(), hint);
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint,
+                                  const TrustFlags& trust) {
+  KG_ASSIGN_OR_RETURN(const SecretBytes content, StateFile::Peek(path, kMaxSealedFileSize));
+  const ByteView file = content.Reveal();
+  const auto read = [&] {
+    if (LooksLikeKeyFile(file)) return FromOwnFile(path, file, hint);
+    return LooksLikeSealedFile(file) ? FromSealedFile(file, hint, trust)
+                                     : FromOtherFile(file, hint);
+  };
+  absl::StatusOr<AnyKey> key = read();
   return key.ok() ? key : AboutFile(path, key.status());
+}
+
+void DescribeRequestOf(const Origin& origin, Record& record) {
+  std::vector<std::string> holders(origin.holders.size());
+  std::ranges::transform(origin.holders, holders.begin(), &Shown);
+  record.insert(record.end(), {{"caller", Shown(origin.caller)}, {"holders", holders}});
 }
 
 }  // namespace keygrove

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "base/json_line.h"
+#include "client/cli/trust_flags.h"
+#include "keys/sealing/sealed_file.h"
 #include "schemes/wire.h"
 
 namespace keygrove {
@@ -18,15 +21,23 @@ struct AnyKey {
   Bytes raw;  // The RFC's bytes. A sealed key has them even where they do not tell their set.
   std::string profile;
   Record details;
-  bool is_bare = false;  // The file has a public LMS key without HSS's count, raw or in hex.
+  bool is_bare = false;  // The file has a public LMS key without HSS's count.
+  // Why a sealed file's trailer cannot be relied on.
+  absl::Status distrust = absl::OkStatus();
 };
 
 // What the user says a key is. Either may be empty.
 struct KeyHint {
   std::string scheme;
   std::string params;
+  std::optional<std::string> state_dir;  // The folder that has its mark.
 };
 
-absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint);
+// `trust` is asked only about a sealed file.
+absl::StatusOr<AnyKey> ReadAnyKey(const std::filesystem::path& path, const KeyHint& hint,
+                                  const TrustFlags& trust);
+
+// Adds who has asked for a sealed key, and who has got its seeds.
+void DescribeRequestOf(const Origin& origin, Record& record);
 
 }  // namespace keygrove

@@ -65,10 +65,24 @@ absl::StatusOr<uint64_t> SealingBytes(const v1::EstimateResponse& estimate, cons
     KG_ASSIGN_OR_RETURN(const PublicHalf key,
                         PublicHalf::Parse(AsBytes(recipient.public_key()), KeyUse::kRecipient));
     KG_ASSIGN_OR_RETURN(const uint64_t each,
-                        SealingOverhead(key, estimate.params().public_key_bytes(), signature_size));
+                        SealingOverhead(key, estimate.params().public_key_bytes(), signature_size,
+                                        spec.sectors() > 0 ? spec.recipients_size() : 1));
     bytes += each * (files / spec.recipients_size());
   }
   return bytes;
+}
+
+// What their owners add to those files of one key that are opened here.
+absl::StatusOr<uint64_t> StampingBytes(const v1::KeySpec& spec) {
+  KG_ASSIGN_OR_RETURN(const ParameterSet params, FindParameterSet(spec.params()));
+  if (spec.format() != kOwnFormat || spec.portable() || !CountsSignatures(params) ||
+      !NeedsOwnKey(spec)) {
+    return 0;
+  }
+  const auto is_sealed = [](const v1::Recipient& each) { return !each.public_key().empty(); };
+  const uint64_t sealed =
+      spec.sectors() > 0 ? std::ranges::count_if(spec.recipients(), is_sealed) : 0;
+  return SizeOfStamping() * (std::max<uint64_t>(spec.sectors(), 1) - sealed);
 }
 
 }  // namespace
@@ -103,7 +117,9 @@ absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySp
   const uint64_t hss_count = profile.bare ? sizeof(uint32_t) : 0;
   const uint64_t public_key = params.public_key_bytes() - hss_count;
   const uint64_t signature = params.signature_bytes() - hss_count;
-  const uint64_t total = spec.count() * (estimate.private_key_bytes() + public_key) + sealing;
+  KG_ASSIGN_OR_RETURN(const uint64_t stamping, StampingBytes(spec));
+  const uint64_t private_key = estimate.private_key_bytes() + stamping;
+  const uint64_t total = spec.count() * (private_key + public_key) + sealing;
   Record record;
   if (json) {
     record = {{"params", params.name()},
@@ -112,7 +128,7 @@ absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySp
               {"devices", devices},
               {"threads", uint64_t{estimate.threads()}},
               {"signatures", params.signatures()},
-              {"private_key_bytes", estimate.private_key_bytes()},
+              {"private_key_bytes", private_key},
               {"public_key_bytes", public_key},
               {"signature_bytes", signature},
               {"total_bytes", total}};
@@ -122,7 +138,7 @@ absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySp
                                     absl::StrJoin(devices, " and "), " with ",
                                     Counted(estimate.threads(), "CPU thread"))},
               {"signatures", params.signatures() + " for each key"},
-              {"private key", HumanSize(static_cast<double>(estimate.private_key_bytes()))},
+              {"private key", HumanSize(static_cast<double>(private_key))},
               {"public key", HumanSize(static_cast<double>(public_key))},
               {"signature", HumanSize(static_cast<double>(signature))},
               {"all files", HumanSize(static_cast<double>(total))}};

@@ -45,6 +45,7 @@ struct GenOptions {
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
   std::optional<std::string> state_dir;
+  bool portable = false;
   bool send_seeds = false;
   bool experimental = false;
   bool dry_run = false;
@@ -70,6 +71,7 @@ absl::Status FillSpec(const GenOptions& options, v1::KeySpec& spec) {
   spec.set_format(options.format.empty() ? profile.default_format : options.format);
   spec.set_count(options.count);
   spec.set_sectors(options.sectors);
+  spec.set_portable(options.portable);
   if (options.bds_k > 0) spec.set_bds_k(options.bds_k);
   // A key with a report is meant for a ROM.
   if (options.report.has_value()) spec.set_verification(v1::VERIFICATION_FULL);
@@ -96,6 +98,9 @@ absl::Status CheckCombination(const GenOptions& options, const v1::KeySpec& spec
         "give it to `keygrove unseal`");
   }
   if (options.state_dir.has_value()) KG_RETURN_IF_ERROR(CheckCanBeBound(spec));
+  if (options.state_dir.has_value() && options.portable) {
+    return absl::InvalidArgumentError("give --portable or --state-dir, not both");
+  }
   if (options.issuer.is_given() && options.service.server.has_value() &&
       !options.report.has_value()) {
     return absl::InvalidArgumentError("a server signs with its own issuer key; leave out --issuer");
@@ -135,8 +140,7 @@ void PrintKey(const v1::Key& key, const GenOptions& options) {
   }
 }
 
-absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& options,
-                      std::optional<CeremonyReport>& report) {
+absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& options) {
   const absl::Time start = absl::Now();
   const OnStopSignal stop([&] { client.Interrupt(); });
   ProgressBar bar;
@@ -151,7 +155,6 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
     if (!keys.empty()) bar.Clear();
     for (const v1::Key& key : keys) {
       PrintKey(key, options);
-      if (report.has_value()) report->Add(key, progress);
       shown = key.index() + 1;
       backend = " (" + key.backend() + ")";
     }
@@ -160,8 +163,9 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
     return flushed;
   };
   uint64_t stored = 0;
-  absl::Status status = options.service.server.has_value() ? DeliverOnce(client, delivery, stored)
-                                                           : GenerateInto(client, delivery, stored);
+  const bool has_journal = options.service.server.has_value() || delivery.witness != nullptr;
+  absl::Status status =
+      has_journal ? DeliverOnce(client, delivery, stored) : GenerateInto(client, delivery, stored);
   bar.Clear();
   if (status.ok()) {
     std::cerr << "Wrote " << Counted(stored, delivery.spec.params() + " key") << " to "
@@ -169,9 +173,9 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
               << "\n";
     const std::string settings = SettingsFor(options.profile, delivery.spec.params());
     if (!settings.empty()) Note(absl::StrCat("build the verifier with ", settings));
-    return report.has_value() ? report->Write() : status;
+    return status;
   }
-  if (StopSignal() != 0 && !options.service.server.has_value()) {
+  if (StopSignal() != 0 && !has_journal) {
     status = absl::CancelledError("interrupted");
   }
   return {status.code(),
@@ -206,10 +210,11 @@ absl::Status RunGen(GenOptions& options) {
   if (!estimate.caveat().empty()) Note(estimate.caveat());
   std::optional<CeremonyReport> report;
   if (options.report.has_value()) {
-    KG_ASSIGN_OR_RETURN(report, CeremonyReport::Begin(*options.report, delivery,
-                                                      options.service.server.value_or(""), issuer));
+    KG_ASSIGN_OR_RETURN(report, CeremonyReport::For(*options.report, delivery,
+                                                    options.service.server.value_or(""), issuer));
+    delivery.witness = &*report;
   }
-  if (!options.dry_run) return MakeKeys(*client, delivery, options, report);
+  if (!options.dry_run) return MakeKeys(*client, delivery, options);
   KG_RETURN_IF_ERROR(CheckNumbersAreFree(options.out, options.first_number, options.count));
   const absl::Duration storing = TimeToStore(estimate, delivery.spec, options.out);
   const absl::Duration making = FromMessage(estimate.duration());
@@ -221,8 +226,7 @@ absl::Status RunGen(GenOptions& options) {
 }  // namespace
 
 void AddGenCommand(CommandLine& line) {
-  Command gen = line.AddCommand("gen", "Generate keys",
-                                "gen --params XMSS-SHA2_10_256 --out keys --state-dir marks");
+  Command gen = line.AddCommand("gen", "Generate keys", "gen --params XMSS-SHA2_10_256 --out keys");
   auto& options = gen.Keep<GenOptions>();
   gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
   gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");
@@ -245,6 +249,8 @@ void AddGenCommand(CommandLine& line) {
           "Keep the keys under this file's first line");
   gen.Add("--state-dir", options.state_dir,
           "Keep each key's high-water mark here, and bind the key to it");
+  gen.Switch("--portable", options.portable,
+             "Let each key sign wherever it is first used, so that it can be copied to a device");
   gen.Add("--seed-file", options.seed_file, "Make one key from the hex seeds in this file");
   gen.Switch("--send-seeds", options.send_seeds, "Let a server have those seeds");
   gen.Switch("--experimental", options.experimental, "Allow a set that no standard has");

@@ -5,6 +5,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "keys/private/key_file.h"
+#include "keys/private/owner.h"
 #include "keys/sealing/key_pair.h"
 
 namespace keygrove {
@@ -18,6 +19,15 @@ struct PassphraseOptions {
   bool json = false;
 };
 
+// Rewriting a copy would make it an original.
+absl::StatusOr<Owner> OwnerToKeep(const StateFile& file, ByteView content) {
+  if (!LooksLikeKeyFile(content)) return Owner();
+  KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOf(content));
+  KG_ASSIGN_OR_RETURN(const std::string stamp, file.Stamp());
+  if (!FitsStamp(owner, stamp)) return KeyIsCopy(Shown(file.path()));
+  return owner;
+}
+
 absl::Status RunPassphrase(const PassphraseOptions& options) {
   if (options.remove == options.new_file.has_value()) {
     return absl::InvalidArgumentError("give either --new-passphrase-file or --remove");
@@ -27,11 +37,13 @@ absl::Status RunPassphrase(const PassphraseOptions& options) {
   // Under the signers' lock, so that no signature's new index is written over.
   KG_ASSIGN_OR_RETURN(StateFile file, StateFile::Open(options.key, NoteWait("a signer")));
   KG_ASSIGN_OR_RETURN(const SecretBytes content, file.Read(kMaxKeyFileSize));
+  const absl::StatusOr<Owner> owner = OwnerToKeep(file, content.Reveal());
+  if (!owner.ok()) return AboutFile(options.key, owner.status());
   const auto relock = LooksLikeKeyFile(content.Reveal()) ? &RelockKeyFile : &RelockKeyPairFile;
   const absl::StatusOr<SecretBytes> changed =
       relock(content.Reveal(), present.Reveal(), next.Reveal());
   if (!changed.ok()) return AboutFile(options.key, changed.status());
-  KG_RETURN_IF_ERROR(file.Replace(changed->Reveal()));
+  KG_RETURN_IF_ERROR(file.ReplaceStamped(OwnedBy(*owner, changed->Reveal()), OldVersion::kErased));
   PrintRecord({{"file", options.key}, {"passphrase", !options.remove}}, options.json);
   return absl::OkStatus();
 }

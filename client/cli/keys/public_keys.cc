@@ -18,7 +18,8 @@ struct PublicKeyOptions {
   std::string profile;
   std::string form;
   std::string out = "-";
-  bool older_identifier = false;
+  PublicKeyStyle style;
+  TrustFlags trust;
   bool json = false;
 };
 
@@ -51,7 +52,7 @@ Record DescribeKey(const AnyKey& key, const Profile& profile) {
 }
 
 absl::Status RunInspect(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.hint));
+  KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.hint, options.trust));
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
   Record record = DescribeKey(key, profile);
   record.insert(record.end(), key.details.begin(), key.details.end());
@@ -64,16 +65,20 @@ absl::Status RunInspect(const PublicKeyOptions& options) {
 }
 
 absl::Status RunPub(const PublicKeyOptions& options) {
-  KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.hint));
+  KG_ASSIGN_OR_RETURN(AnyKey key, ReadAnyKey(options.file, options.hint, options.trust));
+  if (!key.distrust.ok()) return AboutFile(options.file, key.distrust);
   if (!key.public_key.ok()) return AboutFile(options.file, key.public_key.status());
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
-  KG_ASSIGN_OR_RETURN(const Bytes content,
-                      EncodePublicKeyAs(*key.public_key, options.form,
-                                        {profile.bare || key.is_bare, options.older_identifier}));
+  if (options.style.bare &&
+      (options.form == "der" || options.form == "pem" || options.form == "hss")) {
+    return absl::InvalidArgumentError("--bare is for the forms raw, hex and c");
+  }
+  PublicKeyStyle style = options.style;
+  style.bare = style.bare || profile.bare || key.is_bare;
+  KG_ASSIGN_OR_RETURN(const Bytes content, EncodePublicKeyAs(*key.public_key, options.form, style));
   KG_ASSIGN_OR_RETURN(const OutputFile output,
                       OutputFile::Check(options.out, [&](ByteView old) { return old == content; }));
   KG_RETURN_IF_ERROR(output.Write(content));
-  if (key.kind == "sealed") Warn("anyone can write a sealed key's trailer, and it was not checked");
   key.kind = "public";
   key.params = ParamsName(*key.public_key);
   if (options.json && output.path() != "-") PrintJson(DescribeKey(key, profile));
@@ -84,6 +89,7 @@ void AddReadingFlags(Command& command, PublicKeyOptions& options) {
   AddKeyHintFlags(command, options.hint.scheme, options.hint.params);
   command.Add("--profile", options.profile, "The verifier (default: the key's own)")
       .OneOf(ProfileNames());
+  options.trust.Add(command);
   AddJsonFlag(command, options.json);
 }
 
@@ -94,6 +100,8 @@ void AddPublicKeyCommands(CommandLine& line) {
                                     "inspect keys/key-000000.key --json");
   auto& options = inspect.Keep<PublicKeyOptions>();
   inspect.Add("file", options.file, "").Required();
+  inspect.Add("--state-dir", options.hint.state_dir,
+              "The folder of a bound key's high-water mark, which tells what is left");
   AddReadingFlags(inspect, options);
   inspect.Runs([&] { return RunInspect(options); });
 
@@ -102,7 +110,9 @@ void AddPublicKeyCommands(CommandLine& line) {
   pub.Add("--in", options.file, "A public key, a certificate or a private key").Required();
   pub.Add("--to", options.form, "The form").Required().OneOf(PublicKeyForms());
   pub.Add("-o,--out", options.out, "The file (default: standard output)");
-  AddOlderIdentifierFlag(pub, options.older_identifier);
+  pub.Switch("--bare", options.style.bare, "LMS: leave out HSS's leading count");
+  pub.Add("--name", options.style.symbol, "The C array's name (default: public_key)");
+  AddOlderIdentifierFlag(pub, options.style.older_identifier);
   AddReadingFlags(pub, options);
   pub.Runs([&] { return RunPub(options); });
 }

@@ -1,11 +1,11 @@
 #include "client/cli/keys/report.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/crypto/sha256.h"
-#include "base/files/folder.h"
 #include "base/program/process.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
@@ -13,26 +13,31 @@
 #include "keys/private/key_folder.h"
 #include "keys/sealing/report_seal.h"
 #include "keys/sealing/sealed_file.h"
-#include "schemes/lms/wire.h"
 
 namespace keygrove {
 namespace {
 
 constexpr uint64_t kMostReportedKeys = 10'000;
 
+// Empty if the file is no report of a request.
+std::string RequestIdIn(ByteView file) {
+  const std::string_view first = AsText(file).substr(0, AsText(file).find('\n'));
+  return ParseJsonObject(first).value_or(TextFields())["request_id"];
+}
+
 }  // namespace
 
-CeremonyReport::CeremonyReport(OutputFile file, const Delivery& delivery, std::string server,
-                               std::optional<KeyPair> issuer)
-    : file_(std::move(file)),
+CeremonyReport::CeremonyReport(std::filesystem::path path, const Delivery& delivery,
+                               std::string server, std::optional<KeyPair> issuer)
+    : path_(std::move(path)),
       delivery_(&delivery),
       server_(std::move(server)),
       issuer_(std::move(issuer)),
       start_(absl::Now()) {}
 
-absl::StatusOr<CeremonyReport> CeremonyReport::Begin(const std::filesystem::path& path,
-                                                     const Delivery& delivery, std::string server,
-                                                     std::optional<KeyPair> issuer) {
+absl::StatusOr<CeremonyReport> CeremonyReport::For(const std::filesystem::path& path,
+                                                   const Delivery& delivery, std::string server,
+                                                   std::optional<KeyPair> issuer) {
   if (delivery.spec.count() > kMostReportedKeys) {
     return absl::InvalidArgumentError(
         "a report covers up to 10,000 keys; `keygrove provision` records more in a manifest");
@@ -45,11 +50,20 @@ absl::StatusOr<CeremonyReport> CeremonyReport::Begin(const std::filesystem::path
     std::error_code ignored;
     return std::filesystem::absolute(folder / ".", ignored).lexically_normal();
   };
-  if (as_folder(path.parent_path()) == as_folder(delivery.folder)) {
-    KG_RETURN_IF_ERROR(Folder::Create(delivery.folder).status());
+  if (as_folder(path.parent_path()) != as_folder(delivery.folder)) {
+    const auto may_be_own = [](ByteView old) { return !RequestIdIn(old).empty(); };
+    KG_RETURN_IF_ERROR(OutputFile::Check(path, may_be_own).status());
   }
-  KG_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Check(path));
-  return CeremonyReport(std::move(file), delivery, std::move(server), std::move(issuer));
+  return CeremonyReport(path, delivery, std::move(server), std::move(issuer));
+}
+
+absl::Status CeremonyReport::Begin(const std::string& request_id, const v1::KeySpec& spec) {
+  request_id_ = request_id;
+  computes_twice_ = spec.verification() == v1::VERIFICATION_FULL;
+  // An earlier run may have written it, and ended before it had closed the request.
+  const auto is_own = [&](ByteView old) { return RequestIdIn(old) == request_id; };
+  KG_ASSIGN_OR_RETURN(file_, OutputFile::Check(path_, is_own));
+  return absl::OkStatus();
 }
 
 Record CeremonyReport::DescribeRequest() const {
@@ -61,8 +75,10 @@ Record CeremonyReport::DescribeRequest() const {
   }
   // No key is released unless each of these has passed.
   std::vector<std::string> checks = {"self-test", "sample"};
-  if (spec.verification() == v1::VERIFICATION_FULL) checks.emplace_back("full");
+  if (computes_twice_) checks.emplace_back("full");
+  const bool opens_all = std::ranges::count(recipients, "self") == std::ssize(recipients);
   return {{"record", "request"},
+          {"request_id", request_id_},
           {"keygrove", std::string(kVersion)},
           {"started", Timestamp(start_)},
           {"finished", Timestamp(absl::Now())},
@@ -75,56 +91,46 @@ Record CeremonyReport::DescribeRequest() const {
           {"recipients", recipients},
           {"seeds", spec.has_seeds() ? "supplied" : "fresh"},
           {"passphrase", delivery_->passphrase != nullptr},
-          {"bound", delivery_->state_folder.has_value()},
+          {"bound", delivery_->state_folder.has_value() && opens_all},
           {"checks", checks}};
 }
 
-Record CeremonyReport::DescribeKey(uint64_t index, ByteView raw) const {
-  return {{"record", "key"},
-          {"name", KeyName(delivery_->first_number + index)},
-          {"public_key", ToHex(FindProfile(delivery_->spec.profile())->Form(raw))},
-          {"fingerprint", Fingerprint(raw)}};
-}
-
-void CeremonyReport::Add(const v1::Key& key, const v1::Progress& progress) {
-  const std::string name = KeyName(delivery_->first_number + key.index());
-  std::vector<std::string> sealed;
-  for (const v1::Envelope& envelope : key.envelopes()) {
-    if (envelope.trailer().empty()) continue;  // It was opened here.
-    sealed.push_back(absl::StrCat(Sha256Hex(AsBytes(envelope.content() + envelope.trailer())), "  ",
-                                  name, envelope.suffix(), kSealedSuffix));
-  }
-  Record record = DescribeKey(key.index(), AsBytes(key.public_key()));
-  record.insert(record.end(), {{"backend", key.backend()}, {"sealed_files", sealed}});
-  if (progress.has_audit_record()) {
-    record.emplace_back("audit_record", absl::StrCat(progress.audit_record().number(), ":",
-                                                     progress.audit_record().hash()));
-  }
-  keys_[key.index()] = std::move(record);
-}
-
-// Of a key that an interrupted run has stored, only its file tells.
-absl::StatusOr<Record> CeremonyReport::DescribeEarlierKey(uint64_t index) const {
-  const std::string name = absl::StrCat(KeyName(delivery_->first_number + index), kPublicSuffix);
-  KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(delivery_->folder / name, 1 << 20));
-  const bool is_bare = FindProfile(delivery_->spec.profile())->bare;
-  Record record =
-      DescribeKey(index, is_bare ? WithHssCount(1, file.Reveal()) : ToBytes(file.Reveal()));
-  record.emplace_back("from_earlier_run", true);
-  return record;
-}
-
-absl::Status CeremonyReport::Write() const {
-  std::string lines = ToJson(DescribeRequest()) + "\n";
-  for (uint64_t index = 0; index < delivery_->spec.count(); ++index) {
-    const auto seen = keys_.find(index);
-    KG_ASSIGN_OR_RETURN(const Record record, seen == keys_.end()
-                                                 ? DescribeEarlierKey(index)
-                                                 : absl::StatusOr<Record>(seen->second));
+std::string CeremonyReport::Describe(const v1::Progress& progress, const KeyMessages& keys) const {
+  std::string lines;
+  for (const v1::Key& key : keys) {
+    const std::string name = KeyName(delivery_->first_number + key.index());
+    std::vector<std::string> sealed;
+    for (const v1::Envelope& envelope : key.envelopes()) {
+      if (envelope.trailer().empty()) continue;  // It is opened here.
+      sealed.push_back(absl::StrCat(Sha256Hex(AsBytes(envelope.content() + envelope.trailer())),
+                                    "  ", name, envelope.suffix(), kSealedSuffix));
+    }
+    const ByteView raw = AsBytes(key.public_key());
+    Record record = {{"record", "key"},
+                     {"name", name},
+                     {"public_key", ToHex(FindProfile(delivery_->spec.profile())->Form(raw))},
+                     {"fingerprint", Fingerprint(raw)},
+                     {"backend", key.backend()},
+                     {"sealed_files", sealed}};
+    if (progress.has_audit_record()) {
+      record.emplace_back("audit_record", absl::StrCat(progress.audit_record().number(), ":",
+                                                       progress.audit_record().hash()));
+    }
     absl::StrAppend(&lines, ToJson(record), "\n");
   }
+  return lines;
+}
+
+absl::Status CeremonyReport::Conclude(const std::string& notes) {
+  const std::string lines = absl::StrCat(ToJson(DescribeRequest()), "\n", notes);
   KG_ASSIGN_OR_RETURN(const std::string seal, SealOfReport(lines, issuer_));
-  return file_.Write(AsBytes(lines + seal));
+  KG_RETURN_IF_ERROR(file_->Write(AsBytes(lines + seal)));
+  const auto reported = static_cast<uint64_t>(std::ranges::count(notes, '\n'));
+  if (reported < delivery_->spec.count()) {
+    Note(absl::StrCat("the report names ", reported, " of ",
+                      Counted(delivery_->spec.count(), "key")));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace keygrove

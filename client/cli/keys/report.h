@@ -2,9 +2,7 @@
 // layout.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 
@@ -16,33 +14,32 @@
 
 namespace keygrove {
 
-class CeremonyReport {
+class CeremonyReport final : public Witness {
  public:
-  // Makes sure that the file can be written, before any key is made. `delivery` must outlive the
-  // report, and `server` is empty for keys that are made here.
-  static absl::StatusOr<CeremonyReport> Begin(const std::filesystem::path& path,
-                                              const Delivery& delivery, std::string server,
-                                              std::optional<KeyPair> issuer);
+  // `delivery` must outlive the report, and `server` is empty for keys that are made here.
+  static absl::StatusOr<CeremonyReport> For(const std::filesystem::path& path,
+                                            const Delivery& delivery, std::string server,
+                                            std::optional<KeyPair> issuer);
 
-  void Add(const v1::Key& key, const v1::Progress& progress);
-
-  // Once all keys are stored.
-  absl::Status Write() const;
+  // Makes sure that the file can be written, before any key is made.
+  absl::Status Begin(const std::string& request_id, const v1::KeySpec& spec) override;
+  std::string Describe(const v1::Progress& progress, const KeyMessages& keys) const override;
+  absl::Status Conclude(const std::string& notes) override;
 
  private:
-  CeremonyReport(OutputFile file, const Delivery& delivery, std::string server,
+  CeremonyReport(std::filesystem::path path, const Delivery& delivery, std::string server,
                  std::optional<KeyPair> issuer);
 
   Record DescribeRequest() const;
-  absl::StatusOr<Record> DescribeEarlierKey(uint64_t index) const;
-  Record DescribeKey(uint64_t index, ByteView raw) const;
 
-  OutputFile file_;
+  std::filesystem::path path_;
   const Delivery* delivery_;
   std::string server_;
   std::optional<KeyPair> issuer_;
   absl::Time start_;
-  std::map<uint64_t, Record> keys_;
+  std::string request_id_;
+  bool computes_twice_ = false;
+  std::optional<OutputFile> file_;
 };
 
 }  // namespace keygrove

@@ -1,6 +1,5 @@
 // keygrove advance
-#include <algorithm>
-
+#include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/signing/key_flags.h"
@@ -13,13 +12,11 @@ struct AdvanceOptions : KeyFlags {
   std::optional<std::string> to;
   bool bind = false;
   bool replace_lost_mark = false;
+  bool give_up_all = false;
   std::string backend = "cpu";
 };
 
 absl::Status RunAdvance(const AdvanceOptions& options) {
-  if (!options.to.has_value() && !options.state_dir.has_value()) {
-    return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
-  }
   const bool binds = options.bind || options.replace_lost_mark;
   if (binds && !options.state_dir.has_value()) {
     return absl::InvalidArgumentError("binding a key needs --state-dir");
@@ -34,18 +31,23 @@ absl::Status RunAdvance(const AdvanceOptions& options) {
   signer_options.mark_is_lost = options.replace_lost_mark;
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
   if (!options.to.has_value()) {
+    if (!options.state_dir.has_value() && !signer->bound()) {
+      return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
+    }
     // A lost folder must not pass for a key that has never signed.
     if (HasBlankMark(*signer) && !binds) {
       return absl::FailedPreconditionError("there is no mark to go to; say where with --to");
     }
-    target = std::max(signer->next_index(), signer->mark()->index);
+    target = signer->reached();
+  }
+  if (signer->counts_signatures() && GivesUpAll(*signer, target) && !options.give_up_all) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the key ends at index ", target, ", so this would give up all ", signer->remaining(),
+        " signatures that are left; to do so, add --give-up-all"));
   }
   KG_RETURN_IF_ERROR(signer->Advance(target));
   if (binds) KG_RETURN_IF_ERROR(signer->Bind());
-  PrintRecord({{"next_index", signer->next_index().ToDecimal()},
-               {"remaining", signer->remaining().ToDecimal()},
-               {"bound", signer->bound()}},
-              options.json);
+  options.ReportPosition(*signer);
   return absl::OkStatus();
 }
 
@@ -53,13 +55,14 @@ absl::Status RunAdvance(const AdvanceOptions& options) {
 
 void AddAdvanceCommand(CommandLine& line) {
   Command advance = line.AddCommand("advance", "Give up a key's indexes below a given one",
-                                    "advance --key keys/key-000000.key --state-dir marks --to 100");
+                                    "advance --key keys/key-000000.key --to 100");
   auto& options = advance.Keep<AdvanceOptions>();
   options.Add(advance);
   advance.Add("--to", options.to, "The next index to sign with (default: the high-water mark)");
   advance.Switch("--bind", options.bind, "From now on, sign only with the mark in --state-dir");
   advance.Switch("--replace-lost-mark", options.replace_lost_mark,
                  "Bind a key whose mark is lost to a new one; needs --to");
+  advance.Switch("--give-up-all", options.give_up_all, "Allow a --to that leaves no signature");
   advance.Add("--backend", options.backend, "auto lets GPUs help with a long way (default: cpu)")
       .OneOf({"cpu", "auto"});
   advance.Runs([&] { return RunAdvance(options); });

@@ -20,15 +20,15 @@ absl::Status RunCert(const CertOptions& options) {
   const PublicKey& key = signer->public_key();
   const std::string subject =
       options.subject.value_or("Root " + Fingerprint(EncodePublicKey(key)).substr(0, 16));
-  const SignatureIndex index = signer->next_index();
-  KG_ASSIGN_OR_RETURN(const Bytes der, MakeRootCertificate(
-                                           key, subject, options.days,
-                                           [&](ByteView content) -> absl::StatusOr<Bytes> {
-                                             KG_ASSIGN_OR_RETURN(SignedMessage result,
-                                                                 signer->Sign(MessageIn(content)));
-                                             return std::move(result.signature);
-                                           },
-                                           options.older_identifier));
+  SignatureIndex index;
+  const auto sign = [&](ByteView content) -> absl::StatusOr<Bytes> {
+    KG_ASSIGN_OR_RETURN(SignedMessage result,
+                        signer->Sign(MessageIn(content), {}, Purpose::Standard()));
+    index = result.index;
+    return std::move(result.signature);
+  };
+  KG_ASSIGN_OR_RETURN(const Bytes der, MakeRootCertificate(key, subject, options.days, sign,
+                                                           options.older_identifier));
   const std::string pem = ToPem("CERTIFICATE", der);
   KG_RETURN_IF_ERROR(output.Write(options.out.ends_with(".der") ? ByteView(der) : AsBytes(pem)));
   WarnIfFewAreLeft(*signer);
@@ -39,9 +39,8 @@ absl::Status RunCert(const CertOptions& options) {
 }  // namespace
 
 void AddCertCommand(CommandLine& line) {
-  Command cert = line.AddCommand(
-      "cert", "Make a self-signed root certificate; spends one index",
-      "cert --key keys/key-000000.key --state-dir marks --subject CN=Root --out root.pem");
+  Command cert = line.AddCommand("cert", "Make a self-signed root certificate; spends one index",
+                                 "cert --key keys/key-000000.key --subject CN=Root --out root.pem");
   auto& options = cert.Keep<CertOptions>();
   options.Add(cert);
   cert.Add("-o,--out", options.out, "In PEM, or in DER if it ends in .der").Required();

@@ -1,8 +1,12 @@
 #include "client/cli/signing/key_flags.h"
 
+#include <unistd.h>
+
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
+#include "base/cause.h"
+#include "base/files/passphrase_file.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 
@@ -10,8 +14,7 @@ namespace keygrove {
 
 void KeyFlags::Add(Command& command) {
   command.Add("-k,--key", key, "The private key").Required();
-  command.Add("--state-dir", state_dir,
-              "The folder of the key's high-water mark, which refuses an older copy");
+  command.Add("--state-dir", state_dir, "The folder of a bound key's high-water mark");
   command.Add("--passphrase-file", passphrase_file, "Its first line unlocks the key");
   AddJsonFlag(command, json);
 }
@@ -21,19 +24,23 @@ absl::StatusOr<std::unique_ptr<Signer>> KeyFlags::Open(SignerOptions options) co
   if (passphrase.has_value()) options.passphrase = &*passphrase;
   options.state_folder = state_dir;
   options.on_wait = NoteWait("another signer");
-  KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(key, options));
-  if (!HasBlankMark(*signer)) return signer;
-  const std::string news =
-      absl::StrCat(Shown(*state_dir), " had no mark for this key, and now has one");
-  if (signer->next_index() == signer->range().first || options.mark_is_lost) {
-    Note(news);
-  } else {
-    Warn(absl::StrCat(news,
-                      ", although the key has already signed. If its mark is in another folder, "
-                      "this one cannot stop an older copy. "
-                      "`keygrove advance --bind` makes the key refuse any folder but its own"));
+  absl::StatusOr<std::unique_ptr<Signer>> signer = Signer::Open(key, options);
+  if (!HasCause(signer.status(), Cause::kNeedsPassphrase) || isatty(STDIN_FILENO) != 1) {
+    return signer;
   }
-  return signer;
+  KG_ASSIGN_OR_RETURN(
+      SecretBytes text,
+      AskForPassphrase(absl::StrCat("Passphrase of ", Shown(key), ": "), /*twice=*/false));
+  const Passphrase typed(std::move(text));
+  options.passphrase = &typed;
+  return Signer::Open(key, options);
+}
+
+void KeyFlags::ReportPosition(const Signer& signer) const {
+  PrintRecord({{"next_index", signer.next_index().ToDecimal()},
+               {"remaining", signer.remaining().ToDecimal()},
+               {"bound", signer.bound()}},
+              json);
 }
 
 absl::Status KeyFlags::ReportSigned(const Signer& signer, const SignatureIndex& index,
@@ -50,6 +57,10 @@ absl::Status KeyFlags::ReportSigned(const Signer& signer, const SignatureIndex& 
 }
 
 bool HasBlankMark(const Signer& signer) { return signer.mark() == Mark{signer.range().first, ""}; }
+
+bool GivesUpAll(const Signer& signer, const SignatureIndex& index) {
+  return index == signer.range().end && signer.reached() < index;
+}
 
 void WarnIfFewAreLeft(const Signer& signer) {
   const SignatureIndex total = signer.range().end - signer.range().first;

@@ -14,7 +14,10 @@ namespace keygrove {
 
 struct KeyFlags {
   void Add(Command& command);
+  // At a terminal it asks for a passphrase that the key needs.
   absl::StatusOr<std::unique_ptr<Signer>> Open(SignerOptions options = {}) const;
+
+  void ReportPosition(const Signer& signer) const;
 
   // Adds the index, for a key that has one.
   absl::Status ReportSigned(const Signer& signer, const SignatureIndex& index,
@@ -28,6 +31,9 @@ struct KeyFlags {
 
 // A mark that nothing has raised or bound tells as little as one that was missing.
 bool HasBlankMark(const Signer& signer);
+
+// Whether advancing to `index` would give up the last of the signatures that are left.
+bool GivesUpAll(const Signer& signer, const SignatureIndex& index);
 
 void WarnIfFewAreLeft(const Signer& signer);
 

@@ -14,7 +14,6 @@
 #include "client/cli/signing/messages.h"
 #include "client/signing/verifier.h"
 #include "engine/engine.h"
-#include "keys/formats/profile.h"
 #include "schemes/lms/wire.h"
 #include "schemes/signing.h"
 #include "schemes/table.h"
@@ -33,9 +32,9 @@ struct SignOptions : KeyFlags {
   bool deterministic = false;
   std::string backend = "cpu";
   uint64_t threads = 0;
-  std::string verify = "sample";
-  bool bare = false;
-  std::string profile;
+  std::string verify = "full";
+  Purpose purpose;
+  bool catch_up = false;
 };
 
 absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
@@ -101,32 +100,41 @@ absl::StatusOr<SigningOptions> SigningOptionsOf(const SignOptions& options) {
                         .trials = static_cast<uint32_t>(options.trials)};
 }
 
-absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
-                       const Profile& profile, absl::Span<const MessageFile> files,
-                       absl::Span<const OutputFile> outputs) {
-  const bool reads_twice = StateOf(signer.params()).RereadsMessages(signing.message);
-  std::vector<uint64_t> sizes(files.size());
+// A message that the verifier would reject is found before any index is reserved.
+absl::StatusOr<std::vector<MessageSource>> AdmitFiles(const Profile& verifier,
+                                                      const std::vector<MessageFile>& files) {
   std::vector<MessageSource> messages;
-  for (size_t i = 0; i < files.size(); ++i) {
-    KG_ASSIGN_OR_RETURN(MessageSource source, reads_twice ? RereadableMessage(files[i].message)
-                                                          : MessageInFile(files[i].message));
-    messages.emplace_back([&size = sizes[i], source = std::move(source)](const auto& take) {
-      size = 0;
-      return source([&](ByteView piece) {
-        size += piece.size();
-        take(piece);
-      });
-    });
+  for (const MessageFile& file : files) {
+    absl::StatusOr<MessageSource> message = AdmitMessage(verifier, MessageInFile(file.message));
+    if (!message.ok()) return AboutFile(file.message, message.status());
+    messages.push_back(*std::move(message));
   }
-  KG_ASSIGN_OR_RETURN(const std::vector<SignedMessage> results, signer.SignAll(messages, signing));
-  for (size_t i = 0; i < files.size(); ++i) {
-    const ByteView signature = results[i].signature;
-    KG_RETURN_IF_ERROR(outputs[i].Write(profile.bare ? WithoutHssCount(signature) : signature));
-    if (profile.message_size != 0 && sizes[i] != profile.message_size) {
-      Warn(absl::StrCat(profile.name, " verifies signatures of a ", profile.message_size,
-                        "-byte digest, but ", Shown(files[i].message), " has ", sizes[i],
-                        " bytes"));
+  return messages;
+}
+
+absl::Status CatchUp(Signer& signer) {
+  if (!signer.bound()) {
+    return absl::InvalidArgumentError(
+        "--catch-up is for a key that is bound to a mark, which alone knows of all its copies");
+  }
+  return signer.reached() > signer.next_index() ? signer.Advance(signer.reached())
+                                                : absl::OkStatus();
+}
+
+absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
+                       absl::Span<const MessageFile> files,
+                       absl::Span<const MessageSource> admitted,
+                       absl::Span<const OutputFile> outputs) {
+  std::vector<MessageSource> messages(admitted.begin(), admitted.end());
+  if (StateOf(signer.params()).RereadsMessages(signing.message)) {
+    for (size_t i = 0; i < files.size(); ++i) {
+      KG_ASSIGN_OR_RETURN(messages[i], RereadableMessage(files[i].message));
     }
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<SignedMessage> results,
+                      signer.SignAll(messages, signing, options.purpose));
+  for (size_t i = 0; i < files.size(); ++i) {
+    KG_RETURN_IF_ERROR(outputs[i].Write(results[i].signature));
     KG_RETURN_IF_ERROR(options.ReportSigned(
         signer, results[i].index, outputs[i],
         {{"file", files[i].message.string()}, {"signature_file", files[i].signature.string()}},
@@ -143,14 +151,10 @@ absl::Status RunSign(const SignOptions& options) {
   SignerOptions signer_options;
   if (options.backend != "cpu") signer_options.engine = &engine.emplace(OwnEngine(options.threads));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
-  KG_ASSIGN_OR_RETURN(Profile profile,
-                      FindProfile(options.profile.empty() ? signer->profile() : options.profile));
-  KG_RETURN_IF_ERROR(profile.check(signer->params()));
-  profile.bare = profile.bare || options.bare;
-  if (profile.bare && SchemeName(signer->params()) != "lms") {
-    return absl::InvalidArgumentError("only a single LMS tree has bare signatures");
-  }
+  KG_ASSIGN_OR_RETURN(const Profile verifier,
+                      options.purpose.VerifierOf(signer->params(), signer->profile()));
   KG_RETURN_IF_ERROR(signer->CheckOptions(signing));
+  if (options.catch_up) KG_RETURN_IF_ERROR(CatchUp(*signer));
   KG_RETURN_IF_ERROR(signer->CheckMaySign());
   if (signer->remaining() < files.size()) {
     return TooFewSignaturesLeft(signer->remaining(), files.size());
@@ -159,6 +163,7 @@ absl::Status RunSign(const SignOptions& options) {
     KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
   }
   KG_ASSIGN_OR_RETURN(const std::vector<OutputFile> outputs, CheckFiles(files, *signer));
+  KG_ASSIGN_OR_RETURN(const std::vector<MessageSource> messages, AdmitFiles(verifier, files));
   if (options.trials > 1) {
     KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
   }
@@ -169,8 +174,8 @@ absl::Status RunSign(const SignOptions& options) {
     if (files.size() > 1 && i % kReservation == 0) {
       KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
     }
-    KG_RETURN_IF_ERROR(SignGroup(*signer, options, signing, profile,
-                                 absl::MakeSpan(files).subspan(i, group),
+    KG_RETURN_IF_ERROR(SignGroup(*signer, options, signing, absl::MakeSpan(files).subspan(i, group),
+                                 absl::MakeSpan(messages).subspan(i, group),
                                  absl::MakeSpan(outputs).subspan(i, group)));
   }
   WarnIfFewAreLeft(*signer);
@@ -181,8 +186,7 @@ absl::Status RunSign(const SignOptions& options) {
 
 void AddSignCommand(CommandLine& line) {
   Command sign = line.AddCommand(
-      "sign", "Sign files",
-      "sign --key keys/key-000000.key --state-dir marks --in firmware.bin --out firmware.sig");
+      "sign", "Sign files", "sign --key keys/key-000000.key --in firmware.bin --out firmware.sig");
   auto& options = sign.Keep<SignOptions>();
   options.Add(sign);
   options.messages.Add(sign, "--out");
@@ -195,11 +199,15 @@ void AddSignCommand(CommandLine& line) {
   sign.Add("--threads", options.threads,
            "SLH-DSA and counter searches: CPU threads (default: all usable)")
       .Between(1, kMaxThreads);
-  sign.Add("--verify", options.verify, "SLH-DSA: full computes each signature twice")
+  sign.Add("--verify", options.verify,
+           "SLH-DSA: sample computes each signature once (default: full)")
       .OneOf({"sample", "full"});
-  sign.Switch("--bare", options.bare, "LMS: leave out HSS's leading count");
-  sign.Add("--profile", options.profile, "The verifier (default: the key's own)")
+  sign.Switch("--bare", options.purpose.bare, "LMS: leave out HSS's leading count");
+  sign.Add("--profile", options.purpose.profile, "The verifier (default: the key's own)")
       .OneOf(ProfileNames());
+  sign.Switch("--any-message", options.purpose.any_message,
+              "Sign also a message that the verifier does not take");
+  sign.Switch("--catch-up", options.catch_up, "First move a bound key up to its mark");
   sign.Runs([&] { return RunSign(options); });
 }
 

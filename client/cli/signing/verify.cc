@@ -1,7 +1,14 @@
 // keygrove verify
+#include <openssl/cms.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
 #include <iostream>
+#include <map>
 
 #include "absl/strings/str_cat.h"
+#include "base/crypto/openssl.h"
+#include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
@@ -23,6 +30,28 @@ struct VerifyOptions {
 // Enough to fill the lanes several times over.
 constexpr size_t kVerifiedAtOnce = 64;
 
+bool IsCms(ByteView file) {
+  const bool is_cms = FromDer<CMS_ContentInfo_free>(d2i_CMS_ContentInfo, file) != nullptr;
+  ERR_clear_error();
+  return is_cms || AsText(file).starts_with("-----BEGIN " PEM_STRING_CMS) ||
+         AsText(file).starts_with("-----BEGIN " PEM_STRING_PKCS7);
+}
+
+// Two signatures with one index show that a copy of the key has signed.
+class IndexesSeen {
+ public:
+  void Add(const SignatureIndex& index, const std::filesystem::path& file, ByteView signature) {
+    const std::string digest = Sha256Hex(signature);
+    const auto& [first_file, first_digest] = seen_.try_emplace(index, file, digest).first->second;
+    if (first_digest == digest) return;
+    Warn(absl::StrCat(Shown(first_file), " and ", Shown(file), " both have index ", index,
+                      ", so others may be able to forge this key's signatures; retire it"));
+  }
+
+ private:
+  std::map<SignatureIndex, std::pair<std::filesystem::path, std::string>> seen_;
+};
+
 absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
   KG_RETURN_IF_ERROR(CheckReadable(file.message));
   Bytes signature;
@@ -31,12 +60,18 @@ absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
   }));
   if (signature.size() > kMaxSignatureSize)
     return absl::DataLossError("it is longer than any signature");
+  if (IsCms(signature)) {
+    return AboutFile(file.signature,
+                     absl::InvalidArgumentError("this is a CMS file and not a raw signature; give "
+                                                "it to `openssl cms -verify`, with the provider"));
+  }
   return SignedSource{std::move(signature), MessageInFile(file.message)};
 }
 
 std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier,
                                                         absl::Span<const MessageFile> files,
-                                                        const MessageOptions& options) {
+                                                        const MessageOptions& options,
+                                                        IndexesSeen& seen) {
   std::vector<absl::StatusOr<SignatureIndex>> verdicts(files.size());
   std::vector<SignedSource> readable;
   std::vector<size_t> places;
@@ -50,7 +85,12 @@ std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier
     }
   }
   const auto results = verifier.VerifyAll(readable, options);
-  for (size_t i = 0; i < places.size(); ++i) verdicts[places[i]] = results[i];
+  for (size_t i = 0; i < places.size(); ++i) {
+    verdicts[places[i]] = results[i];
+    if (results[i].ok() && !verifier.is_stateless()) {
+      seen.Add(*results[i], files[places[i]].signature, readable[i].signature);
+    }
+  }
   return verdicts;
 }
 
@@ -80,9 +120,10 @@ absl::Status RunVerify(const VerifyOptions& options) {
   absl::Status invalid;
   absl::Status unreadable;
   uint64_t failures = 0;
+  IndexesSeen seen;
   for (size_t first = 0; first < files.size(); first += at_once) {
     const auto group = absl::MakeSpan(files).subspan(first, at_once);
-    const auto verdicts = VerifyFiles(verifier, group, framing);
+    const auto verdicts = VerifyFiles(verifier, group, framing, seen);
     for (size_t i = 0; i < group.size(); ++i) {
       const absl::Status& status = verdicts[i].status();
       if (absl::IsDataLoss(status)) {

@@ -157,7 +157,7 @@ TEST_F(CArguments, ASmallBufferLearnsTheSize) {
 }
 
 TEST_F(CArguments, OptionsOfAnUnknownSize) {
-  for (const size_t wrong : {size_t{0}, size_t{8}, size_t{64}, SIZE_MAX}) {
+  for (const size_t wrong : {size_t{0}, size_t{8}, size_t{72}, SIZE_MAX}) {
     auto options = Cleared<keygrove_message_options>();
     auto opening = Cleared<keygrove_open_options>();
     auto generating = Cleared<keygrove_generate_options>();
@@ -167,6 +167,14 @@ TEST_F(CArguments, OptionsOfAnUnknownSize) {
     EXPECT_THAT(TryOpen(path, opening), IsBad("sizeof"));
     EXPECT_THAT(keygrove_generate(kSmallSet, "b.key", &generating, nullptr), IsBad("sizeof"));
   }
+}
+
+TEST_F(CArguments, OptionsOfTheFirstReleasesSizeEndThere) {
+  auto opening = Cleared<keygrove_open_options>();
+  opening.form = "no such form";
+  EXPECT_THAT(TryOpen(path, opening), IsBad("form"));
+  opening.size = offsetof(keygrove_open_options, form);
+  EXPECT_EQ(TryOpen(path, opening), KEYGROVE_OK);
 }
 
 TEST_F(CArguments, AStatefulKeyRefusesAContextAndAPrehash) {

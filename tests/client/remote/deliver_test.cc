@@ -86,10 +86,10 @@ TEST_F(Delivery, ASpareSectorStaysSealedAndUnsealChecksWhoMadeIt) {
   EXPECT_THAT(Keygrove(unseal + Words{scratch_ / "a/key-000000.key.sealed"}),
               Exits(1, "no one has signed"));
   EXPECT_THAT(Keygrove(unseal + Words{scratch_ / "b/key-000000.key.sealed"}),
-              Exits(1, "has not signed"));
+              Exits(1, "another key has signed"));
   EXPECT_THAT(Keygrove({"unseal", "-k", scratch_ / "vault.key", "--in",
                         scratch_ / "a/key-000000.key.sealed"}),
-              Exits(0, "--trust"));
+              Exits(2, "--trust"));
 
   if (const std::string openssl = ToolNamed("KEYGROVE_OPENSSL"); !openssl.empty()) {
     EXPECT_THAT(Child({openssl, "cms", "-decrypt", "-binary", "-inform", "DER", "-in",
@@ -121,7 +121,7 @@ TEST_F(Delivery, AnEnvelopeThatIsNotAuthenticatedIsRefused) {
                                   "-in", scratch_ / "r.pub", scratch_ / "r.crt"})
                                .Wait();
     ASSERT_THAT(sealed, Succeeds());
-    EXPECT_EQ(OpenSealedFile(AsBytes(sealed.out), recipient_, std::nullopt).ok(),
+    EXPECT_EQ(OpenSealedFile(AsBytes(sealed.out), recipient_, Trust::Anyone()).ok(),
               cipher == "-aes-256-gcm");
   }
 }

@@ -86,6 +86,7 @@ TEST_F(Fleet, AServerSealsEachKeyToItsOwnRecipient) {
                         alice_ + "/issuer.pub",
                         "-o",
                         scratch_ / "opened",
+                        "--keep",
                         "--in"};
   EXPECT_THAT(Keygrove(unseal + Words{FileOfLine(2)}), Exits(2, "another recipient"));
   EXPECT_THAT(Keygrove(unseal + Words{FileOfLine(1)}).out,

@@ -1,5 +1,6 @@
 // Other tools' private keys and the profiles, through `keygrove gen`. tests/peers runs the tools.
 #include "keys/formats/format.h"
+#include "base/environment.h"
 #include "keys/formats/foreign_key.h"
 #include "tests/support/child.h"
 #include "tests/support/signing.h"
@@ -19,6 +20,8 @@ class Formats : public testing::Test {
   Outcome GenFrom(const std::string& seeds, const std::string& params, const std::string& format,
                   const Words& more = {}) const {
     Spit(scratch_ / "seeds", seeds);
+    // An account makes a seeded key in another tool's format only once.
+    std::filesystem::remove_all(AccountFolder().value());
     return Gen(Words{"-p", params, "--format", format, "--seed-file", scratch_ / "seeds"} + more);
   }
   std::string Made(const std::string& suffix) const { return Slurp(stem_ + suffix); }
@@ -158,7 +161,7 @@ TEST_F(Formats, CaliptraGetsBareKeysAndSignatures) {
   EXPECT_THAT(Keygrove({"verify", "--pub", stem_ + ".pub", scratch_ / "digest"}), Succeeds());
   Spit(scratch_ / "image", "not a digest");
   EXPECT_THAT(Keygrove({"sign", "--key", stem_ + ".key", scratch_ / "image"}),
-              Exits(0, "48-byte digest"));
+              Exits(2, "48-byte digest"));
 }
 
 TEST_F(Formats, WolfBootGetsItsSigningToolsFile) {

@@ -1,5 +1,6 @@
 #include "keys/sealing/sealed_file.h"
 
+#include "base/cause.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -7,20 +8,39 @@ namespace {
 
 using enum absl::StatusCode;
 
-TEST(SealedFile, TheVersion1FixtureOpensAndNoChangeToItDoes) {
-  const std::string file = Slurp("tests/fixtures/v1-lms.key.sealed");
-  const KeyPair recipient = Must(KeyPair::Read("tests/fixtures/recipient.key", KeyUse::kRecipient));
-  const PublicHalf issuer = Must(PublicHalf::Read("tests/fixtures/issuer.pub", KeyUse::kIssuer));
-  EXPECT_EQ(AsText(Must(OpenSealedFile(AsBytes(file), recipient, issuer)).content.Reveal()),
-            Slurp("tests/fixtures/v1-lms.key"));
-  EXPECT_THAT(OpenSealedFile(AsBytes(file), Must(KeyPair::Generate(KeyUse::kRecipient)), issuer),
+// The parameter is the trailer's version.
+class SealedFixture : public testing::TestWithParam<int> {
+ protected:
+  const std::string file_ = Slurp(absl::StrCat("tests/fixtures/v", GetParam(), "-lms.key.sealed"));
+  const KeyPair recipient_ =
+      Must(KeyPair::Read("tests/fixtures/recipient.key", KeyUse::kRecipient));
+  const PublicHalf issuer_ = Must(PublicHalf::Read("tests/fixtures/issuer.pub", KeyUse::kIssuer));
+};
+
+INSTANTIATE_TEST_SUITE_P(, SealedFixture, testing::Values(1, 2));
+
+TEST_P(SealedFixture, ItOpensAndNoChangeToItDoes) {
+  const Trust trust = Trust::Named({issuer_});
+  const OpenedFile opened = Must(OpenSealedFile(AsBytes(file_), recipient_, trust));
+  EXPECT_EQ(AsText(opened.content.Reveal()), Slurp("tests/fixtures/v1-lms.key"));
+  EXPECT_EQ(opened.issuer, issuer_.fingerprint());
+  EXPECT_THAT(OpenSealedFile(AsBytes(file_), Must(KeyPair::Generate(KeyUse::kRecipient)), trust),
               IsError(kInvalidArgument, "another recipient"));
-  for (size_t at = 0; at < file.size(); ++at) {
-    std::string changed = file;
+  for (size_t at = 0; at < file_.size(); ++at) {
+    std::string changed = file_;
     changed[at] ^= 1;
-    ASSERT_FALSE(OpenSealedFile(AsBytes(changed), recipient, issuer).ok()) << at;
-    ASSERT_FALSE(OpenSealedFile(AsBytes(file).first(at), recipient, issuer).ok()) << at;
+    ASSERT_FALSE(OpenSealedFile(AsBytes(changed), recipient_, trust).ok()) << at;
+    ASSERT_FALSE(OpenSealedFile(AsBytes(file_).first(at), recipient_, trust).ok()) << at;
   }
+}
+
+TEST_P(SealedFixture, OneOfSeveralIssuersWillDoButNoneWillNot) {
+  const PublicHalf other = Must(KeyPair::Generate(KeyUse::kIssuer)).public_half();
+  const SealedFile sealed = Must(ParseSealedFile(AsBytes(file_)));
+  EXPECT_EQ(Must(CheckOrigin(sealed, Trust::Named({other, issuer_}))), issuer_.fingerprint());
+  EXPECT_EQ(CheckOrigin(sealed, Trust::Named({other})).status().code(), kDataLoss);
+  EXPECT_TRUE(HasCause(CheckOrigin(sealed, Trust()).status(), Cause::kNeedsTrust));
+  EXPECT_EQ(Must(CheckOrigin(sealed, Trust::Anyone())), "");
 }
 
 }  // namespace

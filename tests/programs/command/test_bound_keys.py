@@ -46,7 +46,7 @@ def test_a_copy_cannot_get_round_the_mark(tmp_path, command, way):
 
 
 def test_a_mark_that_an_unbound_copy_started_elsewhere_is_not_the_keys(tmp_path, command):
-    command(f"gen -p {SMALL} -o keys")
+    command(f"gen -p {SMALL} -o keys --portable")
     shutil.copy(tmp_path / KEY, tmp_path / "unbound")
     command(f"advance -k {KEY} --state-dir marks --bind")
     assert command("advance -k unbound --state-dir other --bind").returncode == 0
@@ -54,7 +54,7 @@ def test_a_mark_that_an_unbound_copy_started_elsewhere_is_not_the_keys(tmp_path,
 
 
 def test_binding_an_older_copy_takes_it_to_the_mark(tmp_path, command):
-    command(f"gen -p {SMALL} -o keys")
+    command(f"gen -p {SMALL} -o keys --portable")
     shutil.copy(tmp_path / KEY, tmp_path / "old")
     command(f"advance -k {KEY} --state-dir marks --to 5 --bind")
     assert command("advance -k old --state-dir marks --bind").returncode == 0
@@ -90,19 +90,12 @@ def test_keys_that_cannot_be_bound_are_not_made(tmp_path, command, recipient, fl
     assert not (tmp_path / "keys").exists()
 
 
-def test_an_unbound_key_that_has_signed_warns_of_a_new_mark(command):
-    command(f"gen -p {SMALL} -o keys")
-    assert "already signed" not in command(f"sign message -k {KEY} --state-dir marks").stderr
-    done = command(f"sign message -k {KEY} --state-dir makrs")
-    assert (done.returncode, "already signed" in done.stderr) == (0, True)
-
-
-def test_only_a_bound_key_has_the_version_that_the_first_release_refuses(tmp_path, command):
+def test_a_guarded_key_has_a_version_that_the_first_release_refuses(tmp_path, command):
     (tmp_path / "keys").mkdir()
     shutil.copy(CHECKOUT / "tests/fixtures/v1-lms.key", tmp_path / KEY)
     (tmp_path / KEY).chmod(0o600)
     command(f"sign message -k {KEY} --state-dir marks")
-    assert (tmp_path / KEY).read_bytes()[8:12] == bytes([0, 0, 0, 1])
+    assert (tmp_path / KEY).read_bytes()[8:12] == bytes([0, 0, 0, 6])
     command(f"advance -k {KEY} --state-dir marks --bind")
     bound = (tmp_path / KEY).read_bytes()
     assert bound[8:12] == bytes([0, 0, 0, 2])

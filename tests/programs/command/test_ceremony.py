@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
-from factory_support import openssl, record, refused
+from factory_support import names_in, openssl, record, refused
 from own_server import serving
 
 from keygrove.fleet.trial import free_port
@@ -73,9 +74,13 @@ def test_a_resumed_run_reports_the_keys_of_the_interrupted_one_too():
         assert subprocess.run(words, stdout=full).returncode == 5
         earlier = len(list(Path("keys").glob("*.pub")))
         assert 0 < earlier < 24 and not Path("report").exists()
+        run("keygrove", "gen", "--profile", "mbedtls", "-o", "other")
+        Path("other/key-000000.pub").replace("keys/key-000000.pub")
         run(*words)
     keys = json_lines(Path("report").read_text())[1:-1]
-    assert ["from_earlier_run" in key for key in keys] == [n < earlier for n in range(24)]
+    assert [key["name"] for key in keys if key["audit_record"]] == [
+        f"key-{n:06}" for n in range(24)
+    ]
     for key in (keys[0], keys[-1]):
         described = record("inspect", f"keys/{key['name']}.key")
         assert all(key[field] == described[field] for field in ("public_key", "fingerprint"))
@@ -108,6 +113,44 @@ def test_a_report_that_cannot_be_written_stops_gen_before_any_key():
     refused("like a key's", *GEN, "--report", "keys/key-000000.pub")
     refused("dry run", *GEN, "--report", "report", "--dry-run")
     assert not Path("keys").exists()
+
+
+def test_a_key_whose_report_found_no_room_gets_it_from_the_same_command():
+    words = (*GEN, "--issuer", "factory.key", "--report", "report")
+    limited = ["bash", "-c", 'ulimit -f 8; exec keygrove "$@"', "-", *words]
+    done = subprocess.run(limited, capture_output=True, text=True)
+    assert (done.returncode, "same command again" in done.stderr) == (5, True), done
+    assert Path("keys/key-000000.key").exists() and not Path("report").exists()
+    shutil.copytree("keys", "copy")
+    refused("a copy of an unfinished request", *words[:4], "copy", *words[5:])
+    run("keygrove", *words)
+    (key,) = json_lines(Path("report").read_text())[1:-1]
+    assert key["public_key"] == record("inspect", "keys/key-000000.key")["public_key"]
+    assert names_in("keys") == ["key-000000.key", "key-000000.pub"]
+
+
+def test_a_key_whose_line_could_not_be_printed_has_its_report():
+    with Path("/dev/full").open("w") as full:
+        words = ["keygrove", *GEN, "--issuer", "factory.key", "--report", "report"]
+        assert subprocess.run(words, stdout=full).returncode == 5
+    assert record("check", "report")["keys"] == 1
+
+
+def test_a_report_says_bound_only_if_every_sector_is():
+    run("keygrove", "recipient", "--out", "vault")
+    spare = ("--sectors", 2, "--recipient", "self", "vault.pub")
+    for number, (flags, is_bound) in enumerate([((), True), (spare, False)]):
+        flags += ("--first-number", number, "--state-dir", "marks", "--report", f"report{number}")
+        run("keygrove", *GEN, *flags)
+        assert json_lines(Path(f"report{number}").read_text())[0]["bound"] == is_bound
+
+
+def test_check_fails_if_another_public_key_lies_beside_the_report():
+    run("keygrove", *GEN, "--issuer", "factory.key", "--report", "keys/report")
+    run("keygrove", "check", "keys/report")
+    run("keygrove", "gen", "-p", SMALL, "-o", "other")
+    Path("other/key-000000.pub").replace("keys/key-000000.pub")
+    refused("not the public key that the report names", "check", "keys/report", code=1)
 
 
 def test_a_stored_report_still_checks():

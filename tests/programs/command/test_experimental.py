@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import CHECKOUT, json_lines, peer_program, run
+from conftest import without_owner, CHECKOUT, json_lines, peer_program, run
 from factory_support import record, refused
 from installed import installed_lib
 from site_of_callers import Site, attempt
@@ -167,17 +167,18 @@ def test_a_gmss_key_under_a_passphrase_locks_its_new_states():
     run("keygrove", "advance", *flags, "--to", 47)
     run("keygrove", "sign", *flags, *messages(2, 3))
     assert verified_indexes(GMSS, PUB, ["m0", "m1", "m2", "m3"]) == [0, 1, 47, 48]
-    assert Path(KEY).read_bytes()[12:16] == bytes(4), "the frame has open seeds"
+    assert without_owner(Path(KEY).read_bytes())[12:16] == bytes(4), "the frame has open seeds"
 
 
-def test_wots_br_takes_its_trials_on_any_threads_and_a_message_of_any_size():
-    gen(WOTS_BR)
+def test_wots_br_takes_its_trials_on_any_threads_and_a_message_of_any_size(monkeypatch):
+    gen(WOTS_BR, "--portable")
     shutil.copy(KEY, "copy.key")
     Path("large").write_bytes(bytes(17 << 20))
     run("keygrove", "sign", "--key", KEY, "--fast-verify", 100_000, "large")
     run("keygrove", "verify", "--pub", PUB, "large")
     on_all = Path("large.sig").read_bytes()
     assert 0 < int.from_bytes(on_all[36:44], "big") < 100_000
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", "another-account")
     run("keygrove", "sign", "--key", "copy.key", "--fast-verify", 100_000, "--threads", 1, "large")
     assert Path("large.sig").read_bytes() == on_all
 

@@ -38,12 +38,13 @@ def test_each_command_has_an_example_with_its_own_flags(program):
 def test_the_examples_that_need_no_server_run_in_turn(tmp_path):
     (tmp_path / "firmware.bin").write_text("firmware")
     (tmp_path / "devices.csv").write_text("device_id\nA1\n")
-    signing = "gen sign verify advance cert inspect pub"
+    signing = "gen sign verify advance adopt cert inspect pub move"
     for command in f"{signing} recipient issuer provision check params devices completions".split():
         run(*example_of("keygrove", command), cwd=tmp_path)
     run(*example_of("keygrove", "take"), cwd=tmp_path)
     run(*example_of("keygrove", "export"), cwd=tmp_path)
-    run("keygrove", "gen", "-p", SMALL, "--recipient", "vault.pub", "-o", "sealed", cwd=tmp_path)
+    sealing = ("--recipient", "vault.pub", "--issuer", "factory.key")
+    run("keygrove", "gen", "-p", SMALL, *sealing, "-o", "sealed", cwd=tmp_path)
     run(*example_of("keygrove", "unseal"), cwd=tmp_path)
     for command in ["init", "add-caller", "check-policy", "renew", "revoke"]:
         run(*example_of("keygroved", command), cwd=tmp_path)

@@ -197,7 +197,9 @@ def test_inspect_gives_the_public_key_in_a_sealed_files_trailer(params):
 def test_a_sealed_slh_dsa_key_is_told_by_its_set_and_opens(key_format):
     params = "SLH-DSA-SHAKE-192f"
     run("keygrove", "recipient", "--out", "line")
+    run("keygrove", "issuer", "--out", "factory")
     flags = ("--format", key_format, "--recipient", "line.pub", "--report", "report")
+    flags += ("--issuer", "factory.key")
     made = record("gen", "--params", params, *flags, "--out", "keys")["public_key"]
     assert json_lines(Path("report").read_text())[1]["public_key"] == made
     assert record("check", "report", "--trust-anyone")["keys"] == 1
@@ -236,7 +238,7 @@ def test_a_bare_profiles_key_is_bare_in_every_form_but_der_and_pem(profile, size
 def test_unseal_prints_a_bare_profiles_key_bare():
     run("keygrove", "recipient", "--out", "line")
     run("keygrove", "gen", "--profile", "mbedtls", "--recipient", "line.pub", "--out", "keys")
-    opened = record("unseal", "--in", f"{KEY}.sealed", "--key", "line.key", "--remove")
+    opened = record("unseal", "--in", f"{KEY}.sealed", "--key", "line.key", "--trust-anyone")
     assert opened["public_key"] == PUB.read_bytes().hex()
 
 

@@ -53,6 +53,7 @@ def test_openssl_and_keygrove_read_each_others_locked_keys():
 def test_a_stored_locked_recipient_still_opens_its_key():
     fixtures = CHECKOUT / "tests/fixtures"
     key = ("--key", fixtures / "v1-recipient-locked.key", "--key-passphrase-file", "old")
+    key += ("--trust", fixtures / "issuer.pub", "--keep")
     run("keygrove", "unseal", "--in", fixtures / "v1-lms.key.sealed", "--out", "opened", *key)
 
 

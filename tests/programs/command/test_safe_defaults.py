@@ -1,13 +1,16 @@
 """With no flag, a careless command loses nothing and gives nothing away."""
 
 import os
+import pty
 import resource
+import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from conftest import SMALL, run
-from factory_support import attempt, record, refused
+from factory_support import attempt, openssl, record, refused
 
 KEY = "keys/key-000000.key"
 
@@ -130,3 +133,42 @@ def test_a_second_loss_is_not_taken_for_a_retry():
     lost = record("take", "fleet", "--device", "A1", "--out", "lost")["public_key"]
     refused(f"--supersedes {lost}", *replace)
     assert record(*replace, "--supersedes", lost)["replaced"] == 1
+
+
+def at_terminal(answers, *words):
+    """Types each answer at a prompt. Returns the exit code and all that the terminal has shown."""
+    child, terminal = pty.fork()
+    if child == 0:
+        os.execvp("keygrove", ["keygrove", *words])
+    shown, typed = b"", 0
+    with suppress(OSError):  # Linux ends a terminal's output with EIO.
+        while piece := os.read(terminal, 4096):
+            shown += piece
+            if typed < min(len(answers), shown.count(b"Passphrase")) and shown.endswith(b": "):
+                os.write(terminal, f"{answers[typed]}\n".encode())
+                typed += 1
+    os.close(terminal)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), shown.decode()
+
+
+def test_a_passphrase_can_be_typed_unseen_and_a_new_one_twice():
+    gen = ("gen", "--params", SMALL, "--out", "keys", "--passphrase-file", "/dev/tty")
+    assert at_terminal(["open sesame", "open sesamy"], *gen)[0] == 2
+    assert at_terminal(["open sesame"] * 2, *gen)[0] == 0
+    Path("image").write_text("firmware")
+    code, shown = at_terminal(["open sesame"], "sign", "--key", KEY, "image")
+    assert (code, "sesame" in shown) == (0, False), shown
+    Path("words").write_text("open sesame\n")
+    assert record("sign", "--key", KEY, "--passphrase-file", "words", "image")["index"] == "1"
+
+
+def test_verify_names_a_repeated_index_and_a_cms_file(tmp_path, monkeypatch):
+    run("keygrove", "gen", "--params", SMALL, "--out", "keys", "--portable")
+    for name in ("a", "b"):
+        monkeypatch.setenv("KEYGROVE_STATE_DIR", str(tmp_path / f"account-{name}"))
+        Path(name).write_text(name)
+        run("keygrove", "sign", "--key", shutil.copy(KEY, f"{name}.key"), name)
+    assert "both have index 0" in attempt("verify", "--pub", KEY, "a", "b").stderr
+    assert attempt("verify", "--pub", KEY, "a", "a").stderr == ""
+    run(openssl(), "cms", "-data_create", "-in", "a", "-outform", "DER", "-out", "a.p7s")
+    refused("a CMS file", "verify", "--pub", KEY, "--in", "a", "--sig", "a.p7s")

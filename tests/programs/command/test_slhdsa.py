@@ -189,7 +189,8 @@ def test_a_server_makes_keys_for_the_command_a_fleet_and_python(tmp_path, recipi
             (made,) = client.generate(keygrove.KeySpec(FAST, [recipient]))
     run("keygrove", "check", tmp_path / "fleet", "--trust-anyone")
     sealed, public = made.save(tmp_path / "python")
-    run("keygrove", "unseal", "--in", sealed, "--key", recipient.with_suffix(".key"))
+    opening = ("--key", recipient.with_suffix(".key"), "--identity", alice)
+    run("keygrove", "unseal", "--in", sealed, *opening)
     for private, raw in ((key, key.with_suffix(".pub")), (sealed.with_suffix(""), public)):
         run("keygrove", "sign", "--key", private, message)
         run("keygrove", "verify", "--pub", raw, "--params", FAST, message)

@@ -5,6 +5,7 @@ tools/test --full tries them all.
 """
 
 import errno
+import os
 import random
 import shutil
 
@@ -48,9 +49,13 @@ def try_points(scenario, tmp_path, choose):
     def attempt(fault):
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(template, folder, ignore=shutil.ignore_patterns("*.sock"))
+        os.environ["KEYGROVE_STATE_DIR"] = str(folder / "account")
+        scenario.settle(folder)
         scenario.attempt(folder, fault)
 
     failures, struck = [], 0
+    # The account is within the folder, so that its calls fail too. conftest.py restores this.
+    os.environ["KEYGROVE_STATE_DIR"] = str(template / "account")
     with scenario.prepared(template):
         attempt(clean := OneFault())
         points = [(n, error) for n, call in enumerate(clean.calls) for error in errors_of(call)]

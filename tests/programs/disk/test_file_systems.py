@@ -9,6 +9,7 @@ import shutil
 import pytest
 from conftest import SMALL, run
 from fault_scenarios import KEY, Gen, Sign, outcome, signed_index
+from mounts import mounted
 from own_server import serving
 from supervised import supervise, without_unnamed_files_and_rename_flags
 
@@ -18,16 +19,8 @@ SIGN = ["keygrove", "sign", "--state-dir", "marks", "--in", "message", "--out", 
 @pytest.fixture(params=["imitated", "bindfs"])
 def folder(request, tmp_path):
     """An ordinary folder, in which the tests imitate FUSE, and a real FUSE mount."""
-    if request.param == "imitated":
-        yield tmp_path
-        return
-    under, mount = tmp_path / "under", tmp_path / "mount"
-    under.mkdir()
-    mount.mkdir()
-    if not shutil.which("bindfs") or outcome(tmp_path, "bindfs", "-n", under, mount).returncode:
-        pytest.skip("this needs bindfs, and the right to mount it")
-    yield mount
-    run("fusermount", "-uz", mount)
+    with mounted("plain" if request.param == "imitated" else "bindfs", tmp_path) as point:
+        yield point
 
 
 def losing_the_target(suffix, failures):

@@ -106,6 +106,11 @@ def restore_an_older_journal(folder, server, stop):
     run(*words, cwd=folder)
     (folder / "keys").rename(folder / "delivered")
     (folder / "backup").rename(folder / "keys")
+    refused = outcome(folder, *words)
+    assert (refused.returncode, "a copy of an unfinished" in refused.stderr) == (2, True), refused
+    # From here on it is a journal without a stamp, which only the server can tell from the original.
+    request = folder / "keys/.keygrove-request-0/request.json"
+    request.write_text(request.read_text().replace('"version":2', '"version":1'))
     return words
 
 
@@ -170,7 +175,7 @@ def test_unseal_finishes_a_run_that_was_cut_short_and_overwrites_no_other_key(tm
     run("keygrove", "gen", "-p", SMALL, "-o", "other", cwd=tmp_path)
     assert outcome(tmp_path, *UNSEAL, f"{KEY}.sealed", "-o", "other/key-000000.key").returncode == 2
     shutil.rmtree(tmp_path / "other")
-    run("keygrove", "unseal", "--key", "vault.key", "--in", f"{KEY}.sealed", cwd=tmp_path)
+    run("keygrove", "unseal", "--key", "vault.key", "--in", f"{KEY}.sealed", "--keep", cwd=tmp_path)
     run("keygrove", "advance", "--key", KEY, "--to", 3, cwd=tmp_path)
     advanced = (tmp_path / KEY).read_bytes()
     run(*UNSEAL, f"{KEY}.sealed", cwd=tmp_path)

@@ -24,8 +24,10 @@ def declared(text):
 
 def test_each_library_exports_its_own_names_and_no_other():
     header = (installed_lib().parent / "include/keygrove.h").read_text()
-    versioned = {f"{name}@@KEYGROVE_1" for name in declared(header)}
-    assert symbols("libkeygrove.so", "-D", "--defined-only") == versioned | {"KEYGROVE_1"}
+    later = {"keygrove_signer_is_bare": 2}
+    versioned = {f"{name}@@KEYGROVE_{later.get(name, 1)}" for name in declared(header)}
+    blocks = {"KEYGROVE_1", "KEYGROVE_2"}
+    assert symbols("libkeygrove.so", "-D", "--defined-only") == versioned | blocks
     assert symbols("ossl-modules/keygrove.so", "-D", "--defined-only") == {"OSSL_provider_init"}
     verifying = declared(header.partition("/* ---- Signing")[0])
     assert symbols("libkeygrove-verify.a", "-g", "--defined-only") == verifying

@@ -43,6 +43,22 @@ def test_generated_keys_are_saved_sealed_and_open_with_the_command(server, recip
         keys[0].save(tmp_path / "keys", "../x")
 
 
+def test_a_portable_key_with_a_bare_profile_is_saved_as_its_device_takes_it(
+    server, recipient, tmp_path
+):
+    mbed_tls = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8"
+    with keygrove.Client(*server) as client:
+        (key,) = client.generate(
+            keygrove.KeySpec(mbed_tls, [recipient], profile="mbedtls", portable=True)
+        )
+    sealed, public = key.save(tmp_path / "keys")
+    assert (len(key.public_key), public.read_bytes()) == (60, key.public_key[4:])
+    opening = ("--key", recipient.with_suffix(".key"), "--identity", server[1])
+    run("keygrove", "unseal", "--in", sealed, *opening)
+    (facts,) = json_lines(run("keygrove", "inspect", "--json", sealed.with_suffix("")))
+    assert facts["owner"] == "first signer"
+
+
 def test_an_operation_is_watched_fetched_and_acknowledged(server, recipient):
     with keygrove.Client(*server) as client:
         spec = keygrove.KeySpec(SMALL, [recipient.read_bytes()], count=2)

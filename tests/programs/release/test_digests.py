@@ -13,7 +13,7 @@ import io
 import struct
 
 import pytest
-from conftest import CHECKOUT, json_lines, run
+from conftest import without_owner, CHECKOUT, json_lines, run
 
 FILES = sorted(CHECKOUT.glob("tests/fixtures/*-digests.jsonl"))
 ROWS = [
@@ -27,7 +27,7 @@ LEVELS, ROW_FIELDS = 7, (7, 8)
 
 
 def sha256(*paths):
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return hashlib.sha256(b"".join(without_owner(path.read_bytes()) for path in paths)).hexdigest()
 
 
 def read_varint(stream):
@@ -81,7 +81,7 @@ def digests_of(row, folder):
     run("keygrove", "gen", *flags, *row.get("flags", ()), "--backend", "cpu", "--out", keys)
     key = keys / "key-000000.key"
     if row["format"] == "keygrove" and row["version"] < ROW_VERSION:
-        key.write_bytes(without_rows(key.read_bytes()))
+        key.write_bytes(without_rows(without_owner(key.read_bytes())))
     digests = {path.name: sha256(path) for path in sorted(keys.iterdir())}
     if "signatures" in row:
         # Not `advance`, which may either step or rebuild, and so has more than one right result.

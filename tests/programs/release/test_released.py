@@ -3,8 +3,13 @@
 The fixtures record those releases. If a test here fails, repair the product, not the fixture.
 """
 
+import json
+import re
 import shutil
+import sqlite3
 import subprocess
+import time
+from contextlib import closing
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
@@ -148,3 +153,71 @@ def test_a_server_grants_what_the_version_1_policy_does_and_no_more(callers, rec
         client.submit(spec, "first")
         with pytest.raises(keygrove.LimitError):
             client.submit(spec, "one more than max_operations")
+
+
+def refusal(*words):
+    done = subprocess.run(["keygrove", *map(str, words)], capture_output=True, text=True)
+    assert done.returncode == 2, done
+    return done.stderr
+
+
+def test_a_released_key_and_its_mark_are_guarded_from_their_next_signature(stored, monkeypatch):
+    key, marks = stored / "v1-lms.key", stored / "marks"
+    sign_and_verify(key, stored / "v1-lms.pub")
+    copy = shutil.copy(key, stored / "copy")
+    assert "a copy of the key" in refusal("sign", "--key", copy, stored / "message")
+
+    # The two fixtures have the same public seed.
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", str(stored / "another-account"))
+    (stored / "passphrase").write_text("fixture\n")
+    key, flags = stored / "v1-hss-locked.key", ("--passphrase-file", stored / "passphrase")
+    sign_and_verify(key, FIXTURES / key.name, *flags, "--state-dir", stored / "v1-marks")
+    shutil.copytree(stored / "v1-marks", marks)
+    words = ("sign", "--key", key, *flags, "--state-dir", marks, stored / "message")
+    assert "is a copy" in refusal(*words)
+
+
+def test_a_version_6_key_is_known_for_a_copy_and_signs_once_adopted(stored):
+    key = stored / "v6-owned.key"
+    assert "a copy of the key" in refusal("sign", "--key", key, key.with_name("issuer.pub"))
+    run("keygrove", "adopt", key, "--to", 1)
+    assert sign_and_verify(key, key) == "1"
+
+
+def test_a_version_3_mark_and_a_version_1_account_know_how_far_their_key_got(stored, monkeypatch):
+    key, marks = stored / "v3-marked/hss.key", stored / "v3-marked/marks"
+    monkeypatch.setenv("KEYGROVE_STATE_DIR", str(stored / "v3-marked/account"))
+    assert json_lines(run("keygrove", "inspect", key, "--json"))[0]["reached"] == "41"
+    run("keygrove", "adopt", "--state-dir", marks)
+    assert sign_and_verify(key, key, "--state-dir", marks, "--catch-up") == "41"
+
+
+def test_a_version_2_journal_still_gives_its_report(stored, tmp_path):
+    """A journal cannot be copied, so the fixture gets the stamp of one that stands in for it."""
+    words = ["keygrove", "gen", "-p", SMALL, "-o", "keys", "--report", "report"]
+    words += ["--issuer", str(stored / "issuer.key")]
+    subprocess.run(["bash", "-c", 'ulimit -f 8; exec "$@"', "-", *words], cwd=tmp_path)
+    journal = tmp_path / "keys/.keygrove-request-0"
+    stamp = json.loads((journal / "request.json").read_text())["stamp"]
+    for file in (stored / "v2-journal").iterdir():
+        (journal / file.name).write_text(re.sub('(?<="stamp":")[^"]*', stamp, file.read_text()))
+    run(*words, cwd=tmp_path)
+    (notes,) = (stored / "v2-journal").glob("notes-*")
+    assert notes.read_text() in (tmp_path / "report").read_text()
+
+
+def test_a_version_3_database_withholds_its_waiting_key_until_it_is_adopted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("state")
+    config, socket = folder / "config", f"unix:{folder}/socket"
+    run("keygroved", "init", config)
+    shutil.copytree(FIXTURES / "v3-state", config / "state", dirs_exist_ok=True)
+    # The key would expire if the fixture kept its age.
+    with closing(sqlite3.connect(config / "state/operations.db")) as database, database:
+        database.execute("UPDATE operations SET changed = ?", (time.time_ns() // 1000,))
+    with serving(config, socket), keygrove.Client(socket) as client:
+        (operation,) = json_lines(run("keygrove", "operations", "--server", socket, "--json"))
+        with pytest.raises(keygrove.KeygroveError, match="copied or restored"):
+            list(client.fetch(operation["id"]))
+    run("keygroved", "adopt", "--config", config)
+    with serving(config, socket), keygrove.Client(socket) as client:
+        assert [key.index for key in client.fetch(operation["id"])] == [1]

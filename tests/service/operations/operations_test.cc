@@ -226,7 +226,7 @@ TEST_F(Running, ManyThreadsSubmitAcknowledgeAndCancel) {
 }
 
 TEST_F(Running, ANewerDatabaseIsRefusedAndLeftAlone) {
-  ASSERT_OK(Must(Database::Open(database_)).RunScript("PRAGMA user_version = 3"));
+  ASSERT_OK(Must(Database::Open(database_)).RunScript("PRAGMA user_version = 4"));
   const std::string before = Slurp(database_);
   EXPECT_THAT(OperationStore::Open(database_), IsError(kFailedPrecondition, "newer release"));
   EXPECT_EQ(Slurp(database_), before);

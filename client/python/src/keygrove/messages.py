@@ -75,6 +75,7 @@ def spec_fields(spec: KeySpec) -> dict[str, Any]:
         "backend": spec.backend,
         "threads": spec.threads,
         "bds_k": spec.bds_k,
+        "portable": spec.portable,
         "verification": f"VERIFICATION_{verification}",
         "recipients": [{"public_key": key} for key in keys],
     }
@@ -90,7 +91,8 @@ def to_key(message: Dynamic, progress: Dynamic) -> Key:
     record = None
     if progress.HasField("audit_record"):
         record = AuditRecord(progress.audit_record.number, progress.audit_record.hash)
-    return Key(message.index, message.params, message.public_key, message.backend, files, record)
+    described = (message.index, message.params, message.public_key, message.backend)
+    return Key(*described, files, record, message.bare)
 
 
 def to_progress(message: Dynamic) -> Progress:

@@ -28,6 +28,8 @@ class KeySpec:
     bds_k: int | None = None
     # With "auto" the server computes twice any key that a wrong leaf would ruin.
     verify: Literal["auto", "sample", "full"] = "auto"
+    # The opened keys will be copied to the machines that sign.
+    portable: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,14 @@ class Key:
     files: tuple[SealedFile, ...]
     # A key that is fetched again is the same key, but its release is a new record.
     audit_record: AuditRecord | None = field(default=None, compare=False)
+    # Its profile's verifier takes the public key without HSS's leading count.
+    bare: bool = False
 
     def save(self, folder: StrPath, name: str | None = None) -> list[Path]:
         """Durably writes NAME.key.sealed and NAME.pub. Raises FileExistsError, never replaces."""
         stem = f"key-{self.index:06}" if name is None else name
         contents = {stem + file.suffix: file.content for file in self.files}
-        contents[stem + ".pub"] = self.public_key
+        contents[stem + ".pub"] = self.public_key[4:] if self.bare else self.public_key
         if any(Path(file_name).name != file_name for file_name in contents):
             raise ValueError("a key's name cannot lead out of its folder")
         paths = [Path(folder, file_name) for file_name in contents]

@@ -40,7 +40,7 @@ class InvalidSignatureError(KeygroveError):
 
 
 class UnsafeStateError(KeygroveError):
-    """Signing could repeat an index: the key is behind its mark, or was opened before a fork."""
+    """Signing could repeat an index: the file is a copy, or was opened before a fork."""
 
 
 class ExhaustedError(KeygroveError):
@@ -86,7 +86,14 @@ class _MessageOptions(ctypes.Structure):
 
 
 class _OpenOptions(ctypes.Structure):
-    _fields_ = (("size", c_size_t), *_PROTECTION, ("no_wait", c_uint64))
+    _fields_ = (
+        ("size", c_size_t),
+        *_PROTECTION,
+        ("no_wait", c_uint64),
+        ("form", c_char_p),
+        ("any_message", c_uint32),
+        ("computes_once", c_uint32),
+    )
 
 
 class _GenerateOptions(ctypes.Structure):
@@ -96,6 +103,7 @@ class _GenerateOptions(ctypes.Structure):
         ("threads", c_uint64),
         ("progress", _PROGRESS),
         ("user", c_void_p),
+        ("portable", c_uint64),
     )
 
 
@@ -290,7 +298,7 @@ class PublicKey:
         return str(_library().keygrove_public_key_params(self._handle.pointer), "ascii")
 
     def export(self, form: str = "raw") -> bytes:
-        """`form` is "raw", "bare", "hex", "der", "pem" or "c"."""
+        """`form` is "raw", "bare", "hss", "hex", "der", "pem" or "c"."""
         export, size = _library().keygrove_public_key_export, c_size_t()
         status = export(self._handle.pointer, _c_text(form), None, 0, byref(size))
         _check(0 if status == _BUFFER_TOO_SMALL else status)
@@ -322,9 +330,16 @@ class Signer:
         passphrase: str | bytes | None = None,
         state_dir: PathName | None = None,
         wait: bool = True,
+        form: str | None = None,
+        any_message: bool = False,
+        verify: str = "full",
     ) -> None:
+        """`form` is "hss" or "bare", in place of the profile's. "sample" computes SLH-DSA once."""
+        if verify not in ("full", "sample"):
+            raise InvalidRequestError('verify is neither "full" nor "sample"')
         protection = _protection(passphrase, state_dir)
-        options = _OpenOptions(ctypes.sizeof(_OpenOptions), *protection, not wait)
+        choices = (not wait, _c_text(form), any_message, verify == "sample")
+        options = _OpenOptions(ctypes.sizeof(_OpenOptions), *protection, *choices)
         handle = _Handle(_library().keygrove_signer_close)
         _check(
             _library().keygrove_signer_open(_c_text(path), byref(options), byref(handle.pointer))
@@ -387,12 +402,14 @@ def generate(
     state_dir: PathName | None = None,
     threads: int = 0,
     progress: Callable[[float], object] | None = None,
+    portable: bool = False,
 ) -> PublicKey:
     """Writes a new key to `path`. `progress` gets the fraction done, and cancels by raising."""
     # Python runs its signal handlers in a callback, so even an empty one lets Ctrl-C through.
     report = _Callback(progress or (lambda _: None))
     size, most = ctypes.sizeof(_GenerateOptions), _c_count(threads, "threads")
     options = _GenerateOptions(size, *_protection(passphrase, state_dir), most, _PROGRESS(report))
+    options.portable = portable
     key = PublicKey()
     result = byref(key._handle.pointer)
     report.check(

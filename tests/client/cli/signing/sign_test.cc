@@ -160,9 +160,10 @@ TEST_F(SignCli, TheManualsRecipeForCiNeverRepeatsAnIndex) {
   Make(kSmallSet);
   const Words state = {"--state-dir", scratch_ / "marks"};
   const Words catch_up = Words{"advance", "--key", key_} + state;
+  EXPECT_THAT(Keygrove(catch_up), Exits(2, "no mark"));
+  EXPECT_THAT(Keygrove(catch_up), Exits(2, "no mark"));
+  ASSERT_THAT(Keygrove(catch_up + Words{"--bind"}), Succeeds());
   const std::string secret = Slurp(key_);
-  EXPECT_THAT(Keygrove(catch_up), Exits(2, "no mark"));
-  EXPECT_THAT(Keygrove(catch_up), Exits(2, "no mark"));
   ASSERT_THAT(Keygrove(catch_up + Words{"--to", "1"}), Succeeds());
   for (int job = 1; job <= 3; ++job) {
     Spit(key_, secret);
