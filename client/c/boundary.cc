@@ -21,7 +21,7 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Cause::kNeedsSet, "name that with `kind`, such as $0"},
     {Cause::kBehindMark, "if no other copy is in use, `keygrove advance` moves this one to $0"},
     {Cause::kKeyIsCopy, "if no other copy will ever sign, run `keygrove adopt $0`"},
-    {Cause::kMarkIsCopy, "if the folder was only moved, run `keygrove adopt --state-dir $0`"},
+    {Cause::kMarkIsCopy, "if $0 was only moved, `keygrove adopt` makes it the original"},
     {Cause::kNoGuard, "name a folder for the marks, or set KEYGROVE_STATE_DIR"},
     {Cause::kNotItsMessage, "to sign it anyway, open the key with `any_message`"},
 });
