@@ -75,17 +75,22 @@ TEST_F(KeyOnDisk, NoFailureOfAWriteSyncOrRenameRepeatsAnIndex) {
 }
 
 TEST_F(KeyOnDisk, AReservedRangeNeedsNoDiskAndACrashSkipsItsRest) {
-  const std::string crashed = other_ / "key";
-  {
+  const auto sign_and_crash = [&] {
     const auto signer = Must(Signer::Open(path_));
     ASSERT_OK(signer->Reserve(40));
     const DiskFault fault(0, EIO);
-    for (uint64_t index = 0; index < 3; ++index) EXPECT_EQ(Must(SignWith(*signer)), index);
-    EXPECT_EQ(DiskFault::Struck(), "");
-    fs::copy_file(path_, crashed);
+    for (uint64_t index = 0; index < 3; ++index) {
+      if (Must(SignWith(*signer)) != index) _exit(1);
+    }
+    _exit(DiskFault::Struck().empty() ? 0 : 2);
+  };
+  EXPECT_EXIT(sign_and_crash(), testing::ExitedWithCode(0), "");
+  {
+    const auto signer = Must(Signer::Open(path_));
+    ASSERT_OK(signer->Reserve(10));
+    EXPECT_EQ(Must(SignWith(*signer)), 40);
   }
-  EXPECT_EQ(Must(SignOnce(crashed)), 40);
-  EXPECT_EQ(Must(SignOnce(path_)), 40);
+  EXPECT_EQ(Must(SignOnce(path_)), 50);
 }
 
 TEST_F(KeyOnDisk, AHostWithClosedStandardStreamsCannotWriteIntoTheKeyOrItsMark) {
@@ -137,7 +142,7 @@ TEST_F(KeyOnDisk, AnOlderCopyIsRefusedUntilItIsAdvanced) {
 
   const std::string mark = other_ / ("marks/" + *NamesIn(other_ / "marks").begin());
   std::string text = Slurp(mark);
-  EXPECT_THAT(text, testing::StartsWith("keygrove-mark 1 3 "));
+  EXPECT_THAT(text, testing::StartsWith("keygrove-mark 3 3 "));
   text[16] = '1';
   Spit(mark, text);
   EXPECT_THAT(SignOnce(path_, WithMark()), IsError(kInvalidArgument, "damaged"));
