@@ -50,7 +50,7 @@ class Move {
   absl::Status OpenTarget() {
     KG_ASSIGN_OR_RETURN(const bool exists, StateFile::IsThere(out_));
     if (!exists) return absl::OkStatus();
-    const absl::Status taken =
+    absl::Status taken =
         AboutFile(out_, absl::AlreadyExistsError("it exists, and is never overwritten"));
     std::error_code error;
     if (std::filesystem::equivalent(out_, source_.path(), error) || error) return taken;

@@ -15,7 +15,7 @@ absl::StatusOr<std::optional<std::filesystem::path>> OpenAccount() {
   if (!named.has_value()) return std::nullopt;
   // A program may change its working folder while it has a key open.
   std::error_code error;
-  const std::filesystem::path account = std::filesystem::absolute(*named, error);
+  std::filesystem::path account = std::filesystem::absolute(*named, error);
   if (error) return FileError("examine", *named, error.value());
   absl::Status status = Folder::Create(account).status();
   if (status.ok() && faccessat(AT_FDCWD, account.c_str(), W_OK, AT_EACCESS) != 0) {

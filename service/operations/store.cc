@@ -307,7 +307,7 @@ absl::Status OperationStore::Sweep() {
 absl::Status OperationStore::Tidy() {
   KG_RETURN_IF_ERROR(Sweep());
   const std::scoped_lock lock(mutex_);
-  const absl::Status followed = guard_.has_value() ? guard_->Follow(database_) : absl::OkStatus();
+  absl::Status followed = guard_.has_value() ? guard_->Follow(database_) : absl::OkStatus();
   if (!log_has_destroyed_keys_ && health_.ok()) return followed;
   KG_RETURN_IF_ERROR(database_.EmptyLog());
   KG_ASSIGN_OR_RETURN(const int64_t holds_keys,

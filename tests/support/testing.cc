@@ -21,11 +21,13 @@ namespace {
 
 // Each test runs as an account of its own, which has no marks and no issuers yet.
 class NewAccounts : public testing::EmptyTestEventListener {
+ public:
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     setenv("KEYGROVE_STATE_DIR", (home_.emplace() / "state").c_str(), 1);
   }
   void OnTestEnd(const testing::TestInfo& /*test*/) override { home_.reset(); }
 
+ private:
   std::optional<ScratchFolder> home_;
 };
 

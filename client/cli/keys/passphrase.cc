@@ -22,7 +22,7 @@ struct PassphraseOptions {
 // Rewriting a copy would make it an original.
 absl::StatusOr<Owner> OwnerToKeep(const StateFile& file, ByteView content) {
   if (!LooksLikeKeyFile(content)) return Owner();
-  KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOf(content));
+  KG_ASSIGN_OR_RETURN(Owner owner, OwnerOf(content));
   KG_ASSIGN_OR_RETURN(const std::string stamp, file.Stamp());
   if (!FitsStamp(owner, stamp)) return KeyIsCopy(Shown(file.path()));
   return owner;

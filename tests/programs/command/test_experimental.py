@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import without_owner, CHECKOUT, json_lines, peer_program, run
+from conftest import CHECKOUT, json_lines, peer_program, run, without_owner
 from factory_support import record, refused
 from installed import installed_lib
 from site_of_callers import Site, attempt

@@ -5,12 +5,14 @@ import pty
 import resource
 import shutil
 import subprocess
+import termios
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from conftest import SMALL, run
 from factory_support import attempt, openssl, record, refused
+from site_of_callers import eventually
 
 KEY = "keys/key-000000.key"
 
@@ -145,6 +147,8 @@ def at_terminal(answers, *words):
         while piece := os.read(terminal, 4096):
             shown += piece
             if typed < min(len(answers), shown.count(b"Passphrase")) and shown.endswith(b": "):
+                # OpenSSL turns the echo off just after its prompt, sooner than a person can type.
+                eventually(lambda: not termios.tcgetattr(terminal)[3] & termios.ECHO, seconds=30)
                 os.write(terminal, f"{answers[typed]}\n".encode())
                 typed += 1
     os.close(terminal)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import SMALL, run
-from factory_support import attempt, record, refused
+from factory_support import attempt, names_in, record, refused
 from own_server import serving
 
 from keygrove.fleet.trial import free_port
@@ -49,7 +49,7 @@ def test_an_own_issuer_needs_no_flag_and_any_other_must_be_named(tmp_path, monke
         run("keygrove", *words, "--trust", "other.pub", "--trust", "factory.pub")
         run("keygrove", *words, "--trust-anyone")
         run("keygrove", *words, env=os.environ | {"KEYGROVE_TRUST": "both.pub"})
-    assert sorted(os.listdir("keys")) == ["key-000000.key.sealed", "key-000000.pub"]
+    assert names_in("keys") == ["key-000000.key.sealed", "key-000000.pub"]
 
 
 def test_a_key_that_no_one_has_signed_opens_only_when_anyone_is_trusted():
@@ -83,7 +83,7 @@ def test_both_files_of_a_hash_sigs_key_open():
     seal("--format", "hash-sigs", params="LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4")
     for sealed in sorted(Path("keys").glob("*.sealed")):
         run("keygrove", *UNSEAL, sealed)
-    names = {name.removeprefix("key-000000.") for name in os.listdir("keys")}
+    names = {name.removeprefix("key-000000.") for name in names_in("keys")}
     assert names == {"aux", "aux.sealed", "prv", "prv.sealed.opened", "pub"}
 
 

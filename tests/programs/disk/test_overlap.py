@@ -108,7 +108,7 @@ def restore_an_older_journal(folder, server, stop):
     (folder / "backup").rename(folder / "keys")
     refused = outcome(folder, *words)
     assert (refused.returncode, "a copy of an unfinished" in refused.stderr) == (2, True), refused
-    # From here on it is a journal without a stamp, which only the server can tell from the original.
+    # Now it is a journal without a stamp, which only the server can tell from the original.
     request = folder / "keys/.keygrove-request-0/request.json"
     request.write_text(request.read_text().replace('"version":2', '"version":1'))
     return words

@@ -13,7 +13,7 @@ import io
 import struct
 
 import pytest
-from conftest import without_owner, CHECKOUT, json_lines, run
+from conftest import CHECKOUT, json_lines, run, without_owner
 
 FILES = sorted(CHECKOUT.glob("tests/fixtures/*-digests.jsonl"))
 ROWS = [

@@ -171,6 +171,7 @@ def test_a_released_key_and_its_mark_are_guarded_from_their_next_signature(store
     monkeypatch.setenv("KEYGROVE_STATE_DIR", str(stored / "another-account"))
     (stored / "passphrase").write_text("fixture\n")
     key, flags = stored / "v1-hss-locked.key", ("--passphrase-file", stored / "passphrase")
+    (stored / "message.sig").unlink()
     sign_and_verify(key, FIXTURES / key.name, *flags, "--state-dir", stored / "v1-marks")
     shutil.copytree(stored / "v1-marks", marks)
     words = ("sign", "--key", key, *flags, "--state-dir", marks, stored / "message")

@@ -45,9 +45,12 @@ def test_a_key_that_was_acknowledged_after_the_backup_is_withheld(address, spec,
         client.acknowledge(operation, 1)
     run("bash", "-ec", RESTORES[restore])
     for _ in range(2):
-        with serving("config", address), keygrove.Client(address) as client:
-            with pytest.raises(keygrove.KeygroveError, match="copied or restored"):
-                list(client.fetch(client.submit(spec, "order").id))
+        with (
+            serving("config", address),
+            keygrove.Client(address) as client,
+            pytest.raises(keygrove.KeygroveError, match="copied or restored"),
+        ):
+            list(client.fetch(client.submit(spec, "order").id))
     assert "withheld" in events()
     with serving("config", address), keygrove.Client(address) as client:
         client.cancel(operation)
