@@ -96,6 +96,7 @@ typedef struct keygrove_message_options {
   const char* prehash;    /* Null, or a name such as "SHA2-256" or "SHAKE-128". */
   uint32_t deterministic; /* When signing: if not zero, the signature has no fresh randomness. */
   uint32_t threads;       /* When signing: the most to use, or zero for one on each CPU. */
+  uint64_t is_digest;     /* If not zero, the message is its finished digest under the pre-hash. */
 } keygrove_message_options;
 
 /* Only KEYGROVE_OK means that the signature is valid. */

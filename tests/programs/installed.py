@@ -37,7 +37,7 @@ def next_index(key):
 
 
 def manual_blocks(language):
-    page = (CHECKOUT / "docs/reference/libraries.md").read_text()
+    page = (CHECKOUT / "docs/reference/provider.md").read_text()
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 
