@@ -3,6 +3,7 @@
 #include <simdutf.h>
 
 #include <algorithm>
+#include <string>
 
 #include "base/status_macros.h"
 
@@ -56,5 +57,13 @@ absl::StatusOr<SecretBytes> ToUtf8(ByteView file) {
 }
 
 bool IsUtf8(std::string_view text) { return simdutf::validate_utf8(text.data(), text.size()); }
+
+bool IsPrintable(std::string_view text) {
+  std::u32string points(text.size(), 0);
+  points.resize(simdutf::convert_utf8_to_utf32(text.data(), text.size(), points.data()));
+  return points.empty() == text.empty() && std::ranges::none_of(points, [](char32_t point) {
+           return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point | 1) == 0xffff;
+         });
+}
 
 }  // namespace keygrove

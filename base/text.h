@@ -31,4 +31,7 @@ inline bool StartsLikeUnmarkedUtf16(ByteView file) {
 
 bool IsUtf8(std::string_view text);
 
+// UTF-8 with nothing that a terminal would obey, or that XML forbids.
+bool IsPrintable(std::string_view text);
+
 }  // namespace keygrove

@@ -11,12 +11,16 @@
 #include <array>
 #include "absl/strings/str_cat.h"
 #include "base/cause.h"
+#include "base/text.h"
 
 namespace keygrove {
 
 namespace fs = std::filesystem;
 
-std::string Shown(const fs::path& path) { return absl::Utf8SafeCHexEscape(path.native()); }
+std::string Shown(const fs::path& path) {
+  return IsPrintable(path.native()) ? absl::Utf8SafeCHexEscape(path.native())
+                                    : absl::CHexEscape(path.native());
+}
 
 absl::Status FileError(std::string_view action, const fs::path& path, int error) {
   const std::string message = absl::StrCat("cannot ", action, " ", Shown(path), ": ",
@@ -66,10 +70,17 @@ Descriptor OpenAt(int folder, const char* name, int flags, mode_t mode) {
 }
 
 absl::StatusOr<SecretBytes> ReadAll(const Descriptor& file, const fs::path& path, size_t max_size) {
+  const auto too_large = [&] {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Shown(path), " is too large: the limit is ", max_size, " bytes"));
+  };
   SecretBytes buffer(std::min<size_t>(max_size + 1, 8192));
   size_t size = 0;
   while (size <= max_size) {
     if (size == buffer.size()) {
+      struct stat facts = {};
+      if (fstat(file.get(), &facts) != 0) return FileError("examine", path);
+      if (std::cmp_greater(facts.st_size, max_size)) return too_large();
       SecretBytes larger(std::min(max_size + 1, 4 * size));
       std::ranges::copy(buffer.Reveal(), larger.RevealMutable().begin());
       buffer = std::move(larger);
@@ -80,8 +91,7 @@ absl::StatusOr<SecretBytes> ReadAll(const Descriptor& file, const fs::path& path
     if (got < 0 && errno != EINTR) return FileError("read", path);
     size += std::max<ssize_t>(got, 0);
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat(Shown(path), " is too large: the limit is ", max_size, " bytes"));
+  return too_large();
 }
 
 absl::StatusOr<SecretBytes> ReadFile(const fs::path& path, size_t max_size) {

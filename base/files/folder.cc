@@ -21,12 +21,12 @@ absl::StatusOr<Folder> Folder::Open(const fs::path& path) {
   return Folder(path, std::move(fd));
 }
 
-absl::StatusOr<Folder> Folder::Create(const fs::path& path) {
+absl::StatusOr<Folder> Folder::Create(const fs::path& path, Contents contents) {
   const fs::path target = path.has_filename() ? path : path.parent_path();
   fs::path prefix;
   for (const fs::path& part : target) {
     prefix /= part;
-    if (mkdir(prefix.c_str(), prefix == target ? 0700 : 0777) == 0) {
+    if (MakeFolder(prefix, prefix == target ? 0700 : 0777, contents) == 0) {
       const absl::StatusOr<Folder> parent = Open(prefix.parent_path());
       if (absl::Status status = parent.ok() ? parent->Sync() : parent.status(); !status.ok()) {
         rmdir(prefix.c_str());  // Or the next run would take it for durable.
@@ -52,7 +52,7 @@ void Folder::Remove(const std::string& name) const { Unlink(name).IgnoreError();
 
 // On a file of its own, because NFS cannot lock a folder.
 absl::StatusOr<bool> Folder::TryLock(const std::string& name) const {
-  lock_ = OpenAt(fd(), name.c_str(), O_CREAT | O_RDWR | O_NOFOLLOW, 0600);
+  lock_ = CreateAt(fd(), name, O_CREAT | O_RDWR | O_NOFOLLOW, 0600, Contents::kNoSecrets);
   if (!lock_.valid()) return FileError("create", path_ / name);
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno == EWOULDBLOCK) return false;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/files/file_io.h"
+#include "base/files/creation.h"
 
 namespace keygrove {
 
@@ -15,7 +15,8 @@ class Folder {
   static absl::StatusOr<Folder> Open(const std::filesystem::path& path);
 
   // Makes missing folders durably, the last with mode 0700.
-  static absl::StatusOr<Folder> Create(const std::filesystem::path& path);
+  static absl::StatusOr<Folder> Create(const std::filesystem::path& path,
+                                       Contents contents = Contents::kSecrets);
 
   const std::filesystem::path& path() const { return path_; }
   int fd() const { return fd_.get(); }

@@ -51,7 +51,8 @@ absl::StatusOr<LineFileEnd> ForEachLine(
 
 absl::StatusOr<LineAppender> LineAppender::Open(const std::filesystem::path& path, uint64_t size,
                                                 mode_t mode) {
-  Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_APPEND | O_CREAT, mode);
+  Descriptor file =
+      CreateAt(AT_FDCWD, path, O_WRONLY | O_APPEND | O_CREAT, mode, Contents::kNoSecrets);
   if (!file.valid()) return FileError("write", path);
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path.parent_path()));
   KG_RETURN_IF_ERROR(folder.Sync());

@@ -1,6 +1,7 @@
 #include "base/files/staged_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -26,14 +27,15 @@ absl::StatusOr<StagedFile> StagedFile::Create(const Folder& folder, std::string 
                                               std::string hidden_name) {
   StagedFile file(folder, std::move(name));
   file.hidden_name_ = std::move(hidden_name);
+  const Contents contents = (mode & S_IROTH) != 0 ? Contents::kNoSecrets : Contents::kSecrets;
   static const bool kCanLinkUnnamed = access("/proc/self/fd", X_OK) == 0;
   if (kCanLinkUnnamed) {
-    file.fd_ = OpenAt(folder.fd(), ".", O_TMPFILE | O_RDWR, mode);
+    file.fd_ = CreateAt(folder.fd(), ".", O_TMPFILE | O_RDWR, mode, contents);
     if (file.fd_.valid()) return file;
     if (errno != EOPNOTSUPP && errno != EISDIR) return file.Error("create");
   }
   KG_RETURN_IF_ERROR(file.ChooseHiddenName());
-  file.fd_ = OpenAt(folder.fd(), file.hidden_name_.c_str(), O_CREAT | O_EXCL | O_RDWR, mode);
+  file.fd_ = CreateAt(folder.fd(), file.hidden_name_, O_CREAT | O_EXCL | O_RDWR, mode, contents);
   if (!file.fd_.valid()) return file.Error("create");
   file.has_hidden_name_ = true;
   return file;

@@ -35,6 +35,17 @@ absl::Status CheckHasNoSuccessor(const fs::path& path) {
                              "; unless it was moved on purpose, rename that file to this name")));
 }
 
+// NFS locks only a file that is open for writing, but reading or removing one needs no such right.
+int ModeToLock(const fs::path& path) { return access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY; }
+
+// So that signing as root does not take a key from its owner, nor any change from its group. A file
+// that everyone may read has not had its mode chosen, and becomes private.
+void KeepAccess(const struct stat& old, int next) {
+  if (geteuid() == 0 || old.st_uid != geteuid()) std::ignore = fchown(next, old.st_uid, old.st_gid);
+  const bool is_for_group = (old.st_mode & S_IRWXG) != 0 && (old.st_mode & S_IRWXO) == 0;
+  if (is_for_group && fchown(next, -1, old.st_gid) == 0) fchmod(next, 0600 | (old.st_mode & 0060));
+}
+
 }  // namespace
 
 StateFile::StateFile(Folder folder, std::string name, Descriptor file)
@@ -74,12 +85,15 @@ absl::StatusOr<SecretBytes> StateFile::Peek(const fs::path& path, size_t max_siz
 }
 
 absl::StatusOr<StateFile> StateFile::Open(const fs::path& path, const OnWait& on_wait) {
-  return Lock(path, on_wait, O_RDWR);
+  return Claim(Lock(path, on_wait, O_RDWR));
 }
 
-// NFS locks only a file that is open for writing, but removing one needs no such right.
 absl::StatusOr<StateFile> StateFile::OpenToRemove(const fs::path& path, const OnWait& on_wait) {
-  return Lock(path, on_wait, access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY);
+  return Claim(Lock(path, on_wait, ModeToLock(path)));
+}
+
+absl::StatusOr<StateFile> StateFile::Hold(const fs::path& path) {
+  return Lock(path, nullptr, ModeToLock(path));
 }
 
 absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path, const OnWait& on_wait, int mode) {
@@ -99,13 +113,16 @@ absl::StatusOr<StateFile> StateFile::Lock(const fs::path& path, const OnWait& on
       if (TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) return FileError("lock", path);
     }
     KG_ASSIGN_OR_RETURN(const bool is_current, folder.Names(real.filename(), file));
-    if (!is_current) continue;
-    StateFile state(std::move(folder), real.filename(), std::move(file));
-    KG_ASSIGN_OR_RETURN(const struct stat facts, state.CheckIsSoleName());
-    state.folder_.Remove(SuccessorName(state.name_));
-    state.folder_.Remove(absl::StrCat(".keygrove-next-", facts.st_ino));  // As version 1 named it.
-    return state;
+    if (is_current) return StateFile(std::move(folder), real.filename(), std::move(file));
   }
+}
+
+absl::StatusOr<StateFile> StateFile::Claim(absl::StatusOr<StateFile> locked) {
+  KG_ASSIGN_OR_RETURN(StateFile state, std::move(locked));
+  KG_ASSIGN_OR_RETURN(const struct stat facts, state.CheckIsSoleName());
+  state.folder_.Remove(SuccessorName(state.name_));
+  state.folder_.Remove(absl::StrCat(".keygrove-next-", facts.st_ino));  // As version 1 named it.
+  return state;
 }
 
 absl::StatusOr<struct stat> StateFile::CheckIsSoleName() const {
@@ -141,8 +158,7 @@ absl::Status StateFile::ReplaceStamped(const StampedContent& content, OldVersion
   KG_ASSIGN_OR_RETURN(struct stat facts, CheckIsSoleName());
   KG_ASSIGN_OR_RETURN(StagedFile next,
                       StagedFile::Create(folder_, name_, 0600, SuccessorName(name_)));
-  // So that signing as root does not take the key from its owner.
-  if (facts.st_uid != geteuid()) std::ignore = fchown(next.fd(), facts.st_uid, facts.st_gid);
+  KeepAccess(facts, next.fd());
   if (flock(next.fd(), LOCK_EX | LOCK_NB) != 0) return FileError("lock", path());
   KG_RETURN_IF_ERROR(next.WriteStamped(content));
   KG_RETURN_IF_ERROR(next.Sync());

@@ -31,6 +31,9 @@ class StateFile {
   static absl::StatusOr<StateFile> OpenToRemove(const std::filesystem::path& path,
                                                 const OnWait& on_wait);
 
+  // Only keeps the file's writers away, and so does not mind its other links.
+  static absl::StatusOr<StateFile> Hold(const std::filesystem::path& path);
+
   // Like Exists, but a file that was lost in the middle of Replace is an error, and not absent.
   static absl::StatusOr<bool> IsThere(const std::filesystem::path& path);
 
@@ -61,6 +64,7 @@ class StateFile {
 
   static absl::StatusOr<StateFile> Lock(const std::filesystem::path& path, const OnWait& on_wait,
                                         int mode);
+  static absl::StatusOr<StateFile> Claim(absl::StatusOr<StateFile> locked);
   absl::StatusOr<struct stat> CheckIsSoleName() const;
   absl::Status Erase(const Descriptor& old) const;
 

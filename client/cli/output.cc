@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/text.h"
 
 namespace keygrove {
 namespace {
@@ -19,10 +20,12 @@ namespace {
 using Row = std::vector<std::string>;
 
 std::string AsPlainText(const Field& field) {
-  return std::visit(absl::Overload([](bool flag) { return std::string(flag ? "yes" : "no"); },
-                                   [](const Row& list) { return absl::StrJoin(list, ", "); },
-                                   [](const auto& value) { return absl::StrCat(value); }),
-                    field);
+  const std::string text =
+      std::visit(absl::Overload([](bool flag) { return std::string(flag ? "yes" : "no"); },
+                                [](const Row& list) { return absl::StrJoin(list, ", "); },
+                                [](const auto& value) { return absl::StrCat(value); }),
+                 field);
+  return IsPrintable(text) ? text : Shown(text);
 }
 
 void PrintColumns(const std::vector<Row>& rows) {

@@ -199,7 +199,7 @@ class Taker {
   absl::Status WriteHiddenCopy(const TakeRecord& record, ByteView content, bool is_noted) const {
     const std::string name = HiddenCopyName(record);
     const fs::path path = target_.path() / name;
-    const Descriptor file = OpenAt(target_.fd(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600);
+    const Descriptor file = CreateAt(target_.fd(), name, O_CREAT | O_EXCL | O_WRONLY, 0600);
     if (!file.valid()) return FileError("create", path);
     KG_RETURN_IF_ERROR(target_.Sync());
     KG_RETURN_IF_ERROR(records_.Begin(record));

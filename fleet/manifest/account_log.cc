@@ -61,7 +61,7 @@ absl::StatusOr<AccountLog> AccountLog::Open(const std::filesystem::path& fleet, 
 absl::Status AccountLog::OpenToAppend() {
   KG_RETURN_IF_ERROR(Folder::Create(path_.parent_path().parent_path()).status());
   KG_RETURN_IF_ERROR(Folder::Create(path_.parent_path()).status());
-  file_ = OpenAt(AT_FDCWD, path_.c_str(), O_CREAT | O_RDWR | O_APPEND, 0600);
+  file_ = CreateAt(AT_FDCWD, path_, O_CREAT | O_RDWR | O_APPEND, 0600);
   return file_.valid() ? absl::OkStatus() : FileError("write", path_);
 }
 

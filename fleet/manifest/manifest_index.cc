@@ -114,7 +114,7 @@ absl::Status UpdateIndex(const Folder& folder) {
   KG_RETURN_IF_ERROR(folder.Unlink(kNextIndexFile));
   KG_ASSIGN_OR_RETURN(const Bytes stored, StoredIndex(folder.path()));
   if (stored == index) return absl::OkStatus();
-  return ReplaceFileIn(folder, {kIndexFile, index}, kNextIndexFile);
+  return ReplaceFileIn(folder, {kIndexFile, index, 0644}, kNextIndexFile);
 }
 
 absl::StatusOr<bool> IndexIsDamaged(const SealedManifest& manifest) {

@@ -29,7 +29,8 @@ constexpr char kOwnerLock[] = ".owner.lock";
 absl::StatusOr<Descriptor> LockOwnerFile(const fs::path& fleet, bool to_write) {
   const fs::path path = fleet / kOwnerLock;
   Descriptor lock =
-      OpenAt(AT_FDCWD, path.c_str(), O_NOFOLLOW | (to_write ? O_CREAT | O_RDWR : O_RDONLY), 0666);
+      to_write ? CreateAt(AT_FDCWD, path, O_NOFOLLOW | O_CREAT | O_RDWR, 0666, Contents::kNoSecrets)
+               : OpenAt(AT_FDCWD, path.c_str(), O_NOFOLLOW | O_RDONLY);
   if (!lock.valid() && !to_write && errno == ENOENT) return lock;
   if (!lock.valid() || TEMP_FAILURE_RETRY(flock(lock.get(), to_write ? LOCK_EX : LOCK_SH)) != 0) {
     return FileError("lock", path);

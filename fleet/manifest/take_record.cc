@@ -96,7 +96,7 @@ absl::StatusOr<bool> TakeRecords::IsTaken() const {
 }
 
 absl::Status TakeRecords::Begin(const TakeRecord& record) const {
-  KG_ASSIGN_OR_RETURN(const Folder top, Folder::Create(shelf_.parent_path()));
+  KG_ASSIGN_OR_RETURN(const Folder top, Folder::Create(shelf_.parent_path(), Contents::kNoSecrets));
   KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Create(shelf_));
   KG_RETURN_IF_ERROR(ReplaceFileIn(shelf, {stem_ + kAttemptSuffix, AsBytes(TextOf(record))},
                                    stem_ + kNextAttemptSuffix));

@@ -84,7 +84,7 @@ absl::Status MakeDeviceKeys(
 absl::StatusOr<std::unique_ptr<Attempt>> Attempt::Begin(const fs::path& job) {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
   const fs::path path = job / absl::StrCat("attempt-", ToHex(random.Reveal()));
-  if (mkdir(path.c_str(), 0700) != 0) return FileError("create the folder", path);
+  if (MakeFolder(path, 0700) != 0) return FileError("create the folder", path);
   KG_ASSIGN_OR_RETURN(Folder folder, Folder::Open(path));
   return std::unique_ptr<Attempt>(new Attempt(std::move(folder)));
 }

@@ -86,7 +86,8 @@ absl::StatusOr<std::unique_ptr<FleetFolder>> FleetFolder::Open(
 
 absl::StatusOr<fs::path> FleetFolder::StartJob() const {
   KG_ASSIGN_OR_RETURN(const SecretBytes random, SecretBytes::Random(16));
-  KG_ASSIGN_OR_RETURN(const Folder work, Folder::Create(folder_.path() / kWorkFolder));
+  KG_ASSIGN_OR_RETURN(const Folder work,
+                      Folder::Create(folder_.path() / kWorkFolder, Contents::kNoSecrets));
   KG_ASSIGN_OR_RETURN(const Folder job, Folder::Create(work.path() / ToHex(random.Reveal())));
   return job.path();
 }

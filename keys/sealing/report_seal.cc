@@ -1,6 +1,10 @@
 #include "keys/sealing/report_seal.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -24,11 +28,21 @@ std::string LastLine(std::string_view lines, const SignedStatement& proof) {
       {{"record", "seal"}, {"version", kReportVersion}, {"sha256", Sha256Hex(AsBytes(lines))}});
 }
 
+// Before a file of any size is read whole.
+absl::Status CheckStartsLikeReport(const std::filesystem::path& path) {
+  const Descriptor file = OpenAt(AT_FDCWD, path.c_str(), O_RDONLY);
+  std::array<uint8_t, 64> start = {};
+  const ssize_t size = file.valid() ? read(file.get(), start.data(), start.size()) : -1;
+  if (size < 0) return FileError("read", path);
+  const absl::StatusOr<SecretBytes> text =
+      TextDecoder().Decode(ByteView(start).first(size), /*is_last=*/false);
+  if (!text.ok()) return AboutFile(path, text.status());
+  if (AsText(text->Reveal()).starts_with(R"({"record":"request")")) return absl::OkStatus();
+  return AboutFile(
+      path, absl::InvalidArgumentError("this is neither a fleet's folder nor a report of `gen`"));
+}
+
 absl::StatusOr<CheckedReport> CheckReportText(std::string_view text, const Trust& trust) {
-  const std::string_view first = text.substr(0, text.find('\n'));
-  if (ParseJsonObject(first).value_or(TextFields())["record"] != "request") {
-    return absl::InvalidArgumentError("this is neither a fleet's folder nor a report of `gen`");
-  }
   const std::string_view lines = text.substr(0, text.rfind('\n') + 1);
   const std::string_view last = text.substr(lines.size());
   TextFields seal = ParseJsonObject(last).value_or(TextFields());
@@ -58,6 +72,7 @@ absl::StatusOr<std::string> SealOfReport(std::string_view lines,
 }
 
 absl::StatusOr<CheckedReport> CheckReport(const std::filesystem::path& path, const Trust& trust) {
+  KG_RETURN_IF_ERROR(CheckStartsLikeReport(path));
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(path, kLargestReport));
   // A report is filed away, and may come back with another system's encoding and line endings.
   const absl::StatusOr<SecretBytes> decoded = ToUtf8(file.Reveal());

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/files/creation.h"
 #include "base/files/file_io.h"
 #include "base/format_version.h"
 #include "base/status_macros.h"
@@ -78,8 +79,7 @@ PRAGMA journal_size_limit = 16777216;
 
 absl::StatusOr<Database> OpenOperationsDatabase(const std::string& path) {
   // SQLite would make the file readable by all. Its journals copy this mode.
-  if (!path.empty() &&
-      !Descriptor(open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600)).valid()) {
+  if (!path.empty() && !CreateAt(AT_FDCWD, path, O_CREAT | O_RDWR, 0600).valid()) {
     return FileError("open", path);
   }
   KG_ASSIGN_OR_RETURN(Database database, Database::Open(path));

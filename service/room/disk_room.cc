@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/files/creation.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
@@ -30,7 +31,7 @@ absl::StatusOr<DiskRoom::Sizes> DiskRoom::Measure() {
   // An operator who needs room may well have removed the file.
   if (!file_.valid() || fstat(file_.get(), &facts) != 0 || facts.st_nlink == 0) {
     file_ = Descriptor();
-    file_ = Descriptor(open(path_.c_str(), O_CREAT | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0600));
+    file_ = CreateAt(AT_FDCWD, path_, O_CREAT | O_RDWR | O_NOFOLLOW, 0600, Contents::kNoSecrets);
     if (!file_.valid() || fstat(file_.get(), &facts) != 0) return ReserveError("open", path_);
   }
   struct statvfs disk = {};

@@ -7,6 +7,8 @@
 #include "keys/private/key_file.h"
 #include "keys/private/owner.h"
 #include "keys/sealing/key_pair.h"
+#include "rpc/identity_folder.h"
+#include "service/layout.h"
 
 namespace keygrove {
 namespace {
@@ -28,6 +30,17 @@ absl::StatusOr<Owner> OwnerToKeep(const StateFile& file, ByteView content) {
   return owner;
 }
 
+// Neither a server nor a client could read it afterwards.
+absl::Status CheckIsNoTlsKey(const std::filesystem::path& path) {
+  const ConfigFolder config = {path.parent_path()};
+  const IdentityFolder identity = {path.parent_path()};
+  if (path != config.key() && path != identity.key()) return absl::OkStatus();
+  KG_ASSIGN_OR_RETURN(const bool has_certificate,
+                      Exists(path == config.key() ? config.certificate() : identity.certificate()));
+  if (!has_certificate) return absl::OkStatus();
+  return AboutFile(path, absl::InvalidArgumentError("a key for TLS cannot have a passphrase"));
+}
+
 absl::Status RunPassphrase(const PassphraseOptions& options) {
   if (options.remove == options.new_file.has_value()) {
     return absl::InvalidArgumentError("give either --new-passphrase-file or --remove");
@@ -39,6 +52,9 @@ absl::Status RunPassphrase(const PassphraseOptions& options) {
   KG_ASSIGN_OR_RETURN(const SecretBytes content, file.Read(kMaxKeyFileSize));
   const absl::StatusOr<Owner> owner = OwnerToKeep(file, content.Reveal());
   if (!owner.ok()) return AboutFile(options.key, owner.status());
+  if (!options.remove && !LooksLikeKeyFile(content.Reveal())) {
+    KG_RETURN_IF_ERROR(CheckIsNoTlsKey(options.key));
+  }
   const auto relock = LooksLikeKeyFile(content.Reveal()) ? &RelockKeyFile : &RelockKeyPairFile;
   const absl::StatusOr<SecretBytes> changed =
       relock(content.Reveal(), present.Reveal(), next.Reveal());

@@ -128,7 +128,7 @@ absl::StatusOr<std::vector<BenchRow>> RunAndPrint(const BenchOptions& options) {
   if (options.json) {
     for (const BenchRow& row : rows) PrintJson(ToRecord(row));
   } else if (!rows.empty()) {
-    std::cout << rows.front().device << ", "
+    std::cout << Shown(rows.front().device) << ", "
               << Counted(rows.front().measured.threads(), "CPU thread") << "\n";
     PrintBenchTable(rows);
   }
