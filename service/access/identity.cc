@@ -32,10 +32,10 @@ std::vector<std::string> SpiffeIdsOf(const X509* certificate) {
   return ids;
 }
 
-std::vector<std::string> CommonNamesOf(const X509* certificate) {
+std::vector<std::string> AttributesOf(const X509* certificate, int nid) {
   const X509_NAME* subject = X509_get_subject_name(certificate);
   std::vector<std::string> names;
-  for (int at = -1; (at = X509_NAME_get_index_by_NID(subject, NID_commonName, at)) >= 0;) {
+  for (int at = -1; (at = X509_NAME_get_index_by_NID(subject, nid, at)) >= 0;) {
     uint8_t* text = nullptr;
     const int size =
         ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, at)));
@@ -59,13 +59,17 @@ bool IsRevoked(X509* certificate, absl::Span<const RevocationList> revocations) 
 absl::StatusOr<std::string> CallerNameOf(const X509* certificate) {
   std::vector<std::string> names = SpiffeIdsOf(certificate);
   if (names.empty()) {
-    names = CommonNamesOf(certificate);
+    names = AttributesOf(certificate, NID_commonName);
     if (names.size() == 1 && (names[0] == kLocalCaller || names[0].starts_with(kSpiffePrefix))) {
       return absl::UnauthenticatedError("the certificate's common name is a reserved one");
     }
   }
   if (names.size() == 1) return names.front();
   return absl::UnauthenticatedError("a certificate needs one SPIFFE ID, or else one common name");
+}
+
+std::string QualifierAfterRevocation(absl::Time until) {
+  return absl::StrCat("after revocation ", absl::ToUnixSeconds(until));
 }
 
 std::string SerialOf(const X509* certificate) {
@@ -105,7 +109,9 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain,
   }
   const X509* own = chain.front().get();
   KG_ASSIGN_OR_RETURN(const std::string name, CallerNameOf(own));
-  if (StartOf(own) <= ever_revoked.NameRevokedUntil(name)) {
+  const absl::Time until = ever_revoked.NameRevokedUntil(name);
+  if (StartOf(own) <= until &&
+      AttributesOf(own, NID_dnQualifier) != std::vector{QualifierAfterRevocation(until)}) {
     return absl::UnauthenticatedError("the certificate is revoked");
   }
   return absl::OkStatus();

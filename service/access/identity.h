@@ -21,4 +21,8 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain,
                               absl::Span<const RevocationList> revocations,
                               const RevokedSet& ever_revoked);
 
+// The dnQualifier of a certificate that was issued after that revocation of its name, although its
+// dates say otherwise, since a clock was ahead.
+std::string QualifierAfterRevocation(absl::Time until);
+
 }  // namespace keygrove

@@ -8,9 +8,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/crypto/certificates.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
+#include "service/access/identity.h"
 #include "service/access/policy.h"
 
 namespace keygrove {
@@ -33,6 +35,22 @@ absl::StatusOr<std::string> AlternativeName(const std::string& host) {
   if (HasOnly(host, ".-_*") && host.size() <= 253) return "DNS:" + host;
   return absl::InvalidArgumentError(absl::StrCat(
       "\"", Shown(host), "\" is neither a host name nor an IP address; leave out any port"));
+}
+
+// A name's revocation covers the certificates that start by its second, so a new one starts later.
+// One from a clock that was ahead cannot be waited for, and is named instead.
+bool Outlive(absl::Time revoked, X509* certificate) {
+  if (StartOf(certificate) > revoked) return true;
+  if (revoked > absl::Now() + absl::Seconds(4)) {
+    const std::string qualifier = QualifierAfterRevocation(revoked);
+    return X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_dnQualifier,
+                                      MBSTRING_ASC, AsBytes(qualifier).data(),
+                                      static_cast<int>(qualifier.size()), -1, 0) == 1;
+  }
+  const absl::Time start = revoked + absl::Seconds(1);
+  // OpenSSL reads a coarser clock, which lags by some milliseconds.
+  absl::SleepFor(start + absl::Milliseconds(20) - absl::Now());
+  return ASN1_TIME_set(X509_getm_notBefore(certificate), absl::ToTimeT(start)) != nullptr;
 }
 
 absl::Status Finish(X509* certificate, X509* issuer, const KeyPair& issuer_key) {
@@ -70,14 +88,13 @@ absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config, ByteView p
 absl::StatusOr<Certificate> Authority::Issue(const PublicHalf& key, std::string_view common_name,
                                              const std::string& purpose,
                                              const std::string& other_names, int days,
-                                             absl::Time earliest) const {
+                                             absl::Time revoked) const {
   KG_ASSIGN_OR_RETURN(Certificate certificate, DraftCertificate(common_name, days));
   X509* x = certificate.get();
   X509* issuer = identity_.chain.front().get();
-  if (X509_set_pubkey(x, key.get()) != 1 ||
-      (StartOf(x) < earliest &&
-       ASN1_TIME_set(X509_getm_notBefore(x), absl::ToTimeT(earliest)) == nullptr))
+  if (X509_set_pubkey(x, key.get()) != 1 || !Outlive(revoked, x)) {
     return OpenSslError("draft a certificate");
+  }
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_basic_constraints, "critical,CA:FALSE"));
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_key_usage, "critical,digitalSignature"));
   KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_ext_key_usage, purpose));
@@ -100,12 +117,12 @@ absl::StatusOr<Certificate> Authority::IssueForServer(const PublicHalf& key,
 }
 
 absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std::string_view name,
-                                                      int days, absl::Time earliest) const {
+                                                      int days, absl::Time revoked) const {
   if (name.starts_with("spiffe://") && HasOnly(name, ".-_:/") && name.size() <= 2048) {
-    return Issue(key, "caller", "clientAuth", absl::StrCat("URI:", name), days, earliest);
+    return Issue(key, "caller", "clientAuth", absl::StrCat("URI:", name), days, revoked);
   }
   if (HasOnly(name, ".-_@ ") && name.size() <= 64 && name != kLocalCaller) {
-    return Issue(key, name, "clientAuth", "", days, earliest);
+    return Issue(key, name, "clientAuth", "", days, revoked);
   }
   return absl::InvalidArgumentError(
       absl::StrCat("a caller's name is a SPIFFE ID, or up to 64 ASCII letters, digits, spaces and "

@@ -23,16 +23,17 @@ class Authority {
   // `hosts` are DNS names and IP addresses.
   absl::StatusOr<Certificate> IssueForServer(const PublicHalf& key,
                                              const std::vector<std::string>& hosts, int days) const;
-  // `name` is a SPIFFE ID or a common name. The validity starts no earlier than `earliest`.
+  // `name` is a SPIFFE ID or a common name. The certificate outlives a revocation of that name at
+  // `revoked`.
   absl::StatusOr<Certificate> IssueForCaller(const PublicHalf& key, std::string_view name, int days,
-                                             absl::Time earliest = absl::InfinitePast()) const;
+                                             absl::Time revoked = absl::InfinitePast()) const;
 
   absl::Status CheckHasIssued(X509* certificate) const;
 
  private:
   absl::StatusOr<Certificate> Issue(const PublicHalf& key, std::string_view common_name,
                                     const std::string& purpose, const std::string& other_names,
-                                    int days, absl::Time earliest) const;
+                                    int days, absl::Time revoked) const;
 
   TlsIdentity identity_;
 };

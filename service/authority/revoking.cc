@@ -1,5 +1,6 @@
 #include "service/authority/revoking.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -25,33 +26,52 @@ std::filesystem::path IssuedPath(const ConfigFolder& config, std::string_view se
 
 // The policy's lock keeps two commands from losing each other's entries.
 absl::StatusOr<StateFile> LockConfig(const ConfigFolder& config) {
-  return StateFile::Open(config.policy(), nullptr);
+  return StateFile::Hold(config.policy());
 }
 
-absl::StatusOr<std::set<std::string>> SerialsIssuedTo(const ConfigFolder& config,
-                                                      const Authority& authority,
-                                                      std::string_view name) {
-  std::set<std::string> serials;
-  KG_ASSIGN_OR_RETURN(const bool exists, Exists(config.issued()));
-  if (!exists) return serials;
-  KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(config.issued()));
-  KG_ASSIGN_OR_RETURN(const std::vector<std::string> files, folder.List());
-  for (const std::string& file : files) {
-    if (file.starts_with('.') || !file.ends_with(kIssuedSuffix)) continue;
-    KG_ASSIGN_OR_RETURN(const auto chain, ReadCertificates(config.issued() / file));
-    X509* certificate = chain.front().get();
-    KG_ASSIGN_OR_RETURN(const std::string holder, CallerNameOf(certificate));
-    // The copy may be from an authority that has since been replaced.
-    if (holder == name && authority.CheckHasIssued(certificate).ok())
-      serials.insert(SerialOf(certificate));
-  }
-  return serials;
+// The copies only add to what a name or a number revokes, so one that cannot be read stops nothing.
+absl::StatusOr<Certificate> ReadCopy(const Authority& authority,
+                                     const std::filesystem::path& path) {
+  KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(path));
+  KG_ASSIGN_OR_RETURN(std::vector<Certificate> chain, ReadCertificates(path));
+  // It may be from an authority that has since been replaced.
+  KG_RETURN_IF_ERROR(authority.CheckHasIssued(chain.front().get()));
+  return std::move(chain.front());
 }
+
+struct Copies {
+  std::set<std::string> serials;
+  absl::Time latest_start = absl::InfinitePast();
+  absl::Status passed_over;  // The first that might have been one of them.
+};
+
+Copies CopiesIssuedTo(const ConfigFolder& config, const Authority& authority,
+                      std::string_view name) {
+  Copies copies;
+  if (!Exists(config.issued()).value_or(true)) return copies;
+  const absl::StatusOr<Folder> folder = Folder::Open(config.issued());
+  const auto files = folder.ok() ? folder->List() : folder.status();
+  copies.passed_over = files.status();
+  for (const std::string& file : files.value_or(std::vector<std::string>())) {
+    if (file.starts_with('.') || !file.ends_with(kIssuedSuffix)) continue;
+    const absl::StatusOr<Certificate> copy = ReadCopy(authority, config.issued() / file);
+    copies.passed_over.Update(copy.status());
+    if (!copy.ok() || CallerNameOf(copy->get()).value_or("") != name) continue;
+    copies.serials.insert(SerialOf(copy->get()));
+    copies.latest_start = std::max(copies.latest_start, StartOf(copy->get()));
+  }
+  return copies;
+}
+
+struct RevokedName {
+  std::string name;
+  absl::Time until;
+};
 
 // The new list also gets back the entries of one that was lost.
 absl::Status WriteRevocations(const ConfigFolder& config, const Authority& authority,
                               std::set<std::string> serials,
-                              const std::optional<std::string>& name = std::nullopt) {
+                              const std::optional<RevokedName>& name = std::nullopt) {
   KG_ASSIGN_OR_RETURN(const auto lists, ReadRevocationLists(config.revocations()));
   KG_ASSIGN_OR_RETURN(RevokedSet revoked, RevokedSet::Read(config.revoked()));
   const X509_NAME* issuer = X509_get_subject_name(authority.identity().chain.front().get());
@@ -60,7 +80,11 @@ absl::Status WriteRevocations(const ConfigFolder& config, const Authority& autho
                       ExtendRevocationLists(authority.identity(), lists, serials));
   KG_ASSIGN_OR_RETURN(const auto new_lists, ParseRevocationLists(AsBytes(pem)));
   revoked.Add(new_lists);
-  if (name.has_value()) revoked.AddName(*name, absl::Now());
+  if (name.has_value()) {
+    // A new time also ends the certificates that name the last one.
+    const absl::Time next = revoked.NameRevokedUntil(name->name) + absl::Seconds(1);
+    revoked.AddName(name->name, std::max(name->until, next));
+  }
   KG_RETURN_IF_ERROR(ReplaceFile(config.revocations(), AsBytes(pem), 0644));
   return revoked.Write(config.revoked());
 }
@@ -93,10 +117,10 @@ absl::StatusOr<std::string> RevokeSerial(const ConfigFolder& config, const Autho
                                          std::string_view serial) {
   KG_ASSIGN_OR_RETURN(const SerialNumber number, ParseSerialNumber(serial));
   const std::string text = SerialText(number.get());
-  KG_ASSIGN_OR_RETURN(const bool has_copy, Exists(IssuedPath(config, text)));
-  if (has_copy) return RevokeCertificate(config, authority, IssuedPath(config, text));
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
   KG_RETURN_IF_ERROR(WriteRevocations(config, authority, {text}));
+  const absl::StatusOr<Certificate> copy = ReadCopy(authority, IssuedPath(config, text));
+  if (copy.ok() && SerialOf(copy->get()) == text) return RevokedSentence(copy->get());
   return absl::StrCat("Revoked the serial number ", text, ". ", Shown(config.issued()),
                       " has no such certificate, so check the number. Certificates from before "
                       "that folder was made have no copy there.");
@@ -109,19 +133,21 @@ absl::StatusOr<std::string> RevokeName(const ConfigFolder& config, const Authori
         absl::StrCat(kLocalCaller, " has no certificate; delete its table from the policy"));
   }
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
-  KG_ASSIGN_OR_RETURN(const std::set<std::string> serials,
-                      SerialsIssuedTo(config, authority, name));
-  if (serials.empty()) {
-    KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
-    if (!policy.callers.contains(name)) {
-      return absl::NotFoundError(absl::StrCat("neither the policy nor ", Shown(config.issued()),
-                                              " has a caller \"", Shown(name),
-                                              "\"; letter case counts"));
-    }
+  const Copies copies = CopiesIssuedTo(config, authority, name);
+  const absl::StatusOr<Policy> policy = ReadPolicy(config.policy());
+  if (copies.serials.empty() && policy.ok() && !policy->callers.contains(name)) {
+    return absl::NotFoundError(absl::StrCat("neither the policy nor ", Shown(config.issued()),
+                                            " has a caller \"", Shown(name),
+                                            "\"; letter case counts"));
   }
-  KG_RETURN_IF_ERROR(WriteRevocations(config, authority, serials, name));
-  return absl::StrCat("Revoked every certificate that \"", Shown(name), "\" has had so far, ",
-                      serials.size(), " of them with a known serial number.");
+  // This machine's clock may be behind.
+  const absl::Time until = std::max(
+      {absl::Now(), copies.latest_start, StartOf(authority.identity().chain.front().get())});
+  KG_RETURN_IF_ERROR(WriteRevocations(config, authority, copies.serials, {{name, until}}));
+  return absl::StrCat(
+      "Revoked every certificate that \"", Shown(name), "\" has had so far, ",
+      copies.serials.size(), " of them with a known serial number.",
+      copies.passed_over.ok() ? "" : " A copy was passed over: ", copies.passed_over.message());
 }
 
 }  // namespace keygrove

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "base/files/staged_file.h"
 #include "base/files/state_file.h"
 #include "base/status_macros.h"
@@ -26,20 +25,6 @@ absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
     }
   }
   return absl::OkStatus();
-}
-
-// A name's revocation covers the certificates that start by its second, so a new one starts later.
-absl::StatusOr<absl::Time> AwaitStartAfterRevocation(const ConfigFolder& config,
-                                                     std::string_view name) {
-  KG_ASSIGN_OR_RETURN(const RevokedSet revoked, RevokedSet::Read(config.revoked()));
-  const absl::Time start = revoked.NameRevokedUntil(name) + absl::Seconds(1);
-  if (start > absl::Now() + absl::Seconds(5)) {
-    return absl::FailedPreconditionError(
-        "this caller was revoked at a time that is still to come; check the clock");
-  }
-  // OpenSSL reads a coarser clock, which lags by some milliseconds.
-  absl::SleepFor(start + absl::Milliseconds(20) - absl::Now());
-  return start;
 }
 
 absl::Status AppendToPolicy(const ConfigFolder& config, StateFile& policy_file,
@@ -102,9 +87,10 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
   KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, authority_passphrase));
   KG_ASSIGN_OR_RETURN(const SecretBytes issuer, ReadFile(config.issuer(), kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
-  KG_ASSIGN_OR_RETURN(const absl::Time earliest, AwaitStartAfterRevocation(config, name));
-  KG_ASSIGN_OR_RETURN(const Certificate certificate,
-                      authority.IssueForCaller(key.public_half(), name, days, earliest));
+  KG_ASSIGN_OR_RETURN(const RevokedSet revoked, RevokedSet::Read(config.revoked()));
+  KG_ASSIGN_OR_RETURN(
+      const Certificate certificate,
+      authority.IssueForCaller(key.public_half(), name, days, revoked.NameRevokedUntil(name)));
 
   KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, key.EncodePrivate({}));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));

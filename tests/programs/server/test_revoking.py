@@ -78,10 +78,40 @@ def test_the_version_2_list_of_revoked_names_is_read_and_kept(site):
     }
     with site.serving():
         assert served(site, "alice", "bob") == [False, True]
-    refused = attempt(
-        "keygroved", "add-caller", "alice", "--config", site.config, "--out", site.folder / "new"
-    )
-    assert (refused.returncode, "check the clock" in refused.stderr) == (2, True)
+
+
+def test_a_name_that_was_revoked_by_a_fast_clock_gets_a_certificate_and_loses_it_again(site):
+    shutil.copy(CHECKOUT / "tests/fixtures/v2-revoked.txt", site.config / "revoked.txt")
+    assert revoke(site, "--serial", "07").returncode == 0
+    with site.serving():
+        site.add_caller("alice", "alice-2")
+        assert served(site, "alice", "alice-2") == [False, True]
+        shutil.rmtree(site.config / "issued")
+        assert revoke(site, "--name", "alice").returncode == 0
+        site.add_caller("alice", "alice-3")
+        assert served(site, "alice", "alice-2", "alice-3") == [False, False, True]
+
+
+def test_no_stray_file_link_or_broken_policy_stops_a_revocation(site):
+    site.add_caller("carol")
+    run("cp", "-al", site.config, site.folder / "snapshot")
+    issued = site.config / "issued"
+    (issued / "half-copied.crt").touch()
+    (issued / "folder.crt").mkdir()
+    run("mkfifo", issued / "pipe.crt")
+    serial = serial_of(site.folder / "bob")
+    (copy,) = (file for file in issued.iterdir() if file.stem.upper() in serial)
+    copy.write_text("damaged")
+    done = revoke(site, "--name", "alice")
+    assert (done.returncode, "passed over" in done.stderr) == (0, True)
+    assert revoke(site, "--serial", serial).returncode == 0
+    policy = (site.config / "policy.toml").read_text()
+    (site.config / "policy.toml").write_text("[broken")
+    shutil.rmtree(issued)
+    assert revoke(site, "--name", "carol").returncode == 0
+    (site.config / "policy.toml").write_text(policy)
+    with site.serving():
+        assert served(site, "alice", "bob", "carol") == [False, False, False]
 
 
 def test_a_serial_number_revokes_one_certificate_however_it_is_written(site):
