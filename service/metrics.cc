@@ -71,10 +71,11 @@ absl::StatusOr<std::string> Metrics::Listen(const std::string& address) {
   }
   try {
     // These are CivetWeb's options. Its [::] would leave out IPv4, unlike that of --listen. The
-    // short queue keeps scrapers from the descriptors that the server needs for its files.
+    // short queue keeps scrapers from the descriptors that the server needs for its files, and the
+    // short wait keeps silent connections from holding the threads.
     families_->exposer.emplace(std::vector<std::string>{
         "listening_ports", parts->first == "::" ? "+" + parts->second : address, "num_threads", "2",
-        "connection_queue", "2", "request_timeout_ms", "5000"});
+        "connection_queue", "2", "request_timeout_ms", "500"});
   } catch (const std::runtime_error&) {
     return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address,
                                                ": it is in use, or is not this machine's"));
@@ -90,7 +91,7 @@ std::string Metrics::Render(const Gauges& gauges) {
     return static_cast<double>(absl::ToUnixSeconds(time));
   };
   f.SetGauge("ready", "Whether the health check passes", gauges.ready ? 1 : 0);
-  f.SetGauge("calls", "Calls in progress", gauges.calls);
+  f.SetGauge("calls_in_progress", "Calls in progress", gauges.calls);
   f.SetGauge("operations", "Requests that are running or hold keys", gauges.operations);
   f.SetGauge("stored_bytes", "Space that is set aside for sealed results", gauges.stored_bytes);
   f.SetGauge("audit_records", "The last audit record's number", gauges.audit_records);

@@ -279,7 +279,7 @@ TEST_F(FullExhaustion, SixtyFourUnreadStreamsOfLargeKeysAreAllServedUnder512MiB)
   if (!FullRun()) GTEST_SKIP() << "only under tools/test --full";
   Start();
   LeaveUnread(LargeKeys());
-  EXPECT_TRUE(Measures("keygrove_calls 64"));
+  EXPECT_TRUE(Measures("keygrove_calls_in_progress 64"));
   EXPECT_LT(ServerBytes("VmHWM"), 512 << 20);
   CloseUnread();
 }

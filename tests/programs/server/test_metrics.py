@@ -56,6 +56,21 @@ def test_there_is_no_endpoint_unless_it_is_asked_for(site):
         assert listening_ports(server.pid) == {own, metrics}
 
 
+def test_silent_connections_hold_up_no_scrape_and_no_two_families_share_a_name(site):
+    port = free_port()
+    with site.serving("--metrics-listen", f"127.0.0.1:{port}"), ExitStack() as stack:
+        run("keygrove", "params", *site.flags("alice"))
+        eventually(lambda: "keygrove_ready" in get(f"127.0.0.1:{port}", "/metrics"))
+        *_, scrape = (
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=10))
+            for _ in range(7)
+        )
+        scrape.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        text = stack.enter_context(scrape.makefile()).read()
+    names = re.findall(r"^# TYPE (\w+?)(?:_total)? ", text, re.MULTILINE)
+    assert "keygrove_calls" in names and len(names) == len(set(names))
+
+
 def test_the_endpoint_serves_only_metrics_and_no_callers_text(site):
     address = f"localhost:{free_port()}"
     with site.serving("--metrics-listen", address):

@@ -154,9 +154,9 @@ TEST_F(Revocation, ItEndsAStreamThatIsNotBeingRead) {
   const auto stub = Stub();
   const auto stream = Begin(*stub, Spec(kSmallSet, 1'000'000));
   ASSERT_TRUE(Eventually([&] { return IsIdle(); }));
-  ASSERT_TRUE(Measures("keygrove_calls 1"));
+  ASSERT_TRUE(Measures("keygrove_calls_in_progress 1"));
   Revoke(alice_);
-  EXPECT_TRUE(Measures("keygrove_calls 0"));
+  EXPECT_TRUE(Measures("keygrove_calls_in_progress 0"));
   EXPECT_THAT(End(*stream), IsError(kCancelled, ""));
 }
 
