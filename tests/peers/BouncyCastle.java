@@ -18,7 +18,9 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import org.bouncycastle.crypto.params.LMOtsParameters;
 import org.bouncycastle.crypto.params.LMSigParameters;
+import org.bouncycastle.jcajce.spec.LMSHSSKeyGenParameterSpec;
 import org.bouncycastle.jcajce.spec.LMSKeyGenParameterSpec;
+import org.bouncycastle.jcajce.spec.XMSSMTParameterSpec;
 import org.bouncycastle.jcajce.spec.XMSSParameterSpec;
 import org.bouncycastle.jce.provider.BouncyCastleProvider;
 
@@ -64,12 +66,25 @@ public final class BouncyCastle {
     }
   }
 
-  /** For a single tree. */
   private AlgorithmParameterSpec spec() throws Exception {
-    String[] parts = params.split("[-_/]");
     if (algorithm.equals("XMSS")) {
       return (XMSSParameterSpec) XMSSParameterSpec.class.getField(params.substring(5)).get(null);
     }
+    if (algorithm.equals("XMSSMT")) {
+      String name = params.replace('-', '_').replace('/', 'd');
+      return (XMSSMTParameterSpec) XMSSMTParameterSpec.class.getField(name).get(null);
+    }
+    List<LMSKeyGenParameterSpec> levels = new ArrayList<>();
+    for (String level : params.split(",")) {
+      levels.add(lmsSpec(level));
+    }
+    return levels.size() == 1
+        ? levels.getFirst()
+        : new LMSHSSKeyGenParameterSpec(levels.toArray(LMSKeyGenParameterSpec[]::new));
+  }
+
+  private static LMSKeyGenParameterSpec lmsSpec(String level) throws Exception {
+    String[] parts = level.split("[_/]");
     String hash = parts[1].equals("SHAKE") ? "shake256" : "sha256";
     String family = hash + "_n" + parts[2].substring(1);
     String tree = "lms_" + family + "_" + parts[3].toLowerCase();
@@ -77,6 +92,12 @@ public final class BouncyCastle {
     return new LMSKeyGenParameterSpec(
         (LMSigParameters) LMSigParameters.class.getField(tree).get(null),
         (LMOtsParameters) LMOtsParameters.class.getField(ots).get(null));
+  }
+
+  private KeyPairGenerator generator() throws Exception {
+    KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm, PROVIDER);
+    generator.initialize(spec(), new java.security.SecureRandom());
+    return generator;
   }
 
   /** Asks for the public key's bytes, in case the tree is built only then. */
@@ -98,8 +119,7 @@ public final class BouncyCastle {
 
   /** Twice, so that the second time runs compiled code. */
   private void bench() throws Exception {
-    KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm, PROVIDER);
-    generator.initialize(spec(), new java.security.SecureRandom());
+    KeyPairGenerator generator = generator();
     byte[] message = new byte[32];
     String report = "";
     for (int round = 0; round < 2; ++round) {
@@ -126,6 +146,12 @@ public final class BouncyCastle {
     return Files.readAllBytes(Path.of(path));
   }
 
+  private void signAll(PrivateKey key, String[] words) throws Exception {
+    for (int i = 3; i < words.length; ++i) {
+      Files.write(Path.of(words[i] + ".sig"), sign(key, read(words[i])));
+    }
+  }
+
   private boolean run(String[] words) throws Exception {
     KeyFactory factory = KeyFactory.getInstance(algorithm, PROVIDER);
     switch (words[0]) {
@@ -137,12 +163,13 @@ public final class BouncyCastle {
         PublicKey key = factory.generatePublic(new X509EncodedKeySpec(read(words[2])));
         return verify(key, read(words[3]), read(words[3] + ".sig"));
       }
-      default -> {
-        PrivateKey key = factory.generatePrivate(new PKCS8EncodedKeySpec(read(words[2])));
-        for (int i = 3; i < words.length; ++i) {
-          Files.write(Path.of(words[i] + ".sig"), sign(key, read(words[i])));
-        }
+      case "generate" -> {
+        KeyPair pair = generate(generator());
+        signAll(pair.getPrivate(), words);
+        Files.write(Path.of(words[2]), pair.getPrivate().getEncoded());
+        Files.write(Path.of(words[2] + ".pub"), pair.getPublic().getEncoded());
       }
+      default -> signAll(factory.generatePrivate(new PKCS8EncodedKeySpec(read(words[2]))), words);
     }
     return true;
   }

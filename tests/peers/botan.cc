@@ -41,6 +41,8 @@ class BotanLibrary final : public Library {
       public_ = std::make_unique<Botan::HSS_LMS_PublicKey>(raw);
     }
   }
+  Bytes PrivateKey() override { return Botan::unlock(Botan::PKCS8::BER_encode(*private_)); }
+  Bytes PublicKey() override { return public_->subject_public_key(); }
   Bytes Sign(const Bytes& message) override {
     return Botan::PK_Signer(*private_, Botan::system_rng(), "")
         .sign_message(message, Botan::system_rng());

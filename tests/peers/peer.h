@@ -1,6 +1,7 @@
 // The command line that the programs for wolfSSL, Botan and Keygrove share. BouncyCastle.java has
 // the same one.
 //
+//   generate PARAMS KEY MESSAGE... makes a key, signs as below, and then writes KEY and KEY.pub
 //   sign PARAMS KEY MESSAGE...     writes each MESSAGE.sig
 //   verify PARAMS PUBLIC MESSAGE   exits 1 unless MESSAGE.sig is valid
 //   certificate PARAMS DER         exits 1 unless it is signed by its own key
@@ -31,6 +32,10 @@ class Library {
   virtual void LoadPrivateKey(const Bytes& file) = 0;
   virtual void LoadPublicKey(const Bytes& raw) = 0;
 
+  // After Generate: the private key as the library would store it now, and the public key.
+  virtual Bytes PrivateKey() = 0;
+  virtual Bytes PublicKey() = 0;
+
   virtual Bytes Sign(const Bytes& message) = 0;
   virtual bool Verify(const Bytes& message, const Bytes& signature) = 0;
   virtual bool IsSelfSigned(const Bytes& certificate) = 0;
@@ -50,12 +55,14 @@ class BenchmarkedLibrary : public Library {
  public:
   void LoadPrivateKey(const Bytes& /*file*/) override { Refuse(); }
   void LoadPublicKey(const Bytes& /*raw*/) override { Refuse(); }
-  bool IsSelfSigned(const Bytes& /*certificate*/) override { return Refuse(); }
+  Bytes PrivateKey() override { return Refuse(); }
+  Bytes PublicKey() override { return Refuse(); }
+  bool IsSelfSigned(const Bytes& /*certificate*/) override { return Refuse().empty(); }
 
  private:
-  static bool Refuse() {
+  static Bytes Refuse() {
     Require(false, "do anything but bench");
-    return false;
+    return {};
   }
 };
 
@@ -63,6 +70,10 @@ inline Bytes Read(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   Require(file.is_open(), "read " + path);
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+inline void Write(const std::string& path, const Bytes& bytes) {
+  std::ofstream(path, std::ios::binary) << std::string(bytes.begin(), bytes.end());
 }
 
 // Runs `step` up to `most` times or for about a second, and returns each run's seconds.
@@ -107,6 +118,17 @@ inline int Main(const std::vector<std::string>& words) {
     Bench(*library);
     return 0;
   }
+  const auto sign_all = [&] {
+    for (size_t i = 3; i < words.size(); ++i)
+      Write(words[i] + ".sig", library->Sign(Read(words[i])));
+  };
+  if (words[0] == "generate") {
+    library->Generate();
+    sign_all();
+    Write(words.at(2), library->PrivateKey());
+    Write(words[2] + ".pub", library->PublicKey());
+    return 0;
+  }
   const Bytes file = Read(words.at(2));
   if (words[0] == "certificate") return library->IsSelfSigned(file) ? 0 : 1;
   if (words[0] == "verify") {
@@ -114,11 +136,7 @@ inline int Main(const std::vector<std::string>& words) {
     return library->Verify(Read(words.at(3)), Read(words.at(3) + ".sig")) ? 0 : 1;
   }
   library->LoadPrivateKey(file);
-  for (size_t i = 3; i < words.size(); ++i) {
-    const Bytes signature = library->Sign(Read(words[i]));
-    std::ofstream(words[i] + ".sig", std::ios::binary)
-        << std::string(signature.begin(), signature.end());
-  }
+  sign_all();
   return 0;
 }
 

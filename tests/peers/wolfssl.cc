@@ -19,6 +19,8 @@ class Stored : public Library {
  public:
   Stored() { Check(wc_InitRng(&random_), "start the generator"); }
 
+  Bytes PrivateKey() override { return file_; }
+
   bool IsSelfSigned(const Bytes& certificate) override {
     DecodedCert parsed;
     wc_InitDecodedCert(&parsed, certificate.data(), certificate.size(), nullptr);
@@ -65,6 +67,13 @@ class Lms final : public Stored {
     Reset();
     Check(wc_LmsKey_ImportPubRaw(&key_, raw.data(), raw.size()), "load the public key");
   }
+  Bytes PublicKey() override {
+    word32 size = 0;
+    Check(wc_LmsKey_GetPubLen(&key_, &size), "size the public key");
+    Bytes raw(size);
+    Check(wc_LmsKey_ExportPubRaw(&key_, raw.data(), &size), "export the public key");
+    return raw;
+  }
   Bytes Sign(const Bytes& message) override {
     word32 size = 0;
     Check(wc_LmsKey_GetSigLen(&key_, &size), "size a signature");
@@ -109,6 +118,13 @@ class Xmss final : public Stored {
   void LoadPublicKey(const Bytes& raw) override {
     Reset();
     Check(wc_XmssKey_ImportPubRaw(&key_, raw.data(), raw.size()), "load the public key");
+  }
+  Bytes PublicKey() override {
+    word32 size = 0;
+    Check(wc_XmssKey_GetPubLen(&key_, &size), "size the public key");
+    Bytes raw(size);
+    Check(wc_XmssKey_ExportPubRaw(&key_, raw.data(), &size), "export the public key");
+    return raw;
   }
   Bytes Sign(const Bytes& message) override {
     word32 size = 0;
