@@ -25,6 +25,7 @@ enum class Cause : uint8_t {
   kNumbersTaken,  // The next free number.
   kNeedsIdentity,
   kNeedsIssuer,
+  kNeedsPublicKey,
   kNeedsRecipient,
   kRowNeedsSet,
   kRowChanged,

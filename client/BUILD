@@ -40,6 +40,7 @@ program(
         "//base/program:flags",
         "//client/signing",
         "//fleet",
+        "//signing:import",
         "//signing:unseal",
     ],
 )

@@ -153,4 +153,12 @@ std::optional<std::string> TranslateOtherName(std::string_view text) {
   return std::nullopt;
 }
 
+uint32_t WolfBootHeaderSizeIn(std::string_view text) {
+  const std::string value = ReadSettings(absl::AsciiStrToUpper(text))["IMAGE_HEADER_SIZE"];
+  uint32_t size = 0;
+  const bool is_number =
+      value.starts_with("0X") ? absl::SimpleHexAtoi(value, &size) : absl::SimpleAtoi(value, &size);
+  return is_number ? size : 0;
+}
+
 }  // namespace keygrove

@@ -25,11 +25,30 @@ library(
 )
 
 library(
+    name = "import",
+    srcs = [
+        "foreign_trees.cc",
+        "import_key.cc",
+    ],
+    hdrs = [
+        "foreign_trees.h",
+        "import_key.h",
+    ],
+    deps = [
+        ":finish_key",
+        "//engine:core",
+        "//keys/formats",
+    ],
+)
+
+library(
     name = "signing",
     srcs = glob(
         ["*.cc"],
         exclude = [
             "finish_key.cc",
+            "foreign_trees.cc",
+            "import_key.cc",
             "unseal.cc",
         ],
     ),
@@ -37,6 +56,8 @@ library(
         ["*.h"],
         exclude = [
             "finish_key.h",
+            "foreign_trees.h",
+            "import_key.h",
             "unseal.h",
         ],
     ),

@@ -9,7 +9,9 @@ namespace keygrove {
 absl::StatusOr<Profile> Purpose::VerifierOf(const ParameterSet& params,
                                             const std::string& own) const {
   KG_ASSIGN_OR_RETURN(Profile verifier, FindProfile(profile.value_or(own)));
-  if (!verifier.name.empty()) KG_RETURN_IF_ERROR(verifier.check(params));
+  if (!verifier.name.empty()) {
+    KG_RETURN_IF_ERROR(verifier.check(WithDerivation(params, Derivation::kStandard)));
+  }
   verifier.bare = verifier.bare || bare;
   if (any_message) verifier.message_size = 0;
   if (verifier.bare && SchemeName(params) != "lms") {

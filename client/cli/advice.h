@@ -30,6 +30,7 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNumbersTaken, "choose another --out, or add to it with --first-number $0"},
     {Cause::kNeedsIdentity, "give --identity DIR, as `keygroved add-caller` makes it"},
     {Cause::kNeedsIssuer, "give the same --issuer"},
+    {Cause::kNeedsPublicKey, "name its public key with --pub"},
     {Cause::kNeedsRecipient, "fill in the column, or give --recipient"},
     {Cause::kRowNeedsSet, "fill in the column, or give --params"},
     {Cause::kRowChanged, "restore the row, or use --replace"},

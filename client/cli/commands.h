@@ -14,6 +14,7 @@ void AddGenCommand(CommandLine& line);
 void AddSignCommand(CommandLine& line);
 void AddAdvanceCommand(CommandLine& line);
 void AddOwnershipCommands(CommandLine& line);
+void AddImportCommand(CommandLine& line);
 void AddCertCommand(CommandLine& line);
 void AddVerifyCommand(CommandLine& line);
 void AddPublicKeyCommands(CommandLine& line);

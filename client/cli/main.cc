@@ -12,10 +12,11 @@ int main(int argc, char** argv) {
   WatchStopSignals();
   CommandLine line("keygrove", "Generates hash-based signature keys, and signs with them.",
                    std::string(kVersion));
-  for (const auto add : {AddGenCommand, AddSignCommand, AddAdvanceCommand, AddOwnershipCommands,
-                         AddCertCommand, AddVerifyCommand, AddPublicKeyCommands, AddKeyPairCommands,
-                         AddUnsealCommand, AddPassphraseCommand, AddFleetCommands,
-                         AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand}) {
+  for (const auto add :
+       {AddGenCommand, AddSignCommand, AddAdvanceCommand, AddOwnershipCommands, AddImportCommand,
+        AddCertCommand, AddVerifyCommand, AddPublicKeyCommands, AddKeyPairCommands,
+        AddUnsealCommand, AddPassphraseCommand, AddFleetCommands, AddFactoryCommands,
+        AddParamsCommand, AddListCommands, AddBenchCommand}) {
     add(line);
   }
   line.Suggest("--params", [] {

@@ -106,7 +106,10 @@ class Provisioner {
                                                                   options_.seal_signature_size));
       cost.bytes += sealing;
     }
-    const std::string settings = SettingsFor(part.profile(), part.params());
+    // As the user gave it, the set's name may hold the verifier's other settings.
+    const std::string& given = options_.list.params;
+    const bool is_given = FindParameterSet(given).value_or(ParameterSet()).name == part.params();
+    const std::string settings = SettingsFor(part.profile(), is_given ? given : part.params());
     if (!settings.empty()) options_.notify(absl::StrCat("build the verifier with ", settings));
     if (!estimate.caveat().empty()) options_.notify(estimate.caveat());
     return absl::OkStatus();

@@ -49,8 +49,9 @@ std::optional<ForeignKey> BotanHss(ByteView bytes) {
   std::vector<const ParameterSet*> levels(count);
   for (const ParameterSet*& level : levels) level = TakeLmsTypes(reader);
   std::optional<ForeignKey> key = KeyOfLevels("botan", levels, index);
-  if (key.has_value()) reader.Take(key->params.top().leaf.n + kLmsIdSize);
-  return reader.ended_exactly() ? key : std::nullopt;
+  if (key.has_value()) key->seeds = TakeSeedAndId(reader, key->params);
+  if (!reader.ended_exactly()) return std::nullopt;
+  return key;
 }
 
 std::optional<ForeignKey> BotanXmss(ByteView bytes) {
@@ -61,7 +62,8 @@ std::optional<ForeignKey> BotanXmss(ByteView bytes) {
   const ByteView root = reader.Take(n);
   const ByteView public_seed = reader.Take(n);
   ForeignKey key = KeyOfSet("botan", *set, reader.TakeU32());
-  reader.Take(2 * n);
+  const ByteView sk_prf = reader.Take(n);
+  key.seeds = JoinSecret({reader.Take(n), sk_prf, public_seed});
   // Older releases leave out the last byte, which names the derivation.
   if (reader.overran() || reader.left() > 1) return std::nullopt;
   SetPublicKey(key, public_seed, root);

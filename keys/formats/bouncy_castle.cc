@@ -120,6 +120,7 @@ absl::StatusOr<FormatPlan> PlanBouncyCastle(const ParameterSet& params) {
 struct BouncyCastleTree {
   const ParameterSet* set = nullptr;
   ByteView id;
+  ByteView seed;
   uint32_t next_leaf = 0;
   uint32_t end_leaf = 0;
   ByteView root;  // Empty if the tree comes without its nodes.
@@ -133,7 +134,7 @@ BouncyCastleTree TakeBouncyCastleTree(ByteReader& reader, bool has_nodes) {
   tree.id = reader.Take(kLmsIdSize);
   tree.next_leaf = reader.TakeU32();
   tree.end_leaf = reader.TakeU32();
-  reader.Take(reader.TakeU32());  // SEED.
+  tree.seed = reader.Take(reader.TakeU32());
   const size_t n = tree.set->top().leaf.n;
   if (has_nodes) tree.root = reader.Take(reader.TakeU32() * n).subspan(0, n);
   return tree;
@@ -168,7 +169,13 @@ std::optional<ForeignKey> BouncyCastleLms(ByteView bytes) {
   while (levels.size() < count) levels.push_back(TakeBouncyCastleTree(reader, has_nodes).set);
   std::optional<ForeignKey> key =
       KeyOfLevels("bouncycastle", levels, is_hss ? index : top.next_leaf);
-  if (!key.has_value() || reader.overran()) return std::nullopt;
+  if (!key.has_value()) return std::nullopt;
+  for (size_t level = 0; level + 1 < count; ++level) {
+    constexpr size_t kHssCountSize = 4;
+    key->links.push_back(reader.TakeBytes(LmsWire().SignatureSize(*levels[level]) - kHssCountSize));
+  }
+  if (reader.overran()) return std::nullopt;
+  key->seeds = JoinSecret({top.id, top.seed});
   key->end_index = is_hss ? end : top.end_leaf;
   if (!top.root.empty()) SetPublicKey(*key, top.id, top.root);
   return key;
@@ -182,8 +189,9 @@ std::optional<ForeignKey> BouncyCastleXmss(ByteView bytes, std::string_view sche
   const size_t levels = set->levels.size();
   ForeignKey key =
       KeyOfSet("bouncycastle", *set, reader.TakeInteger(XmssIndexSize(set->top(), levels)));
-  reader.Take(2 * n);
+  const ByteView secrets = reader.Take(2 * n);
   const ByteView public_seed = reader.Take(n);
+  key.seeds = JoinSecret({secrets, public_seed});
   const ByteView root = reader.Take(n);
   // The state has the last index, which is an early one in a shard of a key.
   if (AsText(reader.Take(8)).starts_with("BD")) {

@@ -33,6 +33,11 @@ const ParameterSet* TakeLmsTypes(ByteReader& reader) {
   return FindLmsTypes(tree_type, reader.TakeU32());
 }
 
+SecretBytes TakeSeedAndId(ByteReader& reader, const ParameterSet& params) {
+  const ByteView seed = reader.Take(params.top().leaf.n);
+  return JoinSecret({reader.Take(kLmsIdSize), seed});
+}
+
 const ParameterSet* FindXmssType(uint32_t type, std::string_view scheme) {
   const auto found = std::ranges::find_if(XmssSets(), [&](const ParameterSet& set) {
     return set.top().tree_type == type && SchemeName(set) == scheme;
@@ -40,15 +45,23 @@ const ParameterSet* FindXmssType(uint32_t type, std::string_view scheme) {
   return found == XmssSets().end() ? nullptr : &*found;
 }
 
-std::optional<ForeignKey> ReadForeignKey(ByteView file) {
-  for (const auto read : {FromPkcs8, FromXmssReference, FromWolfBoot, FromWolfSslLms}) {
-    std::optional<ForeignKey> key = read(file);
-    if (!key.has_value()) continue;
-    // Some tools mark a spent key with an index of all ones.
-    key->next_index = std::min(key->next_index, key->end_index);
-    return key;
+std::optional<ForeignKey> ReadForeignKey(ByteView file) { return ReadForeignKey(file, {}); }
+
+std::optional<ForeignKey> ReadForeignKey(ByteView file, const std::vector<PublicKey>& readings) {
+  std::optional<ForeignKey> key;
+  for (const auto read : {FromPkcs8, FromXmssReference, FromWolfBoot, FromWolfSslLms,
+                          FromPyhsslmsTree, FromPyhsslmsHss}) {
+    if (!key.has_value()) key = read(file);
   }
-  return std::nullopt;
+  if (!key.has_value() && !readings.empty()) {
+    const Bytes raw = EncodePublicKey(readings.front());
+    key = FromXmssCore(file, raw, "wolfssl");
+    // Without PKCS#8 around it, Caliptra's private key has the very layout of its public key.
+    if (!key.has_value() && !AsText(raw).ends_with(AsText(file))) key = CaliptraLms(file);
+  }
+  // Some tools mark a spent key with an index of all ones.
+  if (key.has_value()) key->next_index = std::min(key->next_index, key->end_index);
+  return key;
 }
 
 }  // namespace keygrove

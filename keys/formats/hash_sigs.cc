@@ -81,7 +81,16 @@ std::optional<ForeignKey> FromHssCore(ByteView core, std::string_view format) {
     });
     levels.push_back(found == LmsSets().end() ? nullptr : &*found);
   }
-  return levels.empty() ? std::nullopt : KeyOfLevels(format, levels, index);
+  if (levels.empty()) return std::nullopt;
+  std::optional<ForeignKey> key = KeyOfLevels(format, levels, index);
+  if (key.has_value()) key->seeds = TakeSeedAndId(reader, key->params);
+  return key;
+}
+
+// Such a file ends with a master seed, and has no I.
+bool IsEarlyHashSigsKey(ByteView file) {
+  return file.size() == 8 + kMaxHssLevels + kN &&
+         FromHssCore(JoinSecret({file, Bytes(kLmsIdSize)}).Reveal(), "").has_value();
 }
 
 }  // namespace keygrove

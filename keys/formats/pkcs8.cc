@@ -75,10 +75,11 @@ std::optional<ForeignKey> FromPkcs8(ByteView file) {
     return SlhDsaKey(*set, ByteView(data, size));
   }
   if (identifier == kBotanHssIdentifier) return BotanHss(ByteView(data, size));
+  const bool is_lms = identifier == RowOf(Scheme::kLms).aliases.front().identifier;
   const auto inner = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, ByteView(data, size));
-  if (inner == nullptr) return std::nullopt;
+  if (inner == nullptr) return is_lms ? CaliptraLms(ByteView(data, size)) : std::nullopt;
   const ByteView bytes(inner->data, inner->length);
-  if (identifier == RowOf(Scheme::kLms).aliases.front().identifier) return BouncyCastleLms(bytes);
+  if (is_lms) return BouncyCastleLms(bytes);
   for (const SchemeAlias& alias : RowOf(Scheme::kXmss).aliases) {
     if (identifier == alias.identifier) return BouncyCastleXmss(bytes, alias.name);
     if (identifier == alias.older_identifier && alias.name == "xmss") return BotanXmss(bytes);

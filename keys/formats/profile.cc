@@ -1,6 +1,7 @@
 #include "keys/formats/profile.h"
 
 #include <algorithm>
+#include <bit>
 #include <iterator>
 #include <span>
 
@@ -10,23 +11,38 @@
 #include "keys/formats/parts.h"
 #include "keys/private/key_file.h"
 #include "schemes/lms/wire.h"
+#include "schemes/other_names.h"
 
 namespace keygrove {
 namespace {
 
 constexpr std::string_view kCaliptraSet = "LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W4";
 constexpr std::string_view kMbedTlsSet = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W8";
+constexpr std::string_view kOpenTitanSet = "SLH-DSA-SHA2-128s";
+
+absl::Status CheckIsOnlySet(std::string_view tool, std::string_view set,
+                            const ParameterSet& params) {
+  KG_RETURN_IF_ERROR(CheckListed(params));
+  if (params.name == set) return absl::OkStatus();
+  return CannotHold(tool, params, absl::StrCat("it takes only ", set));
+}
 
 absl::Status CheckCaliptra(const ParameterSet& params) {
-  KG_RETURN_IF_ERROR(CheckListed(params));
-  if (params.name == kCaliptraSet) return absl::OkStatus();
-  return CannotHold("Caliptra", params, absl::StrCat("it takes only ", kCaliptraSet));
+  return CheckIsOnlySet("Caliptra", kCaliptraSet, params);
 }
 
 absl::Status CheckMbedTls(const ParameterSet& params) {
+  return CheckIsOnlySet("Mbed TLS", kMbedTlsSet, params);
+}
+
+absl::Status CheckOpenTitan(const ParameterSet& params) {
+  return CheckIsOnlySet("OpenTitan", kOpenTitanSet, params);
+}
+
+absl::Status CheckSpsdk(const ParameterSet& params) {
   KG_RETURN_IF_ERROR(CheckListed(params));
-  if (params.name == kMbedTlsSet) return absl::OkStatus();
-  return CannotHold("Mbed TLS", params, absl::StrCat("it takes only ", kMbedTlsSet));
+  if (SchemeName(params) == "lms") return absl::OkStatus();
+  return CannotHold("SPSDK", params, "it takes only a single LMS tree");
 }
 
 absl::Status CheckCnsa2(const ParameterSet& params) {
@@ -42,15 +58,24 @@ absl::Status CheckWolfBoot(const ParameterSet& params) {
   return kWolfBootFormat.Plan(params).status();
 }
 
-// The header has the size that wolfBoot's signing tool gives it unless it is told of a larger one.
-std::string WolfBootSettings(const ParameterSet& params) {
+// wolfBoot's signing tool makes the header at least twice as large as the signature. On Cortex-M
+// the vector table follows it, and must be aligned to as much as 1,024 bytes.
+size_t WolfBootHeaderSize(size_t signature_size, std::string_view given) {
+  constexpr size_t kAlignment = 1024;
+  const size_t asked = WolfBootHeaderSizeIn(given);
+  const size_t aligned = (asked + kAlignment - 1) / kAlignment * kAlignment;
+  if (asked == aligned && asked >= 2 * signature_size) return asked;
+  return std::max(aligned, std::bit_ceil(2 * signature_size));
+}
+
+std::string WolfBootSettings(const ParameterSet& params, std::string_view given) {
   const TreeParams& top = params.top();
   const size_t size = WireFor(top).SignatureSize(params);
   return absl::StrCat(
       IsLms(params) ? absl::StrCat("SIGN=LMS LMS_LEVELS=", params.levels.size(),
                                    " LMS_HEIGHT=", top.height, " LMS_WINTERNITZ=", top.leaf.log_w)
                     : absl::StrCat("SIGN=XMSS XMSS_PARAMS=", params.name),
-      " IMAGE_SIGNATURE_SIZE=", size, " IMAGE_HEADER_SIZE=", 2 * size);
+      " IMAGE_SIGNATURE_SIZE=", size, " IMAGE_HEADER_SIZE=", WolfBootHeaderSize(size, given));
 }
 
 constexpr Profile kProfiles[] = {
@@ -59,6 +84,8 @@ constexpr Profile kProfiles[] = {
     {"wolfboot", "", "wolfboot", false, 0, &CheckWolfBoot, &WolfBootSettings},
     {"mbedtls", kMbedTlsSet, kOwnFormat, /*bare=*/true, 0, &CheckMbedTls},
     {"tf-m", kMbedTlsSet, kOwnFormat, /*bare=*/true, 0, &CheckMbedTls},
+    {"opentitan", kOpenTitanSet, kOwnFormat, false, 0, &CheckOpenTitan},
+    {"spsdk", "", kOwnFormat, /*bare=*/true, 0, &CheckSpsdk},
     {"", "", kOwnFormat, false, 0, &CheckListed},
 };
 // Or a key with that profile could be written, but not read.
@@ -82,7 +109,7 @@ std::string SettingsFor(std::string_view profile, std::string_view params) {
   const absl::StatusOr<Profile> found = FindProfile(profile);
   if (!found.ok() || found->settings == nullptr) return "";
   const absl::StatusOr<ParameterSet> set = FindParameterSet(params);
-  return set.ok() ? found->settings(*set) : "";
+  return set.ok() ? found->settings(*set, params) : "";
 }
 
 std::string_view ProfileOfPublicFile(const PublicKey& key, ByteView file) {

@@ -145,9 +145,12 @@ std::optional<ForeignKey> FromWolfBoot(ByteView file) {
   for (const PublicKey& public_key : ParsePublicKey(file.subspan(kHssCoreSize))) {
     if (!key.has_value() || public_key.top != key->params.top()) continue;
     key->public_key = public_key;
-    return key;
   }
-  return FromXmssCore(file, file.last(kXmssPublicKeySize), "wolfboot");
+  if (!key.has_value() || !key->public_key.has_value()) {
+    key = FromXmssCore(file, file.last(kXmssPublicKeySize), "wolfboot");
+  }
+  if (key.has_value()) key->profile = "wolfboot";
+  return key;
 }
 
 }  // namespace keygrove

@@ -52,11 +52,12 @@ std::optional<ForeignKey> FromXmssCore(ByteView core, ByteView public_key,
     const int n = key.top.leaf.n;
     ByteReader reader(core);
     const uint64_t index = reader.TakeInteger(XmssIndexSize(key.top, key.levels));
-    reader.Take(2 * n);
+    const ByteView secrets = reader.Take(2 * n);
     if (reader.Take(2 * n) != public_key.last(2 * n)) continue;
     if (format == "xmss-reference" && reader.left() > 0) format = "xmss-reference-fast";
     ForeignKey found = KeyOfSet(format, *FindXmssType(key.top.tree_type, SchemeName(key)), index);
     found.public_key = key;
+    found.seeds = JoinSecret({secrets, key.public_seed});
     return found;
   }
   return std::nullopt;

@@ -121,7 +121,12 @@ absl::Status DecodeState(const v1::KeyFileBody& body, PrivateKey& key) {
   return DamagedUnless(StateOf(key.params).CheckNodes(key));
 }
 
+bool HasLeafSeeds(const PrivateKey& key) {
+  return key.params.top().leaf.derivation == Derivation::kLeafSeed;
+}
+
 uint32_t VersionFor(const PrivateKey& key) {
+  if (HasLeafSeeds(key)) return kLeafSeedKeyVersion;
   return std::max(StateOf(key.params).FileVersion(key), key.mark_id.empty() ? 1 : kBoundKeyVersion);
 }
 
@@ -132,6 +137,7 @@ SecretBytes Encode(const PrivateKey& key, const SignatureIndex& spent,
   body.set_public_key(AsText(PublicKeyOf(key)));
   body.set_profile(key.profile);
   body.set_mark_id(key.mark_id);
+  body.set_leaf_seeds(HasLeafSeeds(key));
   body.set_first_index(AsText(key.range.first.ToBigEndian()));
   body.set_end_index(AsText(key.range.end.ToBigEndian()));
   // A key that has skipped a faulty subtree may be ahead of what its signer has spent.
@@ -202,6 +208,10 @@ absl::StatusOr<StoredKey> DecodeKeyFile(ByteView file) {
       WireFor(key.params.top()).ParsePublicKeyOf(key.params, AsBytes(body.public_key()));
   if (!public_key.has_value()) return Damaged("its public key is not its top tree's");
   key.public_key = *public_key;
+  if (body.leaf_seeds()) {
+    key.params = WithDerivation(std::move(key.params), Derivation::kLeafSeed);
+    KG_RETURN_IF_ERROR(DamagedUnless(CheckLeafKinds(key.params)));
+  }
   KG_RETURN_IF_ERROR(DecodeState(body, key));
   if (frame.version != VersionFor(key)) {
     return Damaged("its binding or its state does not fit its version");

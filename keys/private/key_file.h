@@ -21,8 +21,8 @@ inline constexpr uint64_t kMaxReservation = 10'000;
 uint64_t MaxReservation(const ParameterSet& params);
 
 // The labels that a key may carry, besides none. keys/formats/profile.h says what each means.
-inline constexpr std::string_view kProfileNames[] = {"caliptra", "cnsa2", "wolfboot", "mbedtls",
-                                                     "tf-m"};
+inline constexpr std::string_view kProfileNames[] = {"caliptra", "cnsa2",     "wolfboot", "mbedtls",
+                                                     "tf-m",     "opentitan", "spsdk"};
 
 struct StoredKey {
   PrivateKey key;  // As decoded, it has no seeds if they are locked.

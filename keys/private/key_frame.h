@@ -17,7 +17,9 @@ inline constexpr uint32_t kBoundKeyVersion = 2;
 // KeyState::FileVersion gives the others.
 // Such a frame has a whole key file in place of the seeds, and that key's owner as its body.
 inline constexpr uint32_t kOwnedKeyVersion = 6;
-inline constexpr uint32_t kNewestKeyVersion = kOwnedKeyVersion;
+// A release that does not know of Derivation::kLeafSeed would take such a key's trees for faulty.
+inline constexpr uint32_t kLeafSeedKeyVersion = 7;
+inline constexpr uint32_t kNewestKeyVersion = kLeafSeedKeyVersion;
 
 struct KeyFrame {
   ByteView seeds;

@@ -45,6 +45,12 @@ inline bool CountsSignatures(const ParameterSet& params) {
   return !params.stateless || params.stateless->log_signatures < 64;
 }
 
+// The same set for a verifier, whose keys get their one-time keys in that way.
+inline ParameterSet WithDerivation(ParameterSet params, Derivation derivation) {
+  for (TreeParams& level : params.levels) level.leaf.derivation = derivation;
+  return params;
+}
+
 // The leaf that signature `index` uses on each level.
 std::vector<LeafIndex> LeavesAt(const ParameterSet& params, const SignatureIndex& index);
 

@@ -89,7 +89,7 @@ absl::StatusOr<Job> Job::Take(const v1::KeySpec& spec) {
         "whole key, with its own K");
   }
   KG_ASSIGN_OR_RETURN(FormatPlan plan, format->Plan(order.params));
-  for (TreeParams& level : order.params.levels) level.leaf.derivation = plan.derivation;
+  order.params = WithDerivation(std::move(order.params), plan.derivation);
   order.top_tree_only = plan.top_tree_only;
   order.extra_nodes = std::move(plan.extra_nodes);
   KG_ASSIGN_OR_RETURN(std::vector<Packer::Addressee> addressees, AddresseesOf(spec));

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "absl/log/check.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/private/key_file.h"
 #include "keys/private/key_frame.h"
 #include "keys/public/public_key_file.h"
@@ -83,6 +84,12 @@ void ReadPublicKey(ByteView file) {
   }
 }
 
+void ReadOtherToolsKey(ByteView file) {
+  const std::vector<PublicKey> readings = ParsePublicKey(file.subspan(0, 52));
+  const std::optional<ForeignKey> key = ReadForeignKey(file, readings);
+  CHECK(!key.has_value() || key->next_index <= key->end_index);
+}
+
 }  // namespace
 }  // namespace keygrove
 
@@ -93,5 +100,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   keygrove::ReadReframed(input);
   keygrove::ReadSignature(input);
   keygrove::ReadPublicKey(input);
+  keygrove::ReadOtherToolsKey(input);
   return 0;
 }

@@ -262,6 +262,24 @@ class MoveBound(Move):
     marks = ("--state-dir", "marks")
 
 
+class Import(Scenario):
+    def prepare(self, folder):
+        super().prepare(folder)
+        run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--format", "wolfssl", cwd=folder)
+        (folder / KEY).rename(folder / "keys/key-000000.prv")
+
+    def attempt(self, folder, verdict):
+        source = folder / "keys/key-000000.prv"
+        words = ["keygrove", "import", "--in", source, "--out", KEY, "--to", 3]
+        done = under_fault(folder, verdict, *words)
+        assert not (source.exists() and (folder / KEY).exists())
+        if list(folder.glob("keys/*.prv*")):
+            assert done.returncode != 0
+            run(*words, cwd=folder)
+        check_pairs(folder, 1)
+        assert signs(folder, KEY) == 3
+
+
 class Unseal(Scenario):
     flags, made_with = ("--remove",), ()
 
@@ -438,4 +456,4 @@ class ServerSubmit(ServerScenario):
 
 SCENARIOS = [Gen, GenOnServer, Sign, AdvanceAndBind, Unseal, Provision, ProvisionMore]
 SCENARIOS += [FirstSignature, Adopt, AdoptMarks, Move, MoveBound, UnsealForDevice, Ceremony]
-SCENARIOS += [ProvisionSlowly, ServerStart, ServerReload, ServerSubmit]
+SCENARIOS += [Import, ProvisionSlowly, ServerStart, ServerReload, ServerSubmit]

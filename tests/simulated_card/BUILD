@@ -59,6 +59,7 @@ program(
         "//client",
         "//client/signing",
         "//fleet",
+        "//signing:import",
         "//signing:unseal",
     ],
 )

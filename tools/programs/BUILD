@@ -35,6 +35,7 @@ program(
         "//client/signing",
         "//fleet",
         "//service",
+        "//signing:import",
         "//signing:unseal",
     ],
 )

@@ -85,10 +85,13 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint
       absl::InvalidArgumentError(absl::StrCat("this private key in the ", key.format,
                                               " format holds no public key; use its .pub file")),
       {},
-      key.format == "wolfboot" ? "wolfboot" : "",
-      {{"format", std::string(key.format)},
-       {"next_index", key.next_index.ToDecimal()},
-       {"remaining", (key.end_index - key.next_index).ToDecimal()}}};
+      std::string(key.profile),
+      {{"format", std::string(key.format)}}};
+  if (key.index_doubt.empty()) {
+    found.details.insert(found.details.end(),
+                         {{"next_index", key.next_index.ToDecimal()},
+                          {"remaining", (key.end_index - key.next_index).ToDecimal()}});
+  }
   if (key.public_key.has_value()) {
     found.public_key = *key.public_key;
     found.raw = EncodePublicKey(*key.public_key);

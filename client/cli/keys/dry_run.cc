@@ -109,7 +109,8 @@ size_t SealSignatureSize(bool on_server, const std::optional<KeyPair>& issuer) {
 }
 
 absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
-                           size_t seal_signature_size, absl::Duration duration, bool json) {
+                           size_t seal_signature_size, absl::Duration duration,
+                           const std::string& settings, bool json) {
   const v1::ParameterSet& params = estimate.params();
   const std::vector<std::string> devices(estimate.devices().begin(), estimate.devices().end());
   KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(spec.profile()));
@@ -143,7 +144,6 @@ absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySp
               {"signature", HumanSize(static_cast<double>(signature))},
               {"all files", HumanSize(static_cast<double>(total))}};
   }
-  const std::string settings = SettingsFor(spec.profile(), spec.params());
   if (!settings.empty()) record.emplace_back("settings", settings);
   PrintRecord(record, json);
   return absl::OkStatus();

@@ -22,6 +22,7 @@ absl::Duration TimeToStore(const v1::EstimateResponse& estimate, const v1::KeySp
 size_t SealSignatureSize(bool on_server, const std::optional<KeyPair>& issuer);
 
 absl::Status PrintEstimate(const v1::EstimateResponse& estimate, const v1::KeySpec& spec,
-                           size_t seal_signature_size, absl::Duration duration, bool json);
+                           size_t seal_signature_size, absl::Duration duration,
+                           const std::string& settings, bool json);
 
 }  // namespace keygrove

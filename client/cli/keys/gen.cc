@@ -132,7 +132,7 @@ void PrintKey(const v1::Key& key, const GenOptions& options) {
                      {"params", key.params()},
                      {"public_key", public_key},
                      {"backend", key.backend()}};
-    const std::string settings = SettingsFor(options.profile, key.params());
+    const std::string settings = SettingsFor(options.profile, options.params);
     if (!settings.empty()) record.emplace_back("settings", settings);
     PrintJson(record);
   } else {
@@ -171,7 +171,7 @@ absl::Status MakeKeys(Client& client, Delivery& delivery, const GenOptions& opti
     std::cerr << "Wrote " << Counted(stored, delivery.spec.params() + " key") << " to "
               << Shown(options.out) << " in " << HumanDuration(absl::Now() - start) << backend
               << "\n";
-    const std::string settings = SettingsFor(options.profile, delivery.spec.params());
+    const std::string settings = SettingsFor(options.profile, options.params);
     if (!settings.empty()) Note(absl::StrCat("build the verifier with ", settings));
     return status;
   }
@@ -220,7 +220,8 @@ absl::Status RunGen(GenOptions& options) {
   const absl::Duration making = FromMessage(estimate.duration());
   const bool on_server = options.service.server.has_value();
   return PrintEstimate(estimate, delivery.spec, SealSignatureSize(on_server, issuer),
-                       on_server ? std::max(making, storing) : making + storing, options.json);
+                       on_server ? std::max(making, storing) : making + storing,
+                       SettingsFor(options.profile, options.params), options.json);
 }
 
 }  // namespace

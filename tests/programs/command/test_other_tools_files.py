@@ -67,19 +67,19 @@ def test_a_broken_or_ambiguous_name_gives_no_set(name):
     refused("unknown parameter set", "gen", "--params", name, "--dry-run")
 
 
-# The sizes are those in wolfBoot's docs/PQ.md.
+# The signatures' sizes are those in wolfBoot's docs/PQ.md.
 @pytest.mark.parametrize(
     ("params", "settings"),
     [
         (
             lms(5, 8, 2),
             "SIGN=LMS LMS_LEVELS=2 LMS_HEIGHT=5 LMS_WINTERNITZ=8"
-            " IMAGE_SIGNATURE_SIZE=2644 IMAGE_HEADER_SIZE=5288",
+            " IMAGE_SIGNATURE_SIZE=2644 IMAGE_HEADER_SIZE=8192",
         ),
         (
             "XMSS-SHA2_10_256",
             "SIGN=XMSS XMSS_PARAMS=XMSS-SHA2_10_256"
-            " IMAGE_SIGNATURE_SIZE=2500 IMAGE_HEADER_SIZE=5000",
+            " IMAGE_SIGNATURE_SIZE=2500 IMAGE_HEADER_SIZE=8192",
         ),
     ],
 )

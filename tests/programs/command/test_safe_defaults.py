@@ -91,8 +91,10 @@ def test_a_list_that_was_exported_or_saved_again_gives_no_device_a_second_key():
 @pytest.mark.parametrize(("tree_type", "ots_type"), [(0x0D, 7), (0x0E, 8), (0x14, 15), (0x15, 13)])
 def test_an_lms_private_key_of_a_public_keys_size_is_never_printed(tree_type, ots_type):
     Path("key").write_bytes(tree_type.to_bytes(4) + ots_type.to_bytes(4) + b"\x5a" * 40 + bytes(4))
-    refused("private LMS key", "inspect", "key")
-    refused("private LMS key", "pub", "--in", "key", "--to", "pem")
+    described = record("inspect", "key")
+    assert (described["kind"], "5a5a" in str(described)) == ("private", False)
+    refused("holds no public key", "pub", "--in", "key", "--to", "pem")
+    refused("private LMS key", "verify", "--pub", "key", "--in", "key", "--sig", "key")
 
 
 def test_a_file_with_a_certificate_and_a_private_key_is_not_called_public():

@@ -298,9 +298,9 @@ def test_the_export_names_the_device_whose_key_it_cannot_write(params, form, cau
     assert not Path("keys").exists()
 
 
-def test_no_profile_takes_slh_dsa():
+def test_no_profile_for_a_stateful_scheme_takes_slh_dsa():
     write_list({"device_id": "A1", "params": STATELESS})
-    for profile in ("caliptra", "cnsa2", "wolfboot", "mbedtls", "tf-m"):
+    for profile in ("caliptra", "cnsa2", "wolfboot", "mbedtls", "tf-m", "spsdk"):
         refused(STATELESS, *PROVISION, "--profile", profile)
         refused(STATELESS, "gen", "--params", STATELESS, "--profile", profile, "--out", "keys")
     assert names_in(".") == ["list"]
