@@ -33,9 +33,10 @@ absl::StatusOr<Node> HashBestTrial(const Hasher& hasher, const Node& root, TreeS
   Bytes input = PrefixOf(root, part);
   const size_t prefix_size = input.size();
   uint64_t size = 0;
-  KG_RETURN_IF_ERROR(message([&](ByteView piece) {
+  KG_RETURN_IF_ERROR(ReadWhile(message, [&](ByteView piece) {
     size += piece.size();
     if (size <= kMaxTrialMessageSize) Append(input, piece);
+    return size <= kMaxTrialMessageSize;
   }));
   if (size > kMaxTrialMessageSize) return TooLongForTrials();
   part.randomizer =

@@ -1,5 +1,7 @@
 #include "signing/purpose.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/cause.h"
 #include "base/status_macros.h"
@@ -22,17 +24,16 @@ absl::StatusOr<Profile> Purpose::VerifierOf(const ParameterSet& params,
 
 absl::StatusOr<MessageSource> AdmitMessage(const Profile& verifier, const MessageSource& message) {
   if (verifier.message_size == 0) return message;
-  Bytes kept;
-  uint64_t size = 0;
-  KG_RETURN_IF_ERROR(message([&](ByteView piece) {
-    size += piece.size();
-    if (size <= verifier.message_size) Append(kept, piece);
-  }));
-  if (size != verifier.message_size) {
-    return WithCause(absl::InvalidArgumentError(absl::StrCat(
-                         verifier.name, " verifies only signatures of a ", verifier.message_size,
-                         "-byte digest in binary, but the message has ", size, " bytes")),
-                     Cause::kNotItsMessage);
+  // Reading a little further lets the error tell the size of a digest in hex, or of a header.
+  const size_t limit = verifier.message_size + 4096;
+  KG_ASSIGN_OR_RETURN(Bytes kept, ReadUpTo(message, limit));
+  if (kept.size() != verifier.message_size) {
+    return WithCause(
+        absl::InvalidArgumentError(absl::StrCat(
+            verifier.name, " verifies only signatures of a ", verifier.message_size,
+            "-byte digest in binary, but the message has ", kept.size() > limit ? "over " : "",
+            std::min(kept.size(), limit), " bytes")),
+        Cause::kNotItsMessage);
   }
   return [kept = std::move(kept)](const std::function<void(ByteView)>& take) {
     take(kept);

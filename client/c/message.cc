@@ -12,17 +12,18 @@ absl::StatusOr<MessageSource> WholeMessage(const void* message, size_t size) {
 absl::StatusOr<MessageSource> MessageInPieces(keygrove_read_fn read, void* user) {
   if (read == nullptr) return Required(nullptr, "read");
   return [read, user](const std::function<void(ByteView)>& take) -> absl::Status {
-    for (uint64_t offset = 0;;) {
+    for (uint64_t offset = 0; WantsMore(take);) {
       const void* data = nullptr;
       size_t size = SIZE_MAX;  // So that a callback which sets nothing does not end the message.
       if (read(user, offset, &data, &size) != 0) {
         return absl::CancelledError("the callback that reads the message asked to stop");
       }
-      if (size == 0) return absl::OkStatus();
+      if (size == 0) break;
       KG_ASSIGN_OR_RETURN(const ByteView piece, BytesAt(data, size, "piece"));
       take(piece);
       offset += size;
     }
+    return absl::OkStatus();
   };
 }
 

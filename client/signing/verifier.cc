@@ -21,12 +21,13 @@ MessageSource MessageInFile(std::filesystem::path path) {
                                       : open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file.valid()) return FileError("read", path);
     Bytes buffer(size_t{64} << 10);
-    while (true) {
+    while (WantsMore(take)) {
       const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
       if (size < 0) return FileError("read", path);
-      if (size == 0) return absl::OkStatus();
+      if (size == 0) break;
       take(ByteView(buffer).first(size));
     }
+    return absl::OkStatus();
   };
 }
 

@@ -4,7 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "base/bytes.h"
 
 namespace keygrove {
@@ -22,6 +23,15 @@ inline MessageSource MessageIn(ByteView message) {
     return absl::OkStatus();
   };
 }
+
+// Passes pieces to `take` until it returns false. A source that asks WantsMore then stops reading.
+absl::Status ReadWhile(const MessageSource& message, absl::FunctionRef<bool(ByteView)> take);
+
+// False once the reader behind a source's `take` has had enough.
+bool WantsMore(const std::function<void(ByteView)>& take);
+
+// The whole message, or else its first `limit` bytes and one more, which shows that it is too long.
+absl::StatusOr<Bytes> ReadUpTo(const MessageSource& message, size_t limit);
 
 // For SLH-DSA. A signature is valid only under the options that it was made with.
 struct MessageOptions {

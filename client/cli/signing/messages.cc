@@ -1,5 +1,6 @@
 #include "client/cli/signing/messages.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/environment.h"
 #include "base/files/file_io.h"
 #include "base/owned.h"
 #include "base/status_macros.h"
@@ -15,6 +17,19 @@
 #include "schemes/slhdsa/framing.h"
 
 namespace keygrove {
+namespace {
+
+// As std::tmpfile, which ignores TMPDIR. Null, with errno set, if it fails.
+Owned<FILE, std::fclose> NamelessFileIn(const std::filesystem::path& folder) {
+  std::string name = folder / "keygrove-XXXXXX";
+  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  Owned<FILE, std::fclose> file(unlink(name.c_str()) == 0 ? fdopen(descriptor, "w+b") : nullptr);
+  if (file == nullptr) close(descriptor);
+  return file;
+}
+
+}  // namespace
 
 void MessageFlags::Add(Command& command, const std::string& flag) {
   command.Add("--in", files, "A message, or - for standard input");
@@ -78,14 +93,18 @@ absl::StatusOr<MessageSource> RereadableMessage(const std::filesystem::path& mes
   Bytes start;
   std::shared_ptr<FILE> rest;
   absl::Status status;
-  const auto failure = [&] { return FileError("keep a temporary copy of", message); };
-  KG_RETURN_IF_ERROR(MessageInFile(message)([&](ByteView piece) {
-    if (start.size() < kLongestMessageReadOnce) return Append(start, piece);
-    if (!status.ok()) return;
-    if (rest == nullptr) rest = Owned<FILE, std::fclose>(std::tmpfile());
+  const std::filesystem::path folder = FromEnvironment("TMPDIR").value_or("/tmp");
+  const auto failure = [&] { return FileError("keep a copy of the piped message in", folder); };
+  KG_RETURN_IF_ERROR(ReadWhile(MessageInFile(message), [&](ByteView piece) {
+    if (start.size() < kLongestMessageReadOnce) {
+      Append(start, piece);
+      return true;
+    }
+    if (rest == nullptr) rest = NamelessFileIn(folder);
     if (rest == nullptr || std::fwrite(piece.data(), piece.size(), 1, rest.get()) != 1) {
       status = failure();
     }
+    return status.ok();
   }));
   KG_RETURN_IF_ERROR(status);
   if (rest != nullptr && std::fflush(rest.get()) != 0) return failure();

@@ -37,7 +37,7 @@ struct MessageFlags {
 // Whether it is there to be read, without taking anything from a pipe.
 absl::Status CheckReadable(const std::filesystem::path& message);
 
-// A source that may be called again. What comes through a pipe is first copied to a temporary file
+// A source that may be called again. What comes through a pipe is first copied to a file in TMPDIR
 // that has no name.
 absl::StatusOr<MessageSource> RereadableMessage(const std::filesystem::path& message);
 

@@ -54,10 +54,7 @@ class IndexesSeen {
 
 absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
   KG_RETURN_IF_ERROR(CheckReadable(file.message));
-  Bytes signature;
-  KG_RETURN_IF_ERROR(MessageInFile(file.signature)([&](ByteView piece) {
-    if (signature.size() <= kMaxSignatureSize) Append(signature, piece);
-  }));
+  KG_ASSIGN_OR_RETURN(Bytes signature, ReadUpTo(MessageInFile(file.signature), kMaxSignatureSize));
   if (signature.size() > kMaxSignatureSize)
     return absl::DataLossError("it is longer than any signature");
   if (IsCms(signature)) {
