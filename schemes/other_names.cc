@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "schemes/slhdsa/sets.h"
 
 namespace keygrove {
 namespace {
@@ -66,11 +69,12 @@ std::optional<std::string> FromHashSigs(std::string_view name) {
   return ReadLevels(absl::StrCat(",", name), {}, ",", "/", "");
 }
 
-// WC_LMS_PARM_L2_H5_W8
+// WC_LMS_PARM_L2_H5_W8, perhaps with _SHA256_192, _SHAKE or _SHAKE192 before the levels
 std::optional<std::string> FromWolfSsl(std::string_view name) {
   LmsHash hash;
   if (!absl::ConsumePrefix(&name, "WC_LMS_PARM")) return std::nullopt;
-  if (absl::ConsumePrefix(&name, "_SHA256_192")) hash.n = 24;
+  if (absl::ConsumePrefix(&name, "_SHAKE")) hash.family = "SHAKE";
+  if (absl::ConsumePrefix(&name, hash.family == "SHAKE" ? "192" : "_SHA256_192")) hash.n = 24;
   int levels = 0;
   int height = 0;
   int w = 0;
@@ -93,6 +97,19 @@ std::optional<std::string> FromBotan(std::string_view name) {
   }
   for (const auto& [spelling, hash] : kHashes) {
     if (absl::ConsumePrefix(&name, spelling)) return ReadLevels(name, hash, ",HW(", ",", ")");
+  }
+  return std::nullopt;
+}
+
+// id-slh-dsa-sha2-128s, or that identifier's numbers. Programs' constants have underscores.
+std::optional<std::string> FromRfc9909(std::string_view text) {
+  const std::string name = absl::StrReplaceAll(text, {{"_", "-"}});
+  for (const ParameterSet& set : SlhDsaSets()) {
+    if (set.stateless->identifier.empty()) continue;
+    if (name == set.stateless->identifier ||
+        absl::EqualsIgnoreCase(absl::StripPrefix(name, "ID-"), set.name)) {
+      return set.name;
+    }
   }
   return std::nullopt;
 }
@@ -147,7 +164,7 @@ std::optional<std::string> TranslateOtherName(std::string_view text) {
   std::string name = absl::AsciiStrToUpper(text);
   if (name.find('=') != std::string::npos) return FromWolfBoot(name);
   std::erase_if(name, absl::ascii_isspace);
-  for (const auto translate : {FromLiboqs, FromHashSigs, FromWolfSsl, FromBotan}) {
+  for (const auto translate : {FromLiboqs, FromHashSigs, FromWolfSsl, FromBotan, FromRfc9909}) {
     if (std::optional<std::string> ours = translate(name)) return ours;
   }
   return std::nullopt;

@@ -56,6 +56,18 @@ TEST(Catalogue, NamesTakeAnyLetterCase) {
   EXPECT_EQ(Set("xmss-Sha2_16_256").name, "XMSS-SHA2_16_256");
 }
 
+TEST(Catalogue, TakesWolfSslsNamesForShakeAndRfc9909sForSlhDsa) {
+  EXPECT_EQ(Set("WC_LMS_PARM_SHAKE_L1_H20_W2").name, "LMS_SHAKE_M32_H20/LMOTS_SHAKE_N32_W2");
+  EXPECT_EQ(Set("WC_LMS_PARM_SHAKE192_L1_H5_W8").name, "LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W8");
+  EXPECT_EQ(Set("id-slh-dsa-shake-192f").name, "SLH-DSA-SHAKE-192f");
+  EXPECT_EQ(Set("SLH_DSA_SHA2_256s").name, "SLH-DSA-SHA2-256s");
+  EXPECT_EQ(Set("2.16.840.1.101.3.4.3.20").name, "SLH-DSA-SHA2-128s");
+  for (const char* name : {"WC_LMS_PARM192_L1_H5_W8", "WC_LMS_PARM_SHAKE_SHA256_192_L1_H5_W8",
+                           "2.16.840.1.101.3.4.3.32", "id-slh-dsa-sha2-128-24"}) {
+    EXPECT_THAT(FindParameterSet(name), IsError(kInvalidArgument, "unknown parameter set")) << name;
+  }
+}
+
 TEST(Catalogue, AMistypedNameGetsTheNearestOnes) {
   EXPECT_THAT(FindParameterSet("XMSS_SHA2_16_256"),
               IsError(kInvalidArgument, "the nearest are XMSS-SHA2_16_256,"));
