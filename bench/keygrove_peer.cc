@@ -34,9 +34,9 @@ class Keygrove final : public BenchmarkedLibrary {
   Bytes SignStateless(const Bytes& message) {
     using keygrove::OrDie;
     const auto addrnd = OrDie(keygrove::SecretBytes::Random(params_.top().leaf.n));
-    const auto digest = OrDie(
-        DigestToSign(params_, key_.seeds, key_.public_key, addrnd.Reveal(),
-                     OrDie(keygrove::FrameMessage(params_.top().leaf, MessageIn(message), {}))));
+    const auto digest =
+        OrDie(DigestToSign(params_, key_.seeds, key_.public_key, addrnd.Reveal(),
+                           OrDie(keygrove::FrameMessage(key_.public_key, MessageIn(message), {}))));
     return OrDie(SignOnEngine(engine_, key_, {digest}, {.verification = verification_})).front();
   }
 

@@ -81,7 +81,7 @@ double SchemeWork::Sign() {
     if (params_.stateless) {
       const MessageDigest digest =
           OrDie(DigestToSign(params_, key.seeds, key.public_key, key.public_key.public_seed,
-                             OrDie(FrameMessage(params_.top().leaf, MessageIn(message), {}))));
+                             OrDie(FrameMessage(key.public_key, MessageIn(message), {}))));
       signatures_[i] =
           OrDie(SignOnEngine(*engine_, *key_, {digest}, {.verification = Verification::kSample}))
               .front();

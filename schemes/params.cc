@@ -14,6 +14,7 @@
 #include "base/cause.h"
 #include "base/status_macros.h"
 #include "schemes/other_names.h"
+#include "schemes/slhdsa/prehash.h"
 #include "schemes/table.h"
 
 namespace keygrove {
@@ -99,6 +100,11 @@ absl::StatusOr<ParameterSet> FindInCatalogue(std::string_view name) {
   name = absl::StripAsciiWhitespace(name);
   for (const ParameterSet& set : AllParameterSets()) {
     if (absl::EqualsIgnoreCase(set.name, name)) return set;
+  }
+  if (const PrehashedSet* pair = FindPrehashedSet(name)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "name the set ", pair->set->name, "; the rest of ", pair->name, " is the pre-hash ",
+        pair->hash->standard_name, ", which is chosen when the key signs or is published"));
   }
   constexpr size_t kLongestEcho = 80;
   name = name.substr(0, kLongestEcho);

@@ -26,7 +26,7 @@ absl::StatusOr<Node> HashMessage(const LeafParams& params, ByteView prefix,
 
 absl::Status CheckOptionsFit(const PublicKey& key, const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
-  return CheckMessageOptions(key.top.leaf, options);
+  return SettleOptions(key, options).status();
 }
 
 absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key,
@@ -34,7 +34,7 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
                                       const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
   if (IsStateless(key)) {
-    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(key.top.leaf, message, options));
+    KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(key, message, options));
     KG_ASSIGN_OR_RETURN(const StatelessSignature read, ReadStateless(key, signature, framed));
     KG_RETURN_IF_ERROR(VerifyStateless(hasher, key, {read}).front());
     return 0;

@@ -32,8 +32,9 @@ absl::StatusOr<CallOptions> CallOptions::From(const keygrove_message_options* gi
   KG_ASSIGN_OR_RETURN(const ByteView context,
                       BytesAt(options.context, options.context_size, "context", 255));
   KG_ASSIGN_OR_RETURN(const std::string_view prehash, OptionalText(options.prehash, "prehash"));
-  return CallOptions{
-      {ToBytes(context), std::string(prehash)}, options.deterministic != 0, options.threads};
+  return CallOptions{{ToBytes(context), std::string(prehash), options.is_digest != 0},
+                     options.deterministic != 0,
+                     options.threads};
 }
 
 }  // namespace keygrove::c

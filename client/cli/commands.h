@@ -49,4 +49,10 @@ inline void AddOlderIdentifierFlag(Command& command, bool& older) {
                  "XMSS: use the identifier from before RFC 9802, as Botan needs");
 }
 
+inline void AddPrehashIdentifierFlag(Command& command, std::string& prehash) {
+  command.Add("--prehash", prehash, "SLH-DSA: use the identifier of HashSLH-DSA with this hash")
+      .OneOf({"SHA2-256", "SHA2-512", "SHAKE-128", "SHAKE-256", "SHA-256", "SHA-512", "SHAKE128",
+              "SHAKE256", "SHA256", "SHA512"});
+}
+
 }  // namespace keygrove

@@ -62,7 +62,7 @@ std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyAll(
   std::vector<absl::StatusOr<StatelessSignature>> parsed;
   std::vector<StatelessSignature> well_formed;
   for (const auto& [signature, message] : all) {
-    const absl::StatusOr<MessageSource> framed = FrameMessage(key.top.leaf, message, options);
+    const absl::StatusOr<MessageSource> framed = FrameMessage(key, message, options);
     parsed.push_back(framed.ok() ? ReadStateless(key, signature, *framed) : framed.status());
     if (parsed.back().ok()) well_formed.push_back(*parsed.back());
   }

@@ -29,6 +29,9 @@ class Verifier {
   static absl::StatusOr<Verifier> Open(const std::filesystem::path& public_key,
                                        std::string_view scheme = "", std::string_view params = "");
 
+  // The first, if the bytes could be XMSS or XMSS^MT.
+  const PublicKey& key() const { return readings_.front(); }
+
   // Its signatures then have no index.
   bool is_stateless() const;
 

@@ -35,7 +35,8 @@ constexpr std::pair<std::string_view, const KeyFormat*> kFormats[] = {
     {"wolfssl-lms-state", &kWolfSslLmsStateFormat},
     {"wolfboot", &kWolfBootFormat},
     {"botan", &kBotanFormat},
-    {"pkcs8", &kPkcs8Format}};
+    {"pkcs8", &kPkcs8Format},
+    {"prehash-pkcs8", &kPrehashPkcs8Format}};
 
 }  // namespace
 

@@ -52,5 +52,6 @@ extern const KeyFormat kWolfSslLmsStateFormat;
 extern const KeyFormat kWolfBootFormat;
 extern const KeyFormat kBotanFormat;
 extern const KeyFormat kPkcs8Format;
+extern const KeyFormat kPrehashPkcs8Format;
 
 }  // namespace keygrove

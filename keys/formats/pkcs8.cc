@@ -15,10 +15,13 @@ namespace {
 
 using PrivateKeyInfo = Owned<PKCS8_PRIV_KEY_INFO, PKCS8_PRIV_KEY_INFO_free>;
 
-// Section 5: SK.seed, SK.prf, PK.seed and PK.root, with no inner OCTET STRING.
+// SK.seed, SK.prf, PK.seed and PK.root, with no inner OCTET STRING.
+template <KeyMode kMode>
 std::vector<SecretBytes> EncodePkcs8(const PrivateKey& key,
                                      absl::Span<const NodeMap> /*extra_nodes*/) {
-  const SecretBytes der = Pkcs8(key.params.stateless->identifier.c_str(),
+  PublicKey identified = key.public_key;
+  identified.mode = kMode;
+  const SecretBytes der = Pkcs8(IdentifiersOf(identified).value().identifier,
                                 JoinSecret({key.seeds.Reveal(), RootBytes(key)}).Reveal());
   std::string pem = ToPem("PRIVATE KEY", der.Reveal());
   SecretBytes file(AsBytes(pem));
@@ -32,11 +35,13 @@ absl::StatusOr<FormatPlan> PlanPkcs8(const ParameterSet& params) {
                     "the draft has no object identifiers, and the format no count of signatures");
 }
 
-std::optional<ForeignKey> SlhDsaKey(const ParameterSet& set, ByteView bytes) {
-  const size_t n = set.top().leaf.n;
+std::optional<ForeignKey> SlhDsaKey(const IdentifiedSet& identified, ByteView bytes) {
+  const size_t n = identified.set->top().leaf.n;
   if (bytes.size() != 4 * n) return std::nullopt;
-  ForeignKey key = KeyOfSet("pkcs8", set, 0);
+  ForeignKey key =
+      KeyOfSet(identified.mode == KeyMode::kPure ? "pkcs8" : "prehash-pkcs8", *identified.set, 0);
   SetPublicKey(key, bytes.subspan(2 * n, n), bytes.last(n));
+  key.public_key->mode = identified.mode;
   return key;
 }
 
@@ -60,7 +65,9 @@ PrivateKeyInfo DecodePrivateKeyInfo(ByteView file) {
 }  // namespace
 
 constexpr KeyFormat kPkcs8Format = {
-    "the pkcs8 format", {Scheme::kSlhDsa}, &PlanPkcs8, &EncodePkcs8};
+    "the pkcs8 format", {Scheme::kSlhDsa}, &PlanPkcs8, &EncodePkcs8<KeyMode::kPure>};
+constexpr KeyFormat kPrehashPkcs8Format = {
+    "the prehash-pkcs8 format", {Scheme::kSlhDsa}, &PlanPkcs8, &EncodePkcs8<KeyMode::kPrehash>};
 
 std::optional<ForeignKey> FromPkcs8(ByteView file) {
   const PrivateKeyInfo info = DecodePrivateKeyInfo(file);
@@ -71,8 +78,8 @@ std::optional<ForeignKey> FromPkcs8(ByteView file) {
     return std::nullopt;
   }
   const std::string identifier = DottedIdentifier(algorithm);
-  if (const ParameterSet* set = SetWithIdentifier(identifier)) {
-    return SlhDsaKey(*set, ByteView(data, size));
+  if (const auto identified = SetWithIdentifier(identifier)) {
+    return SlhDsaKey(*identified, ByteView(data, size));
   }
   if (identifier == kBotanHssIdentifier) return BotanHss(ByteView(data, size));
   const bool is_lms = identifier == RowOf(Scheme::kLms).aliases.front().identifier;

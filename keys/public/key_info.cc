@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "schemes/slhdsa/prehash.h"
 #include "schemes/slhdsa/sets.h"
 
 namespace keygrove {
@@ -28,7 +29,31 @@ std::string TextOf(const ASN1_OBJECT* object, bool dotted) {
   return text.data();
 }
 
+// RFC 9909 allows none. Keys with NULL under a pure identifier have always been read.
+absl::Status CheckHasNoParameters(const X509_ALGOR& identifier, KeyMode mode) {
+  int type = V_ASN1_UNDEF;
+  X509_ALGOR_get0(nullptr, &type, nullptr, &identifier);
+  if (type == V_ASN1_UNDEF || (type == V_ASN1_NULL && mode == KeyMode::kPure)) {
+    return absl::OkStatus();
+  }
+  return Refused("its key's algorithm identifier has parameters, which RFC 9909 forbids");
+}
+
 }  // namespace
+
+Owned<ASN1_STRING, ASN1_STRING_clear_free> LoneString(ByteView der) {
+  auto field = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, der);
+  if (field != nullptr) return field;
+  return FromDer<ASN1_STRING_clear_free>(d2i_ASN1_BIT_STRING, der);
+}
+
+std::optional<PublicKey> ParseRawOrInString(const ParameterSet& set, ByteView bytes) {
+  const WireRules& wire = WireFor(set.top());
+  if (auto key = wire.ParsePublicKeyOf(set, bytes)) return key;
+  const auto field = LoneString(bytes);
+  if (field == nullptr) return std::nullopt;
+  return wire.ParsePublicKeyOf(set, ByteView(field->data, field->length));
+}
 
 absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
   KG_RETURN_IF_ERROR(CheckLeafKind(key.top.leaf));
@@ -41,7 +66,10 @@ absl::StatusOr<SchemeAlias> IdentifiersOf(const PublicKey& key) {
       return absl::InvalidArgumentError(absl::StrCat(
           set->name, " is a draft, and has no object identifier yet; use its raw key"));
     }
-    return SchemeAlias{SchemeName(key), set->stateless->identifier.c_str()};
+    const std::string& identifier = key.mode == KeyMode::kPrehash
+                                        ? PrehashedSetOf(key.top)->identifier
+                                        : set->stateless->identifier;
+    return SchemeAlias{SchemeName(key), identifier.c_str()};
   }
   for (const SchemeAlias& alias : RowOf(key.top.leaf.scheme).aliases) {
     if (alias.name == SchemeName(key) && alias.identifier != nullptr) return alias;
@@ -57,11 +85,13 @@ absl::StatusOr<const char*> IdentifierOf(const PublicKey& key, bool older) {
   return absl::InvalidArgumentError(absl::StrCat(alias.name, " keys have no older identifier"));
 }
 
-const ParameterSet* SetWithIdentifier(std::string_view dotted) {
+std::optional<IdentifiedSet> SetWithIdentifier(std::string_view dotted) {
   for (const ParameterSet& set : SlhDsaSets()) {
-    if (!dotted.empty() && set.stateless->identifier == dotted) return &set;
+    if (!dotted.empty() && set.stateless->identifier == dotted) return {{&set, KeyMode::kPure}};
   }
-  return nullptr;
+  const PrehashedSet* pair = FindPrehashedSet(dotted);
+  if (pair == nullptr) return std::nullopt;
+  return {{pair->set, KeyMode::kPrehash}};
 }
 
 std::string DottedIdentifier(const ASN1_OBJECT* object) { return TextOf(object, /*dotted=*/true); }
@@ -85,12 +115,15 @@ absl::StatusOr<std::vector<PublicKey>> ReadKeyInfo(const X509_PUBKEY& info) {
   ASN1_OBJECT* algorithm = nullptr;
   const uint8_t* data = nullptr;
   int size = 0;
-  X509_PUBKEY_get0_param(&algorithm, &data, &size, nullptr, &info);
+  X509_ALGOR* whole_identifier = nullptr;
+  X509_PUBKEY_get0_param(&algorithm, &data, &size, &whole_identifier, &info);
   absl::Status misfit =
       Refused("its key's type codes or length do not fit its algorithm identifier");
-  if (const ParameterSet* set = SetWithIdentifier(DottedIdentifier(algorithm))) {
-    const auto key = WireFor(set->top()).ParsePublicKeyOf(*set, ByteView(data, size));
+  if (const auto identified = SetWithIdentifier(DottedIdentifier(algorithm))) {
+    KG_RETURN_IF_ERROR(CheckHasNoParameters(*whole_identifier, identified->mode));
+    std::optional<PublicKey> key = ParseRawOrInString(*identified->set, ByteView(data, size));
     if (!key.has_value()) return misfit;
+    key->mode = identified->mode;
     return std::vector{*key};
   }
   const std::vector<std::string_view> names = NamesWithIdentifier(DottedIdentifier(algorithm));

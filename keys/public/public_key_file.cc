@@ -15,6 +15,7 @@
 #include "schemes/lms/rules.h"
 #include "schemes/lms/sets.h"
 #include "schemes/lms/wire.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
@@ -27,21 +28,6 @@ absl::Status Unrecognised() {
   return Refused(
       "this is no Keygrove private key, and no XMSS, LMS or SLH-DSA public key in raw, hex, DER "
       "or PEM form");
-}
-
-// A key's own field, as some tools write it without the algorithm's identifier. Null for all else.
-Owned<ASN1_STRING, ASN1_STRING_clear_free> LoneString(ByteView der) {
-  auto field = FromDer<ASN1_STRING_clear_free>(d2i_ASN1_OCTET_STRING, der);
-  if (field != nullptr) return field;
-  return FromDer<ASN1_STRING_clear_free>(d2i_ASN1_BIT_STRING, der);
-}
-
-std::optional<PublicKey> ParseRawOrInString(const ParameterSet& set, ByteView bytes) {
-  const WireRules& wire = WireFor(set.top());
-  if (auto key = wire.ParsePublicKeyOf(set, bytes)) return key;
-  const auto field = LoneString(bytes);
-  if (field == nullptr) return std::nullopt;
-  return wire.ParsePublicKeyOf(set, ByteView(field->data, field->length));
 }
 
 // For bytes that nothing else explains. They may be a key of a set that only the user can name.
@@ -64,7 +50,12 @@ absl::StatusOr<Readings> DecodeUntagged(ByteView bytes, const std::optional<Para
 }
 
 absl::StatusOr<Readings> DecodeDer(ByteView der) {
-  if (const auto info = FromDer<X509_PUBKEY_free>(d2i_X509_PUBKEY, der)) return ReadKeyInfo(*info);
+  if (const auto info = FromDer<X509_PUBKEY_free>(d2i_X509_PUBKEY, der)) {
+    KG_ASSIGN_OR_RETURN(Readings readings, ReadKeyInfo(*info));
+    KeyMode& mode = readings.front().mode;
+    if (mode == KeyMode::kPure) mode = KeyMode::kPresumablyPure;
+    return readings;
+  }
   if (const auto certificate = FromDer<X509_free>(d2i_X509, der)) {
     return ReadKeyInfo(*X509_get_X509_PUBKEY(certificate.get()));
   }
@@ -148,13 +139,18 @@ absl::StatusOr<Readings> DecodeAnyForm(ByteView file, const std::optional<Parame
   return binary.status() == Unrecognised() ? DecodeUntagged(AsBytes(*bytes), named) : binary;
 }
 
+absl::StatusOr<ParameterSet> SetNamedIn(std::string_view params) {
+  const PrehashedSet* pair = FindPrehashedSet(params);
+  return pair != nullptr ? *pair->set : FindParameterSet(params);
+}
+
 }  // namespace
 
 absl::StatusOr<Readings> DecodePublicKeyFile(ByteView file, std::string_view scheme,
                                              std::string_view params) {
   std::optional<ParameterSet> named;
   if (!params.empty()) {
-    KG_ASSIGN_OR_RETURN(named, FindParameterSet(params));
+    KG_ASSIGN_OR_RETURN(named, SetNamedIn(params));
   }
   KG_ASSIGN_OR_RETURN(Readings readings, DecodeAnyForm(file, named));
   return KeepScheme(std::move(readings), scheme, params);
@@ -180,13 +176,18 @@ absl::StatusOr<Readings> KeepScheme(Readings readings, std::string_view scheme,
         absl::StrCat("this is an ", SchemeName(found), " key, not ", scheme));
   }
   if (params.empty()) return readings;
-  KG_ASSIGN_OR_RETURN(const ParameterSet named, FindParameterSet(params));
+  KG_ASSIGN_OR_RETURN(const ParameterSet named, SetNamedIn(params));
   std::erase_if(readings, [&](const PublicKey& key) {
     return key.top != named.top() || key.levels != named.levels.size();
   });
-  if (!readings.empty()) return readings;
-  return absl::InvalidArgumentError(absl::StrCat("this is an ", SchemeName(found), " key of ",
-                                                 ParamsName(found), ", not of ", named.name));
+  if (readings.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat("this is an ", SchemeName(found), " key of ",
+                                                   ParamsName(found), ", not of ", named.name));
+  }
+  if (const PrehashedSet* pair = FindPrehashedSet(params)) {
+    KG_ASSIGN_OR_RETURN(readings.front(), AsPrehashKey(readings.front(), pair->hash->name));
+  }
+  return readings;
 }
 
 absl::StatusOr<PublicKey> SoleReading(const Readings& readings) {

@@ -37,6 +37,7 @@ absl::StatusOr<Bytes> ReadUpTo(const MessageSource& message, size_t limit);
 struct MessageOptions {
   Bytes context;             // Up to 255 bytes.
   std::string prehash = "";  // NIST's name of the hash that stands for the message, if any.
+  bool is_digest = false;    // What is given as the message is its finished digest under that hash.
 
   bool operator==(const MessageOptions&) const = default;
 };

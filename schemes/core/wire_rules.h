@@ -12,13 +12,29 @@
 
 namespace keygrove {
 
+// Which of SLH-DSA's two kinds of signature a key is for, as its object identifier says. RFC 9909
+// keeps them apart.
+enum class KeyMode : uint8_t {
+  kUnstated,  // It came without an identifier, or is of another scheme.
+  // A lone public key under a pure identifier. Tools that know no other identifier also write this
+  // one for a key that signs pre-hashes, so it binds nobody.
+  kPresumablyPure,
+  kPure,
+  kPrehash,
+};
+
 struct PublicKey {
   TreeParams top;
   size_t levels = 1;
   Bytes public_seed;
   Node root;
+  KeyMode mode = KeyMode::kUnstated;
 
-  bool operator==(const PublicKey&) const = default;
+  // It is the same key in every mode.
+  bool operator==(const PublicKey& other) const {
+    return top == other.top && levels == other.levels && public_seed == other.public_seed &&
+           root == other.root;
+  }
 };
 
 // One level's part of a signature.

@@ -4,38 +4,29 @@
 
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/owned.h"
 #include "base/status_macros.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
 
 constexpr size_t kMaxContextSize = 255;
 
-struct Prehash {
-  const char* name;  // NIST's, which OpenSSL knows too.
-  size_t size;
-};
-
-// In the order of their object identifiers, which end in 1 to 12.
-constexpr Prehash kPrehashes[] = {
-    {"SHA2-256", 32},     {"SHA2-384", 48},     {"SHA2-512", 64},  {"SHA2-224", 28},
-    {"SHA2-512/224", 28}, {"SHA2-512/256", 32}, {"SHA3-224", 28},  {"SHA3-256", 32},
-    {"SHA3-384", 48},     {"SHA3-512", 64},     {"SHAKE-128", 32}, {"SHAKE-256", 64},
-};
 constexpr uint8_t kPrehashArc[] = {0x06, 0x09, 0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04, 0x02};
 
 // SPHINCS+ 3.1 has none, and signs a message as it is.
 bool HasFraming(const LeafParams& params) { return params.scheme == Scheme::kSlhDsa; }
 
-const Prehash* FindPrehash(std::string_view name) {
-  for (const Prehash& prehash : kPrehashes) {
-    if (absl::EqualsIgnoreCase(prehash.name, name)) return &prehash;
-  }
-  return nullptr;
+absl::StatusOr<Bytes> GivenDigest(const MessageSource& message, const Prehash& prehash) {
+  KG_ASSIGN_OR_RETURN(Bytes digest, ReadUpTo(message, prehash.size));
+  if (digest.size() == prehash.size) return digest;
+  return absl::InvalidArgumentError(
+      absl::StrCat("a digest of ", prehash.standard_name, " has ", prehash.size,
+                   " bytes in binary, but this has ",
+                   digest.size() > prehash.size ? "more" : absl::StrCat(digest.size())));
 }
 
 absl::StatusOr<Bytes> DigestOf(const MessageSource& message, const Prehash& prehash) {
@@ -56,14 +47,8 @@ absl::StatusOr<Bytes> DigestOf(const MessageSource& message, const Prehash& preh
 
 }  // namespace
 
-std::vector<std::string> PrehashNames() {
-  std::vector<std::string> names;
-  for (const Prehash& prehash : kPrehashes) names.emplace_back(prehash.name);
-  return names;
-}
-
-absl::Status CheckMessageOptions(const LeafParams& params, const MessageOptions& options) {
-  if (!HasFraming(params) && options != MessageOptions()) {
+absl::StatusOr<MessageOptions> SettleOptions(const PublicKey& key, MessageOptions options) {
+  if (!HasFraming(key.top.leaf) && options != MessageOptions()) {
     return absl::InvalidArgumentError("only SLH-DSA signs with a context or a pre-hash");
   }
   if (options.context.size() > kMaxContextSize) {
@@ -71,23 +56,32 @@ absl::Status CheckMessageOptions(const LeafParams& params, const MessageOptions&
                                                    " bytes, but FIPS 205 allows up to ",
                                                    kMaxContextSize));
   }
-  if (!options.prehash.empty() && FindPrehash(options.prehash) == nullptr) {
+  const PrehashedSet* own = key.mode == KeyMode::kPrehash ? PrehashedSetOf(key.top) : nullptr;
+  if (options.prehash.empty() && own != nullptr) options.prehash = own->hash->name;
+  if (options.prehash.empty()) {
+    if (!options.is_digest) return options;
+    return absl::InvalidArgumentError("a finished digest needs the name of its pre-hash");
+  }
+  const Prehash* prehash = FindPrehash(options.prehash);
+  if (prehash == nullptr) {
     return absl::InvalidArgumentError(
         absl::StrCat("unknown pre-hash; use one of ", absl::StrJoin(PrehashNames(), ", ")));
   }
-  return absl::OkStatus();
+  KG_RETURN_IF_ERROR(CheckModeAllows(key, *prehash));
+  return options;
 }
 
-absl::StatusOr<MessageSource> FrameMessage(const LeafParams& params, MessageSource message,
-                                           const MessageOptions& options) {
-  KG_RETURN_IF_ERROR(CheckMessageOptions(params, options));
-  if (!HasFraming(params)) return message;
+absl::StatusOr<MessageSource> FrameMessage(const PublicKey& key, MessageSource message,
+                                           const MessageOptions& given) {
+  KG_ASSIGN_OR_RETURN(const MessageOptions options, SettleOptions(key, given));
+  if (!HasFraming(key.top.leaf)) return message;
   const Prehash* prehash = FindPrehash(options.prehash);
   Bytes header = Join({BigEndian(prehash == nullptr ? 0 : 1, 1),
                        BigEndian(options.context.size(), 1), options.context});
   if (prehash != nullptr) {
-    KG_ASSIGN_OR_RETURN(const Bytes digest, DigestOf(message, *prehash));
-    Append(header, Join({kPrehashArc, BigEndian(prehash - kPrehashes + 1, 1), digest}));
+    KG_ASSIGN_OR_RETURN(const Bytes digest, options.is_digest ? GivenDigest(message, *prehash)
+                                                              : DigestOf(message, *prehash));
+    Append(header, Join({kPrehashArc, BigEndian(prehash->arc, 1), digest}));
     message = MessageIn({});
   }
   return [header = std::move(header),

@@ -78,7 +78,7 @@ class KeptRowState final : public KeyState {
                                                         ? SecretBytes(seed)
                                                         : SecretBytes::Random(seed.size()));
       KG_ASSIGN_OR_RETURN(const MessageSource framed,
-                          FrameMessage(key.params.top().leaf, message, options.message));
+                          FrameMessage(key.public_key, message, options.message));
       KG_ASSIGN_OR_RETURN(
           digests.emplace_back(),
           DigestToSign(key.params, key.seeds, key.public_key, addrnd.Reveal(), framed));

@@ -68,6 +68,14 @@ TEST(Catalogue, TakesWolfSslsNamesForShakeAndRfc9909sForSlhDsa) {
   }
 }
 
+TEST(Catalogue, TheNameOfASetWithItsPrehashLeadsToTheSet) {
+  for (const char* name : {"SLH-DSA-SHA2-128s-WITH-SHA256", "id-hash-slh-dsa-sha2-128s-with-sha256",
+                           "2.16.840.1.101.3.4.3.35"}) {
+    EXPECT_THAT(FindParameterSet(name),
+                IsError(kInvalidArgument, "name the set SLH-DSA-SHA2-128s;"));
+  }
+}
+
 TEST(Catalogue, AMistypedNameGetsTheNearestOnes) {
   EXPECT_THAT(FindParameterSet("XMSS_SHA2_16_256"),
               IsError(kInvalidArgument, "the nearest are XMSS-SHA2_16_256,"));

@@ -16,8 +16,10 @@ namespace {
 MessageSource FramedMessageOf(const Fields& vector, ByteView message) {
   if (vector.at("mode") == "internal") return MessageIn(message);
   const bool has_prehash = vector.at("mode") == "prehash";
+  PublicKey key;
+  key.top = Set(vector.at("params")).top();
   return Must(
-      FrameMessage(LeafParams{Scheme::kSlhDsa}, MessageIn(message),
+      FrameMessage(key, MessageIn(message),
                    {FromHex(vector.at("context")), has_prehash ? vector.at("prehash") : ""}));
 }
 

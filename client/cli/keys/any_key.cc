@@ -24,7 +24,7 @@ absl::StatusOr<PublicKey> SoleKeyIn(ByteView file, const KeyHint& hint) {
 
 absl::StatusOr<AnyKey> FromOwnFile(const std::filesystem::path& path, ByteView file,
                                    const KeyHint& hint) {
-  KG_RETURN_IF_ERROR(DecodePublicKeyFile(file, hint.scheme, hint.params).status());
+  KG_ASSIGN_OR_RETURN(const PublicKey public_key, SoleKeyIn(file, hint));
   KG_ASSIGN_OR_RETURN(const StoredKey stored, DecodeKeyFile(file));
   const PrivateKey& key = stored.key;
   KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOf(file));
@@ -46,7 +46,7 @@ absl::StatusOr<AnyKey> FromOwnFile(const std::filesystem::path& path, ByteView f
     details.insert(details.end(), {{"owner", std::string(standing.owner)},
                                    {"reached", standing.reached.ToDecimal()}});
   }
-  return AnyKey{"private", key.params.name, key.public_key, PublicKeyOf(key), key.profile, details};
+  return AnyKey{"private", key.params.name, public_key, PublicKeyOf(key), key.profile, details};
 }
 
 absl::StatusOr<AnyKey> FromSealedFile(ByteView file, const KeyHint& hint, const TrustFlags& flags) {
@@ -93,9 +93,9 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint
                           {"remaining", (key.end_index - key.next_index).ToDecimal()}});
   }
   if (key.public_key.has_value()) {
-    found.public_key = *key.public_key;
+    KG_ASSIGN_OR_RETURN(const auto kept, KeepScheme({*key.public_key}, hint.scheme, hint.params));
+    found.public_key = kept.front();
     found.raw = EncodePublicKey(*key.public_key);
-    KG_RETURN_IF_ERROR(KeepScheme({*key.public_key}, hint.scheme, hint.params).status());
   }
   return found;
 }

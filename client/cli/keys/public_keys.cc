@@ -8,6 +8,7 @@
 #include "client/cli/output_file.h"
 #include "keys/formats/profile.h"
 #include "keys/public/public_key_forms.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
@@ -17,6 +18,7 @@ struct PublicKeyOptions {
   KeyHint hint;
   std::string profile;
   std::string form;
+  std::string prehash;
   std::string out = "-";
   PublicKeyStyle style;
   TrustFlags trust;
@@ -47,6 +49,9 @@ Record DescribeKey(const AnyKey& key, const Profile& profile) {
   if (key.public_key.ok()) {
     record.insert(record.end(), {{"scheme", std::string(SchemeName(*key.public_key))},
                                  {"levels", uint64_t{key.public_key->levels}}});
+    if (key.public_key->mode == KeyMode::kPrehash) {
+      record.emplace_back("prehash", std::string(PrehashedSetOf(key.public_key->top)->hash->name));
+    }
   }
   return record;
 }
@@ -72,6 +77,12 @@ absl::Status RunPub(const PublicKeyOptions& options) {
   if (options.style.bare &&
       (options.form == "der" || options.form == "pem" || options.form == "hss")) {
     return absl::InvalidArgumentError("--bare is for the forms raw, hex and c");
+  }
+  if (!options.prehash.empty()) {
+    if (options.form != "der" && options.form != "pem") {
+      return absl::InvalidArgumentError("--prehash is for the forms der and pem");
+    }
+    KG_ASSIGN_OR_RETURN(key.public_key, AsPrehashKey(*key.public_key, options.prehash));
   }
   PublicKeyStyle style = options.style;
   style.bare = style.bare || profile.bare || key.is_bare;
@@ -113,6 +124,7 @@ void AddPublicKeyCommands(CommandLine& line) {
   pub.Switch("--bare", options.style.bare, "LMS: leave out HSS's leading count");
   pub.Add("--name", options.style.symbol, "The C array's name (default: public_key)");
   AddOlderIdentifierFlag(pub, options.style.older_identifier);
+  AddPrehashIdentifierFlag(pub, options.prehash);
   AddReadingFlags(pub, options);
   pub.Runs([&] { return RunPub(options); });
 }

@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/signing/key_flags.h"
 #include "keys/public/root_certificate.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
@@ -12,18 +13,24 @@ struct CertOptions : KeyFlags {
   std::optional<std::string> subject;
   uint64_t days = 7305;
   bool older_identifier = false;
+  std::string prehash;
 };
 
 absl::Status RunCert(const CertOptions& options) {
   KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(options.out));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open());
-  const PublicKey& key = signer->public_key();
+  PublicKey key = signer->public_key();
+  if (!options.prehash.empty()) {
+    KG_ASSIGN_OR_RETURN(key, AsPrehashKey(key, options.prehash));
+  }
+  SigningOptions signing;
+  signing.message.prehash = options.prehash;
   const std::string subject =
       options.subject.value_or("Root " + Fingerprint(EncodePublicKey(key)).substr(0, 16));
   SignatureIndex index;
   const auto sign = [&](ByteView content) -> absl::StatusOr<Bytes> {
     KG_ASSIGN_OR_RETURN(SignedMessage result,
-                        signer->Sign(MessageIn(content), {}, Purpose::Standard()));
+                        signer->Sign(MessageIn(content), signing, Purpose::Standard()));
     index = result.index;
     return std::move(result.signature);
   };
@@ -47,6 +54,7 @@ void AddCertCommand(CommandLine& line) {
   cert.Add("--subject", options.subject, "Such as \"O=Example,CN=Firmware Root\"");
   cert.Add("--days", options.days, "How long it is valid (default: 20 years)").Between(1, 36525);
   AddOlderIdentifierFlag(cert, options.older_identifier);
+  AddPrehashIdentifierFlag(cert, options.prehash);
   cert.Runs([&] { return RunCert(options); });
 }
 

@@ -14,7 +14,7 @@
 #include "base/owned.h"
 #include "base/status_macros.h"
 #include "client/signing/verifier.h"
-#include "schemes/slhdsa/framing.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
@@ -40,6 +40,7 @@ void MessageFlags::Add(Command& command, const std::string& flag) {
   command.Add("--context-hex", context_hex, "The same, in hex");
   command.Add("--prehash", prehash, "SLH-DSA: the hash of the message that stands for it")
       .OneOf(PrehashNames());
+  command.Switch("--digest", is_digest, "SLH-DSA: each file holds that hash's finished digest");
 }
 
 absl::StatusOr<MessageOptions> MessageFlags::Options() const {
@@ -50,7 +51,7 @@ absl::StatusOr<MessageOptions> MessageFlags::Options() const {
   if (context_hex.has_value() && !absl::HexStringToBytes(*context_hex, &bytes)) {
     return absl::InvalidArgumentError("--context-hex takes pairs of hex digits");
   }
-  return MessageOptions{ToBytes(AsBytes(bytes)), prehash};
+  return MessageOptions{ToBytes(AsBytes(bytes)), prehash, is_digest};
 }
 
 absl::StatusOr<std::vector<MessageFile>> MessageFlags::Pair() const {
@@ -81,6 +82,13 @@ absl::Status CheckReadable(const std::filesystem::path& message) {
     errno = EISDIR;
   }
   return FileError("read", message);
+}
+
+bool MayBeDigest(const std::filesystem::path& message, const MessageOptions& options) {
+  const Prehash* prehash = FindPrehash(options.prehash);
+  std::error_code error;
+  return prehash != nullptr && !options.is_digest && message != "-" &&
+         std::filesystem::file_size(message, error) == prehash->size;
 }
 
 absl::StatusOr<MessageSource> RereadableMessage(const std::filesystem::path& message) {

@@ -26,6 +26,7 @@ struct MessageFlags {
   std::optional<std::string> context;
   std::optional<std::string> context_hex;
   std::string prehash;
+  bool is_digest = false;
 
   // `flag` names the signatures: "--out" or "--sig".
   void Add(Command& command, const std::string& flag);
@@ -36,6 +37,9 @@ struct MessageFlags {
 
 // Whether it is there to be read, without taking anything from a pipe.
 absl::Status CheckReadable(const std::filesystem::path& message);
+
+// Whether the file has the size of the pre-hash's digest, and is yet to be hashed as a message.
+bool MayBeDigest(const std::filesystem::path& message, const MessageOptions& options);
 
 // A source that may be called again. What comes through a pipe is first copied to a file in TMPDIR
 // that has no name.

@@ -16,6 +16,8 @@
 #include "engine/engine.h"
 #include "schemes/lms/wire.h"
 #include "schemes/signing.h"
+#include "schemes/slhdsa/framing.h"
+#include "schemes/slhdsa/prehash.h"
 #include "schemes/table.h"
 
 namespace keygrove {
@@ -90,6 +92,22 @@ absl::Status AnnounceTrials(const LeafParams& params, const std::vector<MessageF
   return absl::OkStatus();
 }
 
+void WarnOfDoubtfulPrehash(const ParameterSet& params, const std::vector<MessageFile>& files,
+                           const MessageOptions& options) {
+  const Prehash* prehash = FindPrehash(options.prehash);
+  if (prehash == nullptr) return;
+  // A collision in the pre-hash is a forgery, and takes only half its bits to find.
+  if (const size_t needed = size_t{2} * params.top().leaf.n; prehash->size < needed) {
+    Warn(absl::StrCat(prehash->standard_name, " is weaker than ", params.name,
+                      ", which needs a digest of ", needed, " bytes or more"));
+  }
+  const auto doubtful = std::ranges::find_if(
+      files, [&](const MessageFile& file) { return MayBeDigest(file.message, options); });
+  if (doubtful == files.end()) return;
+  Warn(absl::StrCat(Shown(doubtful->message),
+                    " has the size of a digest, and is hashed again; if it is one, add --digest"));
+}
+
 absl::StatusOr<SigningOptions> SigningOptionsOf(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(MessageOptions message, options.messages.Options());
   return SigningOptions{.message = std::move(message),
@@ -122,11 +140,12 @@ absl::Status CatchUp(Signer& signer) {
 }
 
 absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
-                       absl::Span<const MessageFile> files,
+                       const Profile& verifier, absl::Span<const MessageFile> files,
                        absl::Span<const MessageSource> admitted,
                        absl::Span<const OutputFile> outputs) {
   std::vector<MessageSource> messages(admitted.begin(), admitted.end());
-  if (StateOf(signer.params()).RereadsMessages(signing.message)) {
+  // A message of a profile's one size has been read and kept already.
+  if (verifier.message_size == 0 && StateOf(signer.params()).RereadsMessages(signing.message)) {
     for (size_t i = 0; i < files.size(); ++i) {
       KG_ASSIGN_OR_RETURN(messages[i], RereadableMessage(files[i].message));
     }
@@ -145,7 +164,7 @@ absl::Status SignGroup(Signer& signer, const SignOptions& options, const Signing
 
 absl::Status RunSign(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
-  KG_ASSIGN_OR_RETURN(const SigningOptions signing, SigningOptionsOf(options));
+  KG_ASSIGN_OR_RETURN(SigningOptions signing, SigningOptionsOf(options));
   // One engine for all groups of files, so that the cards wake once.
   std::optional<Engine> engine;
   SignerOptions signer_options;
@@ -154,6 +173,8 @@ absl::Status RunSign(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(const Profile verifier,
                       options.purpose.VerifierOf(signer->params(), signer->profile()));
   KG_RETURN_IF_ERROR(signer->CheckOptions(signing));
+  KG_ASSIGN_OR_RETURN(signing.message, SettleOptions(signer->public_key(), signing.message));
+  WarnOfDoubtfulPrehash(signer->params(), files, signing.message);
   if (options.catch_up) KG_RETURN_IF_ERROR(CatchUp(*signer));
   KG_RETURN_IF_ERROR(signer->CheckMaySign());
   if (signer->remaining() < files.size()) {
@@ -174,9 +195,9 @@ absl::Status RunSign(const SignOptions& options) {
     if (files.size() > 1 && i % kReservation == 0) {
       KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
     }
-    KG_RETURN_IF_ERROR(SignGroup(*signer, options, signing, absl::MakeSpan(files).subspan(i, group),
-                                 absl::MakeSpan(messages).subspan(i, group),
-                                 absl::MakeSpan(outputs).subspan(i, group)));
+    KG_RETURN_IF_ERROR(SignGroup(
+        *signer, options, signing, verifier, absl::MakeSpan(files).subspan(i, group),
+        absl::MakeSpan(messages).subspan(i, group), absl::MakeSpan(outputs).subspan(i, group)));
   }
   WarnIfFewAreLeft(*signer);
   return absl::OkStatus();

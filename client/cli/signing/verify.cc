@@ -15,6 +15,7 @@
 #include "client/cli/output.h"
 #include "client/cli/signing/messages.h"
 #include "client/signing/verifier.h"
+#include "schemes/slhdsa/framing.h"
 
 namespace keygrove {
 namespace {
@@ -84,6 +85,10 @@ std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier
   const auto results = verifier.VerifyAll(readable, options);
   for (size_t i = 0; i < places.size(); ++i) {
     verdicts[places[i]] = results[i];
+    if (results[i].status() == NotThisMessage() && MayBeDigest(files[places[i]].message, options)) {
+      verdicts[places[i]] = absl::DataLossError(absl::StrCat(
+          NotThisMessage().message(), "; if the message is a finished digest, add --digest"));
+    }
     if (results[i].ok() && !verifier.is_stateless()) {
       seen.Add(*results[i], files[places[i]].signature, readable[i].signature);
     }
@@ -109,10 +114,16 @@ void PrintVerdict(const MessageFile& file, const absl::StatusOr<SignatureIndex>&
 
 absl::Status RunVerify(const VerifyOptions& options) {
   KG_ASSIGN_OR_RETURN(const std::vector<MessageFile> files, options.messages.Pair());
-  KG_ASSIGN_OR_RETURN(const MessageOptions framing, options.messages.Options());
+  KG_ASSIGN_OR_RETURN(const MessageOptions given, options.messages.Options());
   KG_ASSIGN_OR_RETURN(const Verifier verifier,
                       Verifier::Open(options.public_key, options.scheme, options.params));
-  KG_RETURN_IF_ERROR(verifier.CheckOptions(framing));
+  KG_RETURN_IF_ERROR(verifier.CheckOptions(given));
+  KG_ASSIGN_OR_RETURN(const MessageOptions framing, SettleOptions(verifier.key(), given));
+  if (verifier.key().mode == KeyMode::kPresumablyPure && !framing.prehash.empty()) {
+    Warn(absl::StrCat(Shown(options.public_key),
+                      " has the identifier of pure SLH-DSA, under which other verifiers take no "
+                      "pre-hash; publish the key with `keygrove pub --prehash`"));
+  }
   const size_t at_once = verifier.is_stateless() ? kVerifiedAtOnce : 1;
   absl::Status invalid;
   absl::Status unreadable;

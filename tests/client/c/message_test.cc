@@ -39,6 +39,34 @@ TEST_F(CStateless, ASignatureIsValidOnlyWithItsContextAndPrehash) {
   EXPECT_EQ(Verify("m", signature, &options), KEYGROVE_INVALID_SIGNATURE);
 }
 
+TEST_F(CStateless, AFinishedDigestStandsForItsMessage) {
+  // FIPS 180's example.
+  std::string digest;
+  ASSERT_TRUE(absl::HexStringToBytes(
+      "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", &digest));
+  const CSigner signer = Open();
+  options.prehash = "SHA-256";
+  options.deterministic = 1;
+  const Bytes signature = Sign(signer, "abc", &options);
+  EXPECT_EQ(Verify(digest, signature, &options), KEYGROVE_INVALID_SIGNATURE);
+  options.is_digest = 1;
+  EXPECT_THAT(Verify(digest, signature, &options), Works());
+  EXPECT_EQ(Sign(signer, digest, &options), signature);
+  EXPECT_THAT(Verify("abc", signature, &options), Fails(KEYGROVE_BAD_INPUT, "has 32 bytes"));
+  options.prehash = nullptr;
+  EXPECT_THAT(Verify(digest, signature, &options), Fails(KEYGROVE_BAD_INPUT, "its pre-hash"));
+}
+
+TEST_F(CStateless, ADigestThatIsTooLongIsNotReadToItsEnd) {
+  options.prehash = "SHA-256";
+  options.is_digest = 1;
+  const std::string message(9999, 'x');
+  int reads = 0;
+  Pieces pieces = {.message = message, .piece_size = 16, .on_read = [&] { return ++reads > 0; }};
+  EXPECT_THAT(pieces.Sign(Open(), &options), Fails(KEYGROVE_BAD_INPUT, "has more"));
+  EXPECT_EQ(reads, 3);
+}
+
 TEST_F(CStateless, ABadOptionIsNotCalledAnInvalidSignature) {
   Bytes signature;
   options.prehash = "MD5";
