@@ -103,6 +103,8 @@ class KeySigner {
       : store_(std::move(store)), tools_(computing) {}
 
   absl::Status Load(const KeyAccess& access);
+  // A key file does not say which identifier its key came under.
+  void SetMode(KeyMode mode) { stored_.key.public_key.mode = mode; }
 
  private:
   absl::Status Unlock(ByteView file, const KeyAccess& access);

@@ -130,6 +130,12 @@ keygrove_status keygrove_signer_open(const char* path, const keygrove_open_optio
                                      keygrove_signer** signer);
 void keygrove_signer_close(keygrove_signer* signer); /* Takes null too. */
 
+/* Takes an SLH-DSA key in PKCS#8: DER or PEM, encrypted or not. keygrove_signer_open takes such a
+ * file too. The key signs only as its identifier says: with its set's pre-hash, or with none. */
+keygrove_status keygrove_signer_decode(const void* data, size_t size,
+                                       const keygrove_open_options* options,
+                                       keygrove_signer** signer);
+
 /* The caller frees the key. */
 keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
                                            keygrove_public_key** key);

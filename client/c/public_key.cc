@@ -32,7 +32,7 @@ namespace {
 
 absl::StatusOr<std::vector<PublicKey>> ReadingsOfKind(ByteView file, std::string_view kind) {
   const bool is_scheme = std::ranges::count(SchemeNames(), kind) > 0;
-  return DecodePublicKeyFile(file, is_scheme ? kind : "", is_scheme ? "" : kind);
+  return PublicKeysIn(file, is_scheme ? kind : "", is_scheme ? "" : kind);
 }
 
 bool IsMeantBare(ByteView file, const PublicKey& key) {

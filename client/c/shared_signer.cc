@@ -121,6 +121,18 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
   return self;
 }
 
+absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::OpenPkcs8(
+    ByteView file, const std::string& name, const Protection& protection) {
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer,
+                      Signer::OpenPkcs8(file, name, OptionsFor(protection, /*may_wait=*/true)));
+  PrivateKey facts;
+  facts.params = signer->params();
+  facts.public_key = signer->public_key();
+  auto self = std::make_shared<SharedSigner>(facts);
+  self->signer_ = std::move(signer);
+  return self;
+}
+
 absl::Status SharedSigner::OpenFirst(const fs::path& path, const SignerOptions& options) {
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, Signer::Open(path, options));
   if (signer->public_key() != public_key_ || signer->range() != range_ ||

@@ -28,6 +28,10 @@ class SharedSigner {
   static absl::StatusOr<std::shared_ptr<SharedSigner>> Open(const std::filesystem::path& path,
                                                             const Protection& protection,
                                                             bool may_wait);
+  // For an SLH-DSA key in PKCS#8.
+  static absl::StatusOr<std::shared_ptr<SharedSigner>> OpenPkcs8(ByteView file,
+                                                                 const std::string& name,
+                                                                 const Protection& protection);
   explicit SharedSigner(const PrivateKey& key);
   ~SharedSigner();
 

@@ -6,6 +6,7 @@
 #include "client/c/message.h"
 #include "client/c/public_key.h"
 #include "client/c/shared_signer.h"
+#include "signing/pkcs8_store.h"
 
 struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h names it.
   std::shared_ptr<keygrove::c::SharedSigner> shared;
@@ -59,6 +60,23 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
   });
 }
 
+using Opened = absl::StatusOr<std::shared_ptr<SharedSigner>>;
+
+absl::Status OpenInto(const keygrove_open_options* options, keygrove_signer** signer,
+                      absl::FunctionRef<Opened(const Protection&, bool may_wait)> open) {
+  KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/40));
+  KG_ASSIGN_OR_RETURN(
+      const GivenProtection protection,
+      GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
+  KG_ASSIGN_OR_RETURN(Purpose purpose, PurposeOf(chosen));
+  KG_ASSIGN_OR_RETURN(auto shared, open(protection, chosen.no_wait == 0));
+  KG_ASSIGN_OR_RETURN(const Profile verifier,
+                      purpose.VerifierOf(shared->params(), shared->profile()));
+  *signer = new keygrove_signer{std::move(shared), std::move(purpose), verifier.bare,
+                                chosen.computes_once == 0};
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 extern "C" keygrove_status keygrove_signer_open(const char* path,
@@ -67,17 +85,24 @@ extern "C" keygrove_status keygrove_signer_open(const char* path,
   return Exported([&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
     KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
-    KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/40));
-    KG_ASSIGN_OR_RETURN(
-        const GivenProtection protection,
-        GivenProtection::From(chosen.passphrase, chosen.passphrase_size, chosen.state_dir));
-    KG_ASSIGN_OR_RETURN(Purpose purpose, PurposeOf(chosen));
-    KG_ASSIGN_OR_RETURN(auto shared, SharedSigner::Open(name, protection, chosen.no_wait == 0));
-    KG_ASSIGN_OR_RETURN(const Profile verifier,
-                        purpose.VerifierOf(shared->params(), shared->profile()));
-    *signer = new keygrove_signer{std::move(shared), std::move(purpose), verifier.bare,
-                                  chosen.computes_once == 0};
-    return absl::OkStatus();
+    return OpenInto(options, signer, [&](const Protection& protection, bool may_wait) {
+      Opened shared = SharedSigner::Open(name, protection, may_wait);
+      const std::optional<SecretBytes> file = shared.ok() ? std::nullopt : PeekPkcs8(name);
+      if (!file.has_value()) return shared;
+      return SharedSigner::OpenPkcs8(file->Reveal(), Shown(name), protection);
+    });
+  });
+}
+
+extern "C" keygrove_status keygrove_signer_decode(const void* data, size_t size,
+                                                  const keygrove_open_options* options,
+                                                  keygrove_signer** signer) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
+    KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
+    return OpenInto(options, signer, [&](const Protection& protection, bool /*may_wait*/) {
+      return SharedSigner::OpenPkcs8(file, "`data`", protection);
+    });
   });
 }
 

@@ -8,7 +8,7 @@ library(
     hdrs = ["verifier.h"],
     deps = [
         "//kernels/cpu",
-        "//keys/public",
+        "//keys/formats",
     ],
 )
 

@@ -1,7 +1,10 @@
 #include "client/signing/signer.h"
 
+#include "absl/strings/str_cat.h"
+#include "base/cause.h"
 #include "keys/marks/file_mark.h"
 #include "signing/file_key_store.h"
+#include "signing/pkcs8_store.h"
 
 namespace keygrove {
 
@@ -23,13 +26,35 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path
                                                      const SignerOptions& options) {
   const KeyAccess access = options.Access();
   // A key that would be refused is not waited for.
-  KG_ASSIGN_OR_RETURN(const StoredKey preview, PreviewKeyFile(path));
-  if (absl::Status fits = access.CheckFits(preview); !fits.ok()) return AboutFile(path, fits);
+  const absl::StatusOr<StoredKey> preview = PreviewKeyFile(path);
+  if (!preview.ok()) {
+    const std::optional<SecretBytes> file = PeekPkcs8(path);
+    if (!file.has_value()) return preview.status();
+    return OpenPkcs8(file->Reveal(), Shown(path), options);
+  }
+  if (absl::Status fits = access.CheckFits(*preview); !fits.ok()) return AboutFile(path, fits);
   KG_ASSIGN_OR_RETURN(std::unique_ptr<KeyStore> store,
-                      OpenFileKeyStore(path, preview.key.params, options.on_wait));
+                      OpenFileKeyStore(path, preview->key.params, options.on_wait));
   std::unique_ptr<Signer> signer(
       new Signer(std::move(store), {.devices = options.devices, .engine = options.engine}));
   KG_RETURN_IF_ERROR(signer->Load(access));
+  return signer;
+}
+
+absl::StatusOr<std::unique_ptr<Signer>> Signer::OpenPkcs8(ByteView file, const std::string& name,
+                                                          const SignerOptions& options) {
+  const Computing computing = {.devices = options.devices, .engine = options.engine};
+  const absl::StatusOr<Pkcs8Key> key = DecodePkcs8Key(file, options.passphrase);
+  absl::StatusOr<std::unique_ptr<KeyStore>> store =
+      key.ok() ? OpenPkcs8Store(name, *key, EngineTools(computing)) : key.status();
+  if (!store.ok()) {
+    return Reworded(store.status(), absl::StrCat(name, ": ", store.status().message()));
+  }
+  std::unique_ptr<Signer> signer(new Signer(*std::move(store), computing));
+  KeyAccess access = options.Access();
+  access.passphrase = nullptr;  // The store has the key in the clear.
+  KG_RETURN_IF_ERROR(signer->Load(access));
+  signer->SetMode(key->public_key.mode);
   return signer;
 }
 

@@ -32,8 +32,13 @@ struct SignerOptions {
 // signatures. KeySigner describes its calls.
 class Signer final : public KeySigner {
  public:
+  // Takes a key file, or an SLH-DSA key in PKCS#8.
   static absl::StatusOr<std::unique_ptr<Signer>> Open(const std::filesystem::path& path,
                                                       const SignerOptions& options = {});
+
+  // The latter from memory. `name` stands for it in errors.
+  static absl::StatusOr<std::unique_ptr<Signer>> OpenPkcs8(ByteView file, const std::string& name,
+                                                           const SignerOptions& options = {});
 
  private:
   using KeySigner::KeySigner;

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
+#include "base/crypto/pem_text.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/hasher.h"
+#include "keys/formats/foreign_key.h"
 #include "keys/private/key_file.h"
 #include "keys/public/public_key_file.h"
 #include "schemes/lms/wire.h"
@@ -14,6 +16,16 @@
 #include "schemes/stateless.h"
 
 namespace keygrove {
+namespace {
+
+// Only a PEM file's first block counts, also where a later one is a private key.
+bool HasOtherBlockFirst(ByteView file) {
+  const SecretBytes text = PemText(file).value_or(SecretBytes());
+  const std::string_view view = AsText(text.Reveal());
+  return view.find("-----BEGIN ") != view.find("-----BEGIN PRIVATE KEY-----");
+}
+
+}  // namespace
 
 MessageSource MessageInFile(std::filesystem::path path) {
   return [path = std::move(path)](const std::function<void(ByteView)>& take) -> absl::Status {
@@ -31,11 +43,19 @@ MessageSource MessageInFile(std::filesystem::path path) {
   };
 }
 
+absl::StatusOr<std::vector<PublicKey>> PublicKeysIn(ByteView file, std::string_view scheme,
+                                                    std::string_view params) {
+  absl::StatusOr<std::vector<PublicKey>> readings = DecodePublicKeyFile(file, scheme, params);
+  if (readings.ok() || LooksLikeKeyFile(file) || HasOtherBlockFirst(file)) return readings;
+  const std::optional<ForeignKey> foreign = ReadForeignKey(file);
+  if (!foreign.has_value() || !foreign->public_key.has_value()) return readings;
+  return KeepScheme({*foreign->public_key}, scheme, params);
+}
+
 absl::StatusOr<Verifier> Verifier::Open(const std::filesystem::path& public_key,
                                         std::string_view scheme, std::string_view params) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, ReadFile(public_key, kMaxKeyFileSize));
-  absl::StatusOr<std::vector<PublicKey>> readings =
-      DecodePublicKeyFile(file.Reveal(), scheme, params);
+  absl::StatusOr<std::vector<PublicKey>> readings = PublicKeysIn(file.Reveal(), scheme, params);
   if (!readings.ok()) return AboutFile(public_key, readings.status());
   return Verifier(*std::move(readings), /*takes_bare=*/scheme != "hss");
 }

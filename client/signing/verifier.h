@@ -14,6 +14,10 @@ namespace keygrove {
 // Streams a file, or standard input for "-". It is opened when the source is called.
 MessageSource MessageInFile(std::filesystem::path path);
 
+// As DecodePublicKeyFile, but it also takes the public key from another tool's private key.
+absl::StatusOr<std::vector<PublicKey>> PublicKeysIn(ByteView file, std::string_view scheme,
+                                                    std::string_view params);
+
 struct SignedSource {
   Bytes signature;
   MessageSource message;

@@ -54,6 +54,9 @@ class Passphrase {
   // With the salt and the cost of `locked`.
   absl::StatusOr<SeedLock> LockOf(const LockedSeeds& locked) const;
 
+  // For a format that has a cipher of its own.
+  const SecretBytes& text() const { return text_; }
+
  private:
   absl::StatusOr<SeedLock> Derive(uint32_t log2_cost, std::string salt) const;
 

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <latch>
 #include <stdexcept>
 #include <string>
 #include <thread>
 
+#include "keys/formats/format.h"
 #include "tests/client/c/c_api.h"
 
 namespace keygrove {
@@ -65,6 +67,26 @@ TEST_F(CStateless, ADigestThatIsTooLongIsNotReadToItsEnd) {
   Pieces pieces = {.message = message, .piece_size = 16, .on_read = [&] { return ++reads > 0; }};
   EXPECT_THAT(pieces.Sign(Open(), &options), Fails(KEYGROVE_BAD_INPUT, "has more"));
   EXPECT_EQ(reads, 3);
+}
+
+TEST_F(CStateless, AKeyInPkcs8SignsFromMemoryOrFromAFile) {
+  const PrivateKey key = Must(DecodeKeyFile(AsBytes(Slurp(path)))).key;
+  const SecretBytes pem = std::move(kPrehashPkcs8Format.encode(key, {}).front());
+  const std::string file = folder / "key.pem";
+  std::ofstream(file) << AsText(pem.Reveal());
+  keygrove_signer* decoded = nullptr;
+  keygrove_signer* opened = nullptr;
+  EXPECT_THAT(keygrove_signer_decode(pem.Reveal().data(), pem.size(), nullptr, &decoded), Works());
+  EXPECT_THAT(keygrove_signer_open(file.c_str(), nullptr, &opened), Works());
+  options.prehash = "SHA-256";
+  for (const CSigner& signer : {CSigner(decoded), CSigner(opened)}) {
+    EXPECT_THAT(Verify("m", Sign(signer, "m"), &options), Works());
+    EXPECT_EQ(Remaining(signer), UINT64_MAX);
+  }
+  const std::string own = Slurp(path);
+  EXPECT_THAT(keygrove_signer_decode(own.data(), own.size(), nullptr, &decoded),
+              Fails(KEYGROVE_BAD_INPUT, "PKCS#8"));
+  EXPECT_EQ(decoded, nullptr);
 }
 
 TEST_F(CStateless, ABadOptionIsNotCalledAnInvalidSignature) {

@@ -141,3 +141,82 @@ def test_a_key_may_be_wrapped_but_has_no_parameters():
     for form in (key_info(PURE, raw, tagged(2, b"\1")), key_info(PREHASHED, raw, null)):
         refused("has parameters", "inspect", saved("key", form))
     refused("do not fit", "inspect", saved("key", key_info(PREHASHED, raw[1:])))
+
+
+def pkcs8(number, key):
+    return tagged(0x30, tagged(2, b"\0"), identifier(number), tagged(4, key))
+
+
+def raw_private_key():
+    """Of the key file in this folder, which it makes."""
+    seeds = os.urandom(48)
+    Path("seeds").write_text(seeds.hex())
+    generate("--seed-file", "seeds")
+    return seeds + Path("key-000000.pub").read_bytes()[16:]
+
+
+def test_pkcs8_signs_as_the_key_file_of_its_seeds_does_in_every_wrapping():
+    raw = raw_private_key()
+    run("keygrove", "sign", "--key", KEY, "--deterministic", "message")
+    wrapped = tagged(4, tagged(4, raw))
+    with_public_key = (tagged(2, b"\1"), identifier(PURE), wrapped, tagged(0x81, b"\0", raw[32:]))
+    for form in (pkcs8(PURE, raw), pkcs8(PURE, tagged(4, raw)), tagged(0x30, *with_public_key)):
+        described = record("inspect", saved("private", form))
+        assert (described["kind"], described["params"]) == ("private", FAST)
+        run("keygrove", "verify", "--pub", "private", *SIGNED)
+        run("keygrove", "sign", "--key", "private", "--deterministic", "message", "--out", "sig")
+        assert Path("sig").read_bytes() == Path("message.sig").read_bytes()
+        assert Path("private").read_bytes() == form
+
+
+def test_openssls_key_signs_and_certifies_also_under_its_passphrase():
+    run(openssl(), "genpkey", "-algorithm", "SLH-DSA-SHAKE-192f", "-out", "plain")
+    Path("phrase").write_text("correct horse\n")
+    run(openssl(), "pkey", "-in", "plain", "-aes256", "-passout", "file:phrase", "-out", "locked")
+    unlock = ("--passphrase-file", "phrase")
+    for key in (("plain",), ("locked", *unlock)):
+        run("keygrove", "sign", "message", "--key", *key)
+        checking = ("-inkey", "plain", "-in", "message", "-sigfile", "message.sig")
+        run(openssl(), "pkeyutl", "-verify", *checking)
+        run("keygrove", "cert", "--out", f"{key[0]}.pem", "--key", *key)
+        run(openssl(), "verify", "-check_ss_sig", "-CAfile", f"{key[0]}.pem", f"{key[0]}.pem")
+    sign = ("sign", "message", "--key")
+    refused("give --passphrase-file", *sign, "locked")
+    refused("passphrase is wrong", *sign, "locked", "--passphrase-file", "message")
+    refused("has no passphrase", *sign, "plain", *unlock)
+    refused("stateless", *sign, "plain", "--state-dir", "marks")
+
+
+def test_pkcs8_signs_only_as_its_identifier_says():
+    pure = generate("--format", "pkcs8", out="pure")
+    refused("RFC 9909 forbids", "sign", "--key", pure, "message", "--prehash", "SHA-256")
+    refused("RFC 9909 forbids", "cert", "--key", pure, "--out", "c", "--prehash", "SHA-256")
+    key = generate("--format", "prehash-pkcs8")
+    described = record("inspect", key)
+    assert (described["format"], described["prehash"]) == ("prehash-pkcs8", "SHA2-256")
+    refused("only the pre-hash SHA-256", "sign", "--key", key, "message", "--prehash", "SHA-512")
+    run("keygrove", "sign", "--key", key, "message")
+    raw = ("--pub", "key-000000.pub", "--params", FAST)
+    run("keygrove", "verify", *raw, *SIGNED, "--prehash", "SHA-256")
+    run("keygrove", "cert", "--key", key, "--out", "root.der")
+    assert Path("root.der").read_bytes().count(identifier(PREHASHED)) == 3
+
+
+def test_pkcs8_that_is_damaged_or_has_state_does_not_sign():
+    raw = raw_private_key()
+    sign = ("sign", "message", "--key")
+    for place in (0, 32, 63):
+        damaged = raw[:place] + bytes([raw[place] ^ 1]) + raw[place + 1 :]
+        refused("do not give its public key", *sign, saved("private", pkcs8(PURE, damaged)))
+    refused("has 63 bytes", *sign, saved("private", pkcs8(PURE, raw[1:])))
+    stateful = generate("--format", "bouncycastle", params=SMALL, out="stateful")
+    refused("only those of SLH-DSA", *sign, stateful)
+    assert not Path("message.sig").exists()
+
+
+def test_a_private_key_behind_another_block_does_not_verify():
+    key = generate("--format", "pkcs8")
+    run("keygrove", "sign", "--key", key, "message")
+    other = run(openssl(), "pkey", "-pubout", input=run(openssl(), "genpkey", "-algorithm=ed25519"))
+    run("keygrove", "verify", "--pub", saved("first", (key.read_text() + other).encode()), *SIGNED)
+    refused("not for", "verify", "--pub", saved("last", (other + key.read_text()).encode()), *SIGNED)

@@ -24,7 +24,7 @@ def declared(text):
 
 def test_each_library_exports_its_own_names_and_no_other():
     header = (installed_lib().parent / "include/keygrove.h").read_text()
-    later = {"keygrove_signer_is_bare": 2}
+    later = {"keygrove_signer_decode": 2, "keygrove_signer_is_bare": 2}
     versioned = {f"{name}@@KEYGROVE_{later.get(name, 1)}" for name in declared(header)}
     blocks = {"KEYGROVE_1", "KEYGROVE_2"}
     assert symbols("libkeygrove.so", "-D", "--defined-only") == versioned | blocks
