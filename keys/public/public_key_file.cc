@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "keys/private/key_file.h"
 #include "keys/public/key_info.h"
+#include "keys/public/opentitan_pem.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/lms/rules.h"
 #include "schemes/lms/sets.h"
@@ -71,6 +72,10 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
 
 // Only the first block counts. In a chain, the later ones have the issuers' keys.
 absl::StatusOr<Readings> DecodePem(ByteView text) {
+  if (IsOpenTitanPem(text)) {
+    KG_ASSIGN_OR_RETURN(const PublicKey key, DecodeOpenTitanPem(text));
+    return Readings{key};
+  }
   char* label = nullptr;
   char* headers = nullptr;
   uint8_t* der = nullptr;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "keys/public/key_info.h"
+#include "keys/public/opentitan_pem.h"
 #include "schemes/lms/wire.h"
 
 namespace keygrove {
@@ -31,7 +32,7 @@ std::string AsCArray(const PublicKey& key, ByteView bytes, std::string_view symb
 
 const std::vector<std::string>& PublicKeyForms() {
   static const auto* const kForms =
-      new std::vector<std::string>{"raw", "bare", "hss", "hex", "der", "pem", "c"};
+      new std::vector<std::string>{"raw", "bare", "hss", "hex", "der", "pem", "c", "opentitan"};
   return *kForms;
 }
 
@@ -44,6 +45,7 @@ absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view f
   if (!IsCName(style.symbol)) {
     return absl::InvalidArgumentError("a name in C has letters, digits and _, and no digit first");
   }
+  if (form == "opentitan") return EncodeOpenTitanPem(key);
   Bytes raw = EncodePublicKey(key);
   if (form == "hss") {
     if (key.top.leaf.scheme == Scheme::kLms) return raw;

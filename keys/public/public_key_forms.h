@@ -16,7 +16,7 @@ struct PublicKeyStyle {
   std::string symbol = "public_key";  // For "c".
 };
 
-// "raw", "bare", "hss", "hex", "der", "pem" and "c".
+// "raw", "bare", "hss", "hex", "der", "pem", "c" and "opentitan".
 const std::vector<std::string>& PublicKeyForms();
 absl::StatusOr<Bytes> EncodePublicKeyAs(const PublicKey& key, std::string_view form,
                                         const PublicKeyStyle& style = {});

@@ -74,8 +74,8 @@ absl::Status RunPub(const PublicKeyOptions& options) {
   if (!key.distrust.ok()) return AboutFile(options.file, key.distrust);
   if (!key.public_key.ok()) return AboutFile(options.file, key.public_key.status());
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
-  if (options.style.bare &&
-      (options.form == "der" || options.form == "pem" || options.form == "hss")) {
+  if (options.style.bare && (options.form == "der" || options.form == "pem" ||
+                             options.form == "hss" || options.form == "opentitan")) {
     return absl::InvalidArgumentError("--bare is for the forms raw, hex and c");
   }
   if (!options.prehash.empty()) {

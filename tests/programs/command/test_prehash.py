@@ -219,4 +219,48 @@ def test_a_private_key_behind_another_block_does_not_verify():
     run("keygrove", "sign", "--key", key, "message")
     other = run(openssl(), "pkey", "-pubout", input=run(openssl(), "genpkey", "-algorithm=ed25519"))
     run("keygrove", "verify", "--pub", saved("first", (key.read_text() + other).encode()), *SIGNED)
-    refused("not for", "verify", "--pub", saved("last", (other + key.read_text()).encode()), *SIGNED)
+    refused(
+        "not for", "verify", "--pub", saved("last", (other + key.read_text()).encode()), *SIGNED
+    )
+
+
+def opentitans(label, raw):
+    body = base64.b64encode(raw).decode()
+    return f"-----BEGIN RAW:{label}-----\n{body}\n-----END RAW:{label}-----\n".encode()
+
+
+@pytest.mark.parametrize("family", ["SHA2", "SHAKE"])
+def test_opentitans_public_keys_are_read_under_each_label_and_written(family):
+    raw, oldest = os.urandom(32), f"SPHINCS+_{family}_128s_simple"
+    for label in (oldest, f"SLH_DSA_{family}_128s", f"SLA_DSA_{family}_128s"):
+        pem = opentitans(f"{label} PUBLIC KEY", raw).replace(b"\n", b"\r\n")
+        described = record("inspect", saved("key", pem))
+        assert (described["params"], described["public_key"]) == (
+            f"SLH-DSA-{family}-128s",
+            raw.hex(),
+        )
+    written = run("keygrove", "pub", "--in", "key", "--to", "opentitan")
+    assert written.encode() == opentitans(f"{oldest} PUBLIC KEY", raw)
+
+
+def test_what_is_no_public_key_of_opentitan_is_refused():
+    good = opentitans("SLH_DSA_SHA2_128s PUBLIC KEY", bytes(32))
+    for cause, pem in [
+        ("is no public key", opentitans("SLH_DSA_SHA2_128s PRIVATE KEY", bytes(32))),
+        ("names no set", opentitans("SLH_DSA_SHA2_128f PUBLIC KEY", bytes(32))),
+        ("31 bytes", opentitans("SLH_DSA_SHA2_128s PUBLIC KEY", bytes(31))),
+        ("damaged", good.replace(b"AAAA", b"A!AA")),
+        ("damaged", good[:-9]),
+    ]:
+        refused(cause, "inspect", saved("key", pem))
+    refused("take only SLH-DSA-SHA2-128s", "pub", "--in", generate(), "--to", "opentitan")
+
+
+def test_the_shared_files_of_other_tools_are_read(monkeypatch):
+    monkeypatch.chdir(shared("faults/files").resolve())
+    signed = ("--in", "message.txt", "--sig", "prehash-key.sig")
+    run("keygrove", "verify", "--pub", "prehash-key.der", *signed)
+    digest = ("--in", "message.digest", "--sig", "prehashed.sig", "--prehash", "SHA-256")
+    run("keygrove", "verify", "--pub", "slh.pem", *digest, "--digest")
+    assert record("inspect", "raw-label.pem") == record("inspect", "slh.pem")
+    assert record("inspect", "wrapped-private.der")["params"] == FAST
