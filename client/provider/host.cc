@@ -5,15 +5,23 @@
 
 #include <cstdarg>
 #include <sstream>
+#include <string_view>
 
 namespace keygrove::provider {
+namespace {
+
+template <class Function>
+bool FindIn(const OSSL_DISPATCH* entry, int number, Function*& function) {
+  while (entry->function_id != 0 && entry->function_id != number) ++entry;
+  if (entry->function_id == number) function = reinterpret_cast<Function*>(entry->function);
+  return function != nullptr;
+}
+
+}  // namespace
 
 std::optional<Host> Host::From(const OSSL_CORE_HANDLE* handle, const OSSL_DISPATCH* functions) {
-  const auto find = [&]<class Function>(Function*& function, int number) {
-    const OSSL_DISPATCH* entry = functions;
-    while (entry->function_id != 0 && entry->function_id != number) ++entry;
-    if (entry->function_id == number) function = reinterpret_cast<Function*>(entry->function);
-    return function != nullptr;
+  const auto find = [&](auto*& function, int number) {
+    return FindIn(functions, number, function);
   };
   Host host;
   host.handle_ = handle;
@@ -24,6 +32,11 @@ std::optional<Host> Host::From(const OSSL_CORE_HANDLE* handle, const OSSL_DISPAT
                            find(host.add_signature_, OSSL_FUNC_CORE_OBJ_ADD_SIGID) &&
                            find(host.read_, OSSL_FUNC_BIO_READ_EX) &&
                            find(host.write_, OSSL_FUNC_BIO_WRITE_EX) &&
+                           find(host.watch_providers_, OSSL_FUNC_PROVIDER_REGISTER_CHILD_CB) &&
+                           find(host.stop_watching_, OSSL_FUNC_PROVIDER_DEREGISTER_CHILD_CB) &&
+                           find(host.name_of_, OSSL_FUNC_PROVIDER_NAME) &&
+                           find(host.functions_of_, OSSL_FUNC_PROVIDER_GET0_DISPATCH) &&
+                           find(host.context_of_, OSSL_FUNC_PROVIDER_GET0_PROVIDER_CTX) &&
                            find(get_params, OSSL_FUNC_CORE_GET_PARAMS);
   if (!is_complete || !host.ReadVersion(get_params)) return std::nullopt;
   return host;
@@ -36,6 +49,40 @@ bool Host::ReadVersion(OSSL_FUNC_core_get_params_fn* get_params) {
   if (get_params(handle_, params) != 1 || text == nullptr) return false;
   char dot = 0;
   return !(std::istringstream(text) >> version_.first >> dot >> version_.second).fail();
+}
+
+// Whoever starts to watch the providers is at once told of each, on its own thread. The host holds
+// a lock meanwhile, so no third party's provider is called.
+bool Host::HasOwnSlhDsa() const {
+  if (!IsAtLeast(3, 5)) return false;
+  thread_local bool is_found = false;
+  is_found = false;
+  const auto on_loaded = [](const OSSL_CORE_HANDLE* provider, void* host) {
+    is_found = is_found || Of(host).IsOwnProviderOfSlhDsa(provider);
+    return 1;
+  };
+  const auto on_unloaded = [](const OSSL_CORE_HANDLE* /*provider*/, void* /*host*/) { return 1; };
+  const auto on_properties = [](const char* /*properties*/, void* /*host*/) { return 1; };
+  if (watch_providers_(handle_, on_loaded, on_unloaded, on_properties, const_cast<Host*>(this)) >
+      0) {
+    stop_watching_(handle_);
+  }
+  return is_found;
+}
+
+bool Host::IsOwnProviderOfSlhDsa(const OSSL_CORE_HANDLE* provider) const {
+  const std::string_view name = name_of_(provider);
+  OSSL_FUNC_provider_query_operation_fn* query = nullptr;
+  if ((name != "default" && name != "fips") ||
+      !FindIn(functions_of_(provider), OSSL_FUNC_PROVIDER_QUERY_OPERATION, query)) {
+    return false;
+  }
+  int must_not_cache = 0;
+  const OSSL_ALGORITHM* offer = query(context_of_(provider), OSSL_OP_KEYMGMT, &must_not_cache);
+  for (; offer != nullptr && offer->algorithm_names != nullptr; ++offer) {
+    if (std::string_view(offer->algorithm_names).starts_with("SLH-DSA-")) return true;
+  }
+  return false;
 }
 
 bool Host::Register(const Algorithm& algorithm) const {

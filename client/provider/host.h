@@ -7,8 +7,10 @@
 #include <openssl/core.h>
 #include <openssl/core_dispatch.h>
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -26,6 +28,14 @@ class Host {
   static const Host& Of(void* provider_context) { return *static_cast<Host*>(provider_context); }
 
   bool IsAtLeast(int major, int minor) const { return version_ >= std::pair(major, minor); }
+
+  // Whether one of OpenSSL's own providers is loaded, and has the algorithms that are
+  // `is_in_openssl`. A build may leave them out, and a program may load ours alone.
+  bool HasOwnSlhDsa() const;
+
+  // True for the first call only. provider.cc says what hangs on it.
+  bool IsFirstAskedForKeys() const { return !was_asked_for_keys_->exchange(true); }
+  bool WasAskedForKeys() const { return *was_asked_for_keys_; }
 
   // Teaches the host the identifiers, without which it can verify no certificate.
   bool Register(const Algorithm& algorithm) const;
@@ -55,6 +65,7 @@ class Host {
   Host() = default;
 
   bool ReadVersion(OSSL_FUNC_core_get_params_fn* get_params);
+  bool IsOwnProviderOfSlhDsa(const OSSL_CORE_HANDLE* provider) const;
   void SetError(uint32_t reason, const char* format, ...) const;
 
   const OSSL_CORE_HANDLE* handle_ = nullptr;
@@ -65,6 +76,12 @@ class Host {
   OSSL_FUNC_core_obj_add_sigid_fn* add_signature_ = nullptr;
   OSSL_FUNC_BIO_read_ex_fn* read_ = nullptr;
   OSSL_FUNC_BIO_write_ex_fn* write_ = nullptr;
+  OSSL_FUNC_provider_register_child_cb_fn* watch_providers_ = nullptr;
+  OSSL_FUNC_provider_deregister_child_cb_fn* stop_watching_ = nullptr;
+  OSSL_FUNC_provider_name_fn* name_of_ = nullptr;
+  OSSL_FUNC_provider_get0_dispatch_fn* functions_of_ = nullptr;
+  OSSL_FUNC_provider_get0_provider_ctx_fn* context_of_ = nullptr;
+  std::shared_ptr<std::atomic<bool>> was_asked_for_keys_ = std::make_shared<std::atomic<bool>>();
 };
 
 // An entry of a table of functions for the host. `Type` is OpenSSL's for that number, so that the

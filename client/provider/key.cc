@@ -12,13 +12,37 @@
 #include "base/crypto/openssl.h"
 
 namespace keygrove::provider {
+namespace {
+
+const Algorithm* AlgorithmWith(const ASN1_OBJECT* identifier) {
+  std::array<char, 128> dotted = {};
+  OBJ_obj2txt(dotted.data(), dotted.size(), identifier, /*no_name=*/1);
+  for (const Algorithm& algorithm : kAlgorithms) {
+    for (const char* known : {algorithm.identifier.dotted, algorithm.older_identifier.dotted}) {
+      if (known != nullptr && std::string_view(known) == dotted.data()) return &algorithm;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 keygrove_status Key::SetPublicKey(std::span<const uint8_t> encoded) {
-  keygrove_public_key* decoded = nullptr;
-  const keygrove_status status =
-      keygrove_public_key_decode(encoded.data(), encoded.size(), algorithm->kind, &decoded);
-  if (status == KEYGROVE_OK) public_key.reset(decoded, keygrove_public_key_free);
-  return status;
+  const auto decode = [&](std::span<const uint8_t> bytes, const char* kind) {
+    keygrove_public_key* decoded = nullptr;
+    const keygrove_status status =
+        keygrove_public_key_decode(bytes.data(), bytes.size(), kind, &decoded);
+    if (status == KEYGROVE_OK) public_key.reset(decoded, keygrove_public_key_free);
+    return status;
+  };
+  const keygrove_status status = decode(encoded, algorithm->kind);
+  if (status != KEYGROVE_OK ||
+      std::string_view(keygrove_public_key_scheme(public_key.get())) != "lms") {
+    return status;
+  }
+  // Read as "hss", a single tree refuses bare signatures, which OpenSSL's own LMS and others make.
+  const std::optional<Octets> with_count = Export("hss");
+  return with_count.has_value() ? decode(*with_count, "lms") : KEYGROVE_FAILED;
 }
 
 std::optional<Octets> Key::Export(const char* form) const {
@@ -50,14 +74,17 @@ const Algorithm* AlgorithmOfKeyInfo(std::span<const uint8_t> der) {
   if (info == nullptr) return nullptr;
   ASN1_OBJECT* object = nullptr;
   X509_PUBKEY_get0_param(&object, nullptr, nullptr, nullptr, info.get());
-  std::array<char, 128> dotted = {};
-  OBJ_obj2txt(dotted.data(), dotted.size(), object, /*no_name=*/1);
-  for (const Algorithm& algorithm : kAlgorithms) {
-    for (const char* known : {algorithm.identifier.dotted, algorithm.older_identifier.dotted}) {
-      if (known != nullptr && std::string_view(known) == dotted.data()) return &algorithm;
-    }
-  }
-  return nullptr;
+  return AlgorithmWith(object);
+}
+
+const Algorithm* AlgorithmOfPrivateKeyInfo(std::span<const uint8_t> der) {
+  const auto info =
+      FromDer<PKCS8_PRIV_KEY_INFO_free>(d2i_PKCS8_PRIV_KEY_INFO, {der.data(), der.size()});
+  ERR_clear_error();
+  if (info == nullptr) return nullptr;
+  const ASN1_OBJECT* object = nullptr;
+  PKCS8_pkey_get0(&object, nullptr, nullptr, nullptr, info.get());
+  return AlgorithmWith(object);
 }
 
 }  // namespace keygrove::provider

@@ -13,7 +13,7 @@ namespace keygrove::provider {
 
 using Octets = std::vector<uint8_t>;
 
-// Copies share the one signer. The provider never sees a seed.
+// Copies share the one signer. The provider keeps no seed.
 struct Key {
   // Takes the public key in any form that libkeygrove reads, if it is one of this algorithm.
   keygrove_status SetPublicKey(std::span<const uint8_t> encoded);
@@ -34,7 +34,8 @@ struct Key {
 
 inline void FreeKey(void* key) { delete static_cast<Key*>(key); }
 
-// The algorithm whose identifier a SubjectPublicKeyInfo has. Null for any other bytes.
+// The algorithm whose identifier a SubjectPublicKeyInfo or PKCS#8 has. Null for any other bytes.
 const Algorithm* AlgorithmOfKeyInfo(std::span<const uint8_t> der);
+const Algorithm* AlgorithmOfPrivateKeyInfo(std::span<const uint8_t> der);
 
 }  // namespace keygrove::provider

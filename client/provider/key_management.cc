@@ -110,11 +110,13 @@ const OSSL_PARAM* GettableKeyParams(void* /*provider*/) {
   return kParams;
 }
 
-// OpenSSL asks the first provider that has an algorithm and no other, so this says where to turn.
+const char* NameOfOperation(int operation) {
+  return operation == OSSL_OP_SIGNATURE ? kOwnSignatureName : nullptr;
+}
+
+// It exists to say where to turn.
 void* RefuseToGenerate(void* provider, int /*selection*/, const OSSL_PARAM /*params*/[]) {
-  Host::Of(provider).Fail(KEYGROVE_BAD_INPUT,
-                          "make keys with `keygrove gen`; for one of OpenSSL's own SLH-DSA keys, "
-                          "load the default provider before this one");
+  Host::Of(provider).Fail(KEYGROVE_BAD_INPUT, "make keys with `keygrove gen`");
   return nullptr;
 }
 
@@ -150,7 +152,7 @@ int ImportKey(void* key, int selection, const OSSL_PARAM params[]) {
   Key& target = *static_cast<Key*>(key);
   if (Selects(selection, OSSL_KEYMGMT_SELECT_PRIVATE_KEY) &&
       OSSL_PARAM_locate_const(params, OSSL_PKEY_PARAM_PRIV_KEY) != nullptr) {
-    return target.host->Fail(KEYGROVE_BAD_INPUT, "a private key comes only from keygrove:PATH");
+    return target.host->Fail(KEYGROVE_BAD_INPUT, "a private key comes only from a file");
   }
   const OSSL_PARAM* raw = OSSL_PARAM_locate_const(params, OSSL_PKEY_PARAM_PUB_KEY);
   const void* data = nullptr;
@@ -181,6 +183,8 @@ Functions KeyManagementFunctions(KeyMaker new_key) {
       Entry<OSSL_FUNC_keymgmt_get_params_fn>(OSSL_FUNC_KEYMGMT_GET_PARAMS, GetKeyParams),
       Entry<OSSL_FUNC_keymgmt_gettable_params_fn>(OSSL_FUNC_KEYMGMT_GETTABLE_PARAMS,
                                                   GettableKeyParams),
+      Entry<OSSL_FUNC_keymgmt_query_operation_name_fn>(OSSL_FUNC_KEYMGMT_QUERY_OPERATION_NAME,
+                                                       NameOfOperation),
       Entry<OSSL_FUNC_keymgmt_gen_init_fn>(OSSL_FUNC_KEYMGMT_GEN_INIT, RefuseToGenerate),
       Entry<OSSL_FUNC_keymgmt_gen_fn>(OSSL_FUNC_KEYMGMT_GEN, GenerateNothing),
       Entry<OSSL_FUNC_keymgmt_gen_cleanup_fn>(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, CleanUpNothing),

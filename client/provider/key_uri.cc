@@ -42,7 +42,8 @@ std::optional<KeyUri> KeyUri::Parse(std::string_view uri) {
     for (const auto& [name, field] : {std::pair("state-dir=", &parsed.state_dir),
                                       {"form=", &parsed.form},
                                       {"verify=", &parsed.verify},
-                                      {"message=", &parsed.message}}) {
+                                      {"message=", &parsed.message},
+                                      {"prehash=", &parsed.prehash}}) {
       if (value == nullptr && absl::ConsumePrefix(&option, name)) value = field;
     }
     if (value == nullptr || value->has_value() || absl::StrContains(option, '?'))

@@ -17,6 +17,7 @@ struct KeyUri {
   std::optional<std::string> form;     // "hss" or "bare".
   std::optional<std::string> verify;   // "sample" or "full".
   std::optional<std::string> message;  // "any".
+  std::optional<std::string> prehash;
 };
 
 }  // namespace keygrove::provider

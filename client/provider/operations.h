@@ -15,7 +15,9 @@ using Functions = std::vector<OSSL_DISPATCH>;
 using KeyMaker = void* (*)(void* provider);
 
 Functions KeyManagementFunctions(KeyMaker new_key);
-Functions DecoderFunctions(KeyMaker new_key);
+
+enum class Structure : uint8_t { kPublicKeyInfo, kPrivateKeyInfo };
+Functions DecoderFunctions(KeyMaker new_key, Structure structure);
 
 enum class Encoding : uint8_t { kDer, kPem, kText };
 Functions EncoderFunctions(KeyMaker new_key, Encoding encoding);

@@ -1,4 +1,4 @@
-// The entry point of the OpenSSL provider, and what it offers. docs/reference/libraries.md is its
+// The entry point of the OpenSSL provider, and what it offers. docs/reference/provider.md is its
 // manual.
 #include <openssl/core_names.h>
 #include <openssl/params.h>
@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 #include <new>
+#include <string_view>
 #include <vector>
 
 #include "client/provider/key.h"
@@ -32,7 +33,7 @@ struct Offers {
   std::deque<Functions> tables;                             // The lists point into these.
 };
 
-Offers MakeOffers(bool with_message_functions) {
+Offers MakeOffers(bool with_message_functions, bool with_openssls_algorithms) {
   Offers offers;
   const auto offer = [&](int operation, const char* names, const char* properties,
                          Functions functions) {
@@ -41,12 +42,17 @@ Offers MakeOffers(bool with_message_functions) {
     offers.by_operation[operation].push_back({names, properties, table.data(), nullptr});
   };
   for (size_t place = 0; place < kAlgorithms.size(); ++place) {
+    if (kAlgorithms[place].is_in_openssl && !with_openssls_algorithms) continue;
     const char* names = kAlgorithms[place].names;
     const KeyMaker new_key = kKeyMakers[place];
     offer(OSSL_OP_KEYMGMT, names, kProperties, KeyManagementFunctions(new_key));
     offer(OSSL_OP_SIGNATURE, names, kProperties, SignatureFunctions(with_message_functions));
     offer(OSSL_OP_DECODER, names, "provider=keygrove,input=der,structure=SubjectPublicKeyInfo",
-          DecoderFunctions(new_key));
+          DecoderFunctions(new_key, Structure::kPublicKeyInfo));
+    if (std::string_view(names).starts_with("SLH-DSA-")) {
+      offer(OSSL_OP_DECODER, names, "provider=keygrove,input=der,structure=PrivateKeyInfo",
+            DecoderFunctions(new_key, Structure::kPrivateKeyInfo));
+    }
     offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=der,structure=SubjectPublicKeyInfo",
           EncoderFunctions(new_key, Encoding::kDer));
     offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=pem,structure=SubjectPublicKeyInfo",
@@ -54,18 +60,35 @@ Offers MakeOffers(bool with_message_functions) {
     offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=text",
           EncoderFunctions(new_key, Encoding::kText));
   }
+  offer(OSSL_OP_SIGNATURE, kOwnSignatureName, kProperties,
+        SignatureFunctions(with_message_functions));
   offer(OSSL_OP_STORE, "keygrove", kProperties, StoreFunctions());
   for (auto& [operation, list] : offers.by_operation) list.emplace_back();
   return offers;
 }
 
+// Where two providers have an algorithm, OpenSSL takes the one whose answer it stored first. Its
+// own SLH-DSA must win, whichever provider was loaded first:
+//
+// - Our signatures need no such name, since our keys ask for kOwnSignatureName.
+// - Our keys do need it, to match their certificates. So the first answer leaves them out, and must
+//   not be stored. OpenSSL stores its own meanwhile, and asks us again when it next lacks a key
+//   type.
 const OSSL_ALGORITHM* QueryOperation(void* provider, int operation, int* must_not_cache) {
   *must_not_cache = 0;
   const Host& host = Host::Of(provider);
   return host.Guard([&]() -> const OSSL_ALGORITHM* {
     // Never freed, since the host may still ask while the process exits.
-    static const auto* const kOffers = new std::array{MakeOffers(false), MakeOffers(true)};
-    const auto& offers = (*kOffers)[host.IsAtLeast(3, 4) ? 1 : 0].by_operation;
+    static const auto* const kOffers =
+        new std::array{MakeOffers(false, true), MakeOffers(true, true), MakeOffers(true, false)};
+    const bool is_for_keys = operation == OSSL_OP_KEYMGMT;
+    const bool steps_aside =
+        (is_for_keys ? host.IsFirstAskedForKeys() : operation == OSSL_OP_SIGNATURE) &&
+        host.HasOwnSlhDsa();
+    *must_not_cache = static_cast<int>(steps_aside && is_for_keys);
+    const auto& [for_old_hosts, whole, without_openssls] = *kOffers;
+    const Offers& unreduced = host.IsAtLeast(3, 4) ? whole : for_old_hosts;
+    const auto& offers = (steps_aside ? without_openssls : unreduced).by_operation;
     const auto found = offers.find(operation);
     return found == offers.end() ? nullptr : found->second.data();
   });

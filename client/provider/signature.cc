@@ -2,19 +2,24 @@
 //
 // A context only collects the message. An index is chosen, spent and used within one call of
 // keygrove_sign, so no copy of a context can hold one. There is no function for signing a digest:
-// the standards sign the message itself.
+// the standards sign the message itself, and HashSLH-DSA takes a digest only where kIsDigestName
+// says so.
 #include <openssl/core_names.h>
 #include <openssl/params.h>
 
 #include <new>
+#include <string>
 
 #include "absl/strings/match.h"
 #include "base/crypto/openssl.h"
+#include "client/provider/digest_rules.h"
 #include "client/provider/key.h"
 #include "client/provider/operations.h"
 
 namespace keygrove::provider {
 namespace {
+
+constexpr char kIsDigestName[] = "keygrove-is-digest";
 
 struct SignatureContext {
   explicit SignatureContext(const Host& its_host) : host(&its_host) {}
@@ -27,6 +32,8 @@ struct SignatureContext {
     options.context = context_string.data();
     options.context_size = context_string.size();
     options.deterministic = deterministic == 0 ? 0 : 1;
+    options.prehash = key.algorithm->prehash;
+    options.is_digest = is_digest == 0 ? 0 : 1;
     return options;
   }
 
@@ -35,7 +42,9 @@ struct SignatureContext {
   Octets message;
   Octets context_string;
   int deterministic = 0;
-  Octets signature;  // What EVP_PKEY_verify_message_final is to verify.
+  int is_digest = 0;
+  std::string digest;  // The one that the host has named, if any.
+  Octets signature;    // What EVP_PKEY_verify_message_final is to verify.
 };
 
 void* NewContext(void* provider, const char* /*properties*/) {
@@ -49,7 +58,12 @@ void* DuplicateContext(void* context) {
   return original.host->Guard([&]() -> void* { return new SignatureContext(original); });
 }
 
-// True also if `params` lacks it.
+// These two are true also if `params` lacks it.
+bool TakeNumber(const OSSL_PARAM params[], const char* name, int& number) {
+  const OSSL_PARAM* param = OSSL_PARAM_locate_const(params, name);
+  return param == nullptr || OSSL_PARAM_get_int(param, &number) == 1;
+}
+
 bool TakeOctets(const OSSL_PARAM params[], const char* name, Octets& octets) {
   const OSSL_PARAM* param = OSSL_PARAM_locate_const(params, name);
   if (param == nullptr) return true;
@@ -64,16 +78,15 @@ int SetContextParams(void* context, const OSSL_PARAM params[]) {
   SignatureContext& self = SignatureContext::Of(context);
   // OpenSSL's own SLH-DSA has these. Ignoring them would sign something else than was asked for.
   int encoding = 1;
-  OSSL_PARAM_get_int(OSSL_PARAM_locate_const(params, OSSL_SIGNATURE_PARAM_MESSAGE_ENCODING),
-                     &encoding);
-  if (encoding != 1 ||
+  if (!TakeNumber(params, OSSL_SIGNATURE_PARAM_MESSAGE_ENCODING, encoding) || encoding != 1 ||
       OSSL_PARAM_locate_const(params, OSSL_SIGNATURE_PARAM_TEST_ENTROPY) != nullptr) {
-    return self.host->Fail(KEYGROVE_BAD_INPUT, "message-encoding and test-entropy cannot be set");
+    return self.host->Fail(KEYGROVE_BAD_INPUT,
+                           "this key takes neither message-encoding:0 nor test-entropy");
   }
   return self.host->Guard([&] {
-    const OSSL_PARAM* flag = OSSL_PARAM_locate_const(params, OSSL_SIGNATURE_PARAM_DETERMINISTIC);
     return static_cast<int>(
-        (flag == nullptr || OSSL_PARAM_get_int(flag, &self.deterministic) == 1) &&
+        TakeNumber(params, OSSL_SIGNATURE_PARAM_DETERMINISTIC, self.deterministic) &&
+        TakeNumber(params, kIsDigestName, self.is_digest) &&
         TakeOctets(params, OSSL_SIGNATURE_PARAM_CONTEXT_STRING, self.context_string) &&
         TakeOctets(params, OSSL_SIGNATURE_PARAM_SIGNATURE, self.signature));
   });
@@ -83,7 +96,10 @@ const OSSL_PARAM* SettableContextParams(void* /*context*/, void* /*provider*/) {
   static const OSSL_PARAM kParams[] = {
       OSSL_PARAM_octet_string(OSSL_SIGNATURE_PARAM_CONTEXT_STRING, nullptr, 0),
       OSSL_PARAM_int(OSSL_SIGNATURE_PARAM_DETERMINISTIC, nullptr),
-      OSSL_PARAM_octet_string(OSSL_SIGNATURE_PARAM_SIGNATURE, nullptr, 0), OSSL_PARAM_END};
+      OSSL_PARAM_int(OSSL_SIGNATURE_PARAM_MESSAGE_ENCODING, nullptr),
+      OSSL_PARAM_int(kIsDigestName, nullptr),
+      OSSL_PARAM_octet_string(OSSL_SIGNATURE_PARAM_SIGNATURE, nullptr, 0),
+      OSSL_PARAM_END};
   return kParams;
 }
 
@@ -116,6 +132,7 @@ int StartVerifying(void* context, void* key, const OSSL_PARAM params[]) {
   if (key != nullptr) self.key = *static_cast<Key*>(key);
   self.message.clear();
   self.signature.clear();
+  self.digest.clear();
   if (self.key.public_key == nullptr)
     return self.host->Fail(KEYGROVE_BAD_INPUT, "the key is empty");
   return SetContextParams(context, params);
@@ -133,10 +150,17 @@ int StartSigning(void* context, void* key, const OSSL_PARAM params[]) {
   return self.host->Fail(KEYGROVE_BAD_INPUT, "a public key cannot sign");
 }
 
-// CMS names the digest of its signed attributes here, which has no part in the signature.
-int StartDigestVerifying(void* context, const char* /*digest*/, void* key,
-                         const OSSL_PARAM params[]) {
-  return StartVerifying(context, key, params);
+// Only the message shows whether the digest is CMS's, so it is judged when that is complete.
+int KeepDigest(void* context, const char* digest) {
+  SignatureContext& self = SignatureContext::Of(context);
+  return self.host->Guard([&] {
+    if (digest != nullptr) self.digest = digest;
+    return 1;
+  });
+}
+
+int StartDigestVerifying(void* context, const char* digest, void* key, const OSSL_PARAM params[]) {
+  return StartVerifying(context, key, params) == 0 ? 0 : KeepDigest(context, digest);
 }
 
 // In 3.0, CMS has the key sign, and only then fails for want of a signatureAlgorithm. Naming a
@@ -151,7 +175,17 @@ int StartDigestSigning(void* context, const char* digest, void* key, const OSSL_
   if (digest != nullptr && absl::StartsWithIgnoreCase(digest, "SHAKE") && !host.IsAtLeast(3, 5)) {
     return host.Fail(KEYGROVE_BAD_INPUT, "signing CMS with SHAKE as its digest needs OpenSSL 3.5");
   }
-  return StartSigning(context, key, params);
+  return StartSigning(context, key, params) == 0 ? 0 : KeepDigest(context, digest);
+}
+
+// `fault_in` is one of the functions of digest_rules.h.
+bool DigestFits(const SignatureContext& self, std::span<const uint8_t> message,
+                decltype(&DigestFaultInSigning) fault_in) {
+  return self.host->Guard([&] {
+    const std::string fault = fault_in(self.key, self.digest, message);
+    if (!fault.empty()) self.host->Fail(KEYGROVE_BAD_INPUT, fault.c_str());
+    return fault.empty();
+  });
 }
 
 int AddToMessage(void* context, const uint8_t* data, size_t size) {
@@ -171,6 +205,7 @@ int SignMessage(void* context, uint8_t* signature, size_t* size, size_t capacity
     *size = keygrove_signer_signature_size(signer);
     return static_cast<int>(*size > 0);
   }
+  if (!DigestFits(self, {message, message_size}, &DigestFaultInSigning)) return 0;
   const keygrove_message_options options = self.Options();
   return static_cast<int>(self.host->Check(
       keygrove_sign(signer, message, message_size, &options, signature, capacity, size)));
@@ -184,6 +219,7 @@ int SignCollected(void* context, uint8_t* signature, size_t* size, size_t capaci
 int VerifyMessage(void* context, const uint8_t* signature, size_t size, const uint8_t* message,
                   size_t message_size) {
   const SignatureContext& self = SignatureContext::Of(context);
+  if (!DigestFits(self, {message, message_size}, &DigestFaultInVerifying)) return 0;
   const keygrove_message_options options = self.Options();
   return static_cast<int>(self.host->Check(keygrove_verify(
       self.key.public_key.get(), message, message_size, &options, signature, size)));

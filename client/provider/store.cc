@@ -31,7 +31,7 @@ void* OpenStore(void* provider, const char* uri) {
     host.Fail(KEYGROVE_BAD_INPUT,
               "write keygrove:PATH or keygrove:PATH?state-dir=FOLDER, with %25, %26 and %3F for "
               "the characters %, & and ? in a name; the other options, joined by &, are form=hss, "
-              "form=bare, message=any and verify=sample");
+              "form=bare, message=any, prehash=HASH and verify=sample");
     return nullptr;
   });
 }
@@ -84,6 +84,27 @@ bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_arg
   return true;
 }
 
+// The library refuses a pre-hash that does not suit the key before it looks at a signature.
+bool AllowsPrehash(const Key& key, const std::string& prehash) {
+  keygrove_message_options options = {};
+  options.size = sizeof(options);
+  options.prehash = prehash.c_str();
+  const keygrove_status status =
+      keygrove_verify(key.public_key.get(), nullptr, 0, &options, nullptr, 0);
+  return status == KEYGROVE_INVALID_SIGNATURE || key.host->Check(status);
+}
+
+// Puts the key under its set's identifier for HashSLH-DSA.
+bool UsePrehash(Key& key, std::span<const uint8_t> der, const std::string& prehash) {
+  if (!AllowsPrehash(key, prehash)) return false;
+  const std::string start =
+      std::string(keygrove_public_key_params(key.public_key.get())) + "-WITH-";
+  for (const Algorithm& algorithm : kAlgorithms) {
+    if (std::string_view(algorithm.kind).starts_with(start)) key.algorithm = &algorithm;
+  }
+  return key.host->Check(key.SetPublicKey(der)) && AllowsPrehash(key, prehash);
+}
+
 // By way of DER, whose identifier tells the algorithm.
 bool ReadPublicKey(const Store& store, Key& key) {
   keygrove_public_key* found = nullptr;
@@ -96,9 +117,12 @@ bool ReadPublicKey(const Store& store, Key& key) {
   const std::optional<Octets> der = key.Export("der");
   if (!der.has_value()) return false;
   key.algorithm = AlgorithmOfKeyInfo(*der);
-  if (key.algorithm != nullptr) return store.host->Check(key.SetPublicKey(*der));
-  store.host->Fail(KEYGROVE_BAD_INPUT, "the provider does not offer this key's scheme");
-  return false;
+  if (key.algorithm == nullptr) {
+    store.host->Fail(KEYGROVE_BAD_INPUT, "the provider does not offer this key's scheme");
+    return false;
+  }
+  if (store.uri.prehash.has_value()) return UsePrehash(key, *der, *store.uri.prehash);
+  return store.host->Check(key.SetPublicKey(*der));
 }
 
 int LoadFromStore(void* context, OSSL_CALLBACK* callback, void* argument,
@@ -113,7 +137,11 @@ int LoadFromStore(void* context, OSSL_CALLBACK* callback, void* argument,
   return store.host->Guard([&] {
     Key key = {store.host};
     if (wants_private && !OpenSigner(store, ask, ask_argument, key)) return 0;
-    return ReadPublicKey(store, key) ? key.Announce(callback, argument) : 0;
+    if (!ReadPublicKey(store, key)) return 0;
+    // A host that insists on our key types does not find them all in our first answer.
+    const bool may_lack_its_type = key.algorithm->is_in_openssl && !key.host->WasAskedForKeys();
+    return static_cast<int>(key.Announce(callback, argument) != 0 ||
+                            (may_lack_its_type && key.Announce(callback, argument) != 0));
   });
 }
 

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -34,6 +35,23 @@ def next_index(key):
     """None for a key that does not count its signatures."""
     described = json.loads(run("keygrove", "inspect", key, "--json"))
     return int(described["next_index"]) if described.get("counts_signatures", True) else None
+
+
+def on_bouncy_castle(program, classes):
+    """Compiles it into that folder. CMS and X.509's builders are not in the jar of tools/peers."""
+    if not shutil.which("mvn"):
+        pytest.skip("Bouncy Castle needs mvn")
+    jars, java = toolchain("CACHE") / "peers/jars", toolchain("PREFIX") / "lib/jvm/bin"
+    paths = [classes]
+    for name in ("bcprov", "bcutil", "bcpkix"):
+        paths.append(jars / f"{name}-jdk18on-1.87.jar")
+        if not paths[-1].exists():
+            artifact = f"-Dartifact=org.bouncycastle:{name}-jdk18on:1.87"
+            run("mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={jars}")
+    path = ":".join(map(str, paths))
+    source = CHECKOUT / f"tests/programs/libraries/{program}.java"
+    run(java / "javac", "-cp", path, "-d", classes, source)
+    return [java / "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", path, program]
 
 
 def manual_blocks(language):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
-from installed import OpenSsl, installed_lib, next_index, toolchain
+from installed import OpenSsl, installed_lib, next_index, on_bouncy_castle, toolchain
 
 STATELESS = "SLH-DSA-SHA2-128f"
 # Each set with the digest that RFC 9708 or RFC 9814 gives it in CMS.
@@ -157,31 +157,14 @@ def test_a_hierarchy_is_built_and_verified_with_one_index_a_signature(openssl, p
     openssl(f"{check} -in firmware.p7s -content firmware.bin")
     assert "verify error" in openssl.refusal(f"{check} -in firmware.p7s -content message")
     damaged("firmware.p7s", "bad.p7s")
-    assert "invalid signature" in openssl.refusal(f"{check} -in bad.p7s -content firmware.bin")
+    is_openssls = params in SLH_DSA_SETS and openssl.version >= (3, 5)
+    cause = "CMS_SignerInfo_verify:verification failure" if is_openssls else "invalid signature"
+    assert cause in openssl.refusal(f"{check} -in bad.p7s -content firmware.bin")
 
 
 @pytest.fixture(scope="session")
 def bouncy_castle(tmp_path_factory):
-    """CMS is not in the jar that tools/peers takes."""
-    if not shutil.which("mvn"):
-        pytest.skip("Bouncy Castle needs mvn")
-    jars, java = toolchain("CACHE") / "peers/jars", toolchain("PREFIX") / "lib/jvm/bin"
-    paths = [tmp_path_factory.mktemp("classes")]
-    for name in ("bcprov", "bcutil", "bcpkix"):
-        paths.append(jars / f"{name}-jdk18on-1.87.jar")
-        if not paths[-1].exists():
-            artifact = f"-Dartifact=org.bouncycastle:{name}-jdk18on:1.87"
-            run("mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={jars}")
-    path = ":".join(map(str, paths))
-    run(
-        java / "javac",
-        "-cp",
-        path,
-        "-d",
-        paths[0],
-        CHECKOUT / "tests/programs/libraries/PkiPeer.java",
-    )
-    return [java / "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", path, "PkiPeer"]
+    return on_bouncy_castle("PkiPeer", tmp_path_factory.mktemp("classes"))
 
 
 @pytest.mark.parametrize("params", ALL_SETS)
@@ -230,11 +213,19 @@ def test_the_published_certificates_verify_and_the_published_keys_are_read(opens
         assert "".join(text.split("pub:")[1].split()).replace(":", "") == entry["public_key"]
 
 
-def test_a_signature_without_its_level_count_is_invalid(openssl):
+def test_a_bare_lms_signature_is_valid_but_hss_needs_its_level_count(openssl):
     generate()
+    run("keygrove", "pub", "--in", "key-000000.key", "--to", "pem", "--out", "pem")
     run("keygrove", "sign", "--bare", "--key", "key-000000.key", "message")
-    verify = f"pkeyutl -verify -rawin -pubin -inkey {KEY} -sigfile message.sig -in message"
-    assert "Verification Failure" in openssl.refusal(verify)
+    verify = "pkeyutl -verify -rawin -pubin -sigfile message.sig -inkey"
+    for public_key in (KEY, "pem"):
+        openssl(f"{verify} {public_key} -in message")
+        assert "Verification Failure" in openssl.refusal(f"{verify} {public_key} -in pem")
+    generate(f"{SMALL},{SMALL}", out="hss")
+    run("keygrove", "sign", "--key", "hss/key-000000.key", "--in", "message", "--out", "whole")
+    Path("message.sig").write_bytes(Path("whole").read_bytes()[4:])
+    refusal = openssl.refusal(f"{verify} keygrove:hss/key-000000.key -in message")
+    assert "Verification Failure" in refusal
 
 
 @pytest.mark.parametrize("params", [SMALL, STATELESS])
@@ -291,10 +282,7 @@ def test_openssls_own_slh_dsa_goes_on_working_and_agrees_with_ours(providers):
     assert len(signatures) == 1
 
     openssl(f"req -x509 -key {KEY} -subj /CN=root -out root.pem")
-    generating = f"genpkey -algorithm {STATELESS} -out leaf.key"
-    if providers[0] == "keygrove":
-        assert "default provider before" in OpenSsl.of("toolchain").refusal(generating)
-    openssl(generating, providers=("default", "keygrove"))
+    openssl(f"genpkey -algorithm {STATELESS} -out leaf.key")
     openssl("req -new -key leaf.key -subj /CN=leaf -out leaf.csr")
     openssl(f"x509 -req -in leaf.csr -CA root.pem -CAkey {KEY} -out leaf.pem")
     for each in (providers, ["default"]):
@@ -329,6 +317,83 @@ def test_what_would_not_be_a_standard_signature_is_refused_and_spends_nothing(op
     with spending(0):
         openssl.refusal(f"cms -sign -noattr -md sha256 -in message -signer root.pem -inkey {KEY}")
         assert "context" in openssl.refusal(f"{SIGN} {KEY} -pkeyopt context-string:c")
+
+
+@pytest.mark.parametrize("params", [SMALL, STATELESS])
+def test_a_digest_that_would_be_ignored_is_refused_and_spends_nothing(openssl, params):
+    generate(params)
+    openssl(f"pkey -in {KEY} -pubout -out pem")
+    with spending(1):
+        openssl(f"dgst -sign {KEY} -out signature message")
+    openssl("dgst -verify pem -signature signature message")
+    for digest in ("sha256", "sha384"):
+        with spending(0):
+            refusal = openssl.refusal(f"dgst -{digest} -sign {KEY} -out other message")
+        assert "would ignore the digest" in refusal or "takes no digest" in refusal
+        openssl.refusal(f"dgst -{digest} -verify pem -signature signature message")
+
+
+@pytest.mark.parametrize(
+    ("params", "allowed", "forbidden"),
+    [
+        (SMALL, "sha256", "md5 sha1 sha224 sha384 sha512"),
+        ("LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2", "shake256", "sha256 shake128"),
+        ("XMSSMT-SHA2_20/4_512", "sha512", "sha256"),
+        ("XMSSMT-SHAKE_20/4_256", "shake128", "shake256"),
+        (STATELESS, "sha256 sha512", "md5 sha1 sha224"),
+        ("SLH-DSA-SHA2-192f", "sha384 sha512", "sha256"),
+    ],
+)
+def test_cms_signs_only_with_a_digest_that_the_rfcs_allow(params, allowed, forbidden):
+    openssl = OpenSsl.of("toolchain")
+    generate(params)
+    openssl(f"req -x509 -key {KEY} -subj /CN=root -out root.pem")
+    signing = f"cms -sign -binary -in message -signer root.pem -inkey {KEY} -out signed -md"
+    with spending(0):
+        for digest in forbidden.split():
+            assert f"CMS with {params} needs" in openssl.refusal(f"{signing} {digest}")
+    for digest in allowed.split():
+        with spending(1):
+            openssl(f"{signing} {digest}")
+
+
+def test_cms_with_a_broken_digest_does_not_verify():
+    """OpenSSL's own SLH-DSA signs with any digest, and 3.0 has only ours to verify with."""
+    older, newer = OpenSsl.of("system"), OpenSsl.of("toolchain")
+    if older.version >= (3, 5):
+        pytest.skip("this system's OpenSSL verifies SLH-DSA itself")
+    newer(f"req -x509 -newkey {STATELESS} -nodes -keyout own -subj /CN=root -out root.pem")
+    verify = "cms -verify -binary -inform DER -CAfile root.pem -purpose any -content message -in"
+    for digest in ("sha256", "sha1"):
+        signing = "cms -sign -binary -outform DER -in message -signer root.pem -inkey own"
+        newer(f"{signing} -md {digest} -out {digest}")
+    older(f"{verify} sha256")
+    assert "too weak" in older.refusal(f"{verify} sha1")
+
+
+def test_a_security_level_rejects_a_chain_only_before_openssl_3_2(openssl):
+    generate()
+    openssl(f"req -x509 -key {KEY} -subj /CN=root -out root.pem")
+    openssl(f"req -key {KEY} -CA root.pem -CAkey {KEY} -subj /CN=leaf -out leaf.pem")
+    verify = "verify -auth_level 2 -CAfile root.pem leaf.pem"
+    if openssl.version < (3, 2):
+        assert "digest algorithm too weak" in openssl.refusal(verify)
+    else:
+        assert openssl(verify) == "leaf.pem: OK\n"
+
+
+def test_a_key_in_pkcs8_signs_as_a_file_and_by_uri(openssl):
+    generate(STATELESS, "--format", "pkcs8")
+    locking = "pkey -in key-000000.key -aes256 -passout pass:secret -out locked"
+    OpenSsl.of("toolchain")(locking, providers=["default"])
+    for key in ("key-000000.key", KEY, "locked", "keygrove:locked"):
+        key += " -passin pass:secret"
+        openssl(f"{SIGN} {key}")
+        run("keygrove", "verify", "--pub", "key-000000.key", "message", "--sig", "signature")
+        openssl(f"req -x509 -subj /CN=root -out root.pem -key {key}")
+        assert openssl("verify -check_ss_sig -CAfile root.pem root.pem") == "root.pem: OK\n"
+        Path("signature").unlink()
+    assert "RFC 9909 forbids" in openssl.refusal(f"{SIGN} {KEY}?prehash=sha256")
 
 
 def test_an_exhausted_key_says_so(openssl):
