@@ -86,6 +86,10 @@ absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
   KG_RETURN_IF_ERROR(CheckOptions(options));
   if (remaining() < messages.size()) return TooFewSignaturesLeft(remaining(), messages.size());
   KG_ASSIGN_OR_RETURN(const Profile verifier, purpose.VerifierOf(params(), profile()));
+  if (verifier.check_options != nullptr && !purpose.any_message) {
+    const absl::Status suits = verifier.check_options(options.message);
+    if (!suits.ok()) return WithCause(suits, Cause::kNotItsMessage);
+  }
   std::vector<MessageSource> admitted;
   for (const MessageSource& message : messages) {
     KG_ASSIGN_OR_RETURN(admitted.emplace_back(), AdmitMessage(verifier, message));

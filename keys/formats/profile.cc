@@ -12,6 +12,7 @@
 #include "keys/private/key_file.h"
 #include "schemes/lms/wire.h"
 #include "schemes/other_names.h"
+#include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
 namespace {
@@ -37,6 +38,13 @@ absl::Status CheckMbedTls(const ParameterSet& params) {
 
 absl::Status CheckOpenTitan(const ParameterSet& params) {
   return CheckIsOnlySet("OpenTitan", kOpenTitanSet, params);
+}
+
+absl::Status CheckOptionsForOpenTitan(const MessageOptions& options) {
+  const bool has_its_hash =
+      options.prehash.empty() || FindPrehash(options.prehash) == FindPrehash("SHA-256");
+  if (options.context.empty() && has_its_hash) return absl::OkStatus();
+  return absl::InvalidArgumentError("OpenTitan takes no context, and no pre-hash but SHA-256");
 }
 
 absl::Status CheckSpsdk(const ParameterSet& params) {
@@ -84,7 +92,8 @@ constexpr Profile kProfiles[] = {
     {"wolfboot", "", "wolfboot", false, 0, &CheckWolfBoot, &WolfBootSettings},
     {"mbedtls", kMbedTlsSet, kOwnFormat, /*bare=*/true, 0, &CheckMbedTls},
     {"tf-m", kMbedTlsSet, kOwnFormat, /*bare=*/true, 0, &CheckMbedTls},
-    {"opentitan", kOpenTitanSet, kOwnFormat, false, 0, &CheckOpenTitan},
+    {"opentitan", kOpenTitanSet, kOwnFormat, false, 0, &CheckOpenTitan, nullptr,
+     &CheckOptionsForOpenTitan},
     {"spsdk", "", kOwnFormat, /*bare=*/true, 0, &CheckSpsdk},
     {"", "", kOwnFormat, false, 0, &CheckListed},
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "schemes/core/message.h"
 #include "schemes/lms/wire.h"
 #include "schemes/wire.h"
 
@@ -21,6 +22,8 @@ struct Profile {
   // Unless null, what the verifier must be built with for such a key. `given` is the set's name
   // as the user gave it, which may be that verifier's configuration.
   std::string (*settings)(const ParameterSet& params, std::string_view given) = nullptr;
+  // Unless null, why it would reject every signature that is made with those options.
+  absl::Status (*check_options)(const MessageOptions& options) = nullptr;
 
   // A raw public key or signature, as the verifier takes it.
   ByteView Form(ByteView raw) const { return bare ? WithoutHssCount(raw) : raw; }

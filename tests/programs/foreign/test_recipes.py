@@ -57,6 +57,18 @@ def test_a_key_of_spsdk_needs_its_index_since_spsdk_stores_none():
     assert spsdk_accepts("nxp.pub", "digest.sig")
 
 
+def test_an_opentitan_key_signs_only_in_the_two_ways_that_the_rom_verifies():
+    assert record("gen", "--profile", "opentitan", "--out", "keys")["params"] == "SLH-DSA-SHA2-128s"
+    run("keygrove", "pub", "--in", KEY, "--to", "opentitan", "--out", "titan.pem")
+    sign = ("sign", "--key", KEY, "image")
+    refused("no context", *sign, "--context", "boot")
+    refused("no pre-hash but SHA-256", *sign, "--prehash", "SHAKE128")
+    for flags in ((), ("--prehash", "sha256")):
+        run("keygrove", *sign, *flags)
+        run("keygrove", "verify", "--pub", "titan.pem", "image", *flags)
+    refused("takes only", "gen", "--profile", "opentitan", "-p", "SLH-DSA-SHA2-128f", "--dry-run")
+
+
 @pytest.mark.parametrize(
     ("given", "size"),
     [("", 4096), ("2048", 4096), ("2912", 4096), ("3072", 3072), ("0x2000", 8192), ("5000", 5120)],
