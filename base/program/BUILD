@@ -6,7 +6,11 @@ package(default_visibility = ["//:uses_service"])
 # It changes limits and signal handlers.
 library(
     name = "process",
-    srcs = ["process.cc"],
+    srcs = [
+        "openssl_settings.cc",
+        "openssl_settings.h",
+        "process.cc",
+    ],
     hdrs = ["process.h"],
     deps = ["//base:parallel"],
 )

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <openssl/crypto.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -16,6 +16,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/initialize.h"
 #include "base/parallel.h"
+#include "base/program/openssl_settings.h"
 
 namespace keygrove {
 namespace {
@@ -80,11 +81,6 @@ void StartWithSignalsBlocked(absl::FunctionRef<void()> start) {
 }  // namespace
 
 void PrepareProcess() {
-  // gRPC's threads outlive main, and may still be inside OpenSSL when it would clean up.
-  uint64_t openssl_options = OPENSSL_INIT_NO_ATEXIT;
-  // The default configuration's path is that of the machine which built the library.
-  if (std::getenv("OPENSSL_CONF") == nullptr) openssl_options |= OPENSSL_INIT_NO_LOAD_CONFIG;
-  OPENSSL_init_crypto(openssl_options, nullptr);
   // If a standard stream is closed, a key file could get its descriptor, and messages with it.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
@@ -95,6 +91,9 @@ void PrepareProcess() {
   std::signal(SIGXFSZ, SIG_IGN);
   StartParallelThreadsWith(&StartWithSignalsBlocked);
   absl::InitializeLog();
+  if (const absl::Status started = StartOpenSsl(); !started.ok()) {
+    std::exit(ReportOutcome(program_invocation_short_name, started, {}));
+  }
 }
 
 bool ShieldMemory() {

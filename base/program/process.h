@@ -10,7 +10,8 @@ namespace keygrove {
 
 inline constexpr std::string_view kVersion = "0.3.0";
 
-// Turns core dumps off, and makes a file size limit an error instead of a signal.
+// Turns core dumps off, makes a file size limit an error instead of a signal, and sets OpenSSL up.
+// It ends the process if that fails.
 void PrepareProcess();
 
 // Keeps debuggers of the same user out. Where the process may lock any amount of memory, also keeps
