@@ -1,7 +1,11 @@
 #include "kernels/cpu/driver.h"
 
+#include <alloca.h>
+
+#include <cstdint>
 #include <cstring>
-#include <span>
+
+#include "base/threads/stack.h"
 
 namespace keygrove {
 namespace {
@@ -43,13 +47,13 @@ const std::vector<InstructionSet>& InstructionSets() {
   return *kSets;
 }
 
-// No more than three of the kernels' frames are live at once. The stack grows downwards, so they
-// lay at the end of this array.
+// No more than three of the kernels' frames are live at once. A thread with less stack than that
+// has not had them so deep, or it would have crashed.
 [[gnu::noinline]] void WipeKernelStack(int frame_bytes) {
   constexpr size_t kFrames = 3;
-  std::array<uint8_t, kFrames * kMaxFrameBytes> stack;
-  const std::span<uint8_t> used = std::span(stack).last(kFrames * frame_bytes);
-  explicit_bzero(used.data(), used.size());
+  const size_t room = std::max(StackRoom().value_or(SIZE_MAX), kStackReserve) - kStackReserve;
+  const size_t size = std::min(kFrames * frame_bytes, room);
+  explicit_bzero(alloca(size), size);
 }
 
 }  // namespace keygrove
