@@ -6,6 +6,7 @@ APART = [
     "cpu_limit.*",
     "json_line.*",
     "**/parallel*",
+    "threads/team.*",
 ]
 
 library(
@@ -31,10 +32,14 @@ library(
     name = "cpu_limit",
     srcs = ["cpu_limit.cc"],
     hdrs = ["cpu_limit.h"],
-    deps = [
-        "@conda//:abseil",
-        "@conda//:openmp",
-    ],
+    deps = ["@conda//:abseil"],
+)
+
+library(
+    name = "team",
+    srcs = ["threads/team.cc"],
+    hdrs = ["threads/team.h"],
+    deps = ["@conda//:abseil"],
 )
 
 library(

@@ -1,14 +1,13 @@
 #include "base/cpu_limit.h"
 
-#include <omp.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <fstream>
 #include <vector>
 
-#include <pthread.h>
-#include <mutex>
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
@@ -28,6 +27,12 @@ std::optional<int> QuotaIn(const fs::path& group) {
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return static_cast<int>((quota + period - 1) / period);
+}
+
+int AllowedCpuCount() {
+  std::array<cpu_set_t, 8> mask = {};  // Linux has at most 8,192 CPUs.
+  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof(mask), mask.data());
 }
 
 }  // namespace
@@ -53,24 +58,8 @@ std::optional<int> CgroupCpuLimit(const fs::path& root) {
 }
 
 int UsableCpuCount() {
-  const int allowed = omp_get_num_procs();
+  const int allowed = AllowedCpuCount();
   return std::min(allowed, CgroupCpuLimit("/").value_or(allowed));
-}
-
-size_t CountStartableThreads(size_t wanted) {
-  // Not std::thread, which frees memory in the new thread and so gives it an arena.
-  const auto wait = [](void* barrier) -> void* {
-    const std::scoped_lock passed(*static_cast<std::mutex*>(barrier));
-    return nullptr;
-  };
-  std::vector<pthread_t> ids(wanted);
-  size_t started = 0;
-  std::mutex barrier;
-  barrier.lock();
-  while (started < wanted && pthread_create(&ids[started], nullptr, wait, &barrier) == 0) ++started;
-  barrier.unlock();
-  for (size_t i = 0; i < started; ++i) pthread_join(ids[i], nullptr);
-  return started;
 }
 
 std::string CpuModelName() {

@@ -14,10 +14,6 @@ int UsableCpuCount();
 // `root` stands for "/".
 std::optional<int> CgroupCpuLimit(const std::filesystem::path& root);
 
-// How many of `wanted` more threads could run at once. Limits come from many places and are shared
-// with other processes, so it starts them to find out.
-size_t CountStartableThreads(size_t wanted);
-
 std::string CpuModelName();
 
 }  // namespace keygrove

@@ -10,14 +10,11 @@ library(
         exclude = ["devices/this_machine.cc"],
     ),
     hdrs = glob(["**/*.h"]),
-    copts = ["-fopenmp"],
-    # The precompiled headers do not go with -fopenmp.
-    precompiled = None,
     deps = [
         "//base:cpu_limit",
         "//base:parallel",
+        "//base:team",
         "//kernels/cpu",
-        "@conda//:openmp",
     ],
 )
 

@@ -41,13 +41,9 @@ Engine::Engine(EngineOptions options)
                  for (const std::shared_ptr<OrderState>& order : orders_) LetCardsJoin(*order);
                }),
       idle_(std::make_unique<Dormitory>()) {
-  // One parallel region lasts as long as the engine, so no thread waits at a barrier between jobs.
-  workers_.emplace(nullptr, [this] {
-#pragma omp parallel num_threads(threads_)
-    Serve(nullptr);
-    // The region's end orders its threads before this one too, but ThreadSanitizer cannot see that.
-    const std::scoped_lock lock(mutex_);
-  });
+  // The team lasts as long as the engine, so no thread waits at a barrier between jobs.
+  cpu_team_ = PlainThread::Start(
+      [this, team = options.team] { team(threads_, [this] { Serve(nullptr); }); });
 }
 
 Engine::~Engine() {
@@ -57,6 +53,7 @@ Engine::~Engine() {
     idle_->WakeAll();
   }
   devices_.Close();
+  cpu_team_.reset();
   for (auto& [card, worker] : workers_) worker.join();
 }
 
@@ -66,6 +63,7 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
 }
 
 absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(std::unique_ptr<const Work> work) {
+  if (cpu_team_ == nullptr) return absl::UnavailableError("no thread can be started");
   KG_ASSIGN_OR_RETURN(Route route,
                       devices_.Choose(work->order(), work->layout(), Wait::kForFewest));
   auto state = std::make_shared<OrderState>(std::move(work), std::move(route));
@@ -222,11 +220,9 @@ void Generation::Cancel() {
   state_->keys_changed().notify_all();
 }
 
-absl::StatusOr<int> StartableThreads(uint64_t most) {
+int ThreadsUpTo(uint64_t most) {
   const uint64_t cpus = std::min(UsableCpuCount(), kMaxThreads);
-  const size_t threads = CountStartableThreads(most == 0 ? cpus : std::min(most, cpus));
-  if (threads == 0) return absl::UnavailableError("no thread can be started");
-  return static_cast<int>(threads);
+  return static_cast<int>(most == 0 ? cpus : std::min(most, cpus));
 }
 
 absl::StatusOr<PrivateKey> MakeOneKey(Engine& engine, Order order,

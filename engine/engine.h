@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/threads/team.h"
 #include "engine/devices/device_pool.h"
 #include "engine/order.h"
 #include "engine/work.h"
@@ -30,6 +31,7 @@ struct EngineOptions {
   int threads = 0;  // Zero follows the affinity mask and the cgroup quota.
   DeviceSources sources = DeviceSources::ThisMachine();
   Device::FaultLog fault_log = nullptr;
+  Team team = &PlainTeam;  // Supplies the CPU's threads.
 };
 
 struct Estimate {
@@ -78,7 +80,8 @@ class Engine {
   std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
   bool stopping_ = false;
 
-  std::multimap<const Device*, std::thread> workers_;
+  std::unique_ptr<PlainThread> cpu_team_;             // Its first thread, if one could be started.
+  std::multimap<const Device*, std::thread> workers_;  // The cards'.
 };
 
 // One running order. Keys become ready in index order and stay until they are released; work pauses
@@ -111,9 +114,9 @@ class Generation {
   const std::shared_ptr<OrderState> state_;
 };
 
-// For an engine inside another program, which must not end for want of threads: up to `most` of
-// them, or one for each CPU if that is zero.
-absl::StatusOr<int> StartableThreads(uint64_t most);
+// For an engine inside another program: one thread for each CPU, or `most` if that is fewer and
+// not zero.
+int ThreadsUpTo(uint64_t most);
 
 // Waits for an order's first key. `report` hears the fraction done about ten times a second, and
 // its error ends the order.

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "base/parallel.h"
-#include "base/status_macros.h"
 #include "engine/plans/signature_plan.h"
 #include "engine/plans/subtree_plan.h"
 
@@ -23,8 +22,7 @@ LoopRunner EngineTools::OnThreads(int most) const {
 SubtreeComputer EngineTools::ForSubtrees() const {
   return [this, own = std::make_shared<std::optional<Engine>>()](
              const SubtreeRequest& request) -> absl::StatusOr<NodeMap> {
-    KG_ASSIGN_OR_RETURN(Engine* const engine, EngineFor(0, *own));
-    return SubtreeOnEngine(*engine, request);
+    return SubtreeOnEngine(EngineFor(0, *own), request);
   };
 }
 
@@ -32,18 +30,16 @@ absl::StatusOr<std::vector<Bytes>> EngineTools::SignDigests(const PrivateKey& ke
                                                             std::vector<MessageDigest> digests,
                                                             const SigningOptions& options) const {
   std::optional<Engine> own;
-  KG_ASSIGN_OR_RETURN(Engine* const engine, EngineFor(options.threads, own));
-  return SignOnEngine(*engine, key, std::move(digests),
+  return SignOnEngine(EngineFor(options.threads, own), key, std::move(digests),
                       {options.backend, options.threads,
                        options.computes_twice ? Verification::kFull : Verification::kSample});
 }
 
-absl::StatusOr<Engine*> EngineTools::EngineFor(int most_threads, std::optional<Engine>& own) const {
-  if (computing_.engine != nullptr) return computing_.engine;
-  if (own.has_value()) return &*own;
-  KG_ASSIGN_OR_RETURN(const int threads, StartableThreads(most_threads));
-  return &own.emplace(EngineOptions{
-      .threads = threads,
+Engine& EngineTools::EngineFor(int most_threads, std::optional<Engine>& own) const {
+  if (computing_.engine != nullptr) return *computing_.engine;
+  if (own.has_value()) return *own;
+  return own.emplace(EngineOptions{
+      .threads = ThreadsUpTo(most_threads),
       .sources = computing_.devices != nullptr ? computing_.devices() : DeviceSources::CpuOnly()});
 }
 

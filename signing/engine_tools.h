@@ -34,7 +34,7 @@ class EngineTools final : public SigningTools {
 
  private:
   // The caller's, or else one that it starts in `own`.
-  absl::StatusOr<Engine*> EngineFor(int most_threads, std::optional<Engine>& own) const;
+  Engine& EngineFor(int most_threads, std::optional<Engine>& own) const;
 
   const Computing computing_;
 };

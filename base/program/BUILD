@@ -12,7 +12,24 @@ library(
         "process.cc",
     ],
     hdrs = ["process.h"],
-    deps = ["//base:parallel"],
+    deps = [
+        ":openmp",
+        "//base:parallel",
+    ],
+)
+
+library(
+    name = "openmp",
+    srcs = ["openmp.cc"],
+    hdrs = ["openmp.h"],
+    copts = ["-fopenmp"],
+    # The precompiled headers do not go with -fopenmp.
+    precompiled = None,
+    deps = [
+        "//base",
+        "//base:team",
+        "@conda//:openmp",
+    ],
 )
 
 # For programs only, so that no library links CLI11.

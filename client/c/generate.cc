@@ -36,8 +36,7 @@ absl::StatusOr<SecretBytes> ComputeKeyFile(const ParameterSet& params,
                                            const keygrove_generate_options& options) {
   const auto report = [&](double fraction) { return ReportProgress(options, fraction); };
   KG_RETURN_IF_ERROR(report(0));
-  KG_ASSIGN_OR_RETURN(const int threads, StartableThreads(options.threads));
-  Engine engine({.threads = threads, .sources = DeviceSources::CpuOnly()});
+  Engine engine({.threads = ThreadsUpTo(options.threads), .sources = DeviceSources::CpuOnly()});
   Order order;
   order.params = params;
   KG_ASSIGN_OR_RETURN(const PrivateKey key, MakeOneKey(engine, std::move(order), report));

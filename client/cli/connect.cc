@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/environment.h"
 #include "base/parallel.h"
+#include "base/program/openmp.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "engine/engine.h"
@@ -91,6 +92,7 @@ absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyP
 EngineOptions OwnEngine(uint64_t threads) {
   EngineOptions options;
   options.threads = static_cast<int>(threads);
+  options.team = &OpenMpTeam;
   LimitParallelThreads(options.threads);
   options.fault_log = [](const Device& device, const absl::Status& reason) {
     Warn(absl::StrCat(device.info().name, " was taken out of use: ", reason.message()));

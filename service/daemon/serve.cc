@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "base/parallel.h"
+#include "base/program/openmp.h"
 #include "base/program/process.h"
 #include "base/status_macros.h"
 #include "service/daemon/commands.h"
@@ -31,7 +32,7 @@ absl::Status Serve(const ServeOptions& flags) {
   StartLogging();
   LimitParallelThreads(static_cast<int>(flags.threads));
   ServerOptions options = {
-      {.threads = static_cast<int>(flags.threads)},
+      {.threads = static_cast<int>(flags.threads), .team = &OpenMpTeam},
       flags.limits,
       {flags.config},
       flags.state.has_value() ? std::optional(StateFolder{*flags.state}) : std::nullopt,

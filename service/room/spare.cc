@@ -7,9 +7,9 @@
 #include <mutex>
 #include <vector>
 
-#include "base/cpu_limit.h"
 #include "base/files/folder.h"
 #include "base/status_macros.h"
+#include "base/threads/team.h"
 
 namespace keygrove {
 

@@ -26,11 +26,11 @@ reaches_none_of() {
   refuse "$1 must not reach" "$found"
 }
 
-heavy='@conda//:grpc + //service:* + //kernels/cuda:* + @conda//:cuda_runtime + @conda//:cli11'
+heavy='@conda//:grpc + //service:* + //kernels/cuda:* + @conda//:cuda_runtime + @conda//:cli11 + @conda//:openmp'
 reaches_none_of //client/signing:signer "$heavy"
-reaches_none_of //client/signing:verifier "$heavy + //engine:* + @conda//:openmp"
+reaches_none_of //client/signing:verifier "$heavy + //engine:*"
 reaches_none_of //client/provider:keygrove.so "$heavy + @conda//:sqlite"
-reaches_none_of //client/c:verify "$heavy + @conda//:sqlite + //engine:* + @conda//:openmp"
+reaches_none_of //client/c:verify "$heavy + @conda//:sqlite + //engine:*"
 reaches_none_of //client/remote '//service:* + //engine:* + //kernels/...:* + @conda//:cli11'
 
 # //proto is in no group that a library is shown to, apart from the public.

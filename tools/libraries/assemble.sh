@@ -50,9 +50,9 @@ install_static() {
   "${tool}objcopy" --redefine-syms="$work/renamed" --strip-unneeded "$object"
   "${tool}ar" rcsD "$lib/libkeygrove-verify.a" "$object"
   for name in "${private[@]}"; do
-    [[ $name == libgomp.* ]] || echo "INPUT(AS_NEEDED($(private_name "$name")))"
+    echo "INPUT(AS_NEEDED($(private_name "$name")))"
   done >"$lib/keygrove/libkeygrove-runtime.so"
-  echo "INPUT(libgcc_s.so.1)" >>"$lib/keygrove/libkeygrove-runtime.so"
+  echo "INPUT(libgcc_s.so.1 AS_NEEDED(-lpthread))" >>"$lib/keygrove/libkeygrove-runtime.so"
 }
 
 install_for_builds() {

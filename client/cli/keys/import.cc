@@ -2,6 +2,7 @@
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
+#include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "keys/formats/profile.h"
 #include "signing/import_key.h"
@@ -50,7 +51,7 @@ absl::Status RunImport(const ImportOptions& options) {
     if (done > 0) bar.Show(done, 0, 1, (absl::Now() - start) * ((1 - done) / done));
     return absl::OkStatus();
   };
-  Engine engine({});
+  Engine engine(OwnEngine(/*threads=*/0));
   KG_ASSIGN_OR_RETURN(const ImportedKey key, ImportKey(importing, engine));
   bar.Clear();
   if (key.left_lower_trees) {
