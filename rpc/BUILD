@@ -7,6 +7,7 @@ library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     deps = [
+        "//base:team",
         "//keys/sealing",
         "@conda//:grpc",
     ],

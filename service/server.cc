@@ -19,6 +19,7 @@
 #include "base/program/process.h"
 #include "base/status_macros.h"
 #include "rpc/address.h"
+#include "rpc/threads.h"
 #include "service/generation/key_service.h"
 #include "service/health_socket.h"
 #include "service/housekeeper.h"
@@ -32,13 +33,9 @@ namespace {
 // gRPC and OpenMP end the process if they cannot start their first threads.
 absl::Status CheckThreadsToStart(const ServerOptions& options) {
   constexpr int kOwnAndListeners = 9;
-  const int event_engine = std::clamp<int>(std::thread::hardware_concurrency(), 4, 16);
   const int workers = options.engine.threads > 0 ? options.engine.threads : UsableCpuCount();
   const int for_metrics = options.metrics_listen.has_value() ? 3 : 0;
-  const int needed = kOwnAndListeners + for_metrics + event_engine + workers;
-  if (CheckSpareThreads(needed).ok()) return absl::OkStatus();
-  return WithCause(absl::UnavailableError(absl::StrCat("cannot start ", needed, " threads")),
-                   Cause::kTooManyThreads);
+  return CheckThreadsForGrpc(kOwnAndListeners + for_metrics + workers);
 }
 
 // Connections must leave descriptors for the state's files, for reloads and for health checks.
@@ -97,6 +94,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Embed(EngineOptions engine,
   // Its only caller is the process itself, so there is no one to leave room for.
   options.limits.memory_bytes = options.limits.stored_bytes;
   options.limits.spare_threads = options.limits.spare_bytes = 0;
+  KG_RETURN_IF_ERROR(CheckThreadsToStart(options));
   std::unique_ptr<Server> server(new Server(std::move(options)));
   KG_RETURN_IF_ERROR(server->StartService("", std::move(issuer)));
   KG_RETURN_IF_ERROR(server->Listen());

@@ -110,6 +110,11 @@ void BlockStopSignals() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
+void UnblockStopSignals() {
+  const sigset_t signals = StopSignals();
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
 int AwaitStopSignal() {
   const sigset_t signals = StopSignals();
   int signal = 0;
@@ -118,8 +123,7 @@ int AwaitStopSignal() {
 }
 
 void DieOfSignal(int signal) {
-  const sigset_t signals = StopSignals();
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  UnblockStopSignals();
   std::raise(signal);
   _exit(128 + signal);
 }

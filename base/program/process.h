@@ -20,6 +20,7 @@ bool ShieldMemory();
 
 // Blocks SIGINT, SIGTERM and SIGHUP in this thread and all that it starts, for AwaitStopSignal.
 void BlockStopSignals();
+void UnblockStopSignals();
 int AwaitStopSignal();
 
 // Dies as if `signal` had not been caught, so that a calling shell stops too.

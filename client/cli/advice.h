@@ -28,6 +28,7 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNeedsSet, "name that with --params, such as $0"},
     {Cause::kNumbersClaimed, "choose another --out or --first-number"},
     {Cause::kNumbersTaken, "choose another --out, or add to it with --first-number $0"},
+    {Cause::kTooManyThreads, "raise the limit on processes"},
     {Cause::kNeedsIdentity, "give --identity DIR, as `keygroved add-caller` makes it"},
     {Cause::kNeedsIssuer, "give the same --issuer"},
     {Cause::kNeedsPublicKey, "name its public key with --pub"},

@@ -9,6 +9,7 @@
 #include "base/status_macros.h"
 #include "client/cli/output.h"
 #include "engine/engine.h"
+#include "rpc/threads.h"
 
 namespace keygrove {
 
@@ -29,6 +30,8 @@ void AddBackendFlags(Command& command, ServiceFlags& flags) {
 }
 
 absl::StatusOr<std::unique_ptr<Client>> ConnectRemotely(const ServiceFlags& flags) {
+  constexpr int kTimersAndResolver = 4;
+  KG_RETURN_IF_ERROR(CheckThreadsForGrpc(kTimersAndResolver));
   const std::optional<std::string> folder =
       flags.identity.has_value() ? flags.identity : FromEnvironment("KEYGROVE_IDENTITY");
   KG_ASSIGN_OR_RETURN(

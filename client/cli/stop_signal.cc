@@ -1,6 +1,7 @@
 #include "client/cli/stop_signal.h"
 
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -21,22 +22,28 @@ Watch& TheWatch() {
   return *kWatch;
 }
 
+[[noreturn]] void WatchForEver() {
+  const int signal = AwaitStopSignal();
+  {
+    Watch& watch = TheWatch();
+    const std::scoped_lock lock(watch.mutex);
+    // With no action there is nothing half done to finish.
+    if (!watch.action) DieOfSignal(signal);
+    watch.signal = signal;
+    watch.action();
+  }
+  DieOfSignal(AwaitStopSignal());
+}
+
 }  // namespace
 
 void WatchStopSignals() {
   BlockStopSignals();
-  std::thread([] {
-    const int signal = AwaitStopSignal();
-    {
-      Watch& watch = TheWatch();
-      const std::scoped_lock lock(watch.mutex);
-      // With no action there is nothing half done to finish.
-      if (!watch.action) DieOfSignal(signal);
-      watch.signal = signal;
-      watch.action();
-    }
-    DieOfSignal(AwaitStopSignal());
-  }).detach();
+  try {
+    std::thread(&WatchForEver).detach();
+  } catch (const std::system_error&) {
+    UnblockStopSignals();
+  }
 }
 
 int StopSignal() {

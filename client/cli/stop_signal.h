@@ -5,7 +5,8 @@
 
 namespace keygrove {
 
-// Call it before any other thread starts. A second signal kills the process at once.
+// Call it before any other thread starts. A second signal kills the process at once, and so does
+// the first if no thread can be started to watch for it.
 void WatchStopSignals();
 
 // The signal that has arrived, or zero.
