@@ -8,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "base/cpu_limit.h"
 #include "base/status_macros.h"
+#include "base/threads/fork_gate.h"
 #include "engine/devices/self_test.h"
 #include "engine/plans/key_plan.h"
 #include "engine/plans/sample_check.h"
@@ -31,6 +32,17 @@ double CheckSeconds(const KeyLayout& layout) {
   return leaf.count() * leaves;
 }
 
+// `wait` has the engine's lock. The gate is taken again without it, since its holders need it.
+void LettingForksPass(std::unique_lock<std::mutex>& lock, absl::FunctionRef<void()> wait) {
+  if (!HasForkGate()) return wait();
+  {
+    const ForkGate gate = ForkGate::LetGo();
+    wait();
+    lock.unlock();
+  }
+  lock.lock();
+}
+
 }  // namespace
 
 Engine::Engine(EngineOptions options)
@@ -52,6 +64,7 @@ Engine::~Engine() {
     stopping_ = true;
     idle_->WakeAll();
   }
+  const ForkGate gate = ForkGate::LetGo();
   devices_.Close();
   cpu_team_.reset();
   for (auto& [card, worker] : workers_) worker.join();
@@ -139,6 +152,7 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order, Wait wait) {
 void Engine::Serve(Device* card) {
   // Made now, because there will be no memory for it when it is needed.
   const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
+  const ForkGate gate = ForkGate::Hold();
   std::unique_lock lock(mutex_);
   Worker worker(card, lock, *idle_);
   while (!stopping_) {
@@ -158,7 +172,9 @@ void Engine::Serve(Device* card) {
       }
       must_watch = must_watch || (!order->ended() && order->needs_watching());
     }
-    if (!worked) idle_->Sleep(card, must_watch, lock);
+    LettingForksPass(lock, [&] {
+      if (!worked) idle_->Sleep(card, must_watch, lock);
+    });
   }
 }
 
@@ -172,6 +188,7 @@ Generation::~Generation() {
 }
 
 Progress Generation::Await(uint64_t index, absl::Duration timeout) {
+  const ForkGate gate = ForkGate::LetGo();
   std::unique_lock lock(engine_.mutex_);
   const auto entry = state_->awaited().insert(index);
   const absl::Cleanup leave = [&] { state_->awaited().erase(entry); };

@@ -38,6 +38,8 @@ library(
         "shared_signer.cc",
         "shared_signer.h",
         "signer.cc",
+        "waiting.cc",
+        "waiting.h",
     ],
     visibility = ["//visibility:public"],
     deps = [

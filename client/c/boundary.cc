@@ -1,14 +1,19 @@
 #include "client/c/boundary.h"
 
+#include <pthread.h>
+
 #include <array>
 #include <climits>
 #include <exception>
 #include <new>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "base/cause.h"
 #include "base/status_macros.h"
+#include "base/threads/fork_gate.h"
+#include "base/threads/stack.h"
 
 namespace keygrove::c {
 namespace {
@@ -34,7 +39,22 @@ keygrove_status Remember(keygrove_status status, std::string_view message) {
   return status;
 }
 
+absl::Status BadArgument(std::string_view name, std::string_view fault) {
+  return absl::InvalidArgumentError(absl::StrCat("`", name, "` ", fault));
+}
+
+[[gnu::constructor]] void StartBoundary() { StartForkGate(); }
+
+}  // namespace
+
+absl::Status Failure(keygrove_status status, std::string_view message) {
+  absl::Status failure = absl::UnknownError(message);
+  failure.SetPayload(kStatusPayload, absl::Cord(std::string(1, static_cast<char>(status))));
+  return failure;
+}
+
 keygrove_status CodeOf(const absl::Status& status) {
+  if (status.ok()) return KEYGROVE_OK;
   if (const auto payload = status.GetPayload(kStatusPayload)) return (*payload)[0];
   if (HasCause(status, Cause::kNeedsPassphrase)) return KEYGROVE_NEEDS_PASSPHRASE;
   using enum absl::StatusCode;
@@ -58,19 +78,16 @@ keygrove_status CodeOf(const absl::Status& status) {
   }
 }
 
-absl::Status BadArgument(std::string_view name, std::string_view fault) {
-  return absl::InvalidArgumentError(absl::StrCat("`", name, "` ", fault));
-}
-
-}  // namespace
-
-absl::Status Failure(keygrove_status status, std::string_view message) {
-  absl::Status failure = absl::UnknownError(message);
-  failure.SetPayload(kStatusPayload, absl::Cord(std::string(1, static_cast<char>(status))));
-  return failure;
-}
-
-keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept {
+// Not noexcept: a callback may end its thread, as Python's do at exit, and glibc then unwinds.
+keygrove_status Exported(absl::FunctionRef<absl::Status()> body, size_t stack) {
+  if (StackRoom().value_or(stack) < stack) {
+    return Remember(KEYGROVE_NO_MEMORY, "this thread has too little stack left; see keygrove.h");
+  }
+  // Destructors close and sync files, and a cancellation in one would end the process.
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  const absl::Cleanup restore = [&] { pthread_setcancelstate(cancellation, nullptr); };
+  const ForkGate gate = ForkGate::Hold();
   try {
     const absl::Status status = body();
     return status.ok() ? KEYGROVE_OK : Remember(CodeOf(status), MessageWithAdvice(status, kAdvice));
@@ -79,6 +96,11 @@ keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept {
   } catch (const std::exception& error) {
     return Remember(KEYGROVE_FAILED, error.what());
   }
+}
+
+int CallBack(absl::FunctionRef<int()> callback) {
+  const ForkGate gate = ForkGate::LetGo();
+  return callback();
 }
 
 absl::Status Required(const void* pointer, std::string_view name) {

@@ -14,8 +14,19 @@ namespace keygrove::c {
 // An error for which Abseil's codes have no equivalent.
 absl::Status Failure(keygrove_status status, std::string_view message);
 
-// Runs the body of an exported function, and keeps its error for keygrove_last_error.
-keygrove_status Exported(absl::FunctionRef<absl::Status()> body) noexcept;
+keygrove_status CodeOf(const absl::Status& status);
+
+// What a call must find left of its thread's stack, with kStackReserve. Any call that computes with
+// a key's seeds needs the second.
+inline constexpr size_t kStackToVerify = size_t{48} << 10;
+inline constexpr size_t kStackToSign = size_t{96} << 10;
+
+// Runs the body of an exported function, and keeps its error for keygrove_last_error. Meanwhile the
+// thread cannot be cancelled, and holds the gate of base/threads/fork_gate.h.
+keygrove_status Exported(absl::FunctionRef<absl::Status()> body, size_t stack = kStackToVerify);
+
+// Runs the host's code, which may fork or wait for a thread that does.
+int CallBack(absl::FunctionRef<int()> callback);
 
 // In these, `name` is the argument's name in keygrove.h.
 absl::Status Required(const void* pointer, std::string_view name);

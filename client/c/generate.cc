@@ -14,7 +14,8 @@ namespace keygrove::c {
 namespace {
 
 absl::Status ReportProgress(const keygrove_generate_options& options, double fraction) {
-  if (options.progress == nullptr || options.progress(options.user, fraction) == 0) {
+  if (options.progress == nullptr || 
+      CallBack([&] { return options.progress(options.user, fraction); }) == 0) {
     return absl::OkStatus();
   }
   return absl::CancelledError("the progress callback asked to stop");
@@ -72,7 +73,7 @@ extern "C" keygrove_status keygrove_generate(const char* params, const char* pat
         WriteNewFiles(folder, {NewKeyFile(target.filename(), file.Reveal(), owner)}));
     if (key != nullptr) *key = public_key.release();
     return absl::OkStatus();
-  });
+  }, kStackToSign);
 }
 
 }  // namespace keygrove::c

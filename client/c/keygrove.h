@@ -2,18 +2,25 @@
  * is its manual. This header is C99.
  *
  * Errors.  A function that can fail returns a keygrove_status, and keygrove_last_error says more.
- *          The library prints nothing and changes no signal handler.
+ * The host. The library prints nothing, and changes no signal handler, limit or affinity. It has
+ *          no OpenMP, and reads no openssl.cnf. It registers only handlers for fork.
  * Threads. Any function may be called from any thread, also with the same handle, except that a
  *          handle must not be in use while it is closed. Calls on a key that counts its signatures
- *          take turns. A thread that the library starts ends before that call returns.
- * fork.    A key that counts its signatures stays with the parent. The child gets KEYGROVE_FORKED
- *          from its copy of the handle, and may close that and open the key again. The keys
- *          of FIPS 205 count nothing, and work in both.
+ *          take turns. A thread that the library starts ends before that call returns. No call is
+ *          a cancellation point: a request waits until it has returned.
+ * Stack.   A thread of 128 KiB is enough for every call, and one of 64 KiB for those above
+ *          "Signing". A call that finds under 96 or 48 KiB left gives KEYGROVE_NO_MEMORY. It cannot
+ *          measure a stack that is not the thread's own, such as a coroutine's, which needs 160 KiB.
+ * fork.    Any thread may fork at any time. fork waits while others compute or use the disk, but
+ *          not for their callbacks or their waits. A key that counts its signatures stays with the
+ *          parent. The child gets KEYGROVE_FORKED from its copy of the handle, and may close that
+ *          and open the key again. The keys of FIPS 205 count nothing, and work in both.
  * Options. A pointer to options may be null. Otherwise clear the structure, and set `size` to its
  *          sizeof. Later releases add fields at the end, whose zero keeps today's behaviour.
  * Bytes.   A pointer to bytes may be null if their size is zero. The library keeps no pointer
  *          that it is given.
- * Callbacks run on the calling thread, and must return: no exception and no longjmp may leave one.
+ * Callbacks run on the calling thread, and must return or end that thread: no exception and no
+ *          longjmp may leave one.
  */
 #ifndef KEYGROVE_H_
 #define KEYGROVE_H_

@@ -15,7 +15,7 @@ absl::StatusOr<MessageSource> MessageInPieces(keygrove_read_fn read, void* user)
     for (uint64_t offset = 0; WantsMore(take);) {
       const void* data = nullptr;
       size_t size = SIZE_MAX;  // So that a callback which sets nothing does not end the message.
-      if (read(user, offset, &data, &size) != 0) {
+      if (CallBack([&] { return read(user, offset, &data, &size); }) != 0) {
         return absl::CancelledError("the callback that reads the message asked to stop");
       }
       if (size == 0) break;

@@ -11,15 +11,15 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "base/threads/fork_gate.h"
 #include "client/c/public_key.h"
+#include "client/c/waiting.h"
 #include "signing/file_key_store.h"
 
 namespace keygrove::c {
 namespace {
 
 namespace fs = std::filesystem;
-
-absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another signer has the key or its mark"); }
 
 absl::StatusOr<fs::path> Resolved(const fs::path& path) {
   std::error_code error;
@@ -28,11 +28,11 @@ absl::StatusOr<fs::path> Resolved(const fs::path& path) {
   return resolved;
 }
 
-SignerOptions OptionsFor(const Protection& protection, bool may_wait) {
+SignerOptions OptionsFor(const Protection& protection) {
   SignerOptions options;
   options.state_folder = protection.state_folder;
   options.passphrase = protection.passphrase;
-  if (!may_wait) options.on_wait = &Busy;
+  options.on_wait = &Busy;
   return options;
 }
 
@@ -42,7 +42,7 @@ SignerOptions OptionsFor(const Protection& protection, bool may_wait) {
 class SharedSigner::Registry {
  public:
   static Registry& Get() {
-    static Registry* const kRegistry = Create();
+    static auto* const kRegistry = new Registry;
     return *kRegistry;
   }
 
@@ -56,22 +56,21 @@ class SharedSigner::Registry {
   }
 
  private:
-  static Registry* Create() {
-    auto registry = std::make_unique<Registry>();
-    if (pthread_atfork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); },
-                       [] { Get().StartChild(); }) != 0) {
-      throw std::bad_alloc();
-    }
-    return registry.release();
+  // As the library is loaded: to register under the gate could wait for a fork that waits for it.
+  [[gnu::constructor]] static void Install() {
+    Get();
+    pthread_atfork(nullptr, nullptr, [] { Get().StartChild(); });
   }
 
   // An entry that stays makes opening that key an error, where it would otherwise wait for ever.
+  // Only a fork in a signal handler can find the mutex taken, since its users hold the gate.
   void StartChild() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock.owns_lock()) return;
     std::erase_if(signers_, [](const auto& entry) {
       const std::shared_ptr<SharedSigner> signer = entry.second.lock();
       return signer == nullptr || signer->LeaveToParent();
     });
-    mutex_.unlock();
   }
 
   std::mutex mutex_;
@@ -107,16 +106,18 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
                                                                  bool may_wait) {
   KG_ASSIGN_OR_RETURN(const StoredKey stored, PreviewKeyFile(path));
   KG_RETURN_IF_ERROR(CheckIsStandard(stored.key.params.top()));
-  const SignerOptions options = OptionsFor(protection, may_wait);
+  const SignerOptions options = OptionsFor(protection);
   if (const absl::Status fits = options.Access().CheckFits(stored); !fits.ok()) {
     return AboutFile(path, fits);
   }
-  std::shared_ptr<SharedSigner> self = CountsSignatures(stored.key.params)
-                                           ? Registry::Get().FindOrAdd(stored.key)
-                                           : std::make_shared<SharedSigner>(stored.key);
-  KG_RETURN_IF_ERROR(self->InTurn(may_wait || self->is_open_, [&] {
-    return self->is_open_ ? self->CheckMayShare(path, protection, stored)
-                          : self->OpenFirst(path, options);
+  std::shared_ptr<SharedSigner> self;
+  KG_RETURN_IF_ERROR(WhenFree(may_wait, [&] {
+    self = CountsSignatures(stored.key.params) ? Registry::Get().FindOrAdd(stored.key)
+                                               : std::make_shared<SharedSigner>(stored.key);
+    return self->InTurn([&] {
+      return self->signer_ != nullptr ? self->CheckMayShare(path, protection, stored)
+                                      : self->OpenFirst(path, options);
+    });
   }));
   return self;
 }
@@ -124,7 +125,7 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Open(const fs::path&
 absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::OpenPkcs8(
     ByteView file, const std::string& name, const Protection& protection) {
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer,
-                      Signer::OpenPkcs8(file, name, OptionsFor(protection, /*may_wait=*/true)));
+                      Signer::OpenPkcs8(file, name, OptionsFor(protection)));
   PrivateKey facts;
   facts.params = signer->params();
   facts.public_key = signer->public_key();
@@ -145,7 +146,6 @@ absl::Status SharedSigner::OpenFirst(const fs::path& path, const SignerOptions& 
     KG_ASSIGN_OR_RETURN(state_folder_, Resolved(*options.state_folder));
   }
   signer_ = std::move(signer);
-  is_open_ = true;
   return absl::OkStatus();
 }
 
@@ -172,7 +172,7 @@ absl::Status SharedSigner::CheckMayShare(const fs::path& path, const Protection&
 
 absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
   if (!counts_signatures_) return work(*signer_);
-  return InTurn(/*may_wait=*/true, [&] {
+  return InTurn([&] {
     if (abandoned_) {
       return absl::InternalError("an earlier call broke off; close the key and open it again");
     }
@@ -196,14 +196,14 @@ absl::Status SharedSigner::CheckNotForked() const {
                  "the key was opened before fork, and stays with the parent process");
 }
 
-absl::Status SharedSigner::InTurn(bool may_wait, absl::FunctionRef<absl::Status()> work) {
+absl::Status SharedSigner::InTurn(absl::FunctionRef<absl::Status()> work) {
   KG_RETURN_IF_ERROR(CheckNotForked());
   if (user_ == std::this_thread::get_id()) {
     return absl::InvalidArgumentError("a callback must not use the key that it was called for");
   }
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock.owns_lock()) {
-    if (!may_wait) return Busy();
+    const ForkGate gate = ForkGate::LetGo();
     lock.lock();
   }
   user_ = std::this_thread::get_id();

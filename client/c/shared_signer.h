@@ -50,7 +50,7 @@ class SharedSigner {
  private:
   class Registry;
 
-  absl::Status InTurn(bool may_wait, absl::FunctionRef<absl::Status()> work);
+  absl::Status InTurn(absl::FunctionRef<absl::Status()> work);
   absl::Status OpenFirst(const std::filesystem::path& path, const SignerOptions& options);
   absl::Status CheckMayShare(const std::filesystem::path& path, const Protection& protection,
                              const StoredKey& stored) const;
@@ -66,7 +66,6 @@ class SharedSigner {
   const bool counts_signatures_;
   const pid_t process_;
   std::atomic<bool> forked_ = false;
-  std::atomic<bool> is_open_ = false;
   std::atomic<std::thread::id> user_;
 
   std::mutex mutex_;

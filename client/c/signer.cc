@@ -91,7 +91,7 @@ extern "C" keygrove_status keygrove_signer_open(const char* path,
       if (!file.has_value()) return shared;
       return SharedSigner::OpenPkcs8(file->Reveal(), Shown(name), protection);
     });
-  });
+  }, kStackToSign);
 }
 
 extern "C" keygrove_status keygrove_signer_decode(const void* data, size_t size,
@@ -103,10 +103,18 @@ extern "C" keygrove_status keygrove_signer_decode(const void* data, size_t size,
     return OpenInto(options, signer, [&](const Protection& protection, bool /*may_wait*/) {
       return SharedSigner::OpenPkcs8(file, "`data`", protection);
     });
-  });
+  }, kStackToSign);
 }
 
-extern "C" void keygrove_signer_close(keygrove_signer* signer) { delete signer; }
+// It cannot fail, so it asks for no stack. Its work is only to store the key.
+extern "C" void keygrove_signer_close(keygrove_signer* signer) {
+  Exported(
+      [&] {
+        delete signer;
+        return absl::OkStatus();
+      },
+      /*stack=*/0);
+}
 
 extern "C" keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
                                                       keygrove_public_key** key) {
@@ -143,7 +151,7 @@ extern "C" keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint
   return Exported([&]() -> absl::Status {
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
     return signer->shared->Use([&](Signer& open) { return open.Reserve(count); });
-  });
+  }, kStackToSign);
 }
 
 extern "C" keygrove_status keygrove_sign(keygrove_signer* signer, const void* message,
@@ -153,7 +161,7 @@ extern "C" keygrove_status keygrove_sign(keygrove_signer* signer, const void* me
   return Exported([&] {
     return SignWith(signer, WholeMessage(message, message_size), options, signature, capacity,
                     signature_size);
-  });
+  }, kStackToSign);
 }
 
 extern "C" keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrove_read_fn read,
@@ -163,7 +171,7 @@ extern "C" keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrov
   return Exported([&] {
     return SignWith(signer, MessageInPieces(read, user), options, signature, capacity,
                     signature_size);
-  });
+  }, kStackToSign);
 }
 
 }  // namespace keygrove::c
