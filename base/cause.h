@@ -45,6 +45,8 @@ enum class Cause : uint8_t {
   kMarkIsCopy,  // The folder of marks.
   kNoGuard,
   kNeedsIndex,  // The least that it can be.
+  kNeedsTarget,
+  kGivesUpAll,
   kCannotRename,
   kNotItsMessage,
 };

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 
+#include "keys/sealing/trust.h"
+
 namespace keygrove {
 
 struct IdentityFolder {
@@ -12,7 +14,7 @@ struct IdentityFolder {
   std::filesystem::path key() const { return path / "client.key"; }
   // Whose server certificates count.
   std::filesystem::path authority() const { return path / "ca.crt"; }
-  std::filesystem::path issuer() const { return path / "issuer.pub"; }
+  std::filesystem::path issuer() const { return path / kServerIssuerFile; }
 };
 
 }  // namespace keygrove

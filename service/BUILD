@@ -30,6 +30,7 @@ library(
         "//keys/marks",
         "//proto:key_service",
         "//rpc",
+        "//signing:key_recipe",
         "@conda//:sqlite",
         "@conda//:toml",
     ],

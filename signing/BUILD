@@ -42,6 +42,16 @@ library(
 )
 
 library(
+    name = "key_recipe",
+    srcs = ["key_recipe.cc"],
+    hdrs = ["key_recipe.h"],
+    deps = [
+        "//engine:core",
+        "//keys/formats",
+    ],
+)
+
+library(
     name = "signing",
     srcs = glob(
         ["*.cc"],
@@ -49,6 +59,7 @@ library(
             "finish_key.cc",
             "foreign_trees.cc",
             "import_key.cc",
+            "key_recipe.cc",
             "unseal.cc",
         ],
     ),
@@ -58,6 +69,7 @@ library(
             "finish_key.h",
             "foreign_trees.h",
             "import_key.h",
+            "key_recipe.h",
             "unseal.h",
         ],
     ),

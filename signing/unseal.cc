@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/cause.h"
 #include "base/files/staged_file.h"
 #include "base/status_macros.h"
@@ -197,6 +198,10 @@ class Opening {
 };
 
 }  // namespace
+
+std::string NameWhenOpened(std::string_view sealed) {
+  return std::string(absl::StripSuffix(absl::StripSuffix(sealed, kOpenedSuffix), kSealedSuffix));
+}
 
 absl::StatusOr<UnsealedKey> UnsealFile(const Unsealing& unsealing, const KeyPair& recipient) {
   return Opening(unsealing).Run(recipient);

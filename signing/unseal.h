@@ -36,6 +36,9 @@ struct UnsealedKey {
   std::string issuer;  // As CheckOrigin gives it.
 };
 
+// The sealed file's name without its endings, which is the same name if it has none.
+std::string NameWhenOpened(std::string_view sealed);
+
 absl::StatusOr<UnsealedKey> UnsealFile(const Unsealing& unsealing, const KeyPair& recipient);
 
 }  // namespace keygrove

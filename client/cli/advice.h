@@ -21,6 +21,8 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
      "`keygrove advance --replace-lost-mark`"},
     {Cause::kNoGuard, "name a folder for the marks with --state-dir or KEYGROVE_STATE_DIR"},
     {Cause::kNeedsIndex, "give --to with an index that no copy can have reached, $0 or more"},
+    {Cause::kNeedsTarget, "say where with --to"},
+    {Cause::kGivesUpAll, "to do so, add --give-up-all"},
     {Cause::kCannotRename, "to open it anyway, add --keep"},
     {Cause::kNotItsMessage, "to sign it anyway, add --any-message"},
     {Cause::kExperimental, "to make it anyway, add --experimental"},

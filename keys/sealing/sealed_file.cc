@@ -1,5 +1,7 @@
 #include "keys/sealing/sealed_file.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/crypto/sha256.h"
 #include "base/format_version.h"
@@ -54,6 +56,13 @@ absl::StatusOr<v1::SealedTrailer> ParseTrailer(ByteView bytes) {
 }
 
 }  // namespace
+
+std::vector<std::string> HoldersOf(std::vector<std::string> recipients, bool caller_has_seeds) {
+  std::ranges::sort(recipients);
+  recipients.erase(std::ranges::unique(recipients).begin(), recipients.end());
+  if (caller_has_seeds) recipients.emplace_back(kCallerHasSeeds);
+  return recipients;
+}
 
 absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
                                   const std::optional<KeyPair>& issuer) {

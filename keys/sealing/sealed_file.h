@@ -15,7 +15,7 @@ namespace keygrove {
 inline constexpr std::string_view kSealedSuffix = ".sealed";
 // What `unseal` adds to the name of a sealed file that it has opened.
 inline constexpr std::string_view kOpenedSuffix = ".opened";
-// Among the holders: the caller chose the key's seeds.
+// Among the holders: the caller chose the key's seeds, or has kept one of its sectors.
 inline constexpr std::string_view kCallerHasSeeds = "caller";
 inline constexpr size_t kMaxSealedFileSize = size_t{40} << 20;
 
@@ -29,6 +29,9 @@ struct Origin {
   std::vector<std::string> holders = {};
   bool portable = false;
 };
+
+// Origin::holders, from the fingerprints of the recipients of all the key's private files.
+std::vector<std::string> HoldersOf(std::vector<std::string> recipients, bool caller_has_seeds);
 
 // Anyone can seal to a public key, so an issuer, if there is one, signs the origin and the
 // envelope.

@@ -63,6 +63,24 @@ Trust Trust::Named(std::vector<PublicHalf> issuers) {
   return trust;
 }
 
+absl::StatusOr<Trust> Trust::Chosen(std::vector<std::string> files,
+                                    std::optional<std::string> identity) {
+  if (files.empty()) {
+    files = absl::StrSplit(FromEnvironment("KEYGROVE_TRUST").value_or(""), ':', absl::SkipEmpty());
+  }
+  if (files.empty()) {
+    if (!identity.has_value()) identity = FromEnvironment("KEYGROVE_IDENTITY");
+    if (!identity.has_value()) return Known(std::nullopt);
+    return Known(std::filesystem::path(*identity) / kServerIssuerFile);
+  }
+  std::vector<PublicHalf> issuers;
+  for (const std::string& file : files) {
+    KG_ASSIGN_OR_RETURN(std::vector<PublicHalf> some, ReadIssuers(file));
+    std::ranges::move(some, std::back_inserter(issuers));
+  }
+  return Named(std::move(issuers));
+}
+
 absl::StatusOr<Trust> Trust::Known(const std::optional<std::filesystem::path>& server_issuer) {
   KG_ASSIGN_OR_RETURN(std::vector<std::filesystem::path> files, FilesOfOwnIssuers());
   if (server_issuer.has_value()) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,12 +12,19 @@
 
 namespace keygrove {
 
+// In an identity's folder: the public key of its server's issuer.
+inline constexpr std::string_view kServerIssuerFile = "issuer.pub";
+
 // One that is made by default trusts no one.
 class Trust {
  public:
   static Trust Anyone();
   // The user has named these, so anything that they have not signed is a failed check.
   static Trust Named(std::vector<PublicHalf> issuers);
+  // Those in `files`, or else in the files that KEYGROVE_TRUST lists, or else the Known ones with
+  // the issuer of an identity's folder, which is by default KEYGROVE_IDENTITY.
+  static absl::StatusOr<Trust> Chosen(std::vector<std::string> files,
+                                      std::optional<std::string> identity);
   // The user has named none. These are the account's own, and the one in `server_issuer` if that
   // file exists.
   static absl::StatusOr<Trust> Known(const std::optional<std::filesystem::path>& server_issuer);

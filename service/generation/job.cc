@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "keys/formats/profile.h"
 #include "service/limits.h"
+#include "signing/key_recipe.h"
 
 namespace keygrove {
 namespace {
@@ -34,22 +34,15 @@ absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
   if (!v1::Verification_IsValid(spec.verification())) {
     return absl::InvalidArgumentError("this server does not know that kind of verification");
   }
-  KG_ASSIGN_OR_RETURN(order.params, FindParameterSet(spec.params()));
   order.count = std::max<uint64_t>(spec.count(), 1);
-  if (spec.sectors() > 0) KG_RETURN_IF_ERROR(StateOf(order.params).CheckHasSectors(order.params));
-  order.sectors = std::max<uint32_t>(spec.sectors(), 1);
   if (spec.has_bds_k()) order.bds_k = Saturated(spec.bds_k());
   if (!spec.backend().empty()) order.backend = spec.backend();
   order.threads = Saturated(spec.threads());
-  KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(spec.profile()));
-  KG_RETURN_IF_ERROR(profile.check(order.params));
-  order.profile = profile.name;
-  KG_RETURN_IF_ERROR(Validate(order));
   return order;
 }
 
-Verification VerificationOf(const v1::KeySpec& spec, const Order& order) {
-  if (spec.verification() == v1::VERIFICATION_UNSPECIFIED) return DefaultVerification(order);
+std::optional<Verification> VerificationOf(const v1::KeySpec& spec) {
+  if (spec.verification() == v1::VERIFICATION_UNSPECIFIED) return std::nullopt;
   return spec.verification() == v1::VERIFICATION_SAMPLE ? Verification::kSample
                                                         : Verification::kFull;
 }
@@ -80,22 +73,13 @@ absl::StatusOr<std::vector<Packer::Addressee>> AddresseesOf(const v1::KeySpec& s
 
 absl::StatusOr<Job> Job::Take(const v1::KeySpec& spec) {
   KG_ASSIGN_OR_RETURN(Order order, TakeOrder(spec));
-  KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(spec.format()));
-  order.in_own_format = format == *FindFormat(kOwnFormat);
-  order.verification = VerificationOf(spec, order);
-  if (!order.in_own_format && (spec.sectors() > 0 || spec.has_bds_k())) {
-    return absl::InvalidArgumentError(
-        "only the keygrove format can hold sectors or a chosen BDS K: another tool would use the "
-        "whole key, with its own K");
-  }
-  KG_ASSIGN_OR_RETURN(FormatPlan plan, format->Plan(order.params));
-  order.params = WithDerivation(std::move(order.params), plan.derivation);
-  order.top_tree_only = plan.top_tree_only;
-  order.extra_nodes = std::move(plan.extra_nodes);
+  const KeyChoices choices = {spec.params(), spec.profile(), spec.format(), spec.sectors(),
+                              VerificationOf(spec)};
+  KG_ASSIGN_OR_RETURN(KeyRecipe recipe, KeyRecipe::For(choices, std::move(order)));
   KG_ASSIGN_OR_RETURN(std::vector<Packer::Addressee> addressees, AddresseesOf(spec));
-  Packer packer(*format, SuffixesOf(plan, spec.sectors()), spec.sectors() > 0,
-                std::move(addressees), order.threads);
-  return Job{std::move(order), std::move(packer), plan.caveat};
+  Packer packer(*recipe.format, std::move(recipe.suffixes), spec.sectors() > 0,
+                std::move(addressees), recipe.order.threads);
+  return Job{std::move(recipe.order), std::move(packer), recipe.caveat};
 }
 
 }  // namespace keygrove

@@ -8,6 +8,7 @@
 #include "engine/plans/key_plan.h"
 #include "keys/formats/profile.h"
 #include "keys/sealing/sealed_file.h"
+#include "signing/key_recipe.h"
 
 namespace keygrove {
 namespace {
@@ -38,19 +39,7 @@ void Packer::NameRequest(std::string caller, const v1::KeySpec& spec, const Orde
 }
 
 std::vector<std::string> Packer::HoldersWith(const std::string& recipient) const {
-  std::vector<std::string> holders = in_sectors_ ? Recipients() : std::vector{recipient};
-  std::ranges::sort(holders);
-  holders.erase(std::ranges::unique(holders).begin(), holders.end());
-  if (caller_has_seeds_) holders.emplace_back(kCallerHasSeeds);
-  return holders;
-}
-
-std::vector<SecretBytes> Packer::Encode(const GeneratedKey& key) const {
-  std::vector<SecretBytes> files;
-  for (const PrivateKey& sector : key.sectors) {
-    std::ranges::move(format_->encode(sector, key.extra_nodes), std::back_inserter(files));
-  }
-  return files;
+  return HoldersOf(in_sectors_ ? Recipients() : std::vector{recipient}, caller_has_seeds_);
 }
 
 absl::StatusOr<std::optional<BatchKey>> Packer::DrawBatchKey() const {
@@ -105,7 +94,7 @@ absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
   message.set_backend(key.backend);
   KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(key.key().profile));
   message.set_bare(profile.bare);
-  const std::vector<SecretBytes> files = Encode(key);
+  const std::vector<SecretBytes> files = EncodePrivateFiles(*format_, key);
   for (size_t i = 0; i < files.size(); ++i) {
     v1::Envelope& envelope = *message.add_envelopes();
     envelope.set_suffix(suffixes_[i]);
@@ -140,7 +129,8 @@ std::vector<std::string> Packer::Recipients() const {
 
 uint64_t Packer::OpenBytes(const Order& order) const {
   uint64_t bytes = 0;
-  for (const SecretBytes& file : Encode(BlankKey(order))) bytes += file.size();
+  for (const SecretBytes& file : EncodePrivateFiles(*format_, BlankKey(order)))
+    bytes += file.size();
   return bytes * order.sectors;
 }
 

@@ -76,7 +76,6 @@ class Packer {
   absl::Duration TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const;
 
  private:
-  std::vector<SecretBytes> Encode(const GeneratedKey& key) const;
   absl::StatusOr<std::optional<BatchKey>> DrawBatchKey() const;
   std::vector<std::string> HoldersWith(const std::string& recipient) const;
   absl::StatusOr<v1::Key> PackOne(const GeneratedKey& key, uint64_t index,

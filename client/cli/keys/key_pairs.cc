@@ -1,15 +1,10 @@
 // keygrove recipient and issuer
-#include <unistd.h>
-
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
-#include "base/files/file_io.h"
 #include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
-#include "keys/sealing/key_pair.h"
-#include "keys/sealing/trust.h"
+#include "keys/sealing/key_pair_files.h"
 
 namespace keygrove {
 namespace {
@@ -21,28 +16,16 @@ struct KeyPairOptions {
 };
 
 absl::Status MakeKeyPair(const KeyPairOptions& options, KeyUse use) {
-  const std::string stem(absl::StripSuffix(options.out, ".key"));
-  const std::string private_file = stem + ".key";
-  const std::string public_file = stem + ".pub";
-  for (const std::string& file : {private_file, public_file}) {
-    KG_ASSIGN_OR_RETURN(const bool exists, Exists(file));
-    if (exists) return AboutFile(file, absl::AlreadyExistsError("it exists"));
-  }
   KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, ReadPassphraseIfGiven(options.passphrase_file));
-  KG_ASSIGN_OR_RETURN(const KeyPair pair, KeyPair::Generate(use));
-  KG_RETURN_IF_ERROR(pair.WritePrivate(private_file, passphrase.Reveal()));
-  if (absl::Status written = pair.WritePublic(public_file); !written.ok()) {
-    unlink(private_file.c_str());  // Nothing was sealed to it or signed by it.
-    return written;
+  KG_ASSIGN_OR_RETURN(const KeyPairFiles files,
+                      KeyPairFiles::Make(options.out, use, passphrase.Reveal()));
+  if (!files.remembering.ok()) {
+    Note(
+        absl::StrCat(files.remembering.message(), ", so what this issuer signs will need --trust"));
   }
-  if (use == KeyUse::kIssuer) {
-    if (const absl::Status kept = RememberOwnIssuer(pair.public_half()); !kept.ok()) {
-      Note(absl::StrCat(kept.message(), ", so what this issuer signs will need --trust"));
-    }
-  }
-  PrintRecord({{"private_file", private_file},
-               {"public_file", public_file},
-               {"fingerprint", pair.public_half().fingerprint()}},
+  PrintRecord({{"private_file", files.private_file},
+               {"public_file", files.public_file},
+               {"fingerprint", files.fingerprint}},
               options.json);
   return absl::OkStatus();
 }

@@ -2,7 +2,6 @@
 #include "signing/unseal.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
@@ -34,10 +33,7 @@ absl::StatusOr<Unsealing> UnsealingOf(const UnsealOptions& options) {
   }
   Unsealing unsealing;
   unsealing.in = options.in;
-  unsealing.out = options.out;
-  if (options.out.empty()) {
-    unsealing.out = absl::StripSuffix(absl::StripSuffix(options.in, kOpenedSuffix), kSealedSuffix);
-  }
+  unsealing.out = options.out.empty() ? NameWhenOpened(options.in) : options.out;
   if (unsealing.out == unsealing.in && !options.dry_run) {
     return absl::InvalidArgumentError("name the opened key's file with --out");
   }

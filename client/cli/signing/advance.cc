@@ -1,9 +1,9 @@
 // keygrove advance
-#include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/signing/key_flags.h"
 #include "engine/engine.h"
+#include "signing/advancing.h"
 
 namespace keygrove {
 namespace {
@@ -25,28 +25,18 @@ absl::Status RunAdvance(const AdvanceOptions& options) {
     return absl::InvalidArgumentError(
         "--replace-lost-mark needs --to, with an index that no copy of the key can have reached");
   }
-  KG_ASSIGN_OR_RETURN(SignatureIndex target, SignatureIndex::FromDecimal(options.to.value_or("0")));
+  Advancing advancing = {std::nullopt, binds, options.give_up_all};
+  if (options.to.has_value()) {
+    KG_ASSIGN_OR_RETURN(advancing.to, SignatureIndex::FromDecimal(*options.to));
+  }
   SignerOptions signer_options;
   if (options.backend != "cpu") signer_options.devices = &DeviceSources::ThisMachine;
   signer_options.mark_is_lost = options.replace_lost_mark;
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
-  if (!options.to.has_value()) {
-    if (!options.state_dir.has_value() && !signer->bound()) {
-      return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
-    }
-    // A lost folder must not pass for a key that has never signed.
-    if (HasBlankMark(*signer) && !binds) {
-      return absl::FailedPreconditionError("there is no mark to go to; say where with --to");
-    }
-    target = signer->reached();
+  if (!options.to.has_value() && !options.state_dir.has_value() && !signer->bound()) {
+    return absl::InvalidArgumentError("give --to, or --state-dir to go to its high-water mark");
   }
-  if (signer->counts_signatures() && GivesUpAll(*signer, target) && !options.give_up_all) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the key ends at index ", target, ", so this would give up all ", signer->remaining(),
-        " signatures that are left; to do so, add --give-up-all"));
-  }
-  KG_RETURN_IF_ERROR(signer->Advance(target));
-  if (binds) KG_RETURN_IF_ERROR(signer->Bind());
+  KG_RETURN_IF_ERROR(AdvanceKey(*signer, advancing));
   options.ReportPosition(*signer);
   return absl::OkStatus();
 }

@@ -56,12 +56,6 @@ absl::Status KeyFlags::ReportSigned(const Signer& signer, const SignatureIndex& 
   return FlushOutput();
 }
 
-bool HasBlankMark(const Signer& signer) { return signer.mark() == Mark{signer.range().first, ""}; }
-
-bool GivesUpAll(const Signer& signer, const SignatureIndex& index) {
-  return index == signer.range().end && signer.reached() < index;
-}
-
 void WarnIfFewAreLeft(const Signer& signer) {
   const SignatureIndex total = signer.range().end - signer.range().first;
   if (signer.remaining() > total >> 3) return;

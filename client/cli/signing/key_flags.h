@@ -29,12 +29,6 @@ struct KeyFlags {
   bool json = false;
 };
 
-// A mark that nothing has raised or bound tells as little as one that was missing.
-bool HasBlankMark(const Signer& signer);
-
-// Whether advancing to `index` would give up the last of the signatures that are left.
-bool GivesUpAll(const Signer& signer, const SignatureIndex& index);
-
 void WarnIfFewAreLeft(const Signer& signer);
 
 }  // namespace keygrove

@@ -5,6 +5,7 @@
 #include "client/cli/output.h"
 #include "client/cli/signing/key_flags.h"
 #include "keys/marks/file_mark.h"
+#include "signing/advancing.h"
 #include "signing/move_key.h"
 
 namespace keygrove {
