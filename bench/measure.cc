@@ -110,7 +110,7 @@ PrivateKey OneKey(Engine& engine, const ParameterSet& params, Verification verif
   Order order;
   order.params = params;
   order.verification = verification;
-  return OrDie(MakeOneKey(engine, std::move(order)));
+  return std::move(OrDie(TakeFirstKey(*OrDie(engine.Start(std::move(order))))).sectors.front());
 }
 
 }  // namespace keygrove

@@ -34,7 +34,10 @@ double CheckSeconds(const KeyLayout& layout) {
 
 // `wait` has the engine's lock. The gate is taken again without it, since its holders need it.
 void LettingForksPass(std::unique_lock<std::mutex>& lock, absl::FunctionRef<void()> wait) {
-  if (!HasForkGate()) return wait();
+  if (!HasForkGate()) {
+    wait();
+    return;
+  }
   {
     const ForkGate gate = ForkGate::LetGo();
     wait();
@@ -242,16 +245,15 @@ int ThreadsUpTo(uint64_t most) {
   return static_cast<int>(most == 0 ? cpus : std::min(most, cpus));
 }
 
-absl::StatusOr<PrivateKey> MakeOneKey(Engine& engine, Order order,
-                                      absl::FunctionRef<absl::Status(double)> report) {
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(std::move(order)));
+absl::StatusOr<GeneratedKey> TakeFirstKey(Generation& generation,
+                                          absl::FunctionRef<absl::Status(double)> report) {
   while (true) {
-    const Progress progress = generation->Await(0, absl::Milliseconds(100));
+    const Progress progress = generation.Await(0, absl::Milliseconds(100));
     KG_RETURN_IF_ERROR(progress.status);
     if (progress.keys_ready > 0) break;
     KG_RETURN_IF_ERROR(report(std::clamp(progress.fraction_done, 0.0, 1.0)));
   }
-  return std::move(std::get<GeneratedKey>(*generation->Take(0, 1).front()).sectors.front());
+  return std::move(std::get<GeneratedKey>(*generation.Take(0, 1).front()));
 }
 
 }  // namespace keygrove

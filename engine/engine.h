@@ -80,7 +80,7 @@ class Engine {
   std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
   bool stopping_ = false;
 
-  std::unique_ptr<PlainThread> cpu_team_;             // Its first thread, if one could be started.
+  std::unique_ptr<PlainThread> cpu_team_;              // Its first thread, if one could be started.
   std::multimap<const Device*, std::thread> workers_;  // The cards'.
 };
 
@@ -119,9 +119,9 @@ class Generation {
 int ThreadsUpTo(uint64_t most);
 
 // Waits for an order's first key. `report` hears the fraction done about ten times a second, and
-// its error ends the order.
-absl::StatusOr<PrivateKey> MakeOneKey(
-    Engine& engine, Order order,
+// its error ends the wait.
+absl::StatusOr<GeneratedKey> TakeFirstKey(
+    Generation& generation,
     absl::FunctionRef<absl::Status(double)> report = [](double) { return absl::OkStatus(); });
 
 }  // namespace keygrove

@@ -52,6 +52,17 @@ library(
 )
 
 library(
+    name = "new_key",
+    srcs = ["new_key.cc"],
+    hdrs = ["new_key.h"],
+    deps = [
+        ":finish_key",
+        ":key_recipe",
+        "//keys/sealing",
+    ],
+)
+
+library(
     name = "signing",
     srcs = glob(
         ["*.cc"],
@@ -60,6 +71,7 @@ library(
             "foreign_trees.cc",
             "import_key.cc",
             "key_recipe.cc",
+            "new_key.cc",
             "unseal.cc",
         ],
     ),
@@ -70,6 +82,7 @@ library(
             "foreign_trees.h",
             "import_key.h",
             "key_recipe.h",
+            "new_key.h",
             "unseal.h",
         ],
     ),

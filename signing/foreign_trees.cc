@@ -54,7 +54,9 @@ absl::StatusOr<PrivateKey> ComputeForeignKey(Engine& engine, const ForeignKey& f
     order.backend = backend;
     // The known root checks the top tree, but nothing checks a lower one that is signed again.
     if (order.params.levels.size() > 1) order.verification = Verification::kFull;
-    KG_ASSIGN_OR_RETURN(PrivateKey key, MakeOneKey(engine, std::move(order), report));
+    KG_ASSIGN_OR_RETURN(const auto generation, engine.Start(std::move(order)));
+    KG_ASSIGN_OR_RETURN(GeneratedKey made, TakeFirstKey(*generation, report));
+    PrivateKey key = std::move(made.sectors.front());
     if (PublicKeyOf(key) != EncodePublicKey(foreign.public_key.value())) continue;
     if (!RepeatsLinks(key, foreign)) {
       const SignatureIndex unused = SignatureIndex(ByteReader(foreign.links.front()).TakeU32()) + 1;

@@ -35,6 +35,7 @@ library(
         "generate.cc",
         "protection.cc",
         "protection.h",
+        "sealing.cc",
         "shared_signer.cc",
         "shared_signer.h",
         "signer.cc",
@@ -46,6 +47,8 @@ library(
         ":verify",
         "//client/signing:signer",
         "//signing:finish_key",
+        "//signing:new_key",
+        "//signing:unseal",
     ],
     alwayslink = True,
 )

@@ -24,7 +24,11 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Cause::kNeedsMark, "name that mark's folder"},
     {Cause::kNeedsScheme, "say which with `kind` when reading them"},
     {Cause::kNeedsSet, "name that with `kind`, such as $0"},
-    {Cause::kBehindMark, "if no other copy is in use, `keygrove advance` moves this one to $0"},
+    {Cause::kBehindMark, "if no other copy is in use, advance this one to $0"},
+    {Cause::kNeedsTarget, "say where with `index`"},
+    {Cause::kGivesUpAll, "to do so, set `give_up_all`"},
+    {Cause::kNeedsTrust, "name its issuer's public key among those to trust"},
+    {Cause::kCannotRename, R"(to open it anyway, set `leftover` to "keep")"},
     {Cause::kKeyIsCopy, "if no other copy will ever sign, run `keygrove adopt $0`"},
     {Cause::kMarkIsCopy, "if $0 was only moved, `keygrove adopt` makes it the original"},
     {Cause::kNoGuard, "name a folder for the marks, or set KEYGROVE_STATE_DIR"},
@@ -48,7 +52,7 @@ absl::Status BadArgument(std::string_view name, std::string_view fault) {
 }  // namespace
 
 absl::Status Failure(keygrove_status status, std::string_view message) {
-  absl::Status failure = absl::UnknownError(message);
+  absl::Status failure = absl::UnavailableError(message);
   failure.SetPayload(kStatusPayload, absl::Cord(std::string(1, static_cast<char>(status))));
   return failure;
 }
@@ -57,6 +61,7 @@ keygrove_status CodeOf(const absl::Status& status) {
   if (status.ok()) return KEYGROVE_OK;
   if (const auto payload = status.GetPayload(kStatusPayload)) return (*payload)[0];
   if (HasCause(status, Cause::kNeedsPassphrase)) return KEYGROVE_NEEDS_PASSPHRASE;
+  if (HasCause(status, Cause::kNeedsTrust)) return KEYGROVE_UNTRUSTED;
   using enum absl::StatusCode;
   switch (status.code()) {
     case kDataLoss:
@@ -79,7 +84,7 @@ keygrove_status CodeOf(const absl::Status& status) {
 }
 
 // Not noexcept: a callback may end its thread, as Python's do at exit, and glibc then unwinds.
-keygrove_status Exported(absl::FunctionRef<absl::Status()> body, size_t stack) {
+keygrove_status Exported(size_t stack, absl::FunctionRef<absl::Status()> body) {
   if (StackRoom().value_or(stack) < stack) {
     return Remember(KEYGROVE_NO_MEMORY, "this thread has too little stack left; see keygrove.h");
   }
@@ -128,6 +133,16 @@ absl::StatusOr<std::string_view> RequiredText(const char* text, std::string_view
 
 absl::StatusOr<std::string_view> OptionalText(const char* text, std::string_view name) {
   return text == nullptr ? std::string_view() : RequiredText(text, name);
+}
+
+absl::StatusOr<absl::Span<const char* const>> ListAt(const char* const* texts, size_t count,
+                                                     std::string_view name) {
+  constexpr size_t kMostTexts = 4096;
+  if (count > kMostTexts) return BadArgument(name, "has too many entries");
+  // A forgotten count must not leave a key unsealed, or widen whom a caller trusts.
+  if (count == 0 && texts != nullptr) return BadArgument(name, "has a count of zero");
+  if (count > 0) KG_RETURN_IF_ERROR(Required(static_cast<const void*>(texts), name));
+  return absl::MakeConstSpan(texts, count);
 }
 
 absl::Status CheckRoom(const void* buffer, size_t capacity, size_t needed, size_t* size) {

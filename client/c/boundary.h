@@ -16,14 +16,17 @@ absl::Status Failure(keygrove_status status, std::string_view message);
 
 keygrove_status CodeOf(const absl::Status& status);
 
-// What a call must find left of its thread's stack, with kStackReserve. Any call that computes with
-// a key's seeds needs the second.
+// What a call must find left of its thread's stack. With AVX-512, verifying takes up to 42 KiB, and
+// signing 63 KiB. A call that has a key's seeds must also keep clear of kStackReserve.
 inline constexpr size_t kStackToVerify = size_t{48} << 10;
 inline constexpr size_t kStackToSign = size_t{96} << 10;
 
 // Runs the body of an exported function, and keeps its error for keygrove_last_error. Meanwhile the
 // thread cannot be cancelled, and holds the gate of base/threads/fork_gate.h.
-keygrove_status Exported(absl::FunctionRef<absl::Status()> body, size_t stack = kStackToVerify);
+keygrove_status Exported(size_t stack, absl::FunctionRef<absl::Status()> body);
+inline keygrove_status Exported(absl::FunctionRef<absl::Status()> body) {
+  return Exported(kStackToVerify, body);
+}
 
 // Runs the host's code, which may fork or wait for a thread that does.
 int CallBack(absl::FunctionRef<int()> callback);
@@ -35,6 +38,9 @@ absl::StatusOr<ByteView> BytesAt(const void* data, size_t size, std::string_view
 absl::StatusOr<std::string_view> RequiredText(const char* text, std::string_view name);
 // Empty for null. An empty string is refused, since it is more often a mistake than a choice.
 absl::StatusOr<std::string_view> OptionalText(const char* text, std::string_view name);
+// Empty for null.
+absl::StatusOr<absl::Span<const char* const>> ListAt(const char* const* texts, size_t count,
+                                                     std::string_view name);
 
 // Clears the place of a result, so that a failure leaves nothing in it.
 template <class T>

@@ -6,6 +6,7 @@
 #include "client/c/message.h"
 #include "client/c/public_key.h"
 #include "client/c/shared_signer.h"
+#include "signing/advancing.h"
 #include "signing/pkcs8_store.h"
 
 struct keygrove_signer {  // NOLINT(readability-identifier-naming): keygrove.h names it.
@@ -82,7 +83,7 @@ absl::Status OpenInto(const keygrove_open_options* options, keygrove_signer** si
 extern "C" keygrove_status keygrove_signer_open(const char* path,
                                                 const keygrove_open_options* options,
                                                 keygrove_signer** signer) {
-  return Exported([&]() -> absl::Status {
+  return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
     KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
     return OpenInto(options, signer, [&](const Protection& protection, bool may_wait) {
@@ -91,29 +92,27 @@ extern "C" keygrove_status keygrove_signer_open(const char* path,
       if (!file.has_value()) return shared;
       return SharedSigner::OpenPkcs8(file->Reveal(), Shown(name), protection);
     });
-  }, kStackToSign);
+  });
 }
 
 extern "C" keygrove_status keygrove_signer_decode(const void* data, size_t size,
                                                   const keygrove_open_options* options,
                                                   keygrove_signer** signer) {
-  return Exported([&]() -> absl::Status {
+  return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
     KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
     return OpenInto(options, signer, [&](const Protection& protection, bool /*may_wait*/) {
       return SharedSigner::OpenPkcs8(file, "`data`", protection);
     });
-  }, kStackToSign);
+  });
 }
 
 // It cannot fail, so it asks for no stack. Its work is only to store the key.
 extern "C" void keygrove_signer_close(keygrove_signer* signer) {
-  Exported(
-      [&] {
-        delete signer;
-        return absl::OkStatus();
-      },
-      /*stack=*/0);
+  Exported(/*stack=*/0, [&] {
+    delete signer;
+    return absl::OkStatus();
+  });
 }
 
 extern "C" keygrove_status keygrove_signer_public_key(const keygrove_signer* signer,
@@ -148,30 +147,59 @@ extern "C" keygrove_status keygrove_signer_remaining(keygrove_signer* signer, ui
 }
 
 extern "C" keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint64_t count) {
-  return Exported([&]() -> absl::Status {
+  return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
     return signer->shared->Use([&](Signer& open) { return open.Reserve(count); });
-  }, kStackToSign);
+  });
+}
+
+extern "C" keygrove_status keygrove_signer_next_index(keygrove_signer* signer, char* buffer,
+                                                      size_t capacity, size_t* size) {
+  return Exported([&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(ClearResult(size, "size"));
+    KG_RETURN_IF_ERROR(Required(signer, "signer"));
+    return signer->shared->Use([&](const Signer& open) -> absl::Status {
+      const std::string index = open.next_index().ToDecimal();
+      KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, index.size() + 1, size));
+      *size = index.size() + 1;
+      std::copy_n(index.c_str(), *size, buffer);
+      return absl::OkStatus();
+    });
+  });
+}
+
+extern "C" keygrove_status keygrove_signer_advance(keygrove_signer* signer, const char* index,
+                                                   const keygrove_advance_options* options) {
+  return Exported(kStackToSign, [&]() -> absl::Status {
+    KG_RETURN_IF_ERROR(Required(signer, "signer"));
+    KG_ASSIGN_OR_RETURN(const std::string_view target, OptionalText(index, "index"));
+    KG_ASSIGN_OR_RETURN(const auto chosen, OptionsAt(options, /*first_size=*/16));
+    Advancing advancing = {std::nullopt, chosen.bind != 0, chosen.give_up_all != 0};
+    if (!target.empty()) {
+      KG_ASSIGN_OR_RETURN(advancing.to, SignatureIndex::FromDecimal(target));
+    }
+    return signer->shared->Use([&](Signer& open) { return AdvanceKey(open, advancing); });
+  });
 }
 
 extern "C" keygrove_status keygrove_sign(keygrove_signer* signer, const void* message,
                                          size_t message_size,
                                          const keygrove_message_options* options, void* signature,
                                          size_t capacity, size_t* signature_size) {
-  return Exported([&] {
+  return Exported(kStackToSign, [&] {
     return SignWith(signer, WholeMessage(message, message_size), options, signature, capacity,
                     signature_size);
-  }, kStackToSign);
+  });
 }
 
 extern "C" keygrove_status keygrove_sign_pieces(keygrove_signer* signer, keygrove_read_fn read,
                                                 void* user, const keygrove_message_options* options,
                                                 void* signature, size_t capacity,
                                                 size_t* signature_size) {
-  return Exported([&] {
+  return Exported(kStackToSign, [&] {
     return SignWith(signer, MessageInPieces(read, user), options, signature, capacity,
                     signature_size);
-  }, kStackToSign);
+  });
 }
 
 }  // namespace keygrove::c

@@ -8,7 +8,7 @@
 
 namespace keygrove::c {
 
-absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another signer has the key or its mark"); }
+absl::Status Busy() { return Failure(KEYGROVE_BUSY, "another process has the key or its mark"); }
 
 absl::Status WhenFree(bool may_wait, absl::FunctionRef<absl::Status()> attempt) {
   constexpr std::chrono::milliseconds kLongestPause(100);

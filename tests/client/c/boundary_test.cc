@@ -56,6 +56,27 @@ TEST_F(CArguments, NullHandles) {
   EXPECT_THAT(pieces.Sign(nullptr), IsBad("`signer`"));
 }
 
+TEST_F(CArguments, NullsAndWrongSizesForAdvancingAndSealing) {
+  const char* file = path.c_str();
+  EXPECT_THAT(keygrove_signer_advance(nullptr, "2", nullptr), IsBad("`signer`"));
+  EXPECT_THAT(keygrove_signer_advance(signer.get(), "", nullptr), IsBad("`index`"));
+  EXPECT_EQ(keygrove_signer_advance(signer.get(), "-2", nullptr), KEYGROVE_BAD_INPUT);
+  EXPECT_EQ(keygrove_signer_next_index(signer.get(), nullptr, 0, &size), KEYGROVE_BUFFER_TOO_SMALL);
+  EXPECT_EQ(size, 2);
+  EXPECT_THAT(keygrove_recipient_generate(nullptr, nullptr), IsBad("`name`"));
+  EXPECT_THAT(keygrove_sealed_check(nullptr, nullptr, nullptr), IsBad("`sealed`"));
+  EXPECT_THAT(keygrove_sealed_check(file, nullptr, nullptr), IsBad("not a sealed key"));
+  EXPECT_THAT(keygrove_unseal(file, nullptr, "b.key", nullptr, nullptr), IsBad("`recipient`"));
+  EXPECT_THAT(keygrove_unseal(file, file, nullptr, nullptr, nullptr), IsBad("`path`"));
+  keygrove_origin origin = {};
+  EXPECT_THAT(keygrove_sealed_check(file, nullptr, &origin), IsBad("sizeof"));
+  auto trust = Cleared<keygrove_trust_options>();
+  trust.issuers = &file;
+  EXPECT_THAT(keygrove_sealed_check(file, &trust, nullptr), IsBad("count of zero"));
+  trust.issuer_count = trust.anyone = 1;
+  EXPECT_THAT(keygrove_sealed_check(file, &trust, nullptr), IsBad("not both"));
+}
+
 TEST_F(CArguments, NullResults) {
   EXPECT_THAT(keygrove_public_key_decode("k", 1, nullptr, nullptr), IsBad("`key`"));
   EXPECT_THAT(keygrove_public_key_read(path.c_str(), nullptr, nullptr), IsBad("`key`"));
@@ -157,7 +178,7 @@ TEST_F(CArguments, ASmallBufferLearnsTheSize) {
 }
 
 TEST_F(CArguments, OptionsOfAnUnknownSize) {
-  for (const size_t wrong : {size_t{0}, size_t{8}, size_t{72}, SIZE_MAX}) {
+  for (const size_t wrong : {size_t{0}, size_t{8}, size_t{144}, SIZE_MAX}) {
     auto options = Cleared<keygrove_message_options>();
     auto opening = Cleared<keygrove_open_options>();
     auto generating = Cleared<keygrove_generate_options>();

@@ -24,7 +24,9 @@ def declared(text):
 
 def test_each_library_exports_its_own_names_and_no_other():
     header = (installed_lib().parent / "include/keygrove.h").read_text()
-    later = {"keygrove_signer_decode": 2, "keygrove_signer_is_bare": 2}
+    second = "issuer_generate recipient_generate sealed_check signer_advance signer_is_bare"
+    second += " signer_decode signer_next_index unseal"
+    later = {f"keygrove_{name}": 2 for name in second.split()}
     versioned = {f"{name}@@KEYGROVE_{later.get(name, 1)}" for name in declared(header)}
     blocks = {"KEYGROVE_1", "KEYGROVE_2"}
     assert symbols("libkeygrove.so", "-D", "--defined-only") == versioned | blocks
