@@ -4,12 +4,14 @@ import io
 import os
 import shutil
 import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, only_under_full, run
 from installed import installed_lib, next_index
+from site_of_callers import ENDLESS, attempt
 
 from keygrove import InvalidRequestError, signing
 
@@ -150,3 +152,58 @@ signer.sign(b"parent")
 """
     run(sys.executable, "-c", script)
     assert next_index("a.key") == 1
+
+
+def script_with_key(body):
+    signing.generate(SMALL, "a.key")
+    prelude = "import io, os, signal, sys, threading, time\nfrom keygrove.signing import *\n"
+    return attempt(sys.executable, "-c", prelude + textwrap.dedent(body), timeout=120)
+
+
+ENDLESS_CALLS = {
+    "generate": f"generate('{ENDLESS}', 'b.key', threads=1)",
+    "sign": "Signer('a.key').sign(open('/dev/zero', 'rb'))",
+}
+
+
+@pytest.mark.parametrize("call", [*ENDLESS_CALLS.values(), "Signer('a.key')"])
+def test_ctrl_c_comes_out_of_a_call_every_time(call):
+    done = script_with_key(f"""
+        import fcntl
+        if {call == "Signer('a.key')"}:
+            fcntl.flock(held := open("a.key"), fcntl.LOCK_EX)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        PublicKey.read("a.key")
+        for turn in range(8):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.1 + turn / 100)
+                {call}
+            except KeyboardInterrupt:
+                print("interrupted")
+        assert sys.unraisablehook is sys.__unraisablehook__
+    """)
+    assert (done.returncode, done.stderr, done.stdout) == (0, "", "interrupted\n" * 8)
+    assert next_index("a.key") == 0 and not Path("b.key").exists()
+
+
+@pytest.mark.parametrize("call", ENDLESS_CALLS.values())
+def test_python_exits_while_a_daemon_thread_is_in_a_call(call):
+    done = script_with_key(f"""
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.5)
+        sys.modules["slow"] = type(sys)("slow")
+        sys.modules["slow"].it = SlowToGo()
+        threading.Thread(target=eval, args=({call!r}, globals()), daemon=True).start()
+        time.sleep(0.5)
+    """)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("passphrase", ["secret\n", "a\rb", "\ufeffsecret", b"\xff\xfes\0"])
+def test_no_key_gets_a_passphrase_that_a_command_could_not_read(passphrase):
+    with pytest.raises(InvalidRequestError, match="line ending"):
+        signing.generate(SMALL, "a.key", passphrase=passphrase)
+    with pytest.raises(InvalidRequestError, match="line ending"):
+        signing.generate_recipient("vault", passphrase=passphrase)
+    assert not any(Path().iterdir())

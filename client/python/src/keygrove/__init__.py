@@ -1,4 +1,4 @@
-"""The client of a Keygrove server. Keys arrive sealed, and this package never opens them."""
+"""The client of a Keygrove server. Keys arrive sealed, and `keygrove.signing` can open them."""
 
 from keygrove.client import Client
 from keygrove.errors import (

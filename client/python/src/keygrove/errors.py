@@ -41,6 +41,30 @@ class DeadlineError(KeygroveError):
     """The call's time ran out, or its operation's did. The server may still have acted on it."""
 
 
+class InvalidSignatureError(KeygroveError):
+    """The signature is not this key's signature of this message."""
+
+
+class UnsafeStateError(KeygroveError):
+    """Signing could repeat an index: the file is a copy, or was opened before a fork."""
+
+
+class ExhaustedError(KeygroveError):
+    """The key has no signatures left."""
+
+
+class PassphraseNeededError(InvalidRequestError):
+    """The key has a passphrase, and none was given."""
+
+
+class BusyError(KeygroveError):
+    """Another process has the key open."""
+
+
+class UntrustedError(KeygroveError):
+    """No trusted issuer has signed this sealed file as it is."""
+
+
 _BY_CODE: dict[grpc.StatusCode, type[KeygroveError]] = {
     grpc.StatusCode.INVALID_ARGUMENT: InvalidRequestError,
     grpc.StatusCode.ALREADY_EXISTS: InvalidRequestError,
