@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
+from installed import installed_lib
 from site_of_callers import Site
 
 PROTOC = (os.environ.get("KEYGROVE_PROTOC", "protoc"), f"--proto_path={CHECKOUT / 'proto'}")
@@ -19,7 +21,7 @@ def test_java_gets_a_class_for_each_message(tmp_path):
 
 @only_under_full
 @pytest.mark.skipif(shutil.which("go") is None, reason="this machine has no Go")
-def test_a_go_client_makes_a_key_that_signs(tmp_path, recipient):
+def test_a_go_client_ends_at_a_key_that_signs_if_it_trusts_the_issuer(tmp_path):
     module = shutil.copytree(CHECKOUT / "tests/go_client", tmp_path / "module")
     run("go", "build", "-o", f"{tmp_path}/plugins/", "tool", cwd=module)
     flags = []
@@ -29,23 +31,20 @@ def test_a_go_client_makes_a_key_that_signs(tmp_path, recipient):
             f"--{name}_out=module=keygrove:.",
         ]
     run(*PROTOC, *flags, API, cwd=module)
-    run("go", "build", "-o", tmp_path / "go_client", cwd=module)
+    libraries = os.environ | {"PKG_CONFIG_PATH": str(installed_lib() / "pkgconfig")}
+    run("go", "build", "-o", tmp_path / "go_client", cwd=module, env=libraries)
 
-    site, key = Site(tmp_path, "alice"), tmp_path / "go.key"
+    site, keys = Site(tmp_path, "alice"), tmp_path / "keys"
+    keys.mkdir()
+    run("keygrove", "issuer", "--out", tmp_path / "other")
     with site.serving():
-        public_key = run(
-            tmp_path / "go_client",
-            site.address,
-            tmp_path / "alice",
-            recipient,
-            SMALL,
-            f"{key}.sealed",
-        )
-    trust = ("--key", recipient.with_suffix(".key"), "--trust", tmp_path / "alice/issuer.pub")
-    run("keygrove", "unseal", "--in", f"{key}.sealed", *trust)
-    (tmp_path / "go.pub").write_text(public_key)
-    run("keygrove", "sign", "--key", key, recipient)
-    (verified,) = json_lines(
-        run("keygrove", "verify", "--json", "--pub", tmp_path / "go.pub", recipient)
-    )
+        client = (tmp_path / "go_client", site.address, tmp_path / "alice", SMALL)
+        public_key = run(*client, keys / "go.key")
+        shutil.copy(tmp_path / "other.pub", tmp_path / "alice/issuer.pub")
+        refused = subprocess.run([*client, tmp_path / "no.key"], capture_output=True, text=True)
+    assert "not trusted here" in refused.stderr and not (tmp_path / "no.key").exists()
+    assert list(keys.iterdir()) == [keys / "go.key"]
+    (message := tmp_path / "go.pub").write_text(public_key)
+    run("keygrove", "sign", "--key", keys / "go.key", message)
+    (verified,) = json_lines(run("keygrove", "verify", "--json", "--pub", message, message))
     assert verified["index"] == "0"
