@@ -45,10 +45,14 @@ test_program(
         "engine/order_test.cc",
         "engine/schedule/order_state_test.cc",
         "kernels/core/guarded_thread_test.cc",
+        "signing/key_recipe_test.cc",
     ],
     shard_count = 2,
     tags = ["threads"],
-    deps = ["//tests/support:keys"],
+    deps = [
+        "//signing:key_recipe",
+        "//tests/support:keys",
+    ],
 )
 
 test_library(

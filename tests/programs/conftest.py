@@ -42,6 +42,19 @@ def peer_program(name):
     return path
 
 
+def pytest_addoption(parser):
+    text = "run under the manual's OPENSSL_CONF, with OMP_PROC_BIND and a small OMP_STACKSIZE"
+    parser.addoption("--crowded-host", action="store_true", help=text)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def host_settings(request, tmp_path_factory):
+    if request.config.getoption("--crowded-host"):
+        from installed import crowded_host  # It imports this module.
+
+        os.environ.update(crowded_host(tmp_path_factory.mktemp("host")))
+
+
 @pytest.fixture(autouse=True, scope="module")
 def module_account(tmp_path_factory):
     """For the fixtures that tests share, so that none touches the developer's own marks."""

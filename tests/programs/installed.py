@@ -100,3 +100,13 @@ class OpenSsl:
         )
         assert done.returncode > 0, f"{line}: exit {done.returncode}\n{done.stderr}"
         return done.stdout + done.stderr
+
+
+def crowded_host(folder):
+    """The variables of a shell that has the manual's OPENSSL_CONF, and a cluster's OpenMP."""
+    (config,) = manual_blocks("ini")
+    # As in a stock openssl.cnf, without which `req -x509` makes no authority.
+    config += "[req]\nx509_extensions = root\n[root]\nbasicConstraints = critical,CA:true\n"
+    path = folder / "host-openssl.cnf"
+    path.write_text(config.replace("/opt/keygrove/lib", str(installed_lib())))
+    return {"OPENSSL_CONF": str(path), "OMP_PROC_BIND": "true", "OMP_STACKSIZE": "64K"}
