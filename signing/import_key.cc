@@ -77,7 +77,7 @@ class Import {
           "it has several PEM blocks, which would all be erased; give the key a file of its own"));
     }
     foreign_ = ReadForeignKey(file_.Reveal());
-    if (foreign_.has_value() && foreign_->params.stateless) {
+    if (foreign_.has_value() && !CountsSignatures(foreign_->params)) {
       return About(absl::InvalidArgumentError("an SLH-DSA key has no state, and signs as it is"));
     }
     KG_ASSIGN_OR_RETURN(const std::vector<PublicKey> readings, ReadPublicKey());
