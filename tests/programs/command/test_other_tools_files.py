@@ -242,18 +242,19 @@ def test_unseal_prints_a_bare_profiles_key_bare():
     assert opened["public_key"] == PUB.read_bytes().hex()
 
 
-def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks():
-    header = shared("inputs/caliptra-header.bin").read_bytes()
+@pytest.mark.parametrize(("size", "vendors_part"), [(156, 116), (160, 120)], ids=["1.x", "2.x"])
+def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks(size, vendors_part):
+    header = shared("inputs/caliptra-header.bin").read_bytes()[-size:]
     Path("header.bin").write_bytes(header)
-    manual = (CHECKOUT / "docs/guide/other-tools.md").read_text()
-    recipes = re.findall("```sh\n(keygrove gen --profile caliptra.*?)```", manual, re.DOTALL)
-    script = f'openssl() {{ "{openssl()}" "$@"; }}\n' + "".join(recipes)
+    manual = (CHECKOUT / "docs/guide/verifiers.md").read_text()
+    blocks = "```sh\n((?:keygrove gen --profile caliptra|head -c -40).*?)```"
+    script = f'openssl() {{ "{openssl()}" "$@"; }}\n' + "".join(re.findall(blocks, manual, re.DOTALL))
     subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], check=True)
-    for party, signed in (("vendor", 120), ("owner", 160)):
-        assert Path(f"{party}.sig").stat().st_size == 1620
-        for length in (120, 160):
+    for party, signed in (("vendor", vendors_part), ("owner", size)):
+        assert Path(f"{party}.lms").stat().st_size == 1620
+        for length in (vendors_part, size):
             Path("digest").write_bytes(hashlib.sha384(header[:length]).digest())
-            files = ("--pub", f"{party}/key-000000.pub", "--in", "digest", "--sig", f"{party}.sig")
+            files = ("--pub", f"{party}/key-000000.pub", "--in", "digest", "--sig", f"{party}.lms")
             assert attempt("verify", *files).returncode == (0 if length == signed else 1)
 
 
