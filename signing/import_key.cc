@@ -34,6 +34,13 @@ absl::Status WhyUnreadable(ByteView file, bool has_public_key) {
   return has_public_key ? unknown : WithCause(unknown, Cause::kNeedsPublicKey);
 }
 
+absl::Status CheckIsNotSpent(const SignatureIndex& index, const SignatureIndex& reached) {
+  if (index >= reached) return absl::OkStatus();
+  return WithCause(absl::FailedPreconditionError(
+                       absl::StrCat("the key is known to have reached index ", reached)),
+                   Cause::kNeedsIndex, reached.ToDecimal());
+}
+
 class Import {
  public:
   Import(const Importing& importing, Engine& engine) : importing_(importing), engine_(engine) {}
@@ -171,13 +178,6 @@ class Import {
     const SignatureIndex spent = key->next_index;
     left_lower_trees_ = foreign_->has_random_trees || spent > index;
     return StoredKey{*std::move(key), spent, std::nullopt};
-  }
-
-  absl::Status CheckIsNotSpent(const SignatureIndex& index, const SignatureIndex& reached) const {
-    if (index >= reached) return absl::OkStatus();
-    return WithCause(absl::FailedPreconditionError(
-                         absl::StrCat("the key is known to have reached index ", reached)),
-                     Cause::kNeedsIndex, reached.ToDecimal());
   }
 
   absl::StatusOr<SignatureIndex> ChooseIndex() {

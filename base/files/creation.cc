@@ -12,7 +12,9 @@ namespace {
 
 // The folder that a new entry will be in, held open so that no link can lead elsewhere meanwhile.
 struct Home {
-  Descriptor folder = Descriptor();  // Not valid if the entry stays with whoever makes it.
+  Home() = default;
+
+  Descriptor folder;  // Not valid if the entry stays with whoever makes it.
   struct stat facts = {};
 
   // Where the file system refuses, as NFS may, the entry is no worse off than before.

@@ -17,6 +17,7 @@ struct ForeignKey {
   std::optional<PublicKey> public_key;  // Some files hold no root.
   SignatureIndex next_index;
   SignatureIndex end_index;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
   SecretBytes seeds = {};  // As TreeRules::SeedLayout describes them.
 
   // Unless empty, why the key may have signed at `next_index` or after it.
