@@ -27,6 +27,8 @@ constexpr const char* kSets[] = {
     "XMSS-SHAKE_10_512",
     "XMSS-SHAKE256_10_256",
     "XMSS-SHAKE256_10_192",
+    "SLH-DSA-SHA2-128s",
+    "SLH-DSA-SHA2-256s",
 };
 
 // Subtrees of 256 leaves, with no engine around them.
@@ -69,6 +71,18 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   if (offer.name == "sha-ni") {
     Register(name("key_vs_rounds"), 11, whole_keys("of_rounds_alone", ShaRoundsAlone()));
     Register(name("key_vs_instructions"), 11, whole_keys("of_instructions", ShaInstructions()));
+  }
+  if ((offer.name == "avx512" || offer.name == "avx512-x2") &&
+      params.name.starts_with("LMS_SHA256_M32")) {
+    Register(name("key_vs_instructions"), 21, whole_keys("of_instructions", VectorInstructions()));
+  }
+  if (offer.name == "avx512-x2") {
+    Register(name("key_vs_one_vector"), 21, [params](benchmark::State& state) {
+      Engine engine({.threads = 1});
+      const uint64_t count = params.stateless ? 16 : 1;
+      MeasureAgainst(state, "compressions", WholeKeys(engine, params, "avx512-x2", count),
+                     "x_avx512", WholeKeys(engine, params, "avx512", count));
+    });
   }
   Register(name("auto_vs"), 21, [&offer, params](benchmark::State& state) {
     Engine engine({.threads = 1});

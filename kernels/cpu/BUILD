@@ -15,6 +15,7 @@ library(
         "//kernels/cpu_avx512:avx512",
         "//kernels/cpu_avx512:avx512_bw",
         "//kernels/cpu_avx512:avx512_sha",
+        "//kernels/cpu_avx512:avx512_x2",
         "//kernels/cpu_portable:aes128",
         "//kernels/cpu_portable:portable",
         "//kernels/lanes",

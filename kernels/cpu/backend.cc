@@ -15,6 +15,10 @@ namespace {
 // Over a megabyte of nodes for each thread.
 constexpr uint32_t kMaxBatchLeaves = 1 << 14;
 
+// The engine's own threads have room, so only a self-test on a caller's thread meets this. The code
+// tells the engine that the back end is not at fault.
+absl::Status StackIsTooSmall() { return absl::AbortedError("this thread's stack is too small"); }
+
 class LaneBackend final : public Backend {
  public:
   explicit LaneBackend(SelectKernel select) : select_(select) {}
@@ -30,6 +34,7 @@ class LaneBackend final : public Backend {
                                                      absl::Span<const SubtreeJob> jobs) override {
     const LaneKernel kernel = select_(params);
     if (kernel.lanes == 0) return NoKernel();
+    if (!HasStackFor(kernel)) return StackIsTooSmall();
     std::vector<SubtreeResult> results;
     if (kernel.swiffts != nullptr) {
       for (const SubtreeJob& job : jobs) results.push_back(ComputeK2snSubtree(kernel, job));
@@ -48,6 +53,7 @@ class LaneBackend final : public Backend {
   absl::StatusOr<double> MeasureCeiling(const LeafParams& params) override {
     const LaneKernel kernel = select_(params);
     if (kernel.lanes == 0) return NoKernel();
+    if (!HasStackFor(kernel)) return StackIsTooSmall();
     if (kernel.swiffts != nullptr) return MeasureSwiffts(kernel);
     const int step_cost = OtsRulesFor(params).CompressionsPerStep(params);
     const int steps = 16384 / step_cost;

@@ -10,6 +10,9 @@
 namespace keygrove {
 namespace {
 
+// No more than so many of the kernels' frames are live at once.
+constexpr size_t kFrames = 3;
+
 // Haraka and SWIFFT need more of a CPU than its vectors. Without that, a narrower kernel stands in.
 LaneKernel KernelOf128Bits(const LeafParams& params) {
   if (params.hash != HashFunction::kHaraka) return PortableKernel(params);
@@ -42,15 +45,19 @@ const std::vector<InstructionSet>& InstructionSets() {
       // The SHA instructions have only a legacy encoding, which stalls Intel's vector code.
       {"avx512-sha", "AMD's AVX-512 with the SHA extensions",
        avx512 && sha && __builtin_cpu_is("amd"), &Avx512ShaKernel},
+      {"avx512-x2", "AVX-512", avx512, &Avx512x2Kernel},
       {"avx512", "AVX-512", avx512, &KernelOf512Bits},
   };
   return *kSets;
 }
 
-// No more than three of the kernels' frames are live at once. A thread with less stack than that
-// has not had them so deep, or it would have crashed.
+bool HasStackFor(const LaneKernel& kernel) {
+  return kernel.frame_bytes <= kMaxFrameBytes ||
+         StackRoom().value_or(0) >= kFrames * kernel.frame_bytes + kStackReserve;
+}
+
+// A thread with less stack than this has not had the frames so deep, or it would have crashed.
 [[gnu::noinline]] void WipeKernelStack(int frame_bytes) {
-  constexpr size_t kFrames = 3;
   const size_t room = std::max(StackRoom().value_or(SIZE_MAX), kStackReserve) - kStackReserve;
   const size_t size = std::min(kFrames * frame_bytes, room);
   explicit_bzero(alloca(size), size);

@@ -22,8 +22,11 @@ struct InstructionSet {
   std::string outrun_by = "";  // As in BackendOffer.
 };
 
-// From the narrowest, "portable", to the widest.
+// From "portable" to the one that suits a signer best. "avx512-x2" has too many lanes for that.
 const std::vector<InstructionSet>& InstructionSets();
+
+// False if the kernel has large frames, and this thread is not known to have room for them.
+bool HasStackFor(const LaneKernel& kernel);
 
 // The kernels spill seeds and chain values to the stack. Call this from the frame that called them.
 void WipeKernelStack(int frame_bytes = kMaxFrameBytes);

@@ -16,6 +16,17 @@ lane_kernels(
 )
 
 lane_kernels(
+    name = "avx512_x2",
+    srcs = [
+        "avx512_x2.cc",
+        "lanes.h",
+        "twin_lanes.h",
+        "twin_sha2.h",
+    ],
+    copts = AVX512 + ["-Wframe-larger-than=98304"],
+)
+
+lane_kernels(
     name = "avx512_sha",
     srcs = [
         "avx512_sha.cc",

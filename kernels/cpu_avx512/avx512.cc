@@ -13,8 +13,8 @@ struct Target;
 
 }  // namespace
 
-// One 512-bit vector is hashed at a time. Two in step gain nothing on Zen 4 and are 5% slower on a
-// Xeon (family 6, model 85), and 256-bit vectors with AVX-512's instructions are no faster either.
+// One 512-bit vector is hashed at a time. avx512_x2.cc's two gain nothing on Zen 4 and are 5%
+// slower on a Xeon (family 6, model 85). 256-bit vectors with AVX-512's instructions are no faster.
 LaneKernel Avx512Kernel(const LeafParams& params) {
   return SelectAlgorithm<MakeLaneKernel, Avx512Lanes<uint32_t, Target>,
                          Avx512Lanes<uint64_t, Target>>(params);

@@ -12,9 +12,10 @@
 
 namespace keygrove {
 
-inline constexpr int kMaxLanes = 16;
+inline constexpr int kMaxLanes = 32;
 
-// lanes.bzl has the compiler refuse a function with a larger stack frame.
+// lanes.bzl has the compiler refuse a function with a larger stack frame. Kernels within it run on
+// any thread that the C library accepts.
 inline constexpr int kMaxFrameBytes = 40 * 1024;
 
 // One lane's work. Several lanes may hold the same task.
@@ -62,7 +63,7 @@ struct LaneKernel {
   // For K2SN-MSS, which has none of the others. It takes any number of tasks.
   void (*swiffts)(const uint8_t* key, const SwifftTask* tasks, int count) = nullptr;
 
-  int frame_bytes = kMaxFrameBytes;  // Or less, where the instruction set's build says so.
+  int frame_bytes = kMaxFrameBytes;  // Unless the instruction set's build has another bound.
 };
 
 // Call these only on a CPU that has the instruction set.
@@ -70,6 +71,7 @@ LaneKernel PortableKernel(const LeafParams& params);
 LaneKernel Avx2Kernel(const LeafParams& params);
 LaneKernel ShaNiKernel(const LeafParams& params);
 LaneKernel Avx512ShaKernel(const LeafParams& params);
+LaneKernel Avx512x2Kernel(const LeafParams& params);
 LaneKernel Avx512Kernel(const LeafParams& params);
 
 // For Haraka, on vectors of so many bits.

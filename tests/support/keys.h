@@ -51,6 +51,10 @@ inline bool HasKernel(const std::string& backend, const LeafParams& params) {
   const bool is_xmss = params.scheme == Scheme::kXmss || params.scheme == Scheme::kWotsBr ||
                        params.scheme == Scheme::kWotsC;
   if (backend == "avx512-sha" && is_xmss) return false;
+  if (backend == "avx512-x2") {
+    return params.scheme != Scheme::kGmss &&
+           (params.hash == HashFunction::kSha256 || params.hash == HashFunction::kSha512);
+  }
   if (params.hash == HashFunction::kHaraka && !__builtin_cpu_supports("aes")) return false;
   if (backend.starts_with("cuda"))
     return params.hash != HashFunction::kHaraka && params.hash != HashFunction::kSwifft;

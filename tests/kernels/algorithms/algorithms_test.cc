@@ -136,6 +136,7 @@ TEST_P(FullExperimental, AllPublishedCountersAreFound) {
 }
 
 TEST_P(Experimental, GmssGivesBouncyCastlesKeysAndSignatures) {
+  if (!Offers("MSS-SHA2_H10W4")) GTEST_SKIP() << GetParam() << " has no kernel for GMSS";
   SKIP_WITHOUT_VECTORS();
   int cases = 0;
   for (const Fields& vector : ReadVectors("gmss.jsonl")) {
