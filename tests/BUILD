@@ -40,6 +40,7 @@ test_program(
         "base/cpu_limit_test.cc",
         "base/parallel_test.cc",
         "engine/devices/card_pool_test.cc",
+        "engine/devices/device_pool_test.cc",
         "engine/devices/race_test.cc",
         "engine/engine_test.cc",
         "engine/order_test.cc",

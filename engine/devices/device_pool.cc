@@ -36,9 +36,14 @@ std::vector<Device*> Pointers(const std::vector<std::unique_ptr<Device>>& device
   return pointers;
 }
 
+// Testing and timing the other back ends takes some 300 leaves, and a better one saves a quarter.
+constexpr double kFewestLeavesToRace = 1024;
+
 // Those of the CPU's back ends that pass their self-test, fastest first; an error if none does.
+// Unless it `tries_all`, it stops at the first that passes.
 absl::StatusOr<std::vector<Station>> Rank(const std::vector<Device*>& devices,
-                                          const WorkLayout& layout, int cpu_threads) {
+                                          const WorkLayout& layout, int cpu_threads,
+                                          bool tries_all) {
   std::vector<Station> stations;
   std::vector<std::string> reasons;
   std::set<std::string> covered;  // Those that work, or that a working one outruns.
@@ -48,6 +53,7 @@ absl::StatusOr<std::vector<Station>> Rank(const std::vector<Device*>& devices,
       covered.insert(info.name);
       continue;
     }
+    if (!tries_all && !stations.empty()) break;
     // Each kind of leaf has its self-test. The costliest, whose speed counts, comes last.
     absl::StatusOr<Speed> speed;
     for (const LeafParams& leaf : layout.leaf_kinds() | std::views::reverse) {
@@ -118,6 +124,13 @@ std::vector<const Device*> DevicePool::TestAll(std::chrono::milliseconds patienc
   return all;
 }
 
+bool DevicePool::IsWorthRacing(const Order& order, const WorkLayout& layout) {
+  const std::scoped_lock lock(mutex_);
+  double& leaves = leaves_asked_for_[layout.leaf_kinds().front()];
+  leaves += WorkOf(order, layout) * Passes(order);
+  return leaves >= kFewestLeavesToRace;
+}
+
 absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayout& layout) {
   const std::string backend = absl::AsciiStrToLower(order.backend);
   std::vector<Device*> candidates = Pointers(cpu_);
@@ -130,7 +143,7 @@ absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayo
                      "\"; use one of ", absl::StrJoin(BackendNames(), ", ")));
   }
   KG_ASSIGN_OR_RETURN(const std::vector<Station> ranked,
-                      Rank(candidates, layout, route.cpu_threads));
+                      Rank(candidates, layout, route.cpu_threads, IsWorthRacing(order, layout)));
   route.AddMaker(ranked.front());
   // The others race with it.
   if (ranked.size() > 1) {
@@ -167,7 +180,8 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& l
 
   // The CPU may give a second opinion on what only cards make.
   if (order.verification == Verification::kFull && route.stations.front().is_card()) {
-    if (const auto ranked = Rank(Pointers(cpu_), layout, route.cpu_threads); ranked.ok()) {
+    if (const auto ranked = Rank(Pointers(cpu_), layout, route.cpu_threads, /*tries_all=*/true);
+        ranked.ok()) {
       route.stations.push_back(ranked->front());
     }
   }

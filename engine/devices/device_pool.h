@@ -53,6 +53,8 @@ class DevicePool {
   void Close();
 
  private:
+  // Counts the order's leaves with those of all earlier ones of its kind.
+  bool IsWorthRacing(const Order& order, const WorkLayout& layout);
   absl::Status AddCpu(Route& route, const Order& order, const WorkLayout& layout);
 
   const int cpu_threads_;
@@ -62,6 +64,7 @@ class DevicePool {
 
   std::mutex mutex_;
   std::map<LeafParams, Race> races_;
+  std::map<LeafParams, double> leaves_asked_for_;
 };
 
 // All that an order may name, whether or not this machine has them.

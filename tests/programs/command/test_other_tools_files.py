@@ -248,7 +248,9 @@ def test_the_manuals_caliptra_recipes_sign_what_the_rom_checks(size, vendors_par
     Path("header.bin").write_bytes(header)
     manual = (CHECKOUT / "docs/guide/verifiers.md").read_text()
     blocks = "```sh\n((?:keygrove gen --profile caliptra|head -c -40).*?)```"
-    script = f'openssl() {{ "{openssl()}" "$@"; }}\n' + "".join(re.findall(blocks, manual, re.DOTALL))
+    script = f'openssl() {{ "{openssl()}" "$@"; }}\n' + "".join(
+        re.findall(blocks, manual, re.DOTALL)
+    )
     subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], check=True)
     for party, signed in (("vendor", vendors_part), ("owner", size)):
         assert Path(f"{party}.lms").stat().st_size == 1620
