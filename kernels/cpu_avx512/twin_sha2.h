@@ -58,16 +58,7 @@ struct TwinSha2 : Sha2<Twin> {
   using Vector = typename Half::Word;
   using Scalar = typename Half::Scalar;
 
-  struct Constants {
-    Scalar values[Half::kRounds];
-  };
-  static constexpr Constants kConstants = [] {
-    Constants constants = {};
-    for (int t = 0; t < Half::kRounds; ++t) {
-      constants.values[t] = kSha2RoundConstants.values[t] >> (64 - 8 * sizeof(Scalar));
-    }
-    return constants;
-  }();
+  static constexpr RoundConstantTable<Scalar> kConstants = MakeRoundConstantTable<Scalar>();
 
   KG_INLINE static void Split(const Word& word, Vector& a, Vector& b) {
     a = word.a;

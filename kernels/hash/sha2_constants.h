@@ -40,6 +40,22 @@ KG_INLINE Scalar Sha2RoundConstant(int round) {
   return static_cast<Scalar>(kOnDeviceToo.values[round] >> (64 - 8 * sizeof(Scalar)));
 }
 
+// For a loop over rounds, whose number is no constant. SHA-256 uses the first 64.
+template <class Scalar>
+struct RoundConstantTable {
+  Scalar values[80];
+};
+
+template <class Scalar>
+constexpr RoundConstantTable<Scalar> MakeRoundConstantTable() {
+  RoundConstantTable<Scalar> table = {};
+  for (int t = 0; t < 80; ++t) {
+    table.values[t] =
+        static_cast<Scalar>(kSha2RoundConstants.values[t] >> (64 - 8 * sizeof(Scalar)));
+  }
+  return table;
+}
+
 // Sections 5.3.3 and 5.3.5.
 template <class Scalar>
 KG_INLINE Scalar Sha2InitialWord(int index) {

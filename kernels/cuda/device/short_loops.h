@@ -22,21 +22,6 @@ struct InStep : Hash {
 };
 
 #if defined(__CUDACC__)
-template <class Scalar>
-struct RoundConstantTable {
-  Scalar values[80];
-};
-
-template <class Scalar>
-constexpr RoundConstantTable<Scalar> MakeRoundConstantTable() {
-  RoundConstantTable<Scalar> table = {};
-  for (int t = 0; t < 80; ++t) {
-    table.values[t] =
-        static_cast<Scalar>(kSha2RoundConstants.values[t] >> (64 - 8 * sizeof(Scalar)));
-  }
-  return table;
-}
-
 static __constant__ RoundConstantTable<uint32_t> round_constants_32 =
     MakeRoundConstantTable<uint32_t>();
 static __constant__ RoundConstantTable<uint64_t> round_constants_64 =
