@@ -1,6 +1,7 @@
 // Byte strings and the big-endian integers in them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -36,6 +37,14 @@ inline Bytes BigEndian(uint64_t number, size_t size) {
   for (size_t i = size; i > 0 && number != 0; --i, number >>= 8) {
     bytes[i - 1] = static_cast<uint8_t>(number);
   }
+  return bytes;
+}
+
+// The same without an allocation, for a part of a short hash.
+template <size_t kSize>
+std::array<uint8_t, kSize> BigEndian(uint64_t number) {
+  std::array<uint8_t, kSize> bytes;
+  for (size_t i = kSize; i > 0; --i, number >>= 8) bytes[i - 1] = static_cast<uint8_t>(number);
   return bytes;
 }
 

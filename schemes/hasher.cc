@@ -18,8 +18,9 @@ std::vector<Node> Hasher::SignDigest(const TreeSpec& tree, LeafIndex leaf,
 }
 
 Node Hasher::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                         std::vector<Node> values) const {
-  return OtsRulesFor(tree.params.leaf).ImpliedLeaf(tree, leaf, digest, std::move(values));
+                         absl::Span<const Node> values) const {
+  return OtsRulesFor(tree.params.leaf)
+      .ImpliedLeaf(tree, leaf, digest, {values.begin(), values.end()});
 }
 
 std::vector<Node> Hasher::Leaves(const TreeSpec& tree, absl::Span<const LeafIndex> leaves) const {
@@ -58,6 +59,15 @@ std::vector<Node> Hasher::ImpliedRoots(const TreeSpec& model,
         Climb(tree, address.leaf, leaf, reader.TakeNodes(model.params.height, params.n)));
   }
   return roots;
+}
+
+std::vector<LeafAndRoot> Hasher::ImpliedNodes(absl::Span<const SignedDigest> claims) const {
+  std::vector<LeafAndRoot> nodes;
+  for (const auto& [part, digest] : claims) {
+    const Node leaf = ImpliedLeaf(part->tree, part->leaf, digest, part->values);
+    nodes.push_back({leaf, Climb(part->tree, part->leaf, leaf, part->path)});
+  }
+  return nodes;
 }
 
 void Hasher::SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const {

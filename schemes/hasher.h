@@ -19,6 +19,17 @@ struct SignedPart {
   ByteView bytes;  // They start with the one-time signature, and go on with the path.
 };
 
+// The same for a stateful signature.
+struct SignedDigest {
+  const TreeSignature* part = nullptr;
+  Node digest;
+};
+
+struct LeafAndRoot {
+  Node leaf;
+  Node root;
+};
+
 struct PartToSign {
   LeafAddress address;
   Node digest;
@@ -39,9 +50,11 @@ class Hasher {
   virtual std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
                                        const Node& digest) const;
   virtual Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                           std::vector<Node> values) const;
+                           absl::Span<const Node> values) const;
 
   virtual std::vector<Node> Leaves(const TreeSpec& tree, absl::Span<const LeafIndex> leaves) const;
+  // So many leaves, a power of two, cost the least for each.
+  virtual uint32_t LeavesAtOnce(const LeafParams& /*params*/) const { return 1; }
 
   // For XMSS. `input` is a message behind its prefix, and trial i has XmssTrialRandomizer(i) there.
   // Returns the first trial with the fewest XmssVerifierSteps.
@@ -50,6 +63,8 @@ class Hasher {
   // The root that each claim leads to. But for its address, each part's tree is `model`.
   virtual std::vector<Node> ImpliedRoots(const TreeSpec& model,
                                          absl::Span<const SignedPart> claims) const;
+  // The trees may be of any kinds.
+  virtual std::vector<LeafAndRoot> ImpliedNodes(absl::Span<const SignedDigest> claims) const;
   virtual void SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const;
 
   // The trees must all have the same kind of leaf.

@@ -33,15 +33,8 @@ uint64_t CompressionsToVerify(const ParameterSet& params) {
   return std::llround(total);
 }
 
-Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path) {
-  const TreeRules& rules = TreeRulesFor(tree.params);
-  NodeId id = {0, leaf};
-  for (const Node& sibling : path) {
-    node = id.index % 2 == 0 ? rules.Parent(tree, ParentOf(id), node, sibling)
-                             : rules.Parent(tree, ParentOf(id), sibling, node);
-    id = ParentOf(id);
-  }
-  return node;
+Node Climb(const TreeSpec& tree, LeafIndex leaf, const Node& node, absl::Span<const Node> path) {
+  return TreeRulesFor(tree.params).Climb(tree, leaf, node, path);
 }
 
 Node PlainSubtree(const TreeSpec& tree, NodeId id, NodeMap* all) {

@@ -25,7 +25,7 @@ uint64_t CompressionsPerKey(const ParameterSet& params);
 uint64_t CompressionsToVerify(const ParameterSet& params);
 
 // The node that `leaf` leads to, path.size() levels up, given the siblings on the way.
-Node Climb(const TreeSpec& tree, LeafIndex leaf, Node node, absl::Span<const Node> path);
+Node Climb(const TreeSpec& tree, LeafIndex leaf, const Node& node, absl::Span<const Node> path);
 
 // Computes the node at `id`, one leaf after another. `all`, if given, receives it and every node
 // below it.

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "schemes/core/plain_hash.h"
 #include "schemes/state/traversal.h"
 #include "schemes/table.h"
 #include "schemes/xmss/counter_sets.h"
@@ -175,6 +176,7 @@ absl::Status LinkTrees(const Hasher& hasher, PrivateKey& key, size_t level) {
 absl::StatusOr<Bytes> Sign(const Hasher& hasher, PrivateKey& key, const MessageSource& message,
                            uint32_t trials, const LoopRunner& run_loop, const Mender& mend) {
   KG_RETURN_IF_ERROR(CheckHasNextIndex(key));
+  const PlainHash::SpareContext spare;
   Signature parts = DraftSignature(key);
   // The message's hash depends on the index, so any skipping must come before the message is read.
   if (key.has_rows() && !IsFitToSign(hasher, key, parts)) {

@@ -33,6 +33,7 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
                                       ByteView signature, const MessageSource& message,
                                       const MessageOptions& options) {
   KG_RETURN_IF_ERROR(CheckOptionsFit(key, options));
+  const PlainHash::SpareContext spare;
   if (IsStateless(key)) {
     KG_ASSIGN_OR_RETURN(const MessageSource framed, FrameMessage(key, message, options));
     KG_ASSIGN_OR_RETURN(const StatelessSignature read, ReadStateless(key, signature, framed));
@@ -40,40 +41,69 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
     return 0;
   }
   KG_ASSIGN_OR_RETURN(const Signature parts, WireFor(key.top).ParseSignature(key, signature));
-  const TreeSignature& bottom = parts.back();
-  const Bytes prefix = PrefixOf(key.root, bottom);
+  KG_ASSIGN_OR_RETURN(const DigestClaim claim, ClaimOf(key, parts, message));
+  KG_RETURN_IF_ERROR(VerifyClaims(hasher, {claim}).front().status());
+  return IndexOf(parts);
+}
+
+absl::StatusOr<DigestClaim> ClaimOf(const PublicKey& key, const Signature& signature,
+                                    const MessageSource& message) {
+  const TreeSignature& bottom = signature.back();
   const MessageSource counted = [&](const auto& take) {
     absl::Status status = message(take);
     if (RowOf(key.top.leaf.scheme).has_counter) take(BigEndian(bottom.counter, 8));
     return status;
   };
-  KG_ASSIGN_OR_RETURN(const Node digest, HashMessage(bottom.tree.params.leaf, prefix, counted));
-  KG_RETURN_IF_ERROR(VerifyDigest(hasher, parts, digest).status());
-  return IndexOf(parts);
+  KG_ASSIGN_OR_RETURN(const Node digest,
+                      HashMessage(bottom.tree.params.leaf, PrefixOf(key.root, bottom), counted));
+  return DigestClaim{signature, digest};
 }
 
-// RFC 8391 algorithms 13 and 17; RFC 8554 algorithm 6a and section 6.3.
-absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSignature> signature,
-                                  Node digest) {
-  Node bottom_leaf;
-  for (size_t level = signature.size(); level-- > 0;) {
-    const TreeSignature& part = signature[level];
-    if (!OtsRulesFor(part.tree.params.leaf).Admits(part.tree, part.leaf, digest, part.values)) {
-      return NotThisMessage();
-    }
-    const Node leaf = hasher.ImpliedLeaf(part.tree, part.leaf, digest, part.values);
-    if (level + 1 == signature.size()) bottom_leaf = leaf;
-    const Node root = Climb(part.tree, part.leaf, leaf, part.path);
-    if ((level == 0 || part.root.has_value()) && part.root != root) {
-      return NotThisMessage();
-    }
-    if (level > 0) {
-      const TreeSignature& parent = signature[level - 1];
-      digest = TreeRulesFor(part.tree.params)
-                   .LinkDigest(parent.tree, parent.leaf, parent.randomizer, part.tree, root);
+// RFC 8391 algorithms 13 and 17; RFC 8554 algorithm 6a and section 6.3. Each turn checks the lowest
+// level that is left of each claim, and a claim counts as valid only after its top level.
+std::vector<absl::StatusOr<Node>> VerifyClaims(const Hasher& hasher,
+                                               absl::Span<const DigestClaim> claims) {
+  struct Climber {
+    size_t place;
+    DigestClaim rest;
+    std::optional<Node> bottom_leaf;
+  };
+  const PlainHash::SpareContext spare;
+  static const auto* const kInvalid = new absl::Status(NotThisMessage());
+  std::vector<absl::StatusOr<Node>> verdicts(claims.size(), *kInvalid);
+  std::vector<Climber> climbers;
+  climbers.reserve(claims.size());
+  for (size_t i = 0; i < claims.size(); ++i) climbers.push_back({i, claims[i], std::nullopt});
+  std::vector<SignedDigest> lowest;
+  while (true) {
+    std::erase_if(climbers, [](const Climber& climber) {
+      if (climber.rest.signature.empty()) return true;
+      const TreeSignature& part = climber.rest.signature.back();
+      return !OtsRulesFor(part.tree.params.leaf)
+                  .Admits(part.tree, part.leaf, climber.rest.digest, part.values);
+    });
+    if (climbers.empty()) return verdicts;
+    lowest.clear();
+    for (const Climber& each : climbers)
+      lowest.push_back({&each.rest.signature.back(), each.rest.digest});
+    const std::vector<LeafAndRoot> implied = hasher.ImpliedNodes(lowest);
+    for (size_t i = 0; i < climbers.size(); ++i) {
+      auto& [place, rest, bottom_leaf] = climbers[i];
+      const TreeSignature& part = rest.signature.back();
+      const auto& [leaf, root] = implied[i];
+      rest.signature.remove_suffix(1);
+      if (!bottom_leaf.has_value()) bottom_leaf = leaf;
+      if (rest.signature.empty()) {
+        if (part.root == root) verdicts[place] = *bottom_leaf;
+      } else if (part.root.value_or(root) != root) {
+        rest.signature = {};
+      } else {
+        const TreeSignature& parent = rest.signature.back();
+        rest.digest = TreeRulesFor(part.tree.params)
+                          .LinkDigest(parent.tree, parent.leaf, parent.randomizer, part.tree, root);
+      }
     }
   }
-  return bottom_leaf;
 }
 
 }  // namespace keygrove

@@ -28,8 +28,24 @@ absl::StatusOr<SignatureIndex> Verify(const Hasher& hasher, const PublicKey& key
                                       ByteView signature, const MessageSource& message,
                                       const MessageOptions& options = {});
 
-// The part of that after parsing and hashing, for a stateful key. Returns the bottom tree's leaf.
-absl::StatusOr<Node> VerifyDigest(const Hasher& hasher, absl::Span<const TreeSignature> signature,
-                                  Node digest);
+// A stateful key's signature, with the digest of the message that it claims to sign.
+struct DigestClaim {
+  absl::Span<const TreeSignature> signature;
+  Node digest;
+};
+
+// The result refers to `signature`.
+absl::StatusOr<DigestClaim> ClaimOf(const PublicKey& key, const Signature& signature,
+                                    const MessageSource& message);
+
+// The rest of Verify, for many claims side by side. Each valid one gives its bottom tree's leaf.
+std::vector<absl::StatusOr<Node>> VerifyClaims(const Hasher& hasher,
+                                               absl::Span<const DigestClaim> claims);
+
+inline absl::StatusOr<Node> VerifyDigest(const Hasher& hasher,
+                                         absl::Span<const TreeSignature> signature,
+                                         const Node& digest) {
+  return std::move(VerifyClaims(hasher, {{signature, digest}}).front());
+}
 
 }  // namespace keygrove

@@ -81,6 +81,7 @@ test_program(
     name = "faults_test",
     srcs = [
         "client/signing/signer_test.cc",
+        "client/signing/verifier_test.cc",
         "kernels/cuda/card_backend_test.cc",
         "keys/private/key_file_test.cc",
         "keys/private/key_folder_test.cc",

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <list>
+
 #include "absl/strings/str_cat.h"
 #include "base/crypto/pem_text.h"
 #include "base/files/file_io.h"
@@ -32,12 +34,13 @@ MessageSource MessageInFile(std::filesystem::path path) {
     const Descriptor file(path == "-" ? dup(STDIN_FILENO)
                                       : open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file.valid()) return FileError("read", path);
-    Bytes buffer(size_t{64} << 10);
+    constexpr size_t kBufferSize = size_t{64} << 10;
+    const auto buffer = std::make_unique_for_overwrite<uint8_t[]>(kBufferSize);
     while (WantsMore(take)) {
-      const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
+      const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), buffer.get(), kBufferSize));
       if (size < 0) return FileError("read", path);
       if (size == 0) break;
-      take(ByteView(buffer).first(size));
+      take(ByteView(buffer.get(), size));
     }
     return absl::OkStatus();
   };
@@ -72,12 +75,7 @@ absl::Status Verifier::CheckOptions(const MessageOptions& options) const {
 std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyAll(
     absl::Span<const SignedSource> all, const MessageOptions& options) const {
   std::vector<absl::StatusOr<SignatureIndex>> verdicts;
-  if (!is_stateless()) {
-    for (const auto& [signature, message] : all) {
-      verdicts.push_back(Verify(signature, message, options));
-    }
-    return verdicts;
-  }
+  if (!is_stateless()) return VerifyStateful(all, options);
   const PublicKey& key = readings_.front();
   std::vector<absl::StatusOr<StatelessSignature>> parsed;
   std::vector<StatelessSignature> well_formed;
@@ -101,19 +99,50 @@ absl::StatusOr<SignatureIndex> Verifier::Verify(ByteView signature, const Messag
   if (is_stateless()) {
     return keygrove::Verify(FastHasher(), readings_.front(), signature, message, options);
   }
-  std::string causes;
-  const Bytes with_count = WithHssCount(0, signature);
-  for (const PublicKey& key : readings_) {
-    const auto form_of = [&](ByteView bytes) {
-      return WireFor(key.top).ParseSignature(key, bytes).status();
+  KG_ASSIGN_OR_RETURN(const Parsed parsed, Parse(signature));
+  KG_ASSIGN_OR_RETURN(const DigestClaim claim, ClaimOf(*parsed.key, parsed.parts, message));
+  KG_RETURN_IF_ERROR(VerifyClaims(FastHasher(), {claim}).front().status());
+  return IndexOf(parsed.parts);
+}
+
+std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyStateful(
+    absl::Span<const SignedSource> all, const MessageOptions& options) const {
+  // More would not fill the lanes any better, and would leave the cache.
+  constexpr size_t kAtOnce = 32;
+  std::vector<absl::StatusOr<SignatureIndex>> verdicts(all.size());
+  for (size_t first = 0; first < all.size(); first += kAtOnce) {
+    std::list<Signature> signatures;
+    std::vector<DigestClaim> claims;
+    std::vector<size_t> places;
+    const auto add = [&](size_t place) -> absl::StatusOr<SignatureIndex> {
+      KG_RETURN_IF_ERROR(CheckOptions(options));
+      KG_ASSIGN_OR_RETURN(Parsed parsed, Parse(all[place].signature));
+      const Signature& parts = signatures.emplace_back(std::move(parsed.parts));
+      KG_ASSIGN_OR_RETURN(const DigestClaim claim, ClaimOf(*parsed.key, parts, all[place].message));
+      claims.push_back(claim);
+      places.push_back(place);
+      return IndexOf(parts);
     };
-    // The length settles the reading, so at most one fits and the message is read once.
-    const absl::Status form = form_of(signature);
-    if (form.ok()) return keygrove::Verify(FastHasher(), key, signature, message);
-    if (takes_bare_ && SchemeName(key) == "lms" && form_of(with_count).ok()) {
-      return keygrove::Verify(FastHasher(), key, with_count, message);
+    for (size_t i = first; i < std::min(first + kAtOnce, all.size()); ++i) verdicts[i] = add(i);
+    const std::vector<absl::StatusOr<Node>> leaves = VerifyClaims(FastHasher(), claims);
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (!leaves[i].ok()) verdicts[places[i]] = leaves[i].status();
     }
-    absl::StrAppend(&causes, causes.empty() ? "" : "; ", form.message());
+  }
+  return verdicts;
+}
+
+// The length settles the reading, so at most one fits.
+absl::StatusOr<Verifier::Parsed> Verifier::Parse(ByteView signature) const {
+  std::string causes;
+  for (const PublicKey& key : readings_) {
+    const WireRules& wire = WireFor(key.top);
+    absl::StatusOr<Signature> parts = wire.ParseSignature(key, signature);
+    if (parts.ok()) return Parsed{&key, *std::move(parts)};
+    absl::StrAppend(&causes, causes.empty() ? "" : "; ", parts.status().message());
+    if (!takes_bare_ || SchemeName(key) != "lms") continue;
+    parts = wire.ParseSignature(key, WithHssCount(0, signature));
+    if (parts.ok()) return Parsed{&key, *std::move(parts)};
   }
   return absl::DataLossError(causes);
 }

@@ -47,7 +47,7 @@ class Verifier {
   absl::StatusOr<SignatureIndex> Verify(ByteView signature, const MessageSource& message,
                                         const MessageOptions& options = {}) const;
 
-  // The same for each. SLH-DSA signatures share the lanes, which makes many faster than one.
+  // The same for each. The signatures share the lanes, which makes many faster than one.
   std::vector<absl::StatusOr<SignatureIndex>> VerifyAll(absl::Span<const SignedSource> all,
                                                         const MessageOptions& options = {}) const;
 
@@ -56,6 +56,16 @@ class Verifier {
       : readings_(std::move(readings)), takes_bare_(takes_bare) {}
 
  private:
+  struct Parsed {
+    const PublicKey* key;
+    Signature parts;
+  };
+
+  // These two are for a stateful key.
+  absl::StatusOr<Parsed> Parse(ByteView signature) const;
+  std::vector<absl::StatusOr<SignatureIndex>> VerifyStateful(absl::Span<const SignedSource> all,
+                                                             const MessageOptions& options) const;
+
   std::vector<PublicKey> readings_;
   bool takes_bare_ = true;
 };

@@ -11,6 +11,7 @@
 //   Parent(level, index(lane), left, right)      the node at (level, index)
 //
 // LMS also has LeafMidstate, which Walk can take so that a leaf's chains share their first rounds.
+// LMS and SLH-DSA have MidstateOfSteps and Step, for lanes that are at different steps.
 // XMSS also has LTreeParent and TrialDigest, for signers. For batches of keys it has WalkAbreast on
 // a CPU, and WalkInWarp on a GPU. GmssLanes has WholeLeaf in place of ChainEnd, ChainStart and
 // Leaf.

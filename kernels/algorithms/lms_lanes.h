@@ -72,6 +72,18 @@ class LmsLanes {
     return value;
   }
 
+  // One step of that, whose number may differ from lane to lane.
+  static constexpr bool kStepDerivesSecrets = true;
+  KG_INLINE auto MidstateOfSteps(Word leaf) const { return LeafMidstate(leaf); }
+  KG_INLINE Value Step(const Midstate<Hash, kLeafPrefixSize>& midstate, Word leaf, Word chain,
+                       Word step, const Value& value) const {
+    Message<Hash, kHeaderSize + 1 + kN> message;
+    PutHeader(message, leaf, chain);
+    message.template PutInteger<kHeaderSize, 1>(step);
+    message.template Put<kHeaderSize + 1>(value);
+    return message.template DigestInline<kN>(midstate);
+  }
+
   // Algorithm 1, step 5, then section 5.3.
   template <class IndexOfLane, class EndOfChain>
   KG_INLINE Value Leaf(const LeafParams& params, const IndexOfLane& leaf,

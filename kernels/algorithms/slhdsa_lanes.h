@@ -128,6 +128,23 @@ class SlhDsaLanes {
     }
   }
 
+  // One step of algorithm 5, whose number may differ from lane to lane. It is not for FORS.
+  static constexpr bool kStepDerivesSecrets = false;
+  KG_INLINE auto MidstateOfSteps(Word leaf) const {
+    Message<Hash, kStart<Hash> + kHeaderSize + kN> base;
+    base.template Put<kStart<Hash>>(Header(kChainStepType, leaf, Lanes::Splat(0), Lanes::Splat(0)));
+    constexpr int kChain = kStart<Hash> + kHeaderSize - 5;
+    return base.template Advance<kChain>(Seeded<Hash>(seeded_));
+  }
+  template <class AnyMidstate>
+  KG_INLINE Value Step(const AnyMidstate& midstate, Word leaf, Word chain, Word step,
+                       const Value& value) const {
+    Message<Hash, kStart<Hash> + kHeaderSize + kN> message;
+    message.template Put<kStart<Hash>>(Header(kChainStepType, leaf, chain, step));
+    message.template Put<kStart<Hash> + kHeaderSize>(value);
+    return message.template DigestInline<kN>(midstate);
+  }
+
   // Algorithm 6.
   template <class IndexOfLane, class EndOfChain>
   KG_INLINE Value Leaf(const LeafParams& params, const IndexOfLane& leaf,

@@ -33,10 +33,8 @@ class TreeInputs {
   std::vector<TreeInput> inputs_;
 };
 
-// n is a multiple of eight, and so short that a call of memcpy would cost more than the copy.
-void CopyValue(const uint8_t* from, int n, uint8_t* to) {
-  for (int at = 0; at < n; at += 8) std::memcpy(to + at, from + at, 8);
-}
+LeafIndex LeafOf(const SignedDigest& claim) { return claim.part->leaf; }
+LeafIndex LeafOf(const auto& part) { return part.address.leaf; }
 
 // Every chain of every part, from its digit on or up to it, in rising order of the digits. So
 // chains of like length share the lanes, whichever signature they are from.
@@ -56,15 +54,53 @@ std::vector<ChainTask> ChainsByDigit(const LeafParams& params, absl::Span<const 
   for (size_t i = 0; i < parts.size(); ++i) {
     for (uint32_t chain = 0; chain < digits[i].size(); ++chain) {
       const int digit = digits[i][chain];
-      tasks[places[digit]++] = {&inputs[i],
-                                parts[i].address.leaf,
-                                chain,
-                                up_to ? 0 : digit,
-                                up_to ? digit : LastDigit(params),
-                                value++};
+      tasks[places[digit]++] = {
+          &inputs[i], LeafOf(parts[i]), chain, up_to ? 0 : digit, up_to ? digit : LastDigit(params),
+          value++};
     }
   }
   return tasks;
+}
+
+// `values` has each claim's one-time signature in turn.
+template <class Claim>
+std::vector<Node> ImpliedLeaves(const LaneKernel& kernel, const LeafParams& params,
+                                absl::Span<const Claim> claims, TreeInputs& inputs,
+                                std::vector<Node> values) {
+  LaneFiller<ChainTask> finish(kernel.lanes, kernel.finish_chains);
+  for (const ChainTask& task :
+       ChainsByDigit(params, claims, inputs, absl::MakeSpan(values), /*up_to=*/false)) {
+    if (task.begin < task.end) finish.Add(task);
+  }
+  finish.Flush();
+  std::vector<Node> nodes(claims.size());
+  LaneFiller<NodeTask> leaves(kernel.lanes,
+                              [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+  for (size_t i = 0; i < claims.size(); ++i) {
+    leaves.Add({&inputs[i], LeafOf(claims[i]), &values[i * params.chains], &nodes[i]});
+  }
+  leaves.Flush();
+  return nodes;
+}
+
+// From the claims' leaves. `sibling(claim, level)` points to a node of its path.
+template <class Claim>
+std::vector<Node> ClimbToRoots(const LaneKernel& kernel, const TreeParams& tree,
+                               absl::Span<const Claim> claims, TreeInputs& inputs,
+                               std::vector<Node> nodes, const auto& sibling) {
+  std::vector<std::array<Node, 2>> children(claims.size());
+  for (uint32_t level = 0; std::cmp_less(level, tree.height); ++level) {
+    LaneFiller<NodeTask> parents(kernel.lanes,
+                                 [&](const NodeTask* tasks) { kernel.parents(level + 1, tasks); });
+    for (size_t i = 0; i < claims.size(); ++i) {
+      const uint32_t index = LeafOf(claims[i]) >> level;
+      CopyValue(nodes[i].bytes, tree.leaf.n, children[i][index % 2].bytes);
+      CopyValue(sibling(claims[i], level), tree.leaf.n, children[i][1 - index % 2].bytes);
+      parents.Add({&inputs[i], index / 2, children[i].data(), &nodes[i]});
+    }
+    parents.Flush();
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -81,33 +117,29 @@ std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel, const TreeSpec& 
       CopyValue(&claims[i].bytes[chain * n], n, values[i * chains + chain].bytes);
     }
   }
-  LaneFiller<ChainTask> finish(kernel.lanes, kernel.finish_chains);
-  for (const ChainTask& task :
-       ChainsByDigit(params, claims, inputs, absl::MakeSpan(values), /*up_to=*/false)) {
-    if (task.begin < task.end) finish.Add(task);
-  }
-  finish.Flush();
+  return ClimbToRoots(
+      kernel, model.params, claims, inputs,
+      ImpliedLeaves(kernel, params, claims, inputs, std::move(values)),
+      [&](const SignedPart& claim, uint32_t level) { return &claim.bytes[(chains + level) * n]; });
+}
 
-  std::vector<Node> nodes(claims.size());
-  LaneFiller<NodeTask> leaves(kernel.lanes,
-                              [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+std::vector<LeafAndRoot> ImpliedNodesInLanes(const LaneKernel& kernel,
+                                             absl::Span<const SignedDigest> claims) {
+  const TreeParams& tree = claims.front().part->tree.params;
+  TreeInputs inputs(claims.size());
+  std::vector<Node> values;
+  values.reserve(claims.size() * tree.leaf.chains);
   for (size_t i = 0; i < claims.size(); ++i) {
-    leaves.Add({&inputs[i], claims[i].address.leaf, &values[i * chains], &nodes[i]});
+    FillTreeInput(claims[i].part->tree, inputs[i]);
+    values.insert(values.end(), claims[i].part->values.begin(), claims[i].part->values.end());
   }
-  leaves.Flush();
-
-  std::vector<std::array<Node, 2>> children(claims.size());
-  for (uint32_t level = 0; std::cmp_less(level, model.params.height); ++level) {
-    LaneFiller<NodeTask> parents(kernel.lanes,
-                                 [&](const NodeTask* tasks) { kernel.parents(level + 1, tasks); });
-    for (size_t i = 0; i < claims.size(); ++i) {
-      const uint32_t index = claims[i].address.leaf >> level;
-      CopyValue(nodes[i].bytes, n, children[i][index % 2].bytes);
-      CopyValue(&claims[i].bytes[(chains + level) * n], n, children[i][1 - index % 2].bytes);
-      parents.Add({&inputs[i], index / 2, children[i].data(), &nodes[i]});
-    }
-    parents.Flush();
-  }
+  const std::vector<Node> leaves =
+      ImpliedLeaves(kernel, tree.leaf, claims, inputs, std::move(values));
+  const std::vector<Node> roots = ClimbToRoots(
+      kernel, tree, claims, inputs, leaves,
+      [](const SignedDigest& claim, uint32_t level) { return claim.part->path[level].bytes; });
+  std::vector<LeafAndRoot> nodes(claims.size());
+  for (size_t i = 0; i < claims.size(); ++i) nodes[i] = {leaves[i], roots[i]};
   return nodes;
 }
 

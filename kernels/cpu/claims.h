@@ -12,6 +12,10 @@ namespace keygrove {
 std::vector<Node> ImpliedRootsInLanes(const LaneKernel& kernel, const TreeSpec& model,
                                       absl::Span<const SignedPart> claims);
 
+// The trees must all have the same parameters.
+std::vector<LeafAndRoot> ImpliedNodesInLanes(const LaneKernel& kernel,
+                                             absl::Span<const SignedDigest> claims);
+
 void SignPartsInLanes(const LaneKernel& kernel, const TreeSpec& model,
                       absl::Span<const PartToSign> parts);
 

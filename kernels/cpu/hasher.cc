@@ -1,6 +1,7 @@
 #include "kernels/cpu/hasher.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <ranges>
 #include <utility>
@@ -26,14 +27,36 @@ class TreeLanes {
   std::vector<Node> SignDigest(LeafIndex leaf, const Node& digest) {
     const Digits digits = ChainRulesFor(params_).DigitsToSign(params_, digest);
     std::vector<Node> values(digits.size());
-    Start({leaf}, digits, absl::MakeSpan(values));
+    if (kernel_.start_packed == nullptr) {
+      Start({leaf}, digits, absl::MakeSpan(values));
+      return values;
+    }
+    std::vector<uint32_t> order = InRisingOrder(digits);
+    std::ranges::reverse(order);
+    kernel_.start_packed(
+        ChainsOf(leaf, order, digits, reinterpret_cast<uint8_t*>(values.data()), sizeof(Node)));
+    WipeKernelStack(kernel_.frame_bytes);
     return values;
   }
 
-  // Overwrites `values`.
-  Node ImpliedLeaf(LeafIndex leaf, const Node& digest, absl::Span<Node> values) {
-    Finish(leaf, ChainRulesFor(params_).DigitsToSign(params_, digest), values);
-    return Compress({leaf}, values).front();
+  Node ImpliedLeaf(LeafIndex leaf, const Node& digest, absl::Span<const Node> values) {
+    const ChainRules& rules = ChainRulesFor(params_);
+    const Digits digits = rules.DigitsToSign(params_, digest);
+    const int end = LastDigit(params_);
+    std::vector<uint32_t> order = InRisingOrder(digits);
+    order.resize(order.size() - std::ranges::count(digits, end));
+    if (kernel_.finish_packed != nullptr && !IsFors(params_)) {
+      Bytes ends = JoinNodes(values, params_.n);
+      kernel_.finish_packed(ChainsOf(leaf, order, digits, ends.data(), params_.n));
+      return rules.LeafFromJoinedEnds(tree_, leaf, ends);
+    }
+    std::vector<Node> ends(values.begin(), values.end());
+    LaneFiller<ChainTask> filler(kernel_.lanes, kernel_.finish_chains);
+    for (const uint32_t chain : order) {
+      filler.Add({&input_.value, leaf, chain, digits[chain], end, &ends[chain]});
+    }
+    filler.Flush();
+    return Compress({leaf}, absl::MakeSpan(ends)).front();
   }
 
   // Chains of like length share the lanes, so that few lanes idle.
@@ -48,17 +71,6 @@ class TreeLanes {
     }
     filler.Flush();
     WipeKernelStack(kernel_.frame_bytes);
-  }
-
-  void Finish(LeafIndex leaf, const Digits& begins, absl::Span<Node> values) {
-    LaneFiller<ChainTask> filler(kernel_.lanes, kernel_.finish_chains);
-    const int end = LastDigit(params_);
-    for (const uint32_t chain : InRisingOrder(begins)) {
-      if (std::cmp_less(begins[chain], end)) {
-        filler.Add({&input_.value, leaf, chain, begins[chain], end, &values[chain]});
-      }
-    }
-    filler.Flush();
   }
 
   // Enough leaves to fill the lanes get one each, which also shares the hash of their chain ends.
@@ -96,6 +108,12 @@ class TreeLanes {
   }
 
  private:
+  LeafChains ChainsOf(LeafIndex leaf, const std::vector<uint32_t>& order, const Digits& digits,
+                      uint8_t* values, size_t stride) const {
+    return {&input_.value, leaf,   order.data(), static_cast<int>(order.size()),
+            digits.data(), values, stride,       LastDigit(params_)};
+  }
+
   // A counting sort of the chains' numbers.
   std::vector<uint32_t> InRisingOrder(const Digits& digits) const {
     std::vector<uint32_t> places(LastDigit(params_) + 2);
@@ -132,6 +150,9 @@ class TreeLanes {
   Wiped<TreeInput> input_;
 };
 
+// With fewer claims, one plain hash for each beats a vector of mostly idle lanes.
+constexpr size_t kFewestInLanes = 3;
+
 class LaneHasher final : public Hasher {
  public:
   explicit LaneHasher(SelectKernel select) : select_(select) {}
@@ -147,6 +168,10 @@ class LaneHasher final : public Hasher {
     return nodes;
   }
 
+  uint32_t LeavesAtOnce(const LeafParams& params) const override {
+    return HasFlatSeeds(params) ? std::bit_floor<uint32_t>(KernelFor(params).lanes) : 1;
+  }
+
   std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,
                                const Node& digest) const override {
     const LaneKernel kernel = KernelFor(tree.params.leaf);
@@ -158,14 +183,15 @@ class LaneHasher final : public Hasher {
   }
 
   Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                   std::vector<Node> values) const override {
+                   absl::Span<const Node> values) const override {
     const LeafParams& params = tree.params.leaf;
     const LaneKernel kernel = KernelFor(params);
     if (HasFlatSeeds(params)) {
-      return TreeLanes(kernel, tree).ImpliedLeaf(leaf, digest, absl::MakeSpan(values));
+      return TreeLanes(kernel, tree).ImpliedLeaf(leaf, digest, values);
     }
-    if (kernel.swiffts == nullptr)
-      return GmssImpliedLeaf(kernel, params, digest, std::move(values));
+    if (kernel.swiffts == nullptr) {
+      return GmssImpliedLeaf(kernel, params, digest, {values.begin(), values.end()});
+    }
     return K2snTreeOnLanes(kernel, tree).ImpliedLeaf(leaf, values);
   }
 
@@ -192,10 +218,26 @@ class LaneHasher final : public Hasher {
 
   std::vector<Node> ImpliedRoots(const TreeSpec& model,
                                  absl::Span<const SignedPart> claims) const override {
-    // With fewer, one plain hash for each beats a vector of mostly idle lanes.
-    constexpr size_t kFewestInLanes = 3;
     if (claims.size() < kFewestInLanes) return Hasher::ImpliedRoots(model, claims);
     return ImpliedRootsInLanes(KernelFor(model.params.leaf), model, claims);
+  }
+
+  // Neighbours of one kind share the lanes.
+  std::vector<LeafAndRoot> ImpliedNodes(absl::Span<const SignedDigest> claims) const override {
+    std::vector<LeafAndRoot> nodes;
+    while (!claims.empty()) {
+      const TreeParams& kind = claims.front().part->tree.params;
+      const auto is_alike = [&](const SignedDigest& each) {
+        return each.part->tree.params == kind;
+      };
+      const auto alike = claims.first(std::ranges::find_if_not(claims, is_alike) - claims.begin());
+      std::ranges::copy(alike.size() >= kFewestInLanes && HasFlatSeeds(kind.leaf)
+                            ? ImpliedNodesInLanes(KernelFor(kind.leaf), alike)
+                            : Hasher::ImpliedNodes(alike),
+                        std::back_inserter(nodes));
+      claims.remove_prefix(alike.size());
+    }
+    return nodes;
   }
 
   void SignParts(const TreeSpec& model, absl::Span<const PartToSign> parts) const override {
@@ -237,6 +279,25 @@ LaneKernel WidestKernel(const LeafParams& params) {
 }
 
 }  // namespace
+
+// Two back ends may share a kernel, so it is the functions that must differ.
+std::unique_ptr<Hasher> HasherApartFrom(absl::Span<const std::string_view> backends,
+                                        absl::Span<const LeafParams> kinds) {
+  const auto is_apart = [&](const InstructionSet& set, const LeafParams& kind) {
+    const LaneKernel kernel = set.select(kind);
+    return kernel.leaves != nullptr && kernel.frame_bytes <= kMaxFrameBytes &&
+           std::ranges::none_of(InstructionSets(), [&](const InstructionSet& other) {
+             return other.supported && std::ranges::count(backends, other.name) > 0 &&
+                    other.select(kind).leaves == kernel.leaves;
+           });
+  };
+  for (const InstructionSet& set : InstructionSets() | std::views::reverse) {
+    if (set.supported && std::ranges::all_of(kinds, std::bind_front(is_apart, std::cref(set)))) {
+      return MakeLaneHasher(set.select);
+    }
+  }
+  return std::make_unique<Hasher>();
+}
 
 const Hasher& FastHasher() {
   static const auto* const kHasher = new LaneHasher(&WidestKernel);

@@ -17,4 +17,9 @@ const Hasher& FastHasher();
 // end the program; Sign and Verify refuse those first.
 std::unique_ptr<Hasher> MakeLaneHasher(SelectKernel select);
 
+// For a second opinion on these kinds of leaf: the widest kernels that none of the named back ends
+// runs, or else the plain hasher.
+std::unique_ptr<Hasher> HasherApartFrom(absl::Span<const std::string_view> backends,
+                                        absl::Span<const LeafParams> kinds);
+
 }  // namespace keygrove

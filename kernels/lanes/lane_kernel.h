@@ -1,6 +1,7 @@
 // The contract between the CPU back ends' common driver and the code for one instruction set.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/core/tree_input.h"
@@ -37,6 +38,18 @@ struct ChainTask {
   Node* value = nullptr;
 };
 
+// Any number of one leaf's chains: each from its digit to its end, or from its secret to its digit.
+struct LeafChains {
+  const TreeInput* tree = nullptr;
+  LeafIndex leaf = 0;
+  const uint32_t* longest_first = nullptr;  // Their numbers. Each must have a step to take.
+  int count = 0;
+  const uint8_t* digits = nullptr;  // This and `values` go by those numbers.
+  uint8_t* values = nullptr;
+  size_t stride = 0;  // From one value to the next.
+  int last_digit = 0;
+};
+
 // Each function reads exactly `lanes` tasks, which for chains are sorted longest first, and leaves
 // secrets on the stack for its caller to wipe.
 struct LaneKernel {
@@ -48,6 +61,11 @@ struct LaneKernel {
   // The first is null for GMSS.
   void (*start_chains)(const LeafParams& params, const ChainTask* tasks) = nullptr;
   void (*finish_chains)(const ChainTask* tasks) = nullptr;
+
+  // The same for one signature, in fewer steps. The first is only for LMS, and the second also for
+  // SLH-DSA's hypertree.
+  void (*start_packed)(const LeafChains& chains) = nullptr;
+  void (*finish_packed)(const LeafChains& chains) = nullptr;
 
   // Null but for XMSS. Lane i of `trials` hashes trial `first + i` into digests[i].
   void (*l_tree_parents)(uint32_t level, const NodeTask* tasks) = nullptr;

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/hash/digit_sums.h"
 #include "kernels/hash/inline.h"
 #include "kernels/hash/lane_bytes.h"
 #include "kernels/lanes/lane_kernel.h"
+#include "kernels/lanes/packed_chains.h"
 #include "schemes/core/tree.h"
 
 namespace keygrove {
@@ -29,6 +31,13 @@ class MakeLaneKernel {
     }
     if constexpr (kWalksAbreast) kernel.leaves_abreast = &LeavesAbreast;
     if constexpr (requires { Algorithm::kHasFors; }) kernel.fors_subtrees = &ForsSubtrees;
+    // Kernels of more lanes serve no signer, and the SHA extensions have too few to lose many.
+    if constexpr (Lanes::kLanes <= 16 && std::is_integral_v<typename Lanes::Scalar> &&
+                  requires { Algorithm::kStepDerivesSecrets; }) {
+      kernel.finish_packed = &PackedChains<Algorithm>::Finish;
+      if constexpr (Algorithm::kStepDerivesSecrets)
+        kernel.start_packed = &PackedChains<Algorithm>::Start;
+    }
     return kernel;
   }
 

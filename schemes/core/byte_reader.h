@@ -33,7 +33,10 @@ class ByteReader {
 
   std::vector<Node> TakeNodes(size_t count, int n) {
     std::vector<Node> nodes(count);
-    for (Node& node : nodes) node = TakeNode(n);
+    const ByteView joined = Take(count * n);
+    for (size_t i = 0; i < count && !joined.empty(); ++i) {
+      CopyValue(joined.data() + i * n, n, nodes[i].bytes);
+    }
     return nodes;
   }
 

@@ -66,6 +66,7 @@ PlainHash::SpareContext::~SpareContext() { spare = outer_; }
 
 PlainHash::PlainHash(HashFunction function, int n)
     : fresh_(FreshContextOf(function)),
+      prefixed_(nullptr, &EVP_MD_CTX_free),
       context_(nullptr, &EVP_MD_CTX_free),
       n_(n),
       is_xof_(function == HashFunction::kShake128 || function == HashFunction::kShake256) {
@@ -76,6 +77,13 @@ PlainHash::PlainHash(HashFunction function, int n)
 
 PlainHash::~PlainHash() {
   if (spare != nullptr && spare->context_ == nullptr) context_.swap(spare->context_);
+}
+
+void PlainHash::KeepPrefix(ByteView prefix) {
+  Context prefixed(EVP_MD_CTX_dup(fresh_), &EVP_MD_CTX_free);
+  CHECK(prefixed != nullptr && EVP_DigestUpdate(prefixed.get(), prefix.data(), prefix.size()) == 1);
+  prefixed_ = std::move(prefixed);
+  fresh_ = prefixed_.get();
 }
 
 void PlainHash::Start() { CHECK_EQ(EVP_MD_CTX_copy_ex(context_.get(), fresh_), 1); }

@@ -46,6 +46,9 @@ class PlainHash {
   PlainHash(PlainHash&&) = default;
   ~PlainHash();
 
+  // From now on every hash starts with these bytes, which are hashed only once.
+  void KeepPrefix(ByteView prefix);
+
   // The hash of the parts joined. `result` may be one of them.
   void Into(Node& result, std::initializer_list<ByteView> parts);
   Node Of(std::initializer_list<ByteView> parts);
@@ -57,6 +60,7 @@ class PlainHash {
 
  private:
   const EVP_MD_CTX* fresh_;
+  Context prefixed_;  // Unless it is null, `fresh_` points to it.
   Context context_;
   int n_;
   bool is_xof_;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "schemes/core/byte_reader.h"
+
 namespace keygrove {
 
 Digits ChainRules::DigitsToSign(const LeafParams& params, const Node& digest) const {
@@ -17,6 +19,11 @@ Node ChainRules::Leaf(const TreeSpec& tree, LeafIndex leaf) const {
 std::vector<Node> ChainRules::SignDigest(const TreeSpec& tree, LeafIndex leaf,
                                          const Node& digest) const {
   return StartChains(tree, leaf, DigitsToSign(tree.params.leaf, digest));
+}
+
+Node ChainRules::LeafFromJoinedEnds(const TreeSpec& tree, LeafIndex leaf, ByteView ends) const {
+  return LeafFromChainEnds(tree, leaf,
+                           ByteReader(ends).TakeNodes(tree.params.leaf.chains, tree.params.leaf.n));
 }
 
 Node ChainRules::ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
@@ -58,17 +65,20 @@ double MeanVerifierSteps(const LeafParams& params) {
 
 Digits DigitsOf(const LeafParams& params, const Node& digest) {
   const int last = LastDigit(params);
-  const int digest_digits = 8 * params.n / params.log_w;
+  const int log_w = params.log_w;
+  const int digest_digits = 8 * params.n / log_w;
   Digits digits(params.chains);
-  int checksum = 0;
-  for (int i = 0; i < digest_digits; ++i) {
-    const int bit = i * params.log_w;
-    // A digit of three bits may reach into the next byte.
-    const int window = digest.bytes[bit / 8] << 8 | digest.bytes[(bit + params.log_w - 1) / 8];
-    digits[i] = window >> (16 - params.log_w - bit % 8) & last;
-    checksum += last - digits[i];
+  uint8_t* digit = digits.data();
+  int checksum = digest_digits * last;
+  // FIPS 205, algorithm 4: a digit of three bits may reach into the next byte.
+  uint32_t window = 0;
+  int bits = 0;
+  for (const uint8_t byte : ValueOf(digest, params.n)) {
+    window = window << 8 | byte;
+    for (bits += 8; bits >= log_w; bits -= log_w)
+      checksum -= * digit++ = window >> (bits - log_w) & last;
   }
-  for (int i = params.chains - 1; i >= digest_digits; --i, checksum >>= params.log_w) {
+  for (int i = params.chains - 1; i >= digest_digits; --i, checksum >>= log_w) {
     digits[i] = checksum & last;
   }
   return digits;

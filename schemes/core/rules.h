@@ -77,6 +77,15 @@ class TreeRules {
   virtual Node Parent(const TreeSpec& tree, NodeId id, const Node& left,
                       const Node& right) const = 0;
 
+  // The node that `path` leads to from that of `leaf`. A scheme may set its hash up only once for
+  // it.
+  virtual Node Climb(const TreeSpec& tree, LeafIndex leaf, const Node& node,
+                     absl::Span<const Node> path) const {
+    return ClimbBy([&](NodeId id, const Node& left,
+                       const Node& right) { return Parent(tree, id, left, right); },
+                   leaf, node, path);
+  }
+
   // The same at each call, so that a leaf that signs a child tree again signs the same digest. By
   // default a scheme has none.
   virtual Node Randomizer(const SecretBytes& /*seeds*/, const TreeSpec& /*tree*/,
@@ -93,6 +102,17 @@ class TreeRules {
   // What `leaf` of `parent` signs to vouch for a child tree.
   virtual Node LinkDigest(const TreeSpec& parent, LeafIndex leaf, const Node& randomizer,
                           const TreeSpec& child, const Node& child_root) const = 0;
+
+ protected:
+  static Node ClimbBy(const auto& parent, LeafIndex leaf, Node node, absl::Span<const Node> path) {
+    NodeId id = {0, leaf};
+    for (const Node& sibling : path) {
+      const bool is_left = id.index % 2 == 0;
+      id = ParentOf(id);
+      node = parent(id, is_left ? node : sibling, is_left ? sibling : node);
+    }
+    return node;
+  }
 };
 
 // The one-time key at each leaf: the leaf's value, its signature, and the leaf that a signature
@@ -145,6 +165,8 @@ class ChainRules : public OtsRules {
                             absl::Span<Node> values) const = 0;
   virtual Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
                                  absl::Span<const Node> ends) const = 0;
+  // The same from their values side by side, which some schemes hash just so.
+  virtual Node LeafFromJoinedEnds(const TreeSpec& tree, LeafIndex leaf, ByteView ends) const;
 
   Node Leaf(const TreeSpec& tree, LeafIndex leaf) const override;
   std::vector<Node> SignDigest(const TreeSpec& tree, LeafIndex leaf,

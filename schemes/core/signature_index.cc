@@ -4,6 +4,8 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "absl/log/check.h"
 #include "absl/strings/ascii.h"
@@ -69,7 +71,15 @@ ByteView SignatureIndex::ToBigEndian() const {
 
 uint64_t SignatureIndex::Low64() const { return ReadBigEndian(ByteView(bytes_).last(8)); }
 
+// Nearly all indexes do, and those need no BIGNUM.
+bool SignatureIndex::FitsIn(int bits) const {
+  constexpr std::array<uint8_t, 24> kZeros = {};
+  return std::ranges::equal(ByteView(bytes_).first(kZeros.size()), kZeros) &&
+         std::cmp_less_equal(std::bit_width(Low64()), bits);
+}
+
 SignatureIndex SignatureIndex::operator+(const SignatureIndex& other) const {
+  if (FitsIn(63) && other.FitsIn(63)) return Low64() + other.Low64();
   return Apply([&](BIGNUM* x) { return BN_add(x, x, ToNumber(other.ToBigEndian()).get()); });
 }
 
@@ -78,10 +88,12 @@ SignatureIndex SignatureIndex::operator-(const SignatureIndex& other) const {
 }
 
 SignatureIndex SignatureIndex::operator<<(int bits) const {
+  if (bits < 64 && FitsIn(64 - bits)) return Low64() << bits;
   return bits == 0 ? *this : Apply([&](BIGNUM* x) { return BN_lshift(x, x, bits); });
 }
 
 SignatureIndex SignatureIndex::operator>>(int bits) const {
+  if (bits < 64 && FitsIn(64)) return Low64() >> bits;
   return bits == 0 ? *this : Apply([&](BIGNUM* x) { return BN_rshift(x, x, bits); });
 }
 

@@ -39,6 +39,7 @@ class SignatureIndex {
   }
 
  private:
+  bool FitsIn(int bits) const;  // At most 64.
   template <class Operation>
   SignatureIndex Apply(Operation operation) const;
 

@@ -18,22 +18,22 @@ constexpr int kChildSeedNumber = 0xfffe;
 constexpr int kChildIdNumber = 0xffff;
 
 // Section 5.3: the root is node 1, and node r has the children 2r and 2r + 1.
-Bytes NodeNumber(const TreeParams& params, NodeId id) {
-  return BigEndian((uint64_t{1} << (params.height - id.level)) + id.index, 4);
+auto NodeNumber(const TreeParams& params, NodeId id) {
+  return BigEndian<4>((uint64_t{1} << (params.height - id.level)) + id.index);
 }
 
 // Appendix A. With a chain's number it gives that chain's secret.
 void Derive(PlainHash& hash, const TreeSpec& tree, LeafIndex leaf, int number, Node& result) {
   constexpr uint8_t kSecretMark[] = {0xff};
-  hash.Into(result, {tree.public_seed, BigEndian(leaf, 4), BigEndian(number, 2), kSecretMark,
+  hash.Into(result, {tree.public_seed, BigEndian<4>(leaf), BigEndian<2>(number), kSecretMark,
                      tree.secret_seed.Reveal()});
 }
 
 // Algorithm 1, step 4.
 void Walk(PlainHash& hash, const TreeSpec& tree, LeafIndex leaf, int chain, int from, int to,
           Node& value) {
-  const Bytes q = BigEndian(leaf, 4);
-  const Bytes i = BigEndian(chain, 2);
+  const auto q = BigEndian<4>(leaf);
+  const auto i = BigEndian<2>(chain);
   for (int step = from; step < to; ++step) {
     const uint8_t j[] = {static_cast<uint8_t>(step)};
     hash.Into(value, {tree.public_seed, q, i, j, ValueOf(value, tree.params.leaf.n)});
@@ -80,7 +80,7 @@ class LmsTree final : public TreeRules {
   // Algorithm 3, step 5.
   Bytes MessagePrefix(const Node& /*root*/, const TreeSpec& tree, LeafIndex leaf,
                       const Node& randomizer) const override {
-    return Join({tree.public_seed, BigEndian(leaf, 4), kMessageDomain,
+    return Join({tree.public_seed, BigEndian<4>(leaf), kMessageDomain,
                  ValueOf(randomizer, tree.params.leaf.n)});
   }
 
@@ -115,13 +115,16 @@ class LmOts final : public ChainRules {
     }
   }
 
-  // Algorithm 1, step 5, then section 5.3.
   Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
                          absl::Span<const Node> ends) const override {
+    return LeafFromJoinedEnds(tree, leaf, JoinNodes(ends, tree.params.leaf.n));
+  }
+
+  // Algorithm 1, step 5, then section 5.3.
+  Node LeafFromJoinedEnds(const TreeSpec& tree, LeafIndex leaf, ByteView ends) const override {
     const int n = tree.params.leaf.n;
     PlainHash hash = HashOf(tree);
-    const Node key =
-        hash.Of({tree.public_seed, BigEndian(leaf, 4), kPublicKeyDomain, JoinNodes(ends, n)});
+    const Node key = hash.Of({tree.public_seed, BigEndian<4>(leaf), kPublicKeyDomain, ends});
     return hash.Of(
         {tree.public_seed, NodeNumber(tree.params, {0, leaf}), kLeafDomain, ValueOf(key, n)});
   }

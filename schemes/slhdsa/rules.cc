@@ -24,6 +24,18 @@ void Walk(TweakedHash& hash, const TreeSpec& tree, LeafIndex leaf, uint32_t chai
   }
 }
 
+// Algorithms 9 and 15.
+Node JoinBy(TweakedHash& hash, const TreeSpec& tree, NodeId id, const Node& left,
+            const Node& right) {
+  const LeafParams& params = tree.params.leaf;
+  Node parent;
+  hash.Into(parent,
+            IsFors(params) ? ForsAddress(AddressType::kForsNode, tree, id)
+                           : TweakAddress{AddressType::kTreeNode, 0, id.level, id.index},
+            ValueOf(left, params.n), ValueOf(right, params.n));
+  return parent;
+}
+
 class SlhDsaTree final : public TreeRules {
  public:
   size_t SeedSize(const TreeParams& params) const override { return size_t{3} * params.leaf.n; }
@@ -40,16 +52,18 @@ class SlhDsaTree final : public TreeRules {
             parent.tree << parent.params.height | leaf};
   }
 
-  // Algorithms 9 and 15.
   Node Parent(const TreeSpec& tree, NodeId id, const Node& left, const Node& right) const override {
-    const LeafParams& params = tree.params.leaf;
-    Node parent;
-    TweakedHash::OfNodes(tree).Into(
-        parent,
-        IsFors(params) ? ForsAddress(AddressType::kForsNode, tree, id)
-                       : TweakAddress{AddressType::kTreeNode, 0, id.level, id.index},
-        ValueOf(left, params.n), ValueOf(right, params.n));
-    return parent;
+    TweakedHash hash = TweakedHash::OfNodes(tree);
+    return JoinBy(hash, tree, id, left, right);
+  }
+
+  Node Climb(const TreeSpec& tree, LeafIndex leaf, const Node& node,
+             absl::Span<const Node> path) const override {
+    TweakedHash hash = TweakedHash::OfNodes(tree);
+    hash.KeepSeedBlock();
+    return ClimbBy([&](NodeId id, const Node& left,
+                       const Node& right) { return JoinBy(hash, tree, id, left, right); },
+                   leaf, node, path);
   }
 
   // Algorithm 12: a layer signs the root below it as it is.
@@ -70,6 +84,7 @@ class SlhDsaChains final : public ChainRules {
   std::vector<Node> StartChains(const TreeSpec& tree, LeafIndex leaf,
                                 const Digits& digits) const override {
     TweakedHash hash = TweakedHash::OfOneNode(tree);
+    if (digits.size() > 1) hash.KeepSeedBlock();
     std::vector<Node> values(digits.size());
     for (uint32_t chain = 0; chain < digits.size(); ++chain) {
       hash.Into(values[chain],
@@ -90,13 +105,16 @@ class SlhDsaChains final : public ChainRules {
     }
   }
 
-  // Algorithm 6, steps 10 to 13.
   Node LeafFromChainEnds(const TreeSpec& tree, LeafIndex leaf,
                          absl::Span<const Node> ends) const override {
-    if (IsFors(tree.params.leaf)) return ends.front();
+    return LeafFromJoinedEnds(tree, leaf, JoinNodes(ends, tree.params.leaf.n));
+  }
+
+  // Algorithm 6, steps 10 to 13.
+  Node LeafFromJoinedEnds(const TreeSpec& tree, LeafIndex leaf, ByteView ends) const override {
+    if (IsFors(tree.params.leaf)) return NodeFrom(ends);
     Node node;
-    TweakedHash::OfNodes(tree).Into(node, {AddressType::kLeaf, leaf},
-                                    JoinNodes(ends, tree.params.leaf.n));
+    TweakedHash::OfNodes(tree).Into(node, {AddressType::kLeaf, leaf}, ends);
     return node;
   }
 

@@ -41,10 +41,10 @@ TweakedHash::TweakedHash(const TreeSpec& tree, HashFunction function) : n_(tree.
     std::ranges::copy(tree.public_seed, prefix_.begin());
   }
   if (tree.params.leaf.hash == HashFunction::kSha256) {
-    const size_t block = function == HashFunction::kSha256 ? 64 : 128;
-    prefix_[block] = tree.layer;
-    PutBefore(&prefix_[block + 9], tree.tree, 8);
-    size_ = block + kShortAddressSize;
+    seed_block_ = function == HashFunction::kSha256 ? 64 : 128;
+    prefix_[seed_block_] = tree.layer;
+    PutBefore(&prefix_[seed_block_ + 9], tree.tree, 8);
+    size_ = seed_block_ + kShortAddressSize;
   } else {
     const size_t seed = is_haraka ? 0 : tree.public_seed.size();
     PutBefore(&prefix_[seed + 4], tree.layer, 4);
@@ -53,11 +53,17 @@ TweakedHash::TweakedHash(const TreeSpec& tree, HashFunction function) : n_(tree.
   }
 }
 
+void TweakedHash::KeepSeedBlock() {
+  if (kept_ == seed_block_ || !hash_.has_value()) return;
+  hash_->KeepPrefix(ByteView(prefix_).first(seed_block_));
+  kept_ = seed_block_;
+}
+
 void TweakedHash::Into(Node& result, const TweakAddress& address, ByteView value, ByteView more) {
   uint8_t* at = PutBefore(&prefix_[size_], address.step_or_index, 4);
   at = PutBefore(PutBefore(at, address.chain_or_level, 4), address.key_pair, 4);
   PutBefore(at, static_cast<uint8_t>(address.type), 1);
-  const ByteView prefix = ByteView(prefix_).first(size_);
+  const ByteView prefix = ByteView(prefix_).first(size_).subspan(kept_);
   if (hash_.has_value()) {
     hash_->Into(result, {prefix, value, more});
   } else if (haraka_.has_value() && std::cmp_equal(value.size() + more.size(), n_)) {

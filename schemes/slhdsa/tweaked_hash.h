@@ -42,6 +42,9 @@ class TweakedHash {
   // Compressions or permutations for so many nodes, without the block of PK.seed.
   static int CompressionsFor(const LeafParams& params, int nodes);
 
+  // For many hashes. SHA-2 then compresses the block of PK.seed only once.
+  void KeepSeedBlock();
+
   // `value` may be `result`'s.
   void Into(Node& result, const TweakAddress& address, ByteView value, ByteView more = {});
 
@@ -53,6 +56,8 @@ class TweakedHash {
   std::optional<Haraka> haraka_;
   std::array<uint8_t, 160> prefix_ = {};  // PK.seed and the address.
   size_t size_ = 0;
+  size_t seed_block_ = 0;  // Its size, if it has one to itself.
+  size_t kept_ = 0;        // So much of the prefix is in `hash_` already.
 };
 
 }  // namespace keygrove

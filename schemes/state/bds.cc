@@ -49,10 +49,29 @@ void Absorb(const TreeSpec& tree, NodeMap& nodes, NodeId target, LeafIndex leaf,
   nodes[id] = node;
 }
 
+// Treehash goes on to the right, and the instances below it need the rest of a leaf's block later.
+std::vector<LeafIndex> BlocksOf(absl::Span<const LeafIndex> leaves, uint32_t block_size) {
+  std::vector<LeafIndex> all;
+  for (const LeafIndex leaf : leaves) {
+    if (std::ranges::count(all, leaf) > 0) continue;
+    for (uint32_t at = 0; at < block_size; ++at) all.push_back(leaf - leaf % block_size + at);
+  }
+  return all;
+}
+
 void LearnLeaves(const Hasher& hasher, const TreeSpec& tree, std::vector<LeafIndex> leaves,
-                 std::map<LeafIndex, Node>& known) {
+                 BdsState& state) {
+  std::map<LeafIndex, Node>& known = state.known_leaves;
   while (known.size() + leaves.size() > kMaxKnownLeaves) known.erase(std::prev(known.end()));
   std::erase_if(leaves, [&](LeafIndex leaf) { return known.contains(leaf); });
+  if (leaves.empty()) return;
+  // With little room, the leaves of a block could be forgotten before their turn.
+  const uint32_t at_once =
+      std::min(hasher.LeavesAtOnce(tree.params.leaf), LeavesUnder(RootOf(tree.params)));
+  if (state.leaves_learnt >= at_once && known.size() < kMaxKnownLeaves / 2) {
+    leaves = BlocksOf(leaves, at_once);
+  }
+  state.leaves_learnt += leaves.size();
   const std::vector<Node> values = hasher.Leaves(tree, leaves);
   for (size_t i = 0; i < leaves.size(); ++i) known[leaves[i]] = values[i];
 }
@@ -104,7 +123,7 @@ Updates ChooseUpdates(std::vector<Treehash> instances, int count) {
 void Update(const Hasher& hasher, const TreeSpec& tree, BdsState& state,
             std::vector<Treehash> instances, int count) {
   const auto [leaves, targets] = ChooseUpdates(std::move(instances), count);
-  LearnLeaves(hasher, tree, leaves, state.known_leaves);
+  LearnLeaves(hasher, tree, leaves, state);
   for (size_t i = 0; i < leaves.size(); ++i) {
     Absorb(tree, state.nodes, targets[i], leaves[i], state.known_leaves.at(leaves[i]),
            [](NodeId) { return false; });

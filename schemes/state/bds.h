@@ -39,6 +39,10 @@ struct BdsState {
   // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
   NodeRow row = {};
 
+  // How many leaves it has computed since it was loaded. A signer that has lasted for a while is
+  // likely to go on, and so learns whole vectors of them.
+  uint32_t leaves_learnt = 0;
+
   bool operator==(const BdsState& other) const {
     return k == other.k && nodes == other.nodes && row == other.row;
   }
@@ -58,7 +62,7 @@ NodeMap PickNodes(const auto& nodes, absl::Span<const NodeId> ids) {
 std::vector<NodeId> PathIds(int height, LeafIndex leaf);
 std::vector<Node> AuthenticationPath(const NodeMap& nodes, int height, LeafIndex leaf);
 
-// Moves from `leaf`, whose node is `leaf_node` and which is not the last, to the next. Computes at
+// Moves from `leaf`, whose node is `leaf_node` and which is not the last, to the next. Needs at
 // most (H - K) / 2 leaves, rounded up.
 void StepTraversal(const Hasher& hasher, const TreeSpec& tree, BdsState& state, LeafIndex leaf,
                    const Node& leaf_node);

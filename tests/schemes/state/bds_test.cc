@@ -182,12 +182,17 @@ class LeafCounter final : public Hasher {
 
   std::vector<Node> Leaves(const TreeSpec&, absl::Span<const LeafIndex> leaves) const override {
     count += leaves.size();
+    ++calls;
     std::vector<Node> nodes(leaves.size());
     std::ranges::transform(leaves, nodes.begin(), ValueOf);
     return nodes;
   }
 
+  uint32_t LeavesAtOnce(const LeafParams&) const override { return at_once; }
+
+  uint32_t at_once = 1;
   mutable size_t count = 0;
+  mutable size_t calls = 0;
 };
 
 NodeMap AllNodes(const TreeSpec& tree) {
@@ -237,6 +242,24 @@ TEST(Work, ASignerInMemoryRemembersLeavesWithinALimit) {
     }
     EXPECT_LE(counter.count, most_leaves) << "H " << height;
   }
+}
+
+TEST(Work, ASignerThatLastsLearnsWholeVectorsOfLeavesAndNoneTwice) {
+  constexpr int kHeight = 12;
+  const TreeSpec tree = {{Set(kSmallSet).top().leaf, kHeight}, {}, Bytes(16)};
+  const NodeMap all = AllNodes(tree);
+  LeafCounter counter;
+  counter.at_once = 16;
+  BdsState state = {2, PickNodes(all, BdsLayout(kHeight, 2, 0)), {}};
+  for (LeafIndex leaf = 0; leaf + 1 < 1U << kHeight; ++leaf) {
+    StepTraversal(counter, tree, state, leaf, LeafCounter::ValueOf(leaf));
+    ASSERT_TRUE(AuthenticationPath(state.nodes, kHeight, leaf + 1) ==
+                AuthenticationPath(all, kHeight, leaf + 1));
+    ASSERT_TRUE(leaf > 1 || counter.count < kHeight) << "a short-lived signer has looked ahead";
+  }
+  // The first few come singly, and again with their blocks.
+  EXPECT_LE(counter.count, (1U << kHeight) + 2 * counter.at_once);
+  EXPECT_GT(counter.count / counter.calls, 12);
 }
 
 TEST(Work, TheTraversalKeepsThePapersBoundsFromAnyStart) {

@@ -63,8 +63,8 @@ class FaultyMachine final : public SigningTools {
       return values;
     }
     Node ImpliedLeaf(const TreeSpec& tree, LeafIndex leaf, const Node& digest,
-                     std::vector<Node> values) const override {
-      return FastHasher().ImpliedLeaf(tree, leaf, digest, std::move(values));
+                     absl::Span<const Node> values) const override {
+      return FastHasher().ImpliedLeaf(tree, leaf, digest, values);
     }
     void Pass(Node& node) const {
       if (spared-- == 0) Flip(node);
