@@ -9,6 +9,7 @@
 #include "base/cpu_limit.h"
 #include "base/status_macros.h"
 #include "base/threads/fork_gate.h"
+#include "base/threads/stack.h"
 #include "engine/devices/self_test.h"
 #include "engine/plans/key_plan.h"
 #include "engine/plans/sample_check.h"
@@ -32,6 +33,8 @@ double CheckSeconds(const KeyLayout& layout) {
   return leaf.count() * leaves;
 }
 
+bool CallerCanWork() { return StackRoom().value_or(0) >= kWorkerStack / 2; }
+
 // `wait` has the engine's lock. The gate is taken again without it, since its holders need it.
 void LettingForksPass(std::unique_lock<std::mutex>& lock, absl::FunctionRef<void()> wait) {
   if (!HasForkGate()) {
@@ -48,17 +51,48 @@ void LettingForksPass(std::unique_lock<std::mutex>& lock, absl::FunctionRef<void
 
 }  // namespace
 
+EngineOptions EngineOptions::ForOneCall(uint64_t most_threads) {
+  // Counting the CPUs reads the cgroup's files, which can wait until a thread is needed.
+  const uint64_t most = most_threads == 0 ? kMaxThreads : most_threads;
+  return {.threads = static_cast<int>(std::min<uint64_t>(most, kMaxThreads)),
+          .sources = {},
+          .for_one_call = true};
+}
+
 Engine::Engine(EngineOptions options)
     : threads_(options.threads > 0 ? options.threads : UsableCpuCount()),
-      devices_(threads_, std::move(options.sources), options.fault_log,
+      team_(options.team),
+      is_for_one_call_(options.for_one_call),
+      devices_(is_for_one_call_
+                   ? CpuPool::OfProcess()
+                   : std::make_shared<CpuPool>(threads_, options.sources.cpu, options.fault_log),
+               std::move(options.sources.cuda), std::move(options.sources.cuda_emulated),
+               options.fault_log,
                [this] {
                  const std::scoped_lock lock(mutex_);
                  for (const std::shared_ptr<OrderState>& order : orders_) LetCardsJoin(*order);
                }),
       idle_(std::make_unique<Dormitory>()) {
-  // The team lasts as long as the engine, so no thread waits at a barrier between jobs.
-  cpu_team_ = PlainThread::Start(
-      [this, team = options.team] { team(threads_, [this] { Serve(nullptr); }); });
+  const std::scoped_lock lock(mutex_);
+  if (!is_for_one_call_) StartTeam(threads_);
+}
+
+// A team lasts as long as the engine, so no thread waits at a barrier between jobs.
+void Engine::StartTeam(int threads) {
+  const int more = threads - threads_in_teams_;
+  if (more <= 0) return;
+  std::unique_ptr<PlainThread>& first = cpu_teams_.emplace_back();
+  first = PlainThread::Start([this, more] { team_(more, [this] { Serve(nullptr); }); });
+  if (first != nullptr) threads_in_teams_ = threads;
+}
+
+void Engine::StaffForOneCall(Route& route, double leaves) {
+  // Several times what it takes to start a thread and to join it.
+  constexpr double kSecondsForEachThread = 0.25e-3;
+  const double seconds = leaves / route.stations.front().speed.leaves_per_second;
+  const double paid_for = std::min<double>(seconds / kSecondsForEachThread, route.cpu_threads);
+  route.LimitCpuThreads(paid_for < 2 ? 1 : ThreadsUpTo(static_cast<uint64_t>(paid_for)));
+  if (route.cpu_threads > 1 || !CallerCanWork()) StartTeam(route.cpu_threads);
 }
 
 Engine::~Engine() {
@@ -69,7 +103,7 @@ Engine::~Engine() {
   }
   const ForkGate gate = ForkGate::LetGo();
   devices_.Close();
-  cpu_team_.reset();
+  cpu_teams_.clear();
   for (auto& [card, worker] : workers_) worker.join();
 }
 
@@ -79,12 +113,18 @@ absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(Order order) {
 }
 
 absl::StatusOr<std::unique_ptr<Generation>> Engine::Start(std::unique_ptr<const Work> work) {
-  if (cpu_team_ == nullptr) return absl::UnavailableError("no thread can be started");
   KG_ASSIGN_OR_RETURN(Route route,
-                      devices_.Choose(work->order(), work->layout(), Wait::kForFewest));
-  auto state = std::make_shared<OrderState>(std::move(work), std::move(route));
+                      devices_.Choose(work->order(), work->layout(), threads_, Wait::kForFewest));
+  devices_.CountStarted(work->order(), work->layout());
 
   const std::scoped_lock lock(mutex_);
+  if (is_for_one_call_) {
+    StaffForOneCall(route, WorkOf(work->order(), work->layout()) * Passes(work->order()));
+  }
+  if (threads_in_teams_ == 0 && !(is_for_one_call_ && CallerCanWork())) {
+    return absl::UnavailableError("no thread can be started");
+  }
+  auto state = std::make_shared<OrderState>(std::move(work), std::move(route));
   for (const Station& station : state->route().stations) {
     if (station.is_card() && !StartWorkers(*station.device)) {
       return absl::ResourceExhaustedError("no thread can be started for a card");
@@ -119,13 +159,13 @@ void Engine::LetCardsJoin(OrderState& order) {
 
 absl::StatusOr<Route> Engine::RouteFor(const Order& order, Wait wait) {
   KG_RETURN_IF_ERROR(Validate(order));
-  return devices_.Choose(order, KeyLayout(order), wait);
+  return devices_.Choose(order, KeyLayout(order), threads_, wait);
 }
 
 absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order, Wait wait) {
   KG_RETURN_IF_ERROR(Validate(order));
   const KeyLayout layout(order);
-  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout, wait));
+  KG_ASSIGN_OR_RETURN(const Route route, devices_.Choose(order, layout, threads_, wait));
   Estimate estimate = {.duration = {}, .devices = {}, .threads = route.cpu_threads};
   for (const Station* station : route.Members(route.makers)) {
     estimate.devices.push_back(station->device->info().name);
@@ -144,17 +184,27 @@ absl::StatusOr<Estimate> Engine::EstimateFor(const Order& order, Wait wait) {
   }
   const uint64_t checks_per_thread = (order.count + estimate.threads - 1) / estimate.threads;
   const double checks = CheckSeconds(layout) * static_cast<double>(checks_per_thread);
-  // Cards' keys are checked in lanes, and while the cards go on.
+  // All keys but the first are checked in lanes, and those of cards while the cards go on.
   constexpr double kShareInLanes = 0.2;
-  const bool in_lanes = route.CardsAmong(route.makers) != 0;
-  seconds = in_lanes ? std::max(seconds, kShareInLanes * checks) : seconds + checks;
+  const double share = order.count == 1 ? 1 : kShareInLanes;
+  const bool has_cards = route.CardsAmong(route.makers) != 0;
+  seconds = has_cards ? std::max(seconds, kShareInLanes * checks) : seconds + share * checks;
   estimate.duration = absl::Seconds(seconds);
   return estimate;
 }
 
+bool Engine::Step(Worker& worker, OrderState& order, std::unique_lock<std::mutex>& lock) {
+  try {
+    return worker.WorkOnce(order);
+  } catch (const std::bad_alloc&) {
+    if (!lock.owns_lock()) lock.lock();
+    order.End(no_memory_);
+    order.keys_changed().notify_all();
+    return true;
+  }
+}
+
 void Engine::Serve(Device* card) {
-  // Made now, because there will be no memory for it when it is needed.
-  const absl::Status no_memory = absl::ResourceExhaustedError("there is no memory for the keys");
   const ForkGate gate = ForkGate::Hold();
   std::unique_lock lock(mutex_);
   Worker worker(card, lock, *idle_);
@@ -165,14 +215,7 @@ void Engine::Serve(Device* card) {
     for (size_t turns = orders_.size(); turns > 0 && !worked; --turns) {
       const std::shared_ptr<OrderState> order = orders_.front();
       orders_.splice(orders_.end(), orders_, orders_.begin());
-      try {
-        worked = worker.WorkOnce(*order);
-      } catch (const std::bad_alloc&) {
-        if (!lock.owns_lock()) lock.lock();
-        order->End(no_memory);
-        order->keys_changed().notify_all();
-        worked = true;
-      }
+      worked = Step(worker, *order, lock);
       must_watch = must_watch || (!order->ended() && order->needs_watching());
     }
     LettingForksPass(lock, [&] {
@@ -190,7 +233,23 @@ Generation::~Generation() {
   engine_.orders_.remove(state_);
 }
 
+// Returns what is left of the timeout.
+absl::Duration Generation::WorkIfNoThreadDoes(uint64_t index, absl::Duration timeout) {
+  if (!engine_.is_for_one_call_) return timeout;
+  const ForkGate gate = ForkGate::Hold();
+  std::unique_lock lock(engine_.mutex_);
+  Worker caller(nullptr, lock, *engine_.idle_);
+  const Clock::time_point start = Clock::now();
+  const auto left = [&] { return timeout - absl::FromChrono(Clock::now() - start); };
+  while (engine_.threads_in_teams_ == 0 && state_->keys_ready() <= index &&
+         left() > absl::ZeroDuration() && engine_.Step(caller, *state_, lock)) {
+    LettingForksPass(lock, [] {});
+  }
+  return left();
+}
+
 Progress Generation::Await(uint64_t index, absl::Duration timeout) {
+  timeout = WorkIfNoThreadDoes(index, timeout);
   const ForkGate gate = ForkGate::LetGo();
   std::unique_lock lock(engine_.mutex_);
   const auto entry = state_->awaited().insert(index);

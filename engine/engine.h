@@ -24,6 +24,7 @@ namespace keygrove {
 class Dormitory;
 class Generation;
 class OrderState;
+class Worker;
 
 inline constexpr int kMaxThreads = 1024;
 
@@ -32,6 +33,13 @@ struct EngineOptions {
   DeviceSources sources = DeviceSources::ThisMachine();
   Device::FaultLog fault_log = nullptr;
   Team team = &PlainTeam;  // Supplies the CPU's threads.
+  // For an engine that serves one call of a library, on the CPU alone. It starts only the threads
+  // that its work pays for, shares its self-tests with every other such engine, and may compute
+  // only while Generation::Await runs.
+  bool for_one_call = false;
+
+  // The limit is as in ThreadsUpTo.
+  static EngineOptions ForOneCall(uint64_t most_threads);
 };
 
 struct Estimate {
@@ -68,11 +76,18 @@ class Engine {
 
   // `card` is null for a CPU thread.
   void Serve(Device* card);
-  // These two need the lock.
+  // These need the lock.
+  bool Step(Worker& worker, OrderState& order, std::unique_lock<std::mutex>& lock);
+  void StartTeam(int threads);
+  void StaffForOneCall(Route& route, double leaves);
   bool StartWorkers(Device& card);
   void LetCardsJoin(OrderState& order);
 
   const int threads_;
+  const Team team_;
+  const bool is_for_one_call_;
+  // Made now, because there will be no memory for it when it is needed.
+  const absl::Status no_memory_ = absl::ResourceExhaustedError("there is no memory for the keys");
   DevicePool devices_;
 
   std::mutex mutex_;
@@ -80,7 +95,8 @@ class Engine {
   std::list<std::shared_ptr<OrderState>> orders_;  // Served in turn.
   bool stopping_ = false;
 
-  std::unique_ptr<PlainThread> cpu_team_;              // Its first thread, if one could be started.
+  std::vector<std::unique_ptr<PlainThread>> cpu_teams_;  // The first thread of each.
+  int threads_in_teams_ = 0;
   std::multimap<const Device*, std::thread> workers_;  // The cards'.
 };
 
@@ -110,6 +126,8 @@ class Generation {
   void Cancel();
 
  private:
+  absl::Duration WorkIfNoThreadDoes(uint64_t index, absl::Duration timeout);
+
   Engine& engine_;
   const std::shared_ptr<OrderState> state_;
 };

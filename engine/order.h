@@ -17,7 +17,7 @@ inline constexpr uint64_t kMaxKeysPerOrder = 100'000'000;
 inline constexpr uint32_t kMaxSectors = 256;
 
 enum class Verification : uint8_t {
-  kSample,  // The plain scheme recomputes a few leaves and their paths.
+  kSample,  // Other code recomputes a few leaves, and the plain scheme their paths.
   kFull,    // Besides that, every tree is computed twice.
 };
 

@@ -13,6 +13,7 @@
 #include "engine/order.h"
 #include "engine/schedule/layout.h"
 #include "engine/schedule/tree_run.h"
+#include "schemes/hasher.h"
 
 namespace keygrove {
 
@@ -35,8 +36,8 @@ class WorkItem {
 
 struct FinishedItem {
   const WorkItem* item = nullptr;
-  absl::Span<const TreeRun> runs;  // One for each tree.
-  bool is_by_cards = false;        // So the CPU's kernels had no part in it, and may check it.
+  absl::Span<const TreeRun> runs;          // One for each tree.
+  const Hasher* checker = &PlainHasher();  // It has had no part in them.
 };
 
 // Thread-safe. It must outlive its items.

@@ -38,9 +38,9 @@ absl::StatusOr<std::vector<Bytes>> EngineTools::SignDigests(const PrivateKey& ke
 Engine& EngineTools::EngineFor(int most_threads, std::optional<Engine>& own) const {
   if (computing_.engine != nullptr) return *computing_.engine;
   if (own.has_value()) return *own;
-  return own.emplace(EngineOptions{
-      .threads = ThreadsUpTo(most_threads),
-      .sources = computing_.devices != nullptr ? computing_.devices() : DeviceSources::CpuOnly()});
+  if (computing_.devices == nullptr) return own.emplace(EngineOptions::ForOneCall(most_threads));
+  return own.emplace(
+      EngineOptions{.threads = ThreadsUpTo(most_threads), .sources = computing_.devices()});
 }
 
 }  // namespace keygrove

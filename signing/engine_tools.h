@@ -17,7 +17,7 @@ struct Computing {
   // alone; &DeviceSources::ThisMachine, from //engine, adds the cards.
   DeviceSources (*devices)() = nullptr;
   // Takes the place of `devices`, and must outlive the signer. Without it, each such call starts
-  // its own threads and self-tests the kernels again.
+  // the threads that it needs, and with `devices` also self-tests them again.
   Engine* engine = nullptr;
 };
 

@@ -81,8 +81,7 @@ absl::StatusOr<GeneratedKey> ComputeKey(Order order, const keygrove_generate_opt
                        : absl::CancelledError("the progress callback asked to stop");
   };
   KG_RETURN_IF_ERROR(report(0));
-  auto engine = std::make_unique<Engine>(
-      EngineOptions{.threads = ThreadsUpTo(options.threads), .sources = DeviceSources::CpuOnly()});
+  auto engine = std::make_unique<Engine>(EngineOptions::ForOneCall(options.threads));
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Generation> generation, engine->Start(std::move(order)));
   absl::StatusOr<GeneratedKey> key = TakeFirstKey(*generation, report);
   if (key.ok()) {

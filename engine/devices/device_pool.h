@@ -3,15 +3,13 @@
 
 #include <chrono>
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "engine/devices/card_pool.h"
+#include "engine/devices/cpu_pool.h"
 #include "engine/devices/device.h"
-#include "engine/devices/race.h"
 #include "engine/devices/route.h"
 #include "engine/order.h"
 #include "engine/plans/key_layout.h"
@@ -39,32 +37,27 @@ enum class Wait : uint8_t { kForFewest, kForAllCards };
 class DevicePool {
  public:
   // `on_card_ready` is as in CardPool.
-  DevicePool(int cpu_threads, DeviceSources sources, const Device::FaultLog& log,
-             const std::function<void()>& on_card_ready);
+  DevicePool(std::shared_ptr<CpuPool> cpu, OfferSource cuda, OfferSource cuda_emulated,
+             const Device::FaultLog& log, const std::function<void()>& on_card_ready);
 
   // All devices, available or not; the real ones after a self-test, if that is over in time.
   std::vector<const Device*> TestAll(std::chrono::milliseconds patience);
 
   // A back end named outright is used or refused with Unavailable, never swapped.
-  absl::StatusOr<Route> Choose(const Order& order, const WorkLayout& layout, Wait wait);
+  absl::StatusOr<Route> Choose(const Order& order, const WorkLayout& layout, int cpu_threads,
+                               Wait wait);
+  void CountStarted(const Order& order, const WorkLayout& layout);
 
   // As in CardPool.
   void StopWaiting();
   void Close();
 
  private:
-  // Counts the order's leaves with those of all earlier ones of its kind.
-  bool IsWorthRacing(const Order& order, const WorkLayout& layout);
   absl::Status AddCpu(Route& route, const Order& order, const WorkLayout& layout);
 
-  const int cpu_threads_;
-  std::vector<std::unique_ptr<Device>> cpu_;
+  const std::shared_ptr<CpuPool> cpu_;
   CardPool cuda_;
   CardPool emulated_;
-
-  std::mutex mutex_;
-  std::map<LeafParams, Race> races_;
-  std::map<LeafParams, double> leaves_asked_for_;
 };
 
 // All that an order may name, whether or not this machine has them.

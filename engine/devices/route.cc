@@ -2,6 +2,13 @@
 
 namespace keygrove {
 
+void Route::LimitCpuThreads(int most) {
+  cpu_threads = std::min(cpu_threads, most);
+  for (Station& station : stations) {
+    if (!station.is_card()) station.workers = cpu_threads;
+  }
+}
+
 void Route::AddMaker(const Station& station) {
   makers |= Only(stations.size());
   stations.push_back(station);

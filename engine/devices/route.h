@@ -53,6 +53,7 @@ struct Route {
   CardPool* cards = nullptr;
   bool cards_are_waking = false;
 
+  void LimitCpuThreads(int most);
   void AddMaker(const Station& station);
   StationSet CardsAmong(StationSet set) const;
 

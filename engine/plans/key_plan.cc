@@ -7,7 +7,6 @@
 #include "base/status_macros.h"
 #include "engine/plans/key_layout.h"
 #include "engine/plans/sample_check.h"
-#include "kernels/cpu/hasher.h"
 
 namespace keygrove {
 namespace {
@@ -113,10 +112,9 @@ class KeyPlan final : public WorkItem {
                                         [&](NodeId id) -> auto& { return runs[i].at(id); }));
       sample.remove_prefix(checks_[i].leaves().size());
     }
-    const Hasher& linker = item.is_by_cards ? FastHasher() : PlainHasher();
     GeneratedKey key = Assemble(order_, layout_, seeds_, trees_.front().spec(), runs);
     for (PrivateKey& sector : key.sectors) {
-      KG_RETURN_IF_ERROR(StateOf(order_.params).Start(linker, sector));
+      KG_RETURN_IF_ERROR(StateOf(order_.params).Start(*item.checker, sector));
     }
     return key;
   }
@@ -178,25 +176,27 @@ class KeyWork final : public Work {
 
   std::vector<absl::StatusOr<Product>> CheckAndAssemble(
       absl::Span<const FinishedItem> items) const override {
-    std::map<LeafParams, std::vector<TreeLeaf>> leaves;
+    using Kind = std::pair<const Hasher*, LeafParams>;
+    std::map<Kind, std::vector<TreeLeaf>> leaves;
     for (const FinishedItem& item : items) {
-      if (!IsSampledInLanes(item)) continue;
-      PlanOf(item).ListSample(
-          [&](const TreeLeaf& leaf) { leaves[leaf.tree->params.leaf].push_back(leaf); });
+      if (!PlanOf(item).MaySampleInLanes()) continue;
+      PlanOf(item).ListSample([&](const TreeLeaf& leaf) {
+        leaves[{item.checker, leaf.tree->params.leaf}].push_back(leaf);
+      });
     }
     // Reversed, so that the second walk through the same leaves takes them from the back.
-    std::map<LeafParams, std::vector<Node>> values;
+    std::map<Kind, std::vector<Node>> values;
     for (const auto& [kind, some] : leaves) {
-      std::ranges::reverse(values[kind] = FastHasher().LeavesOfTrees(some));
+      std::ranges::reverse(values[kind] = kind.first->LeavesOfTrees(some));
     }
     std::vector<absl::StatusOr<Product>> keys;
     keys.reserve(items.size());
     std::vector<Node> sample;
     for (const FinishedItem& item : items) {
-      if (IsSampledInLanes(item)) {
+      if (PlanOf(item).MaySampleInLanes()) {
         sample.clear();
         PlanOf(item).ListSample([&](const TreeLeaf& leaf) {
-          std::vector<Node>& left = values.at(leaf.tree->params.leaf);
+          std::vector<Node>& left = values.at({item.checker, leaf.tree->params.leaf});
           sample.push_back(left.back());
           left.pop_back();
         });
@@ -211,9 +211,6 @@ class KeyWork final : public Work {
  private:
   static const KeyPlan& PlanOf(const FinishedItem& item) {
     return static_cast<const KeyPlan&>(*item.item);
-  }
-  static bool IsSampledInLanes(const FinishedItem& item) {
-    return item.is_by_cards && PlanOf(item).MaySampleInLanes();
   }
 
   const Order order_;

@@ -74,7 +74,7 @@ class SignatureWork final : public Work {
       absl::Span<const FinishedItem> items) const override {
     std::vector<StatelessDraft> drafts;
     drafts.reserve(items.size());
-    for (const auto& [item, runs, is_by_cards] : items) {
+    for (const auto& [item, runs, checker] : items) {
       StatelessDraft& draft =
           drafts.emplace_back(key_.params, static_cast<const SignaturePlan*>(item)->message());
       for (size_t part = 0; part < runs.size(); ++part) {

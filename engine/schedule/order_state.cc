@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "engine/devices/race.h"
 #include "engine/plans/key_layout.h"
 #include "engine/schedule/window.h"
+#include "kernels/cpu/hasher.h"
 #include "schemes/core/plain_hash.h"
 
 namespace keygrove {
@@ -23,10 +25,14 @@ using Seconds = std::chrono::duration<double>;
 
 bool IsDistrusted(const Station& station) { return station.device->distrusted(); }
 
-std::string BackendNames(const Route& route, StationSet set) {
+std::vector<std::string_view> BackendsIn(const Route& route, StationSet set) {
   std::set<std::string_view> names;
   for (const Station* station : route.Members(set)) names.insert(station->device->info().backend);
-  return absl::StrJoin(names, "+");
+  return {names.begin(), names.end()};
+}
+
+std::string BackendNames(const Route& route, StationSet set) {
+  return absl::StrJoin(BackendsIn(route, set), "+");
 }
 
 }  // namespace
@@ -342,14 +348,14 @@ std::optional<EarlyCheck> OrderState::TakeEarlyCheck() {
   return check;
 }
 
-// A share of those that wait, so that small keys do not take the lock one by one. Those from cards
-// are checked in lanes, so they come in whole vectors unless that would leave threads idle.
+// A share of those that wait, so that small keys do not take the lock one by one. They are checked
+// in lanes, so they come in whole vectors unless that would leave threads idle.
 size_t OrderState::ChecksAtOnce() const {
   constexpr size_t kLanes = 16;
   constexpr size_t kMostNodes = 2048;  // So that all stay in a core's cache.
   const size_t most = std::clamp<size_t>(kMostNodes / layout_.nodes(), kLanes, 4 * kLanes);
   const size_t share = std::clamp<size_t>(unchecked_.size() / route_->cpu_threads, 1, most);
-  if (cards_ == 0 || order_.count < kLanes * route_->cpu_threads) return share;
+  if (order_.count < kLanes * route_->cpu_threads) return share;
   return std::max(share / kLanes, size_t{1}) * kLanes;
 }
 
@@ -368,11 +374,15 @@ Checks OrderState::TakeChecks(const Device* card) {
 void OrderState::RunChecks(Checks& checks) const {
   const PlainHash::SpareContext spare;
   const Route& route = *checks.route;
-  const StationSet cards = route.CardsAmong(~StationSet{0});
+  std::map<StationSet, std::unique_ptr<Hasher>> checkers;
   std::vector<FinishedItem> items;
   for (const std::shared_ptr<const Pass>& pass : checks.passes) {
     if (!pass->AgreesWithFirst()) continue;
-    items.push_back({pass->plan.get(), pass->runs, (pass->contributors() & ~cards) == 0});
+    std::unique_ptr<Hasher>& checker = checkers[pass->contributors()];
+    if (checker == nullptr) {
+      checker = HasherApartFrom(BackendsIn(route, pass->contributors()), layout_.leaf_kinds());
+    }
+    items.push_back({pass->plan.get(), pass->runs, checker.get()});
   }
   std::vector<absl::StatusOr<Product>> products = work_->CheckAndAssemble(items);
   std::pair<StationSet, std::string> names;

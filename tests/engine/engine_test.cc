@@ -48,6 +48,38 @@ TEST(Engine, EveryKGivesTheSequentialState) {
   }
 }
 
+TEST(Engine, ForOneCallItComputesASmallKeyOnTheCallersThread) {
+  const auto threads = [] { return NamesIn("/proc/self/task"); };
+  const std::set<std::string> before = threads();
+  Engine engine(EngineOptions::ForOneCall(/*most_threads=*/1));
+  const Keys keys = Must(GenerateAll(engine, OrderFor(Set(kSmallSet), "cpu", 3)));
+  EXPECT_TRUE(MatchesSequentialRun(keys[2]->key()));
+  EXPECT_THAT(threads(), testing::IsSubsetOf(before));
+
+  // It keeps to a timeout, so that its caller can report progress and stop.
+  const auto endless = Must(engine.Start(OrderFor(Set(kEndlessSet), "cpu")));
+  const Progress progress = endless->Await(0, absl::Milliseconds(50));
+  EXPECT_EQ(progress.keys_ready, 0);
+  EXPECT_GT(progress.fraction_done, 0);
+}
+
+TEST(Engine, ThoseForOneCallShareTheirTestedDevicesAndWorkSideBySide) {
+  std::vector<const Device*> devices(4);
+  std::vector<std::jthread> callers;
+  callers.reserve(devices.size());
+  for (const Device*& device : devices) {
+    callers.emplace_back([&device] {
+      Engine engine(EngineOptions::ForOneCall(0));
+      for (const char* set : {kSmallSet, kMediumSet}) {
+        EXPECT_OK(GenerateAll(engine, OrderFor(Set(set), "cpu", 2)).status());
+      }
+      device = Must(engine.RouteFor(OrderFor(Set(kSmallSet), "portable"))).stations[0].device;
+    });
+  }
+  callers.clear();
+  EXPECT_THAT(devices, testing::Each(devices[0]));
+}
+
 TEST(Engine, AnOrderCanNarrowItsWindow) {
   Engine engine({.threads = 2});
   Order order = OrderFor(Set(kSmallSet), "cpu", 100);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/cause.h"
 #include "base/status_macros.h"
 #include "kernels/cpu/backend.h"
 
@@ -26,7 +27,10 @@ absl::StatusOr<Keys> GenerateAll(Engine& engine, Order order) {
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Generation> generation, engine.Start(std::move(order)));
   Keys keys;
   while (keys.size() < count) {
-    KG_RETURN_IF_ERROR(generation->Await(keys.size(), absl::Seconds(1)).status);
+    const absl::Status status = generation->Await(keys.size(), absl::Seconds(1)).status;
+    // A copy of its own: ThreadSanitizer cannot see the prebuilt Abseil count the references to one
+    // that a worker may free.
+    if (!status.ok()) return Reworded(status, status.message());
     for (const auto& key : generation->TakeKeys(keys.size(), count)) keys.push_back(key);
     generation->Release(keys.size());
   }

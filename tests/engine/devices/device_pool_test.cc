@@ -22,8 +22,8 @@ TEST(DevicePool, ASmallOrderTestsOneBackendUntilManyHaveMadeTheOthersWorthIt) {
   Engine engine({.threads = 1, .sources = DeviceSources::CpuOnly()});
   EXPECT_EQ(BackendsFor(engine, OrderFor(Set(kSmallSet), "cpu", 1)),
             std::set<std::string>{"avx512"});
-  std::set<std::string> later;
-  for (int i = 0; i < 100; ++i) later = BackendsFor(engine, OrderFor(Set(kSmallSet), "cpu", 1));
+  for (int i = 0; i < 100; ++i) Must(engine.Start(OrderFor(Set(kSmallSet), "cpu", 1)));
+  const std::set<std::string> later = BackendsFor(engine, OrderFor(Set(kSmallSet), "cpu", 1));
   EXPECT_TRUE(later.contains("avx512") && later.contains("avx512-x2"));
 }
 

@@ -4,6 +4,7 @@
 #include "engine/plans/key_plan.h"
 #include "engine/schedule/order_state.h"
 #include "engine/schedule/window.h"
+#include "kernels/cpu/hasher.h"
 #include "tests/support/child.h"
 #include "tests/support/stub_card.h"
 
@@ -75,26 +76,41 @@ TEST_F(WithACard, TheCpuTakesASmallOrderThatItDoesNotComeFor) {
   EXPECT_TRUE(Eventually([&] { return NextBatch(order, nullptr) != nullptr; }));
 }
 
-// The card is right for the first key, which the plain scheme samples, and for most others.
-TEST(ACardsKeys, AConsistentTreeFromOtherSecretsIsCaughtInLanes) {
+// The device is right for the first key, which the plain scheme samples, and for most others.
+TEST(ASampleInLanes, CatchesAConsistentTreeFromOtherSecrets) {
   for (const std::string name : {kSmallSet, "XMSS-SHA2_10_192"}) {
     const ParameterSet set = ToySet(Set(name).top().leaf, 2);
-    int trees = 0;
+    std::vector<Bytes> trees;  // By their public seeds, since one may come in several jobs.
     const Spy swap_secrets = [&](absl::Span<const SubtreeJob> jobs, auto& results) {
       for (size_t i = 0; i < jobs.size(); ++i) {
-        if (++trees != 40) continue;
+        const Bytes seed = ToBytes(jobs[i].tree->public_seed);
+        if (std::ranges::count(trees, seed) == 0) trees.push_back(seed);
+        if (trees.size() < 40 || seed != trees[39]) continue;
         TreeInput other = *jobs[i].tree;
         other.secret_seed[0] ^= 1;
         const SubtreeJob job = {&other, jobs[i].root, jobs[i].wanted};
         results[i] = Must(CpuBackendNamed("portable")->Compute(set.top().leaf, {job})).front();
       }
     };
-    EngineOptions options = {.threads = 1};
-    options.sources.cuda = SourceOf({{.spy = swap_secrets}});
-    Engine engine(std::move(options));
-    EXPECT_THAT(GenerateAll(engine, OrderFor(set, "cuda", 60)),
+    const auto outcome = [&](EngineOptions options, const std::string& backend) {
+      trees.clear();
+      Engine engine(std::move(options));
+      return GenerateAll(engine, OrderFor(set, backend, 60));
+    };
+    EngineOptions with_card = {.threads = 1};
+    with_card.sources.cuda = SourceOf({{.spy = swap_secrets}});
+    EXPECT_THAT(outcome(with_card, "cuda"),
                 IsError(absl::StatusCode::kUnavailable, "does not lead to the root"));
+    EXPECT_THAT(outcome(SpiedOn(1, swap_secrets), "cpu"),
+                IsError(absl::StatusCode::kInternal, "does not lead to the root"));
   }
+}
+
+TEST(ASampleInLanes, IsLeftToThePlainSchemeWhereEveryKernelHadAPart) {
+  const std::vector<std::string_view> all(kCpuBackends.begin(), kCpuBackends.end());
+  const LeafParams leaf = Set(kSmallSet).top().leaf;
+  EXPECT_GT(HasherApartFrom({"cuda"}, {leaf})->LeavesAtOnce(leaf), 1);
+  EXPECT_EQ(HasherApartFrom(all, {leaf})->LeavesAtOnce(leaf), PlainHasher().LeavesAtOnce(leaf));
 }
 
 TEST(ACardsKeys, HypertreesWithTwoKindsOfLeafPassInLanes) {

@@ -157,5 +157,6 @@ def test_a_command_copes_with_a_limit_on_processes_or_exits_with_5(line):
             words = ["prlimit", f"--nproc={limit}", "setpriv", *become, "keygrove"]
             words += line.format(limit=limit).split()
             codes.append(attempt(*words, cwd=folder, timeout=120).returncode)
-    assert set(codes) <= {0, 5} and codes[0] == 5, codes
+    # A signature needs no thread but its caller's.
+    assert set(codes) <= {0, 5} and codes[0] == (0 if line.startswith("sign") else 5), codes
     assert codes[-1] == (5 if "--server" in line else 0)
