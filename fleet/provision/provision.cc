@@ -102,8 +102,9 @@ class Provisioner {
     if (!part.recipients().empty()) {
       KG_ASSIGN_OR_RETURN(const PublicHalf recipient,
                           PublicHalf::Parse(AsBytes(part.recipients(0)), KeyUse::kRecipient));
-      KG_ASSIGN_OR_RETURN(const uint64_t sealing, SealingOverhead(recipient, public_key_size,
-                                                                  options_.seal_signature_size));
+      KG_ASSIGN_OR_RETURN(const uint64_t sealing,
+                          SealingOverhead(recipient, public_key_size, options_.seal_signature_size,
+                                          part.devices_size()));
       cost.bytes += sealing;
     }
     // As the user gave it, the set's name may hold the verifier's other settings.

@@ -13,6 +13,7 @@ library(
     deps = [
         "//base",
         "//base:json_line",
+        "//base:parallel",
         "//proto:key_file",
     ],
 )

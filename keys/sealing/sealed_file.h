@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "keys/sealing/key_pair.h"
 #include "keys/sealing/trust.h"
 
@@ -33,15 +34,24 @@ struct Origin {
 // Origin::holders, from the fingerprints of the recipients of all the key's private files.
 std::vector<std::string> HoldersOf(std::vector<std::string> recipients, bool caller_has_seeds);
 
-// Anyone can seal to a public key, so an issuer, if there is one, signs the origin and the
-// envelope.
+struct EnvelopeAndOrigin {
+  ByteView envelope;
+  Origin origin;
+};
+
+// Anyone can seal to a public key, so an issuer, if there is one, signs the origins and the
+// envelopes. One signature serves them all, yet each file verifies alone. `threads` is as in
+// ParallelFor.
+absl::StatusOr<std::vector<Bytes>> MakeTrailers(absl::Span<const EnvelopeAndOrigin> files,
+                                                const std::optional<KeyPair>& issuer,
+                                                int threads = 0);
 absl::StatusOr<Bytes> MakeTrailer(const Origin& origin, ByteView envelope,
                                   const std::optional<KeyPair>& issuer);
 
-// How many bytes sealing adds to a key's file, found by trying it. `signature_size` is that of the
-// issuer's signatures, or zero if there is no issuer.
+// How many bytes sealing adds to each of so many `files`, found by trying it. `signature_size` is
+// that of the issuer's signatures, or zero if there is no issuer.
 absl::StatusOr<uint64_t> SealingOverhead(const PublicHalf& recipient, size_t public_key_size,
-                                         size_t signature_size, size_t holders = 1);
+                                         size_t signature_size, uint64_t files, size_t holders = 1);
 
 // Whether it starts with a whole envelope.
 bool LooksLikeSealedFile(ByteView file);
@@ -53,6 +63,8 @@ struct SealedFile {
   std::string signature;
   std::string issuer = "";  // Its fingerprint. Version 1 does not tell.
   uint32_t version = 0;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  Bytes path = {};
 };
 
 // The result points into `file`.

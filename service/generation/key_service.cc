@@ -224,7 +224,7 @@ class KeyService final : public v1::KeyService::Service {
       const std::unique_lock turn = operations_.admission().TakeTurnToMeasure(job.order);
       const Wait wait = request->promptly() ? Wait::kForFewest : Wait::kForAllCards;
       KG_ASSIGN_OR_RETURN(auto estimate, engine_.EstimateFor(job.order, wait));
-      const absl::Duration sealing = job.packer.TimeToPack(job.order, operations_.issuer());
+      const absl::Duration sealing = job.packer.TimeToPack(job.order);
       estimate.duration += sealing / estimate.threads;
       *response = ToMessage(job, estimate);
       return absl::OkStatus();

@@ -13,9 +13,9 @@
 namespace keygrove {
 namespace {
 
-// An ML-KEM-1024 envelope, and an ML-DSA-87 trailer, both rounded up.
+// An ML-KEM-1024 envelope, and an ML-DSA-87 trailer with its path, both rounded up.
 constexpr uint64_t kEnvelopeOverhead = 2000;
-constexpr uint64_t kTrailerSize = 5200;
+constexpr uint64_t kTrailerSize = 5600;
 constexpr uint64_t kHolderSize = 70;
 
 }  // namespace
@@ -61,13 +61,14 @@ absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
   if (!keys.empty()) {
     KG_ASSIGN_OR_RETURN(packing->batch_key_, DrawBatchKey());
   }
+  packing->packer_ = this;
+  packing->issuer_ = &issuer;
   packing->messages_.resize(keys.size());
   packing->keys_ = std::move(keys);
-  const auto pack = [this, &work = *packing, offset, &issuer](size_t i) -> absl::Status {
+  const auto pack = [this, &work = *packing, offset](size_t i) -> absl::Status {
     // This thread frees it.
     const std::shared_ptr<const GeneratedKey> key = std::move(work.keys_[i]);
-    KG_ASSIGN_OR_RETURN(work.messages_[i],
-                        PackOne(*key, offset + key->index, work.batch_key_, issuer));
+    KG_ASSIGN_OR_RETURN(work.messages_[i], PackOne(*key, offset + key->index, work.batch_key_));
     return absl::OkStatus();
   };
   packing->loop_.emplace(Stage::kSeal, packing->size(), pack, threads_);
@@ -76,6 +77,7 @@ absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
 
 absl::StatusOr<std::vector<v1::Key>> Packer::Packing::Finish() {
   KG_RETURN_IF_ERROR(loop_->Finish());
+  KG_RETURN_IF_ERROR(packer_->AddTrailers(absl::MakeSpan(messages_), *issuer_));
   return std::move(messages_);
 }
 
@@ -83,9 +85,12 @@ bool Packer::GainsFromOverlap() const {
   return !shares_encapsulation_ && (threads_ == 0 || threads_ >= ParallelThreads());
 }
 
+const Packer::Addressee& Packer::AddresseeOf(uint64_t index, size_t file) const {
+  return addressees_.at((in_sectors_ ? file : index) % addressees_.size());
+}
+
 absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
-                                        const std::optional<BatchKey>& batch_key,
-                                        const std::optional<KeyPair>& issuer) const {
+                                        const std::optional<BatchKey>& batch_key) const {
   const Bytes public_key = PublicKeyOf(key.key());
   v1::Key message;
   message.set_index(index);
@@ -106,18 +111,31 @@ absl::StatusOr<v1::Key> Packer::PackOne(const GeneratedKey& key, uint64_t index,
       envelope.set_batch_key(AsText(batch_key->sealed()));
       continue;
     }
-    const Addressee& to = addressees_.at((in_sectors_ ? i : index) % addressees_.size());
-    KG_ASSIGN_OR_RETURN(const Bytes sealed, to.sealer.Seal(files[i].Reveal()));
+    KG_ASSIGN_OR_RETURN(const Bytes sealed, AddresseeOf(index, i).sealer.Seal(files[i].Reveal()));
     envelope.set_protection(v1::Envelope::PROTECTION_CMS);
     envelope.set_content(AsText(sealed));
-    if (to.omit_trailer) continue;
-    const std::string& recipient = to.sealer.recipient().fingerprint();
-    const Origin origin = {recipient, public_key, suffixes_[i], caller_, HoldersWith(recipient),
-                           portable_};
-    KG_ASSIGN_OR_RETURN(const Bytes trailer, MakeTrailer(origin, sealed, issuer));
-    envelope.set_trailer(AsText(trailer));
   }
   return message;
+}
+
+absl::Status Packer::AddTrailers(absl::Span<v1::Key> messages,
+                                 const std::optional<KeyPair>& issuer) const {
+  std::vector<EnvelopeAndOrigin> files;
+  std::vector<v1::Envelope*> envelopes;
+  for (v1::Key& message : messages) {
+    for (int i = 0; i < message.envelopes_size(); ++i) {
+      const Addressee& to = AddresseeOf(message.index(), i);
+      if (to.omit_trailer) continue;
+      const std::string& recipient = to.sealer.recipient().fingerprint();
+      const v1::Envelope& envelope = *envelopes.emplace_back(message.mutable_envelopes(i));
+      files.push_back({AsBytes(envelope.content()),
+                       {recipient, ToBytes(AsBytes(message.public_key())), envelope.suffix(),
+                        caller_, HoldersWith(recipient), portable_}});
+    }
+  }
+  KG_ASSIGN_OR_RETURN(const std::vector<Bytes> trailers, MakeTrailers(files, issuer, threads_));
+  for (size_t i = 0; i < trailers.size(); ++i) envelopes[i]->set_trailer(AsText(trailers[i]));
+  return absl::OkStatus();
 }
 
 std::vector<std::string> Packer::Recipients() const {
@@ -140,7 +158,7 @@ uint64_t Packer::SealedBytes(const Order& order) const {
   return OpenBytes(order) + suffixes_.size() * (kEnvelopeOverhead + (has_trailers ? trailer : 0));
 }
 
-absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const {
+absl::Duration Packer::TimeToPack(const Order& order) const {
   constexpr uint64_t kTrials = 3;
   if (order.count < 10 * kTrials || addressees_.empty()) return absl::ZeroDuration();
   const GeneratedKey blank = BlankKey(order);
@@ -148,7 +166,7 @@ absl::Duration Packer::TimeToPack(const Order& order, const std::optional<KeyPai
   absl::Duration best = absl::InfiniteDuration();
   for (uint64_t trial = 0; trial < kTrials; ++trial) {
     const absl::Time start = absl::Now();
-    PackOne(blank, 0, batch_key, issuer).IgnoreError();
+    PackOne(blank, 0, batch_key).IgnoreError();
     best = std::min(best, absl::Now() - start);
   }
   return best * static_cast<double>(order.count * order.sectors);

@@ -33,6 +33,8 @@ class Packer {
    private:
     friend class Packer;
 
+    const Packer* packer_ = nullptr;
+    const std::optional<KeyPair>* issuer_ = nullptr;
     std::vector<std::shared_ptr<const GeneratedKey>> keys_;
     std::optional<BatchKey> batch_key_;
     std::vector<v1::Key> messages_;
@@ -73,14 +75,17 @@ class Packer {
 
   // One thread's time for all of the order's keys, from a trial on a blank one. Zero for so few
   // that it does not count.
-  absl::Duration TimeToPack(const Order& order, const std::optional<KeyPair>& issuer) const;
+  absl::Duration TimeToPack(const Order& order) const;
 
  private:
   absl::StatusOr<std::optional<BatchKey>> DrawBatchKey() const;
   std::vector<std::string> HoldersWith(const std::string& recipient) const;
+  const Addressee& AddresseeOf(uint64_t index, size_t file) const;
+  // Without trailers.
   absl::StatusOr<v1::Key> PackOne(const GeneratedKey& key, uint64_t index,
-                                  const std::optional<BatchKey>& batch_key,
-                                  const std::optional<KeyPair>& issuer) const;
+                                  const std::optional<BatchKey>& batch_key) const;
+  absl::Status AddTrailers(absl::Span<v1::Key> messages,
+                           const std::optional<KeyPair>& issuer) const;
 
   const KeyFormat* format_;
   std::vector<std::string> suffixes_;

@@ -66,7 +66,7 @@ absl::StatusOr<uint64_t> SealingBytes(const v1::EstimateResponse& estimate, cons
                         PublicHalf::Parse(AsBytes(recipient.public_key()), KeyUse::kRecipient));
     KG_ASSIGN_OR_RETURN(const uint64_t each,
                         SealingOverhead(key, estimate.params().public_key_bytes(), signature_size,
-                                        spec.sectors() > 0 ? spec.recipients_size() : 1));
+                                        files, spec.sectors() > 0 ? spec.recipients_size() : 1));
     bytes += each * (files / spec.recipients_size());
   }
   return bytes;

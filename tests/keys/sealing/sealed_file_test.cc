@@ -1,6 +1,7 @@
 #include "keys/sealing/sealed_file.h"
 
 #include "base/cause.h"
+#include "keys/sealing/seal.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -17,7 +18,7 @@ class SealedFixture : public testing::TestWithParam<int> {
   const PublicHalf issuer_ = Must(PublicHalf::Read("tests/fixtures/issuer.pub", KeyUse::kIssuer));
 };
 
-INSTANTIATE_TEST_SUITE_P(, SealedFixture, testing::Values(1, 2));
+INSTANTIATE_TEST_SUITE_P(, SealedFixture, testing::Values(1, 2, 3));
 
 TEST_P(SealedFixture, ItOpensAndNoChangeToItDoes) {
   const Trust trust = Trust::Named({issuer_});
@@ -41,6 +42,36 @@ TEST_P(SealedFixture, OneOfSeveralIssuersWillDoButNoneWillNot) {
   EXPECT_EQ(CheckOrigin(sealed, Trust::Named({other})).status().code(), kDataLoss);
   EXPECT_TRUE(HasCause(CheckOrigin(sealed, Trust()).status(), Cause::kNeedsTrust));
   EXPECT_EQ(Must(CheckOrigin(sealed, Trust::Anyone())), "");
+}
+
+TEST(SealedTogether, EachFileVerifiesAloneAndNoneWithAnothersTrailerOrPath) {
+  const std::optional<KeyPair> issuer = Must(KeyPair::Generate(KeyUse::kIssuer));
+  const Trust trust = Trust::Named({issuer->public_half()});
+  const Sealer sealer =
+      Must(Sealer::For(Must(KeyPair::Generate(KeyUse::kRecipient)).public_half()));
+  std::vector<Bytes> envelopes;
+  for (size_t count = 1; count <= 9; ++count) {
+    envelopes.push_back(Must(sealer.Seal(Bytes(count))));
+    std::vector<EnvelopeAndOrigin> files;
+    files.reserve(count);
+    for (const Bytes& envelope : envelopes) {
+      files.push_back({envelope, {"recipient", Bytes(8), ".key"}});
+    }
+    const std::vector<Bytes> trailers = Must(MakeTrailers(files, issuer));
+    for (size_t i = 0; i < count; ++i) {
+      const Bytes file = Join({envelopes[i], trailers[i]});
+      const SealedFile sealed = Must(ParseSealedFile(file));
+      EXPECT_OK(CheckOrigin(sealed, trust).status());
+      if (count == 1) continue;
+      const Bytes mixed = Join({envelopes[i], trailers[(i + 1) % count]});
+      const SealedFile other = Must(ParseSealedFile(mixed));
+      EXPECT_EQ(other.signature, sealed.signature);
+      EXPECT_EQ(CheckOrigin(other, trust).status().code(), kDataLoss);
+      SealedFile changed = sealed;
+      changed.path.resize(sealed.path.size() - 32);
+      EXPECT_EQ(CheckOrigin(changed, trust).status().code(), kDataLoss);
+    }
+  }
 }
 
 }  // namespace

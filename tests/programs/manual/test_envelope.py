@@ -14,6 +14,7 @@ from installed import OpenSsl
 PAGE = (CHECKOUT / "docs/reference/envelope.md").read_text()
 # Of SealedTrailer.
 VERSION, RECIPIENT, PUBLIC_KEY, SUFFIX, SIGNATURE, ISSUER, CALLER, HOLDERS, PORTABLE = range(1, 10)
+PATH = 10
 
 
 @pytest.fixture(autouse=True)
@@ -73,11 +74,18 @@ def public_der(flags):
     return Path("public.der").read_bytes()
 
 
+def root_of(statement, path):
+    value = hashlib.sha256(b"\0" + statement).digest()
+    for at in range(0, len(path), 32):
+        value = hashlib.sha256(b"\1" + b"".join(sorted([value, path[at : at + 32]]))).digest()
+    return value
+
+
 def check_trailer(envelope, trailer, recipient, issuer):
     size, start = der_length(trailer, 1)
     assert (trailer[0], start + size) == (4, len(trailer))
     fields = protobuf_fields(trailer[start:])
-    assert fields[VERSION] == [2]
+    (version,) = fields[VERSION]
     for number, flags in ((RECIPIENT, f"-in {recipient}"), (ISSUER, f"-pubin -in {issuer}")):
         assert fields[number] == [hashlib.sha256(public_der(flags)).hexdigest().encode()]
     digest, holders = hashlib.sha256(envelope).digest(), fields[HOLDERS]
@@ -85,9 +93,10 @@ def check_trailer(envelope, trailer, recipient, issuer):
     lines = [value.hex() for value in signed + fields.get(CALLER, [b""])]
     lines += [*fields.get(PORTABLE, [0]), len(holders), *(holder.hex() for holder in holders)]
     statement = "".join(f"{line}\n" for line in lines).encode() + fields[SUFFIX][0]
-    Path("statement").write_bytes(statement)
+    signed = root_of(statement, fields[PATH][0]) if version == 3 else statement
+    Path("statement").write_bytes(signed)
     Path("signature").write_bytes(fields[SIGNATURE][0])
-    context = re.search(r"context string\s+`(.*?)`", PAGE)[1].encode().hex()
+    context = re.search(rf"context string( is)?\s+`(.*? {version})`", PAGE)[2].encode().hex()
     openssl(
         f"pkeyutl -verify -pubin -inkey {issuer} -in statement -sigfile signature "
         f"-pkeyopt hexcontext-string:{context}"
@@ -132,7 +141,7 @@ def test_the_vector_has_the_values_that_the_page_gives_and_the_command_opens_it(
 def test_the_page_describes_what_the_command_seals():
     for command, name in (("recipient", "vault"), ("recipient", "other"), ("issuer", "issuer")):
         run("keygrove", command, "--out", name)
-    flags = "--sectors 2 --recipient vault.pub other.pub --issuer issuer.key --portable"
+    flags = "--sectors 2 --recipient vault.pub other.pub --issuer issuer.key --portable -n 3"
     run("keygrove", "gen", "--params", SMALL, "--out", ".", *flags.split())
     sealed = Path("key-000000.sector-0.key.sealed")
     found = read_sealed(sealed.read_bytes(), "vault.key", "issuer.pub")
