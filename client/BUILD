@@ -27,20 +27,63 @@ library(
     ],
 )
 
-program(
-    name = "keygrove",
-    srcs = glob([
-        "cli/**/*.cc",
-        "cli/**/*.h",
-    ]),
+# tools/programs makes a small program of these, which starts in half the time.
+SIGNING_COMMANDS = glob([
+    "cli/output*",
+    "cli/run.*",
+    "cli/signing/key_flags.*",
+    "cli/signing/messages.*",
+    "cli/stop_signal.*",
+]) + [
+    "cli/advice.h",
+    "cli/commands.h",
+    "cli/signing/sign.cc",
+    "cli/signing/verify.cc",
+]
+
+library(
+    name = "signing_commands",
+    srcs = [file for file in SIGNING_COMMANDS if file.endswith(".cc")],
+    hdrs = [file for file in SIGNING_COMMANDS if file.endswith(".h")],
     copts = when_sanitized(NO_NULL_CHECKS),
-    precompiled = "rpc",
+    visibility = ["//tools/programs:__pkg__"],
+    deps = [
+        "//base:json_line",
+        "//base/program:flags",
+        "//base/program:process",
+        "//client/signing:signer",
+        "//client/signing:verifier",
+    ],
+)
+
+# What the other commands need.
+library(
+    name = "command_deps",
+    visibility = [
+        "//tests:__subpackages__",
+        "//tools/programs:__pkg__",
+    ],
     deps = [
         ":client",
-        "//base/program:flags",
+        ":signing_commands",
+        "//base/program:openmp",
         "//client/signing",
         "//fleet",
         "//signing:import",
         "//signing:unseal",
     ],
+)
+
+program(
+    name = "keygrove",
+    srcs = glob(
+        [
+            "cli/**/*.cc",
+            "cli/**/*.h",
+        ],
+        exclude = SIGNING_COMMANDS,
+    ),
+    copts = when_sanitized(NO_NULL_CHECKS),
+    precompiled = "rpc",
+    deps = [":command_deps"],
 )

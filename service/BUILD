@@ -24,6 +24,7 @@ library(
     deps = [
         "//base:json_line",
         "//base:parallel",
+        "//base/program:openmp",
         "//base/program:process",
         "//engine",
         "//keys/formats",

@@ -12,10 +12,7 @@ library(
         "process.cc",
     ],
     hdrs = ["process.h"],
-    deps = [
-        ":openmp",
-        "//base:parallel",
-    ],
+    deps = ["//base:parallel"],
 )
 
 library(

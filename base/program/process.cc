@@ -16,7 +16,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/initialize.h"
 #include "base/parallel.h"
-#include "base/program/openmp.h"
 #include "base/program/openssl_settings.h"
 
 namespace keygrove {
@@ -90,7 +89,6 @@ void PrepareProcess() {
   const rlimit none = {1, 1};
   if (setrlimit(RLIMIT_CORE, &none) != 0) prctl(PR_SET_DUMPABLE, 0);
   std::signal(SIGXFSZ, SIG_IGN);
-  UseAllOpenMpPlaces();
   StartParallelThreadsWith(&StartWithSignalsBlocked);
   absl::InitializeLog();
   if (const absl::Status started = StartOpenSsl(); !started.ok()) {

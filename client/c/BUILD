@@ -66,6 +66,7 @@ program(
     name = "libkeygrove.so.1",
     srcs = [],
     additional_linker_inputs = ["exports.map"],
+    dynamic_deps = ["//kernels/cpu:shared"],
     linkopts = [
         "-Wl,-soname,libkeygrove.so.1",
         "-Wl,--version-script=$(location exports.map)",

@@ -10,8 +10,11 @@
 
 namespace keygrove {
 
+struct EngineOptions;
+
 void AddGenCommand(CommandLine& line);
-void AddSignCommand(CommandLine& line);
+// `own_engine` serves a --backend other than the default.
+void AddSignCommand(CommandLine& line, EngineOptions (*own_engine)(uint64_t threads));
 void AddAdvanceCommand(CommandLine& line);
 void AddOwnershipCommands(CommandLine& line);
 void AddImportCommand(CommandLine& line);

@@ -2,22 +2,39 @@ load("//tools/bazel:cc.bzl", "library")
 
 package(default_visibility = ["//:uses_kernels"])
 
+KERNELS = [
+    "//kernels/cpu_avx2:aes256",
+    "//kernels/cpu_avx2:avx2",
+    "//kernels/cpu_avx2:sha_ni",
+    "//kernels/cpu_avx512:aes512",
+    "//kernels/cpu_avx512:avx512",
+    "//kernels/cpu_avx512:avx512_bw",
+    "//kernels/cpu_avx512:avx512_sha",
+    "//kernels/cpu_avx512:avx512_x2",
+    "//kernels/cpu_portable:aes128",
+    "//kernels/cpu_portable:portable",
+]
+
 library(
     name = "cpu",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    deps = [
+    deps = KERNELS + [
         "//kernels/core",
-        "//kernels/cpu_avx2:aes256",
-        "//kernels/cpu_avx2:avx2",
-        "//kernels/cpu_avx2:sha_ni",
-        "//kernels/cpu_avx512:aes512",
-        "//kernels/cpu_avx512:avx512",
-        "//kernels/cpu_avx512:avx512_bw",
-        "//kernels/cpu_avx512:avx512_sha",
-        "//kernels/cpu_avx512:avx512_x2",
-        "//kernels/cpu_portable:aes128",
-        "//kernels/cpu_portable:portable",
         "//kernels/lanes",
     ],
+)
+
+# The kernels are most of what is installed, so the programs and the C library share one copy.
+# The rules_cc that comes with the toolchain does not offer this rule.
+# buildifier: disable=native-cc-shared-library
+cc_shared_library(
+    name = "shared",
+    additional_linker_inputs = ["exports.map"],
+    shared_lib_name = "libkeygrove-kernels.so",
+    user_link_flags = [
+        "-Wl,-soname,libkeygrove-kernels.so",
+        "-Wl,--version-script=$(location exports.map)",
+    ],
+    deps = KERNELS,
 )

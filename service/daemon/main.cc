@@ -1,5 +1,6 @@
 // keygroved: the key generation server.
 #include <array>
+#include "base/program/openmp.h"
 #include "base/program/process.h"
 #include "service/daemon/commands.h"
 
@@ -13,6 +14,7 @@ constexpr auto kServerAdvice = std::to_array<keygrove::Advice>({
 });
 
 int main(int argc, char** argv) {
+  keygrove::UseAllOpenMpPlaces();
   keygrove::PrepareProcess();
   keygrove::CommandLine line("keygroved",
                              "Generates hash-based signature keys for callers over gRPC.",

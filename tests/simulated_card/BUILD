@@ -55,12 +55,7 @@ program(
     data = [":machine_code"],
     deps = [
         ":runtime",
-        "//base/program:flags",
-        "//client",
-        "//client/signing",
-        "//fleet",
-        "//signing:import",
-        "//signing:unseal",
+        "//client:command_deps",
     ],
 )
 

@@ -51,8 +51,11 @@ END
 
 use_installation() {
   export PATH=$PWD/keygrove/bin:/usr/bin:/bin
-  if ldd keygrove/bin/* | grep -F "$CACHE"; then exit 1; fi
-  # The two are one file, which must know its name through a link too.
+  if ldd keygrove/{bin,libexec}/* | grep -F "$CACHE"; then exit 1; fi
+  if ldd keygrove/libexec/keygrove-signing | grep -E 'grpc|gomp|sqlite'; then exit 1; fi
+  # Each must find itself through a link too.
+  ln -s "$PWD/keygrove/bin/keygrove" command
+  ./command --version
   ln -s "$PWD/keygrove/bin/keygroved" keygrove-server
   ./keygrove-server init config
   keygroved add-caller alice --config config --out alice

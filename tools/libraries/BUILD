@@ -27,11 +27,13 @@ genrule(
         "//client/c:keygrove.h",
         "//client/c:libkeygrove.so.1",
         "//client/provider:keygrove.so",
+        "//kernels/cpu:shared",
     ],
     outs = ["libraries.tar"],
     cmd = " ".join([
         "$(location assemble.sh) $@ '%s'" % PREFIX,
         "$(location //client/c:libkeygrove.so.1) $(location //client/provider:keygrove.so)",
+        "$(location //kernels/cpu:shared)",
         "$(location :private_openssl_archive) $(locations :verify_archives)",
     ]),
     tools = ["assemble.sh"],

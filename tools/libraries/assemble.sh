@@ -2,8 +2,8 @@
 # Makes the archive of include/ and lib/ from what Bazel has built. BUILD has the arguments.
 # shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
 set -euo pipefail
-output=$1 PREFIX=$2 library=$3 provider=$4 constructor=$5
-shift 5
+output=$1 PREFIX=$2 library=$3 provider=$4 kernels=$5 constructor=$6
+shift 6
 archives=("$@")
 here=$(dirname "$0")
 # shellcheck source=tools/libraries/private_copies.sh
@@ -24,6 +24,7 @@ install_shared() {
   for name in "${private[@]}"; do
     copy_stripped "$PREFIX/lib/$name" "$lib/keygrove/$(private_name "$name")"
   done
+  copy_stripped "$kernels" "$lib/keygrove/libkeygrove-kernels.so"
   redirect "$work/renamed" '$ORIGIN' "$lib"/keygrove/*
   for name in "$lib"/keygrove/*; do "$PREFIX/bin/patchelf" --set-soname "${name##*/}" "$name"; done
   copy_stripped "$PREFIX/lib/libgcc_s.so.1" "$lib/keygrove/libgcc_s.so.1"

@@ -1,6 +1,7 @@
-"""keygrove and keygroved as one file, which tools/package installs under both names.
+"""The programs as tools/package installs them.
 
-The two share the service, the kernels and the device code, and so nearly all of their size.
+keygrove and keygroved are one file, since they share the service, the kernels and the device code, and
+so nearly all of their size. A launcher stands before it, and sends `sign` and `verify` to a small program.
 """
 
 load("@conda//:prefix.bzl", "PREFIX")
@@ -28,14 +29,23 @@ MAINS = {
 program(
     name = "keygrove",
     srcs = ["main.cc"] + [main + ".pic.o" for main in MAINS],
+    dynamic_deps = ["//kernels/cpu:shared"],
     precompiled = None,
     deps = [
-        "//base/program:flags",
-        "//client",
-        "//client/signing",
-        "//fleet",
+        "//client:command_deps",
         "//service",
-        "//signing:import",
-        "//signing:unseal",
     ],
+)
+
+program(
+    name = "launcher",
+    srcs = ["launcher.cc"],
+    precompiled = None,
+)
+
+program(
+    name = "keygrove-signing",
+    srcs = ["signing.cc"],
+    dynamic_deps = ["//kernels/cpu:shared"],
+    deps = ["//client:signing_commands"],
 )

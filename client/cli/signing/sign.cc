@@ -1,13 +1,14 @@
 // keygrove sign
 #include <cerrno>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/files/folder.h"
+#include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
-#include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
 #include "client/cli/signing/key_flags.h"
@@ -37,6 +38,7 @@ struct SignOptions : KeyFlags {
   std::string verify = "full";
   Purpose purpose;
   bool catch_up = false;
+  EngineOptions (*own_engine)(uint64_t threads) = nullptr;
 };
 
 absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
@@ -54,8 +56,9 @@ absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile
     if (error && error.value() != ENOENT) return FileError("examine", file.message, error.value());
   }
   std::vector<OutputFile> outputs;
+  OutputFile::TriedFolders tried;
   for (const MessageFile& file : files) {
-    KG_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Check(file.signature, is_signature));
+    KG_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Check(file.signature, is_signature, tried));
     if (!taken.insert(output.path()).second) {
       return AboutFile(file.signature, absl::InvalidArgumentError(
                                            "it is also a message, or another one's signature"));
@@ -139,25 +142,75 @@ absl::Status CatchUp(Signer& signer) {
                                                 : absl::OkStatus();
 }
 
-absl::Status SignGroup(Signer& signer, const SignOptions& options, const SigningOptions& signing,
-                       const Profile& verifier, absl::Span<const MessageFile> files,
-                       absl::Span<const MessageSource> admitted,
-                       absl::Span<const OutputFile> outputs) {
-  std::vector<MessageSource> messages(admitted.begin(), admitted.end());
-  // A message of a profile's one size has been read and kept already.
-  if (verifier.message_size == 0 && StateOf(signer.params()).RereadsMessages(signing.message)) {
-    for (size_t i = 0; i < files.size(); ++i) {
-      KG_ASSIGN_OR_RETURN(messages[i], RereadableMessage(files[i].message));
-    }
+// Signatures that wait to be written together.
+class Unwritten {
+ public:
+  Unwritten(const Signer& signer, const SignOptions& options, absl::Span<const MessageFile> files,
+            absl::Span<const OutputFile> outputs)
+      : signer_(signer), options_(options), files_(files), outputs_(outputs) {}
+
+  absl::Status Add(SignedMessage next) {
+    // Long enough to share the syncs, and too short for a user to wait for a line.
+    constexpr absl::Duration kLongestWait = absl::Milliseconds(100);
+    indexes_.push_back(next.index);
+    signatures_.push_back(std::move(next.signature));
+    const bool is_due = signatures_.size() >= MostAtOnce() || absl::Now() - since_ > kLongestWait;
+    return is_due ? Write() : absl::OkStatus();
   }
-  KG_ASSIGN_OR_RETURN(const std::vector<SignedMessage> results,
-                      signer.SignAll(messages, signing, options.purpose));
-  for (size_t i = 0; i < files.size(); ++i) {
-    KG_RETURN_IF_ERROR(outputs[i].Write(results[i].signature));
-    KG_RETURN_IF_ERROR(options.ReportSigned(
-        signer, results[i].index, outputs[i],
-        {{"file", files[i].message.string()}, {"signature_file", files[i].signature.string()}},
-        Shown(files[i].signature)));
+
+  absl::Status Write() {
+    const std::vector<SignatureIndex> indexes = std::exchange(indexes_, {});
+    size_t written = 0;
+    absl::Status status = OutputFile::WriteEach(outputs_.first(indexes.size()),
+                                                std::exchange(signatures_, {}), written);
+    for (size_t i = 0; i < written; ++i) {
+      status.Update(options_.ReportSigned(
+          signer_, indexes[i], outputs_[i],
+          {{"file", files_[i].message.string()}, {"signature_file", files_[i].signature.string()}},
+          Shown(files_[i].signature)));
+    }
+    files_.remove_prefix(written);
+    outputs_.remove_prefix(written);
+    since_ = absl::Now();
+    return status;
+  }
+
+ private:
+  // A crash must cost no more indexes than the key may reserve.
+  uint64_t MostAtOnce() const {
+    if (!signer_.counts_signatures()) return kMostStagedFiles;
+    return std::min<uint64_t>(kMostStagedFiles, MaxReservation(signer_.params()));
+  }
+
+  const Signer& signer_;
+  const SignOptions& options_;
+  absl::Span<const MessageFile> files_;  // These two start with the first that is not written.
+  absl::Span<const OutputFile> outputs_;
+  std::vector<SignatureIndex> indexes_;
+  std::vector<Bytes> signatures_;
+  absl::Time since_ = absl::Now();
+};
+
+absl::Status SignFiles(Signer& signer, const SignOptions& options, const SigningOptions& signing,
+                       const Profile& verifier, absl::Span<const MessageFile> files,
+                       absl::Span<const MessageSource> admitted, Unwritten& unwritten) {
+  const KeyState& state = StateOf(signer.params());
+  const size_t group = std::min(kReservation, state.MostAtOnce(signer.params()));
+  // A message of a profile's one size has been read and kept already.
+  const bool rereads = verifier.message_size == 0 && state.RereadsMessages(signing.message);
+  for (size_t first = 0; first < files.size(); first += group) {
+    if (files.size() > 1 && first % kReservation == 0) {
+      KG_RETURN_IF_ERROR(unwritten.Write());
+      KG_RETURN_IF_ERROR(signer.Reserve(std::min<uint64_t>(kReservation, files.size() - first)));
+    }
+    const absl::Span<const MessageSource> next = admitted.subspan(first, group);
+    std::vector<MessageSource> messages(next.begin(), next.end());
+    for (size_t i = 0; rereads && i < messages.size(); ++i) {
+      KG_ASSIGN_OR_RETURN(messages[i], RereadableMessage(files[first + i].message));
+    }
+    KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results,
+                        signer.SignAll(messages, signing, options.purpose));
+    for (SignedMessage& result : results) KG_RETURN_IF_ERROR(unwritten.Add(std::move(result)));
   }
   return absl::OkStatus();
 }
@@ -168,7 +221,8 @@ absl::Status RunSign(const SignOptions& options) {
   // One engine for all groups of files, so that the cards wake once.
   std::optional<Engine> engine;
   SignerOptions signer_options;
-  if (options.backend != "cpu") signer_options.engine = &engine.emplace(OwnEngine(options.threads));
+  if (options.backend != "cpu")
+    signer_options.engine = &engine.emplace(options.own_engine(options.threads));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
   KG_ASSIGN_OR_RETURN(const Profile verifier,
                       options.purpose.VerifierOf(signer->params(), signer->profile()));
@@ -189,26 +243,22 @@ absl::Status RunSign(const SignOptions& options) {
     KG_RETURN_IF_ERROR(AnnounceTrials(signer->params().top().leaf, files, options.trials));
   }
 
-  const size_t group =
-      std::min(kReservation, StateOf(signer->params()).MostAtOnce(signer->params()));
-  for (size_t i = 0; i < files.size(); i += group) {
-    if (files.size() > 1 && i % kReservation == 0) {
-      KG_RETURN_IF_ERROR(signer->Reserve(std::min<uint64_t>(kReservation, files.size() - i)));
-    }
-    KG_RETURN_IF_ERROR(SignGroup(
-        *signer, options, signing, verifier, absl::MakeSpan(files).subspan(i, group),
-        absl::MakeSpan(messages).subspan(i, group), absl::MakeSpan(outputs).subspan(i, group)));
-  }
+  Unwritten unwritten(*signer, options, files, outputs);
+  absl::Status status = SignFiles(*signer, options, signing, verifier, files, messages, unwritten);
+  // Also after an error, since their indexes are spent.
+  status.Update(unwritten.Write());
+  KG_RETURN_IF_ERROR(status);
   WarnIfFewAreLeft(*signer);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-void AddSignCommand(CommandLine& line) {
+void AddSignCommand(CommandLine& line, EngineOptions (*own_engine)(uint64_t threads)) {
   Command sign = line.AddCommand(
       "sign", "Sign files", "sign --key keys/key-000000.key --in firmware.bin --out firmware.sig");
   auto& options = sign.Keep<SignOptions>();
+  options.own_engine = own_engine;
   options.Add(sign);
   options.messages.Add(sign, "--out");
   sign.Add("--fast-verify", options.trials,

@@ -10,6 +10,7 @@
 #include "base/crypto/openssl.h"
 #include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
+#include "base/parallel.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
@@ -29,7 +30,8 @@ struct VerifyOptions {
 };
 
 // Enough to fill the lanes several times over.
-constexpr size_t kVerifiedAtOnce = 64;
+constexpr size_t kLargestGroup = 64;
+constexpr size_t kGroupsForEachThread = 4;
 
 bool IsCms(ByteView file) {
   const bool is_cms = FromDer<CMS_ContentInfo_free>(d2i_CMS_ContentInfo, file) != nullptr;
@@ -41,8 +43,8 @@ bool IsCms(ByteView file) {
 // Two signatures with one index show that a copy of the key has signed.
 class IndexesSeen {
  public:
-  void Add(const SignatureIndex& index, const std::filesystem::path& file, ByteView signature) {
-    const std::string digest = Sha256Hex(signature);
+  void Add(const SignatureIndex& index, const std::filesystem::path& file,
+           const Sha256Digest& digest) {
     const auto& [first_file, first_digest] = seen_.try_emplace(index, file, digest).first->second;
     if (first_digest == digest) return;
     Warn(absl::StrCat(Shown(first_file), " and ", Shown(file), " both have index ", index,
@@ -50,7 +52,7 @@ class IndexesSeen {
   }
 
  private:
-  std::map<SignatureIndex, std::pair<std::filesystem::path, std::string>> seen_;
+  std::map<SignatureIndex, std::pair<std::filesystem::path, Sha256Digest>> seen_;
 };
 
 absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
@@ -66,11 +68,13 @@ absl::StatusOr<SignedSource> ReadSigned(const MessageFile& file) {
   return SignedSource{std::move(signature), MessageInFile(file.message)};
 }
 
-std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier,
-                                                        absl::Span<const MessageFile> files,
-                                                        const MessageOptions& options,
-                                                        IndexesSeen& seen) {
-  std::vector<absl::StatusOr<SignatureIndex>> verdicts(files.size());
+struct Verdict {
+  absl::StatusOr<SignatureIndex> index;
+  Sha256Digest signature = {};  // Of a valid one that has an index.
+};
+
+void VerifyGroup(const Verifier& verifier, absl::Span<const MessageFile> files,
+                 const MessageOptions& options, absl::Span<Verdict> verdicts) {
   std::vector<SignedSource> readable;
   std::vector<size_t> places;
   for (size_t i = 0; i < files.size(); ++i) {
@@ -79,20 +83,34 @@ std::vector<absl::StatusOr<SignatureIndex>> VerifyFiles(const Verifier& verifier
       readable.push_back(*std::move(source));
       places.push_back(i);
     } else {
-      verdicts[i] = source.status();
+      verdicts[i].index = source.status();
     }
   }
   const auto results = verifier.VerifyAll(readable, options);
   for (size_t i = 0; i < places.size(); ++i) {
-    verdicts[places[i]] = results[i];
+    Verdict& verdict = verdicts[places[i]];
+    verdict.index = results[i];
     if (results[i].status() == NotThisMessage() && MayBeDigest(files[places[i]].message, options)) {
-      verdicts[places[i]] = absl::DataLossError(absl::StrCat(
+      verdict.index = absl::DataLossError(absl::StrCat(
           NotThisMessage().message(), "; if the message is a finished digest, add --digest"));
     }
-    if (results[i].ok() && !verifier.is_stateless()) {
-      seen.Add(*results[i], files[places[i]].signature, readable[i].signature);
-    }
+    if (results[i].ok() && !verifier.is_stateless())
+      verdict.signature = Sha256Of(readable[i].signature);
   }
+}
+
+// Each thread gets some, since a few large files take as long as many small ones.
+absl::StatusOr<std::vector<Verdict>> VerifyFiles(const Verifier& verifier,
+                                                 absl::Span<const MessageFile> files,
+                                                 const MessageOptions& options) {
+  const size_t group =
+      files.size() == 1 ? 1 : (files.size() - 1) / (kGroupsForEachThread * ParallelThreads()) + 1;
+  std::vector<Verdict> verdicts(files.size());
+  KG_RETURN_IF_ERROR(ParallelFor(Stage::kCheck, (files.size() + group - 1) / group, [&](size_t i) {
+    VerifyGroup(verifier, files.subspan(i * group, group), options,
+                absl::MakeSpan(verdicts).subspan(i * group, group));
+    return absl::OkStatus();
+  }));
   return verdicts;
 }
 
@@ -124,16 +142,19 @@ absl::Status RunVerify(const VerifyOptions& options) {
                       " has the identifier of pure SLH-DSA, under which other verifiers take no "
                       "pre-hash; publish the key with `keygrove pub --prehash`"));
   }
-  const size_t at_once = verifier.is_stateless() ? kVerifiedAtOnce : 1;
+  const size_t at_once =
+      files.size() == 1 ? 1 : kLargestGroup * kGroupsForEachThread * ParallelThreads();
   absl::Status invalid;
   absl::Status unreadable;
   uint64_t failures = 0;
   IndexesSeen seen;
   for (size_t first = 0; first < files.size(); first += at_once) {
     const auto group = absl::MakeSpan(files).subspan(first, at_once);
-    const auto verdicts = VerifyFiles(verifier, group, framing, seen);
+    KG_ASSIGN_OR_RETURN(const std::vector<Verdict> verdicts, VerifyFiles(verifier, group, framing));
     for (size_t i = 0; i < group.size(); ++i) {
-      const absl::Status& status = verdicts[i].status();
+      const auto& [index, signature] = verdicts[i];
+      if (index.ok() && !verifier.is_stateless()) seen.Add(*index, group[i].signature, signature);
+      const absl::Status& status = index.status();
       if (absl::IsDataLoss(status)) {
         invalid.Update(absl::DataLossError(
             absl::StrCat(Shown(group[i].signature), " is invalid: ", status.message())));
@@ -141,7 +162,7 @@ absl::Status RunVerify(const VerifyOptions& options) {
         unreadable.Update(status);
       }
       failures += status.ok() ? 0 : 1;
-      PrintVerdict(group[i], verdicts[i], !verifier.is_stateless(), options.json, files.size() > 1);
+      PrintVerdict(group[i], index, !verifier.is_stateless(), options.json, files.size() > 1);
     }
   }
   invalid.Update(unreadable);

@@ -104,6 +104,34 @@ TEST_F(SignCli, ManyFilesTakeOneCall) {
   EXPECT_EQ(ReadJsonLines(outcome.out).at(2).at("valid"), "true");
 }
 
+TEST_F(SignCli, HundredsOfFilesKeepTheirOrderAndOnlyTheChangedOneFails) {
+  Make(kMediumSet);
+  Words files;
+  for (int i = 0; i < 700; ++i)
+    Spit(files.emplace_back(scratch_ / absl::StrCat(i)), absl::StrCat(i));
+  const auto made = ReadJsonLines(Keygrove(Words{"sign", "--json", "--key", key_} + files).out);
+  ASSERT_EQ(made.size(), files.size());
+  Spit(files[600], "changed");
+  const Outcome outcome = Keygrove(Words{"verify", "--json", "--pub", pub_} + files);
+  EXPECT_THAT(outcome, Exits(1, "1 of 700 failed"));
+  const auto verdicts = ReadJsonLines(outcome.out);
+  for (size_t i = 0; i < files.size(); ++i) {
+    EXPECT_EQ(made[i].at("index"), absl::StrCat(i));
+    EXPECT_EQ(verdicts.at(i).at("file"), files[i]);
+    EXPECT_EQ(verdicts.at(i).at("valid"), i == 600 ? "false" : "true");
+  }
+}
+
+TEST_F(SignCli, WhatWasSignedBeforeAnUnreadableFileIsWritten) {
+  Make(kSmallSet);
+  // It opens, but no read of it succeeds.
+  fs::create_symlink("/proc/self/mem", scratch_ / "unreadable");
+  const Outcome outcome = Keygrove({"sign", "--key", key_, message_, scratch_ / "unreadable"});
+  EXPECT_THAT(outcome, testing::Not(Succeeds()));
+  EXPECT_THAT(outcome.out, HasSubstr("index 0"));
+  EXPECT_THAT(Keygrove({"verify", "--pub", pub_, message_}), Succeeds());
+}
+
 TEST_F(SignCli, ABadPathIsRefusedBeforeAnIndexIsSpent) {
   Make(kSmallSet);
   const std::string before = Slurp(key_);
