@@ -6,6 +6,7 @@
 #include "bench/instructions.h"
 #include "bench/measure.h"
 #include "engine/devices/self_test.h"
+#include "engine/instruction_ceiling.h"
 #include "kernels/cpu/backend.h"
 
 namespace keygrove {
@@ -74,7 +75,8 @@ void RegisterAll(const BackendOffer& offer, const ParameterSet& params) {
   }
   if ((offer.name == "avx512" || offer.name == "avx512-x2") &&
       params.name.starts_with("LMS_SHA256_M32")) {
-    Register(name("key_vs_instructions"), 21, whole_keys("of_instructions", VectorInstructions()));
+    Register(name("key_vs_instructions"), 21,
+             whole_keys("of_instructions", &RunBareVectorOperations));
   }
   if (offer.name == "avx512-x2") {
     Register(name("key_vs_one_vector"), 21, [params](benchmark::State& state) {

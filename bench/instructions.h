@@ -1,4 +1,4 @@
-// The most that a core's SHA extensions or its AVX-512 units can do, whatever the kernel. All count
+// The most that a core's SHA extensions can do, whatever the kernel. All count
 // compressions, and must run only on a CPU that has those instructions.
 #pragma once
 
@@ -12,9 +12,5 @@ Workload ShaRoundsAlone();
 // Those, with the instructions for the round constants and the message schedule. All operands are
 // in registers, and only the rounds wait for each other.
 Workload ShaInstructions();
-
-// As many operations on 512 bits as a chain step of LMS with SHA-256 and n = 32 has, in about the
-// same mix. None waits for another, or for memory.
-Workload VectorInstructions();
 
 }  // namespace keygrove

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
+#include "engine/instruction_ceiling.h"
 #include "engine/plans/key_layout.h"
 #include "engine/schedule/pass.h"
 
@@ -38,14 +39,15 @@ absl::StatusOr<double> SecondsFor(Engine& engine, const BenchmarkCase& test, uin
 }
 
 // All threads and cards at once, since they share caches, clocks and cores' other threads.
-absl::StatusOr<double> CeilingOf(const Route& route, const LeafParams& params) {
+absl::StatusOr<double> CeilingOf(const Route& route,
+                                 absl::FunctionRef<absl::StatusOr<double>(Device&)> rate_of) {
   std::vector<std::future<absl::StatusOr<double>>> loops;
   for (const Station* station : route.Members(route.makers)) {
     for (int i = 0; i < (station->device->info().is_cpu ? station->workers : 1); ++i) {
       const auto measure = [=]() -> absl::StatusOr<double> {
         std::vector<double> rates(3);
         for (double& rate : rates) {
-          KG_ASSIGN_OR_RETURN(rate, station->device->backend().MeasureCeiling(params));
+          KG_ASSIGN_OR_RETURN(rate, rate_of(*station->device));
         }
         return std::ranges::max(rates);
       };
@@ -62,6 +64,12 @@ absl::StatusOr<double> CeilingOf(const Route& route, const LeafParams& params) {
     total += rate;
   }
   return total;
+}
+
+absl::StatusOr<double> InstructionCeiling(Device& /*device*/) {
+  const Clock::time_point start = Clock::now();
+  const double steps = RunBareVectorOperations();
+  return steps / std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 }  // namespace
@@ -115,15 +123,25 @@ absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase
   std::vector<double> rates;
   std::vector<double> ceilings;
   std::vector<double> shares;
+  std::vector<double> instruction_shares;
+  const bool counts_instructions =
+      std::ranges::all_of(route.Members(route.makers), [&](const Station* station) {
+        return HasInstructionCeiling(station->device->info().backend, leaf);
+      });
   for (int turn = 0; turn < TurnsFor(warm_up); ++turn) {
     KG_ASSIGN_OR_RETURN(const double latency, SecondsFor(engine, test, 1));
     KG_ASSIGN_OR_RETURN(const double seconds,
                         count == 1 ? latency : SecondsFor(engine, test, count));
-    KG_ASSIGN_OR_RETURN(const double ceiling, CeilingOf(route, leaf));
+    KG_ASSIGN_OR_RETURN(const double ceiling, CeilingOf(route, [&](Device& device) {
+                          return device.backend().MeasureCeiling(leaf);
+                        }));
     latencies.push_back(latency);
     rates.push_back(static_cast<double>(count) / seconds);
     ceilings.push_back(ceiling);
     shares.push_back(rates.back() * CompressionsOf(one) / ceiling);
+    if (!counts_instructions) continue;
+    KG_ASSIGN_OR_RETURN(const double most, CeilingOf(route, &InstructionCeiling));
+    instruction_shares.push_back(rates.back() * CompressionsOf(one) / most);
   }
   BenchmarkResult result = {{}, route.cpu_threads, Figure::Of(rates), Figure::Of(latencies)};
   for (const Station* station : route.Members(route.makers))
@@ -131,6 +149,8 @@ absl::StatusOr<BenchmarkResult> RunBenchmark(Engine& engine, const BenchmarkCase
   result.compressions_per_second = result.keys_per_second.median * CompressionsOf(one);
   result.ceiling_per_second = Figure::Of(ceilings).median;
   result.share_of_ceiling = Figure::Of(shares).median;
+  if (counts_instructions)
+    result.share_of_instruction_ceiling = Figure::Of(instruction_shares).median;
   return result;
 }
 

@@ -34,6 +34,7 @@ struct BenchmarkResult {
   double compressions_per_second = 0;
   double ceiling_per_second = 0;
   double share_of_ceiling = 0;
+  double share_of_instruction_ceiling = 0;  // Zero where there is none.
 };
 
 // Every key that it times has passed the check before release. Refuses a set of which one key would

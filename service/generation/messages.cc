@@ -75,6 +75,7 @@ v1::BenchmarkResponse ToMessage(const BenchmarkResult& result) {
   *message.mutable_keys_per_second() = ToMessage(result.keys_per_second);
   *message.mutable_latency_seconds() = ToMessage(result.latency_seconds);
   message.set_compressions_per_second(result.compressions_per_second);
+  message.set_share_of_instruction_ceiling(result.share_of_instruction_ceiling);
   message.set_ceiling_per_second(result.ceiling_per_second);
   message.set_share_of_ceiling(result.share_of_ceiling);
   return message;

@@ -25,9 +25,10 @@ struct BenchOptions {
   bool json = false;
 };
 
-// Keys that reach this process sealed, and are opened and checked. They touch no disk.
+// Keys that reach this process sealed, and touch no disk. They are opened and checked, unless they
+// are for a `fleet`'s recipient. Zero for a caller who may not ask for them.
 absl::StatusOr<v1::Figure> MeasureDelivery(Client& client, const v1::BenchmarkRequest& request,
-                                           const v1::BenchmarkResponse& measured) {
+                                           const v1::BenchmarkResponse& measured, bool fleet) {
   constexpr double kTurnSeconds = 0.15;
   v1::KeySpec spec;
   spec.set_params(request.params());
@@ -36,16 +37,19 @@ absl::StatusOr<v1::Figure> MeasureDelivery(Client& client, const v1::BenchmarkRe
   spec.set_count(
       static_cast<uint64_t>(std::max(1.0, measured.keys_per_second().median() * kTurnSeconds)));
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
+  if (fleet) spec.add_recipients()->set_public_key(AsText(own.public_half().der()));
   KG_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Create(spec, std::move(own)));
   std::vector<double> rates(measured.latency_seconds().median() < 1 ? 3 : 1);
   for (double& rate : rates) {
     const absl::Time start = absl::Now();
-    KG_RETURN_IF_ERROR(client.Generate(
+    const absl::Status status = client.Generate(
         spec,
         [&](const v1::Progress&, const KeyMessages& keys) -> absl::Status {
           return unpacker.UnpackAll(keys).status();
         },
-        /*share_encapsulation=*/true));
+        /*share_encapsulation=*/!fleet);
+    if (absl::IsPermissionDenied(status)) return v1::Figure();
+    KG_RETURN_IF_ERROR(status);
     rate = static_cast<double>(spec.count()) / absl::ToDoubleSeconds(absl::Now() - start);
   }
   return ToMessage(Figure::Of(rates));
@@ -57,14 +61,14 @@ absl::StatusOr<BenchRow> Measure(Client& client, const BenchOptions& options,
   request.set_params(params);
   request.set_backend(backend);
   request.set_threads(options.service.threads);
-  BenchRow row = {"", params, backend, "", {}, {}};
+  BenchRow row = {"", params, backend, "", {}, {}, {}};
   KG_ASSIGN_OR_RETURN(row.measured, client.Benchmark(request));
   for (const v1::Device& device : row.measured.devices()) {
     absl::StrAppend(&row.device, row.device.empty() ? "" : " + ", device.description());
   }
-  const absl::StatusOr<v1::Figure> delivered = MeasureDelivery(client, request, row.measured);
-  if (!absl::IsPermissionDenied(delivered.status())) KG_RETURN_IF_ERROR(delivered.status());
-  row.delivered = delivered.value_or(v1::Figure());
+  KG_ASSIGN_OR_RETURN(row.delivered,
+                      MeasureDelivery(client, request, row.measured, /*fleet=*/false));
+  KG_ASSIGN_OR_RETURN(row.fleet, MeasureDelivery(client, request, row.measured, /*fleet=*/true));
   return row;
 }
 
@@ -90,7 +94,9 @@ absl::StatusOr<std::vector<BenchRow>> MeasureAll(const BenchOptions& options) {
   for (const std::string& name : options.params.empty() ? defaults : options.params) {
     KG_ASSIGN_OR_RETURN(sets.emplace_back(), FindParameterSet(name));
   }
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, options.service.Connect());
+  KG_ASSIGN_OR_RETURN(KeyPair issuer, KeyPair::Generate(KeyUse::kIssuer));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
+                      options.service.Connect(std::move(issuer)));
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> backends, BackendsToMeasure(*client, options));
   const bool both_are_named = !options.params.empty() && !options.service.backend.empty();
   std::vector<BenchRow> rows;

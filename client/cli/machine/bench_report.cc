@@ -27,6 +27,10 @@ std::string Number(double value) {
   return value >= 100 ? absl::StrFormat("%.0f", value) : absl::StrFormat("%.3g", value);
 }
 
+std::string Percentage(double share) {
+  return share > 0 ? absl::StrFormat("%.0f%%", 100 * share) : "-";
+}
+
 std::string WithSpread(const v1::Figure& figure) {
   if (figure.median() <= 0) return "-";
   return absl::StrFormat("%s +-%.0f%%", Number(figure.median()),
@@ -56,6 +60,7 @@ Record ToRecord(const BenchRow& row) {
                    {"version", m.version()}};
   for (const auto& [name, figure] : {std::pair("keys_per_second", &m.keys_per_second()),
                                      {"delivered_keys_per_second", &row.delivered},
+                                     {"fleet_keys_per_second", &row.fleet},
                                      {"latency_seconds", &m.latency_seconds()}}) {
     record.insert(record.end(), {{name, figure->median()},
                                  {absl::StrCat(name, "_lowest"), figure->lowest()},
@@ -63,7 +68,8 @@ Record ToRecord(const BenchRow& row) {
   }
   record.insert(record.end(), {{"compressions_per_second", m.compressions_per_second()},
                                {"ceiling_per_second", m.ceiling_per_second()},
-                               {"share_of_ceiling", m.share_of_ceiling()}});
+                               {"share_of_ceiling", m.share_of_ceiling()},
+                               {"share_of_instruction_ceiling", m.share_of_instruction_ceiling()}});
   return record;
 }
 
@@ -100,9 +106,11 @@ void PrintBenchTable(const Rows& rows) {
                        {"back end", row.backend},
                        {"keys/s", WithSpread(m.keys_per_second())},
                        {"delivered", WithSpread(row.delivered)},
+                       {"fleet", WithSpread(row.fleet)},
                        {"one key", Number(m.latency_seconds().median() * 1e3) + " ms"},
                        {"compressions/s", Number(m.compressions_per_second() / 1e6) + " M"},
-                       {"of ceiling", absl::StrFormat("%.0f%%", 100 * m.share_of_ceiling())}});
+                       {"of ceiling", Percentage(m.share_of_ceiling())},
+                       {"of instructions", Percentage(m.share_of_instruction_ceiling())}});
   }
   PrintRecords(records, /*json=*/false);
 }
@@ -113,14 +121,13 @@ void PrintComparison(const Rows& rows, bool json) {
     for (const BenchRow& row : group) {
       const double share = RateOf(row) / RateOf(group.front());
       const auto text = [&](const std::string& value) { return json ? value : Shown(value); };
-      records.push_back(
-          {{"params", text(params)},
-           {"file", text(row.source)},
-           {"device", text(row.device)},
-           {"backend", text(row.backend)},
-           {"threads", uint64_t{row.measured.threads()}},
-           {"keys_per_second", json ? Field(RateOf(row)) : Number(RateOf(row))},
-           {"of_fastest", json ? Field(share) : absl::StrFormat("%.0f%%", 100 * share)}});
+      records.push_back({{"params", text(params)},
+                         {"file", text(row.source)},
+                         {"device", text(row.device)},
+                         {"backend", text(row.backend)},
+                         {"threads", uint64_t{row.measured.threads()}},
+                         {"keys_per_second", json ? Field(RateOf(row)) : Number(RateOf(row))},
+                         {"of_fastest", json ? Field(share) : Percentage(share)}});
     }
   }
   PrintRecords(records, json);

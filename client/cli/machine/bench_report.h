@@ -17,6 +17,7 @@ struct BenchRow {
   std::string device;
   v1::BenchmarkResponse measured;
   v1::Figure delivered;  // Keys a second. Zero if the caller may not generate.
+  v1::Figure fleet;      // The same where each is sealed to another recipient, and signed.
 };
 
 Record ToRecord(const BenchRow& row);
