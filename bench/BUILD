@@ -109,3 +109,12 @@ program(
         "//client/signing:signer",
     ],
 )
+
+program(
+    name = "library_peer",
+    srcs = ["operations/library_peer.cc"],
+    deps = [
+        "//client/c",
+        "//tests/peers:main",
+    ],
+)

@@ -1,8 +1,8 @@
 """Measures what only whole processes show.
 
 Usage: processes.py KEYGROVE [CASE...], with the program that tools/package wrote.
-The cases are start, estimates, threads, memory, fleet and baseline. The last compares `gen` with
-that of the program which KEYGROVE_BASELINE names.
+The cases are start, estimates, threads, memory, fleet, sealed and baseline. The last compares `gen`
+with that of the program which KEYGROVE_BASELINE names.
 """
 
 import json
@@ -57,11 +57,11 @@ def gen(params: str, count: int = 1) -> tuple[str, ...]:
     return ("gen", "--params", params, "--count", str(count))
 
 
-def provision(params: str, devices: int) -> Usage:
+def provision(params: str, devices: int, *flags: str) -> Usage:
     with tempfile.NamedTemporaryFile("w") as listing:
         listing.writelines(f"board-{i}\n" for i in range(devices))
         listing.flush()
-        return use("provision", "--devices", listing.name, "--params", params)
+        return use("provision", "--devices", listing.name, "--params", params, *flags)
 
 
 def start() -> None:
@@ -113,6 +113,18 @@ def fleet() -> None:
         print(f"{devices} devices, {SMALL}: {usage.seconds:.1f} s, peak {usage.peak_mib:.1f} MiB")
 
 
+def sealed() -> None:
+    with tempfile.TemporaryDirectory() as keys:
+        for kind in ("recipient", "issuer"):
+            lines_of(kind, "--out", f"{keys}/{kind}")
+        flags = ("--recipient", f"{keys}/recipient.pub", "--issuer", f"{keys}/issuer.key")
+        ratio = statistics.median(
+            provision(SMALL, 4096, *flags).cpu_seconds / use(*gen(SMALL, 4096)).cpu_seconds
+            for _ in range(11)
+        )
+    print(f"a sealed, signed fleet of 4,096 takes {ratio:.2f} times the CPU time of gen")
+
+
 def baseline() -> None:
     if not (other := os.environ.get("KEYGROVE_BASELINE")):
         print("baseline is left out: KEYGROVE_BASELINE is not set")
@@ -130,7 +142,8 @@ def baseline() -> None:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (start, estimates, threads, memory, fleet, baseline)}
+    every = (start, estimates, threads, memory, fleet, sealed, baseline)
+    cases = {case.__name__: case for case in every}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= cases.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or cases:

@@ -4,6 +4,9 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 cc_library(
     name = "main",
     srcs = ["main.cc"],
-    hdrs = ["peer.h"],
+    hdrs = [
+        "openssl_calls.h",
+        "peer.h",
+    ],
     visibility = ["//bench:__pkg__"],
 )

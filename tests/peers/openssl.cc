@@ -2,6 +2,7 @@
 #include <openssl/evp.h>
 
 #include "base/owned.h"
+#include "tests/peers/openssl_calls.h"
 #include "tests/peers/peer.h"
 
 namespace peer {
@@ -16,27 +17,13 @@ class OpenSsl final : public BenchmarkedLibrary {
     Require(key_ != nullptr, "make a key");
   }
 
-  Bytes Sign(const Bytes& message) override {
-    const Context context(EVP_MD_CTX_new());
-    Bytes signature(EVP_PKEY_get_size(key_.get()));
-    size_t size = signature.size();
-    Require(EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
-                EVP_DigestSign(context.get(), signature.data(), &size, message.data(),
-                               message.size()) == 1,
-            "sign");
-    return signature;
-  }
+  Bytes Sign(const Bytes& message) override { return SignByOpenSsl(key_.get(), message); }
 
   bool Verify(const Bytes& message, const Bytes& signature) override {
-    const Context context(EVP_MD_CTX_new());
-    return EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
-           EVP_DigestVerify(context.get(), signature.data(), signature.size(), message.data(),
-                            message.size()) == 1;
+    return VerifyByOpenSsl(key_.get(), message, signature);
   }
 
  private:
-  using Context = keygrove::Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
-
   std::string params_;
   keygrove::Owned<EVP_PKEY, EVP_PKEY_free> key_;
 };

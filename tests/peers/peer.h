@@ -3,7 +3,7 @@
 //
 //   generate PARAMS KEY MESSAGE... makes a key, signs as below, and then writes KEY and KEY.pub
 //   sign PARAMS KEY MESSAGE...     writes each MESSAGE.sig
-//   verify PARAMS PUBLIC MESSAGE   exits 1 unless MESSAGE.sig is valid
+//   verify PARAMS PUBLIC MESSAGE   exits 1 unless MESSAGE.sig is valid; here it takes several too
 //   certificate PARAMS DER         exits 1 unless it is signed by its own key
 //   bench PARAMS                   prints the seconds to make a key, to sign and to verify
 #pragma once
@@ -67,9 +67,11 @@ class BenchmarkedLibrary : public Library {
 };
 
 inline Bytes Read(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
   Require(file.is_open(), "read " + path);
-  return {std::istreambuf_iterator<char>(file), {}};
+  Bytes bytes(file.tellg());
+  file.seekg(0).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  return bytes;
 }
 
 inline void Write(const std::string& path, const Bytes& bytes) {
@@ -133,7 +135,11 @@ inline int Main(const std::vector<std::string>& words) {
   if (words[0] == "certificate") return library->IsSelfSigned(file) ? 0 : 1;
   if (words[0] == "verify") {
     library->LoadPublicKey(file);
-    return library->Verify(Read(words.at(3)), Read(words.at(3) + ".sig")) ? 0 : 1;
+    Require(words.size() > 3, "find a message");
+    const auto is_valid = [&](const std::string& name) {
+      return library->Verify(Read(name), Read(name + ".sig"));
+    };
+    return std::all_of(words.begin() + 3, words.end(), is_valid) ? 0 : 1;
   }
   library->LoadPrivateKey(file);
   sign_all();
