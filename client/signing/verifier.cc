@@ -109,13 +109,14 @@ std::vector<absl::StatusOr<SignatureIndex>> Verifier::VerifyStateful(
     absl::Span<const SignedSource> all, const MessageOptions& options) const {
   // More would not fill the lanes any better, and would leave the cache.
   constexpr size_t kAtOnce = 32;
+  const absl::Status options_fit = CheckOptions(options);
   std::vector<absl::StatusOr<SignatureIndex>> verdicts(all.size());
   for (size_t first = 0; first < all.size(); first += kAtOnce) {
     std::list<Signature> signatures;
     std::vector<DigestClaim> claims;
     std::vector<size_t> places;
     const auto add = [&](size_t place) -> absl::StatusOr<SignatureIndex> {
-      KG_RETURN_IF_ERROR(CheckOptions(options));
+      KG_RETURN_IF_ERROR(options_fit);
       KG_ASSIGN_OR_RETURN(Parsed parsed, Parse(all[place].signature));
       const Signature& parts = signatures.emplace_back(std::move(parsed.parts));
       KG_ASSIGN_OR_RETURN(const DigestClaim claim, ClaimOf(*parsed.key, parts, all[place].message));

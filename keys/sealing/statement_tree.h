@@ -19,7 +19,6 @@ class StatementTree {
   // There must be at least one leaf.
   explicit StatementTree(std::vector<Sha256Digest> leaves);
 
-  const Sha256Digest& root() const { return levels_.back().front(); }
   Bytes PathOf(size_t leaf) const;
 
  private:

@@ -75,8 +75,10 @@ Digits DigitsOf(const LeafParams& params, const Node& digest) {
   int bits = 0;
   for (const uint8_t byte : ValueOf(digest, params.n)) {
     window = window << 8 | byte;
-    for (bits += 8; bits >= log_w; bits -= log_w)
-      checksum -= * digit++ = window >> (bits - log_w) & last;
+    for (bits += 8; bits >= log_w; bits -= log_w) {
+      *digit = window >> (bits - log_w) & last;
+      checksum -= *digit++;
+    }
   }
   for (int i = params.chains - 1; i >= digest_digits; --i, checksum >>= log_w) {
     digits[i] = checksum & last;
