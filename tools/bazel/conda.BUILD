@@ -103,6 +103,12 @@ cc_library(
 )
 
 cc_library(
+    name = "pkcs11",
+    hdrs = ["pkcs11/p11-kit/pkcs11.h"],
+    includes = ["pkcs11"],
+)
+
+cc_library(
     name = "prometheus",
     linkopts = [
         "-lprometheus-cpp-core",

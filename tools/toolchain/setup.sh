@@ -61,11 +61,13 @@ environment() {
   echo "$prefix"
 }
 
-# Sets PREFIX to the build toolchain, SQLITE_PREFIX and, unless KEYGROVE_CONFIG is "cpu", CUDA_PREFIX to CUDA's.
+# Sets PREFIX to the build toolchain, SQLITE_PREFIX, PKCS11_PREFIX and, unless KEYGROVE_CONFIG is "cpu",
+# CUDA_PREFIX to CUDA's.
 use_toolchain() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "Keygrove builds on x86-64 Linux only"
   PREFIX=$(environment build) || exit 5
   SQLITE_PREFIX=$(environment sqlite) || exit 5
+  PKCS11_PREFIX=$(environment pkcs11) || exit 5
   CUDA_PREFIX=
   CONFIG_FLAGS=()
   case ${KEYGROVE_CONFIG:-} in
@@ -107,7 +109,8 @@ bazel() {
   (
     cd "$CHECKOUT" &&
       JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
-        KEYGROVE_SQLITE_PREFIX=$SQLITE_PREFIX exec "$PREFIX/bin/bazel-real" \
+        KEYGROVE_SQLITE_PREFIX=$SQLITE_PREFIX KEYGROVE_PKCS11_PREFIX=$PKCS11_PREFIX \
+        exec "$PREFIX/bin/bazel-real" \
         --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
         --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
         "${flags[@]}" "$@"
