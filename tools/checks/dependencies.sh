@@ -30,6 +30,7 @@ heavy='@conda//:grpc + //service:* + //kernels/cuda:* + @conda//:cuda_runtime + 
 reaches_none_of //client/signing:signer "$heavy"
 reaches_none_of //client/signing:verifier "$heavy + //engine:*"
 reaches_none_of //client/provider:keygrove.so "$heavy + @conda//:sqlite"
+reaches_none_of //client/pkcs11:keygrove.so "$heavy + @conda//:sqlite"
 reaches_none_of //client/c:verify "$heavy + @conda//:sqlite + //engine:*"
 reaches_none_of //tools/programs:keygrove-signing "($heavy) - @conda//:cli11"
 reaches_none_of //client/remote '//service:* + //engine:* + //kernels/...:* + @conda//:cli11'

@@ -38,6 +38,7 @@ MAY_USE = {
     "service": "signing rpc base/program",
     "client/signing": "signing",
     "client/c": "client/signing",
+    "client/pkcs11": "client/c",
     "client/provider": "client/c",
     "client/remote": "rpc signing client/client.h",
     "client/client.h": "rpc engine",

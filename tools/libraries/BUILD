@@ -1,4 +1,4 @@
-"""The C library and the OpenSSL provider as they are installed."""
+"""The C library, the OpenSSL provider and the PKCS #11 module as they are installed."""
 
 load("@conda//:prefix.bzl", "PREFIX")
 load("//tools/bazel:static_archives.bzl", "static_archives")
@@ -26,6 +26,7 @@ genrule(
         ":verify_archives",
         "//client/c:keygrove.h",
         "//client/c:libkeygrove.so.1",
+        "//client/pkcs11:keygrove.so",
         "//client/provider:keygrove.so",
         "//kernels/cpu:shared",
     ],
@@ -33,7 +34,7 @@ genrule(
     cmd = " ".join([
         "$(location assemble.sh) $@ '%s'" % PREFIX,
         "$(location //client/c:libkeygrove.so.1) $(location //client/provider:keygrove.so)",
-        "$(location //kernels/cpu:shared)",
+        "$(location //client/pkcs11:keygrove.so) $(location //kernels/cpu:shared)",
         "$(location :private_openssl_archive) $(locations :verify_archives)",
     ]),
     tools = ["assemble.sh"],

@@ -2,8 +2,8 @@
 # Makes the archive of include/ and lib/ from what Bazel has built. BUILD has the arguments.
 # shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
 set -euo pipefail
-output=$1 PREFIX=$2 library=$3 provider=$4 kernels=$5 constructor=$6
-shift 6
+output=$1 PREFIX=$2 library=$3 provider=$4 pkcs11=$5 kernels=$6 constructor=$7
+shift 7
 archives=("$@")
 here=$(dirname "$0")
 # shellcheck source=tools/libraries/private_copies.sh
@@ -32,7 +32,8 @@ install_shared() {
   redirect "$work/renamed" '$ORIGIN/keygrove' "$lib/libkeygrove.so.1"
   ln -s libkeygrove.so.1 "$lib/libkeygrove.so"
   copy_stripped "$provider" "$lib/ossl-modules/keygrove.so"
-  redirect "$work/renamed" '$ORIGIN/..:$ORIGIN/../keygrove' "$lib/ossl-modules/keygrove.so"
+  copy_stripped "$pkcs11" "$lib/pkcs11/keygrove.so"
+  redirect "$work/renamed" '$ORIGIN/..:$ORIGIN/../keygrove' "$lib"/{ossl-modules,pkcs11}/keygrove.so
 }
 
 # One object, in which only keygrove.h's names are global, and a linker script that names what it needs.
@@ -65,7 +66,7 @@ install_for_builds() {
 }
 
 umask 022
-mkdir -p "$work/tree/include" "$lib"/{keygrove,ossl-modules,pkgconfig,cmake/Keygrove}
+mkdir -p "$work/tree/include" "$lib"/{keygrove,ossl-modules,pkcs11,pkgconfig,cmake/Keygrove}
 find_private "$library" "$provider" "$work/renamed"
 install_shared
 install_static
