@@ -135,9 +135,10 @@ std::string Object::UniqueId() const {
 
 absl::StatusOr<Value> Object::Attribute(CK_ATTRIBUTE_TYPE type, const Pin& pin) const {
   if (!IsCount(*this, type)) return UnchangingAttribute(*this, type);
-  KG_ASSIGN_OR_RETURN(const SignerHandle signer, key->Open(pin));
   uint64_t count = 0;
-  KG_RETURN_IF_ERROR(FromLibrary(keygrove_signer_remaining(signer.get(), &count)));
+  KG_RETURN_IF_ERROR(key->WithSigner(pin, [&](keygrove_signer* signer) {
+    return FromLibrary(keygrove_signer_remaining(signer, &count));
+  }));
   return Number(std::min<uint64_t>(count, UINT32_MAX));  // "HSS private key objects" caps it.
 }
 

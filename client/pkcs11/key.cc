@@ -1,5 +1,7 @@
 #include "client/pkcs11/key.h"
 
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -46,39 +48,56 @@ absl::StatusOr<Bytes> ValueOf(const PublicKeyHandle& key, CK_KEY_TYPE type) {
   return Encoded(key, type == CKK_HSS ? "hss" : "raw");
 }
 
-struct Opening {
-  keygrove_status status;
-  SignerHandle signer;
-};
-
-// It keeps the key's profile, so that a message which that verifier would reject spends no index.
-Opening TryOpen(const Key& key, const SecretBytes* passphrase, bool may_wait) {
-  keygrove_open_options options = {};
-  options.size = sizeof(options);
-  options.no_wait = may_wait ? 0 : 1;
-  if (passphrase != nullptr) {
-    options.passphrase = passphrase->Reveal().data();
-    options.passphrase_size = passphrase->size();
-  }
-  keygrove_signer* signer = nullptr;
-  const keygrove_status status = keygrove_signer_open(key.path.c_str(), &options, &signer);
-  return {status, SignerHandle(signer)};
-}
-
 // The application chose the key by what its file held when the folder was listed.
-absl::Status Recognise(const Key& key, const SignerHandle& signer) {
+absl::Status Recognise(const Key& key, const keygrove_signer* signer) {
   keygrove_public_key* found = nullptr;
-  KG_RETURN_IF_ERROR(FromLibrary(keygrove_signer_public_key(signer.get(), &found)));
+  KG_RETURN_IF_ERROR(FromLibrary(keygrove_signer_public_key(signer, &found)));
   const PublicKeyHandle public_key(found);
   if (const absl::StatusOr<Bytes> value = ValueOf(public_key, key.type);
       !value.ok() || *value != key.value) {
     return Failure(CKR_FUNCTION_FAILED,
                    absl::StrCat(Shown(key.path), " holds another key now; search for it again"));
   }
-  const bool is_bare = keygrove_signer_is_bare(signer.get()) != 0;
-  key.signature_size = keygrove_signer_signature_size(signer.get()) + (is_bare ? kHssCountSize : 0);
+  const bool is_bare = keygrove_signer_is_bare(signer) != 0;
+  key.signature_size = keygrove_signer_signature_size(signer) + (is_bare ? kHssCountSize : 0);
   return absl::OkStatus();
 }
+
+struct Attempt {
+  keygrove_status opening;
+  absl::Status status;  // Of the opening, or else of the work.
+};
+
+// It keeps the key's profile, so that a message which that verifier would reject spends no index.
+Attempt TryOnce(const Key& key, const SecretBytes* passphrase, SignerWork work) {
+  keygrove_open_options options = {};
+  options.size = sizeof(options);
+  options.no_wait = 1;
+  if (passphrase != nullptr) {
+    options.passphrase = passphrase->Reveal().data();
+    options.passphrase_size = passphrase->size();
+  }
+  // A child that inherited a signer in use could never open that key, and would keep it locked.
+  const ForkGate gate = ForkGate::Hold();
+  keygrove_signer* opened = nullptr;
+  const keygrove_status opening = keygrove_signer_open(key.path.c_str(), &options, &opened);
+  const Owned<keygrove_signer, keygrove_signer_close> signer(opened);
+  if (opening != KEYGROVE_OK) return {opening, FromLibrary(opening)};
+  const absl::Status is_same = Recognise(key, opened);
+  return {opening, is_same.ok() ? work(opened) : is_same};
+}
+
+// The library could wait too, but fork would then have to wait for the other process as well.
+Attempt TryUntilFree(const Key& key, const SecretBytes* passphrase, SignerWork work) {
+  constexpr std::chrono::milliseconds kLongestPause(100);
+  for (std::chrono::milliseconds pause(1);; pause = std::min(2 * pause, kLongestPause)) {
+    Attempt attempt = TryOnce(key, passphrase, work);
+    if (attempt.opening != KEYGROVE_BUSY) return attempt;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+absl::Status NoWork(keygrove_signer* /*signer*/) { return absl::OkStatus(); }
 
 }  // namespace
 
@@ -107,35 +126,31 @@ absl::StatusOr<std::shared_ptr<const Key>> Key::Read(const std::filesystem::path
   key->parameter_set = set.value_or(ReadBigEndian(ByteView(key->value).first(4)));
 
   // A key that does not open now still verifies, and says what is wrong when it is asked to sign.
-  const Opening trial = TryOpen(*key, nullptr, /*may_wait=*/false);
-  if (trial.status == KEYGROVE_NO_MEMORY) return FromLibrary(trial.status);
-  key->has_passphrase = trial.status == KEYGROVE_NEEDS_PASSPHRASE;
-  if (trial.status == KEYGROVE_OK) KG_RETURN_IF_ERROR(Recognise(*key, trial.signer));
+  const Attempt trial = TryOnce(*key, nullptr, NoWork);
+  if (trial.opening == KEYGROVE_OK || trial.opening == KEYGROVE_NO_MEMORY) {
+    KG_RETURN_IF_ERROR(trial.status);
+  }
+  key->has_passphrase = trial.opening == KEYGROVE_NEEDS_PASSPHRASE;
   return key;
 }
 
-absl::StatusOr<SignerHandle> Key::Open(const Pin& pin) const {
-  Opening opening = TryOpen(*this, nullptr, /*may_wait=*/true);
-  if (opening.status == KEYGROVE_NEEDS_PASSPHRASE && pin != nullptr && pin->size() > 0) {
-    opening = TryOpen(*this, pin.get(), /*may_wait=*/true);
-    // The PIN was that of another key.
-    if (opening.status == KEYGROVE_BAD_INPUT) {
-      return Failure(CKR_USER_NOT_LOGGED_IN, keygrove_last_error());
-    }
+absl::Status Key::WithSigner(const Pin& pin, SignerWork work) const {
+  const Attempt plain = TryUntilFree(*this, nullptr, work);
+  if (plain.opening != KEYGROVE_NEEDS_PASSPHRASE || pin == nullptr || pin->size() == 0) {
+    return plain.status;
   }
-  KG_RETURN_IF_ERROR(FromLibrary(opening.status));
-  KG_RETURN_IF_ERROR(Recognise(*this, opening.signer));
-  return std::move(opening.signer);
+  const Attempt with_pin = TryUntilFree(*this, pin.get(), work);
+  const bool is_another_keys_pin = with_pin.opening == KEYGROVE_BAD_INPUT;
+  return is_another_keys_pin ? Failure(CKR_USER_NOT_LOGGED_IN, with_pin.status.message())
+                             : with_pin.status;
 }
 
-absl::StatusOr<bool> Key::IsOpenedBy(const SecretBytes& passphrase, bool may_wait) const {
-  if (passphrase.size() == 0) return false;
-  const Opening opening = TryOpen(*this, &passphrase, may_wait);
-  if (opening.status == KEYGROVE_BAD_INPUT) return false;
-  if (opening.status == KEYGROVE_BUSY) return absl::UnavailableError(keygrove_last_error());
-  KG_RETURN_IF_ERROR(FromLibrary(opening.status));
-  KG_RETURN_IF_ERROR(Recognise(*this, opening.signer));
-  return true;
+absl::Status Key::CheckPassphrase(const SecretBytes& passphrase, bool may_wait) const {
+  if (passphrase.size() == 0) return absl::PermissionDeniedError("it is empty");
+  const auto [opening, status] = (may_wait ? TryUntilFree : TryOnce)(*this, &passphrase, NoWork);
+  // A file that may not be written gives the same, and only the message tells them apart.
+  if (opening == KEYGROVE_BAD_INPUT) return absl::PermissionDeniedError(status.message());
+  return opening == KEYGROVE_BUSY ? absl::UnavailableError(status.message()) : status;
 }
 
 absl::StatusOr<PublicKeyHandle> Key::Verifier() const {

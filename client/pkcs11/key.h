@@ -17,7 +17,7 @@
 namespace keygrove::pkcs11 {
 
 using PublicKeyHandle = Owned<keygrove_public_key, keygrove_public_key_free>;
-using SignerHandle = Owned<keygrove_signer, keygrove_signer_close>;
+using SignerWork = absl::FunctionRef<absl::Status(keygrove_signer*)>;
 
 // Null while no one is logged in.
 using Pin = std::shared_ptr<const SecretBytes>;
@@ -31,10 +31,10 @@ struct Key {
   static absl::StatusOr<std::shared_ptr<const Key>> Read(const std::filesystem::path& path);
 
   // Waits while another process has the key. It uses the PIN only if the key has a passphrase.
-  absl::StatusOr<SignerHandle> Open(const Pin& pin) const;
+  absl::Status WithSigner(const Pin& pin, SignerWork work) const;
 
-  // Without `may_wait`, it gives Unavailable while another process has the key.
-  absl::StatusOr<bool> IsOpenedBy(const SecretBytes& passphrase, bool may_wait) const;
+  // PermissionDenied if it is wrong. Without `may_wait`, Unavailable while another has the key.
+  absl::Status CheckPassphrase(const SecretBytes& passphrase, bool may_wait) const;
 
   // It refuses a signature that lacks HSS's leading count.
   absl::StatusOr<PublicKeyHandle> Verifier() const;

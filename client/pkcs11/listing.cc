@@ -93,21 +93,23 @@ absl::Status Listing::CheckPin(const SecretBytes& pin) const {
   std::erase_if(untried, [](const auto& key) { return !key->has_passphrase; });
   if (untried.empty()) return absl::OkStatus();
   absl::Status fault;
+  std::string refusals = "the PIN opens no key";
   // It waits for another process only if no free key has taken the PIN.
   for (const bool may_wait : {false, true}) {
     for (const std::shared_ptr<const Key>& key : std::exchange(untried, {})) {
-      const absl::StatusOr<bool> opens = key->IsOpenedBy(pin, may_wait);
-      if (opens.value_or(false)) return absl::OkStatus();
-      if (absl::IsUnavailable(opens.status()) && !may_wait) {
+      absl::Status status = key->CheckPassphrase(pin, may_wait);
+      if (status.ok()) return status;
+      if (absl::IsUnavailable(status)) {
         untried.push_back(key);
+      } else if (absl::IsPermissionDenied(status)) {
+        absl::StrAppend(&refusals, "; ", status.message());
       } else {
-        fault.Update(opens.status());
+        fault.Update(status);
       }
     }
   }
   // The PIN may be right for a key that failed in another way.
-  KG_RETURN_IF_ERROR(fault);
-  return Failure(CKR_PIN_INCORRECT, "the PIN is not the passphrase of any key in the folder");
+  return fault.ok() ? Failure(CKR_PIN_INCORRECT, refusals) : fault;
 }
 
 absl::Status Listing::CheckIsComplete(const std::optional<std::string_view>& label) const {

@@ -6,15 +6,14 @@ namespace keygrove::pkcs11 {
 namespace {
 
 // `buffer` has room for the key's signature_size.
-absl::Status SignInto(const Operation& operation, const SignerHandle& signer, ByteView message,
+absl::Status SignInto(const Operation& operation, keygrove_signer* signer, ByteView message,
                       CK_BYTE* buffer, CK_ULONG* size) {
   // The key's profile may want bare signatures, but CKM_HSS gives those of RFC 8554, section 6.2.
-  const size_t count_size = keygrove_signer_is_bare(signer.get()) != 0 ? kHssCountSize : 0;
+  const size_t count_size = keygrove_signer_is_bare(signer) != 0 ? kHssCountSize : 0;
   const keygrove_message_options options = operation.Options();
   size_t written = 0;
-  KG_RETURN_IF_ERROR(
-      FromLibrary(keygrove_sign(signer.get(), message.data(), message.size(), &options,
-                                buffer + count_size, *size - count_size, &written)));
+  KG_RETURN_IF_ERROR(FromLibrary(keygrove_sign(signer, message.data(), message.size(), &options,
+                                               buffer + count_size, *size - count_size, &written)));
   std::fill_n(buffer, count_size, 0);
   *size = count_size + written;
   return absl::OkStatus();
@@ -26,19 +25,18 @@ absl::Status Finish(const Token& token, Session& session, Operation& operation, 
                     CK_BYTE* buffer, CK_ULONG* size) {
   KG_RETURN_IF_ERROR(Required(size));
   const Key& key = operation.key();
-  SignerHandle signer;
-  if (key.signature_size == 0) {
-    KG_ASSIGN_OR_RETURN(signer, key.Open(token.pin()));
+  const auto has_room = [&] { return buffer != nullptr && *size >= key.signature_size; };
+  bool has_signed = false;
+  if (key.signature_size == 0 || has_room()) {
+    KG_RETURN_IF_ERROR(key.WithSigner(token.pin(), [&](keygrove_signer* signer) {
+      has_signed = has_room();
+      return has_signed ? SignInto(operation, signer, message, buffer, size) : absl::OkStatus();
+    }));
   }
-  if (const size_t needed = key.signature_size; buffer == nullptr || *size < needed) {
-    *size = needed;
-    session.signing = std::move(operation);
-    return buffer == nullptr ? absl::OkStatus() : Failure(CKR_BUFFER_TOO_SMALL);
-  }
-  if (signer == nullptr) {
-    KG_ASSIGN_OR_RETURN(signer, key.Open(token.pin()));
-  }
-  return SignInto(operation, signer, message, buffer, size);
+  if (has_signed) return absl::OkStatus();
+  *size = key.signature_size;
+  session.signing = std::move(operation);
+  return buffer == nullptr ? absl::OkStatus() : Failure(CKR_BUFFER_TOO_SMALL);
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ struct Tables {
   const std::scoped_lock<std::mutex> lock{ThisProcess().mutex};
 };
 
-// The module has a gate of its own, apart from libkeygrove's.
+// The module has a gate of its own. It starts after libkeygrove's, so fork closes it first, and
+// those who hold it can still finish their calls of the library.
 [[gnu::constructor]] void PrepareForFork() {
   ThisProcess();
   StartForkGate();
