@@ -1,4 +1,4 @@
-"""The C library and the provider as tools/package installs them, and OpenSSLs to load them."""
+"""The C library and its two modules as tools/package installs them, and OpenSSLs to load them."""
 
 import functools
 import json
@@ -54,8 +54,8 @@ def on_bouncy_castle(program, classes):
     return [java / "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", path, program]
 
 
-def manual_blocks(language):
-    page = (CHECKOUT / "docs/reference/provider.md").read_text()
+def manual_blocks(language, name="provider"):
+    page = (CHECKOUT / f"docs/reference/{name}.md").read_text()
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 

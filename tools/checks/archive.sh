@@ -51,7 +51,7 @@ END
 
 use_installation() {
   export PATH=$PWD/keygrove/bin:/usr/bin:/bin
-  if ldd keygrove/{bin,libexec}/* | grep -F "$CACHE"; then exit 1; fi
+  if ldd keygrove/{bin,libexec,lib/pkcs11}/* | grep -F "$CACHE"; then exit 1; fi
   if ldd keygrove/libexec/keygrove-signing | grep -E 'grpc|gomp|sqlite'; then exit 1; fi
   # Each must find itself through a link too.
   ln -s "$PWD/keygrove/bin/keygrove" command
@@ -71,6 +71,11 @@ use_installation() {
   done
   keygroved audit verify --config config
   bash -n keygrove/share/bash-completion/completions/keygrove
+  if command -v pkcs11-tool >/dev/null; then
+    KEYGROVE_TOKEN_DIR=here pkcs11-tool --module keygrove/lib/pkcs11/keygrove.so -O | grep key-000000
+  else
+    echo "skipped listing the PKCS #11 token: this system has no pkcs11-tool"
+  fi
   local tool
   for tool in cc pkg-config cmake make openssl; do
     if ! command -v $tool >/dev/null; then
