@@ -13,6 +13,10 @@
 #include "absl/types/span.h"
 #include "client/c/keygrove.h"
 
+// Starts the definition of one of the standard's functions. As a macro, it also keeps clang-tidy
+// from asking for the header's names of parameters, which are not in our style.
+#define KG_CRYPTOKI extern "C" CK_RV
+
 namespace keygrove::pkcs11 {
 
 // The application gets only `code`. A `reason` goes to the file that KEYGROVE_TOKEN_LOG names.

@@ -79,7 +79,7 @@ absl::Status CheckThreading(const CK_C_INITIALIZE_ARGS& given) {
 
 }  // namespace
 
-extern "C" CK_RV C_Initialize(void* arguments) {
+KG_CRYPTOKI C_Initialize(void* arguments) {
   return Exported([&] {
     if (arguments != nullptr) {
       KG_RETURN_IF_ERROR(CheckThreading(*static_cast<CK_C_INITIALIZE_ARGS*>(arguments)));
@@ -88,25 +88,25 @@ extern "C" CK_RV C_Initialize(void* arguments) {
   });
 }
 
-extern "C" CK_RV C_Finalize(void* reserved) {
+KG_CRYPTOKI C_Finalize(void* reserved) {
   return Exported(
       [&] { return reserved == nullptr ? Token::Finalize() : Failure(CKR_ARGUMENTS_BAD); });
 }
 
-extern "C" CK_RV C_GetInfo(CK_INFO* info) { return GetInfoAs<3, 2>(info); }
+KG_CRYPTOKI C_GetInfo(CK_INFO* info) { return GetInfoAs<3, 2>(info); }
 
-extern "C" CK_RV C_GetFunctionList(CK_FUNCTION_LIST** list) {
+KG_CRYPTOKI C_GetFunctionList(CK_FUNCTION_LIST** list) {
   if (list == nullptr) return CKR_ARGUMENTS_BAD;
   *list = &list_2_40;
   return CKR_OK;
 }
 
-extern "C" CK_RV C_GetInterfaceList(CK_INTERFACE* list, CK_ULONG* count) {
+KG_CRYPTOKI C_GetInterfaceList(CK_INTERFACE* list, CK_ULONG* count) {
   return Exported([&] { return GiveList<CK_INTERFACE>(interfaces, list, count); });
 }
 
-extern "C" CK_RV C_GetInterface(CK_UTF8CHAR* name, CK_VERSION* version, CK_INTERFACE** found,
-                                CK_FLAGS flags) {
+KG_CRYPTOKI C_GetInterface(CK_UTF8CHAR* name, CK_VERSION* version, CK_INTERFACE** found,
+                           CK_FLAGS flags) {
   if (found == nullptr) return CKR_ARGUMENTS_BAD;
   for (CK_INTERFACE& offered : interfaces) {
     const auto& own = *static_cast<CK_VERSION*>(offered.pFunctionList);

@@ -100,22 +100,21 @@ absl::StatusOr<std::deque<CK_OBJECT_HANDLE>> Search(Token& token, const Template
 
 }  // namespace
 
-extern "C" CK_RV C_CopyObject(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object, CK_ATTRIBUTE*,
-                              CK_ULONG, CK_OBJECT_HANDLE*) {
+KG_CRYPTOKI C_CopyObject(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object, CK_ATTRIBUTE*, CK_ULONG,
+                         CK_OBJECT_HANDLE*) {
   return Prohibit(handle, object);
 }
 
-extern "C" CK_RV C_DestroyObject(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object) {
+KG_CRYPTOKI C_DestroyObject(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object) {
   return Prohibit(handle, object);
 }
 
-extern "C" CK_RV C_SetAttributeValue(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object,
-                                     CK_ATTRIBUTE*, CK_ULONG) {
+KG_CRYPTOKI C_SetAttributeValue(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object, CK_ATTRIBUTE*,
+                                CK_ULONG) {
   return Prohibit(handle, object);
 }
 
-extern "C" CK_RV C_GetObjectSize(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object,
-                                 CK_ULONG* size) {
+KG_CRYPTOKI C_GetObjectSize(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object, CK_ULONG* size) {
   return WithSession(handle, [&](Token& token, Session&) {
     KG_RETURN_IF_ERROR(Required(size));
     KG_RETURN_IF_ERROR(ObjectAt(token, object).status());
@@ -124,8 +123,8 @@ extern "C" CK_RV C_GetObjectSize(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE obje
   });
 }
 
-extern "C" CK_RV C_GetAttributeValue(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object,
-                                     CK_ATTRIBUTE* attributes, CK_ULONG count) {
+KG_CRYPTOKI C_GetAttributeValue(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE object,
+                                CK_ATTRIBUTE* attributes, CK_ULONG count) {
   return WithSession(handle, [&](Token& token, Session&) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const auto wanted, ItemsAt(attributes, count));
     KG_ASSIGN_OR_RETURN(const Object found, ObjectAt(token, object));
@@ -138,8 +137,7 @@ extern "C" CK_RV C_GetAttributeValue(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE 
   });
 }
 
-extern "C" CK_RV C_FindObjectsInit(CK_SESSION_HANDLE handle, CK_ATTRIBUTE* attributes,
-                                   CK_ULONG count) {
+KG_CRYPTOKI C_FindObjectsInit(CK_SESSION_HANDLE handle, CK_ATTRIBUTE* attributes, CK_ULONG count) {
   return WithSession(handle, [&](Token& token, Session& session) -> absl::Status {
     if (session.search.has_value()) return Failure(CKR_OPERATION_ACTIVE);
     KG_ASSIGN_OR_RETURN(const Template wanted, Template::From(attributes, count));
@@ -148,8 +146,8 @@ extern "C" CK_RV C_FindObjectsInit(CK_SESSION_HANDLE handle, CK_ATTRIBUTE* attri
   });
 }
 
-extern "C" CK_RV C_FindObjects(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE* objects,
-                               CK_ULONG capacity, CK_ULONG* count) {
+KG_CRYPTOKI C_FindObjects(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE* objects, CK_ULONG capacity,
+                          CK_ULONG* count) {
   return WithSession(handle, [&](Token&, Session& session) {
     if (!session.search.has_value()) return Failure(CKR_OPERATION_NOT_INITIALIZED);
     KG_RETURN_IF_ERROR(Required(objects));
@@ -161,7 +159,7 @@ extern "C" CK_RV C_FindObjects(CK_SESSION_HANDLE handle, CK_OBJECT_HANDLE* objec
   });
 }
 
-extern "C" CK_RV C_FindObjectsFinal(CK_SESSION_HANDLE handle) {
+KG_CRYPTOKI C_FindObjectsFinal(CK_SESSION_HANDLE handle) {
   return WithSession(handle,
                      [&](Token&, Session& session) { return TakeActive(session.search).status(); });
 }

@@ -6,8 +6,8 @@
 namespace keygrove::pkcs11 {
 
 // It never calls `notify`, which the standard allows.
-extern "C" CK_RV C_OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* /*application*/,
-                               CK_NOTIFY /*notify*/, CK_SESSION_HANDLE* handle) {
+KG_CRYPTOKI C_OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* /*application*/,
+                          CK_NOTIFY /*notify*/, CK_SESSION_HANDLE* handle) {
   return WithToken(slot, [&](Token& token) {
     KG_RETURN_IF_ERROR(Required(handle));
     if ((flags & CKF_SERIAL_SESSION) == 0) return Failure(CKR_SESSION_PARALLEL_NOT_SUPPORTED);
@@ -18,21 +18,21 @@ extern "C" CK_RV C_OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* /*applicat
   });
 }
 
-extern "C" CK_RV C_CloseSession(CK_SESSION_HANDLE handle) {
+KG_CRYPTOKI C_CloseSession(CK_SESSION_HANDLE handle) {
   return WithSession(handle, [&](Token& token, Session&) {
     token.CloseSession(handle);
     return absl::OkStatus();
   });
 }
 
-extern "C" CK_RV C_CloseAllSessions(CK_SLOT_ID slot) {
+KG_CRYPTOKI C_CloseAllSessions(CK_SLOT_ID slot) {
   return WithToken(slot, [&](Token& token) {
     token.CloseAllSessions();
     return absl::OkStatus();
   });
 }
 
-extern "C" CK_RV C_GetSessionInfo(CK_SESSION_HANDLE handle, CK_SESSION_INFO* info) {
+KG_CRYPTOKI C_GetSessionInfo(CK_SESSION_HANDLE handle, CK_SESSION_INFO* info) {
   return WithSession(handle, [&](Token& token, Session& session) {
     KG_RETURN_IF_ERROR(Required(info));
     const bool may_write = (session.flags & CKF_RW_SESSION) != 0;
@@ -43,7 +43,7 @@ extern "C" CK_RV C_GetSessionInfo(CK_SESSION_HANDLE handle, CK_SESSION_INFO* inf
   });
 }
 
-extern "C" CK_RV C_SessionCancel(CK_SESSION_HANDLE handle, CK_FLAGS flags) {
+KG_CRYPTOKI C_SessionCancel(CK_SESSION_HANDLE handle, CK_FLAGS flags) {
   return WithSession(handle, [&](Token&, Session& session) {
     if ((flags & CKF_FIND_OBJECTS) != 0) session.search.reset();
     if ((flags & CKF_SIGN) != 0) session.signing.reset();
@@ -52,14 +52,14 @@ extern "C" CK_RV C_SessionCancel(CK_SESSION_HANDLE handle, CK_FLAGS flags) {
   });
 }
 
-extern "C" CK_RV C_Login(CK_SESSION_HANDLE handle, CK_USER_TYPE user, CK_UTF8CHAR* pin,
-                         CK_ULONG pin_size) {
+KG_CRYPTOKI C_Login(CK_SESSION_HANDLE handle, CK_USER_TYPE user, CK_UTF8CHAR* pin,
+                    CK_ULONG pin_size) {
   return C_LoginUser(handle, user, pin, pin_size, nullptr, 0);
 }
 
 // The token has one user, under any name.
-extern "C" CK_RV C_LoginUser(CK_SESSION_HANDLE handle, CK_USER_TYPE user, CK_UTF8CHAR* pin,
-                             CK_ULONG pin_size, CK_UTF8CHAR* name, CK_ULONG name_size) {
+KG_CRYPTOKI C_LoginUser(CK_SESSION_HANDLE handle, CK_USER_TYPE user, CK_UTF8CHAR* pin,
+                        CK_ULONG pin_size, CK_UTF8CHAR* name, CK_ULONG name_size) {
   return WithSession(handle, [&](Token& token, Session&) -> absl::Status {
     // No key has CKA_ALWAYS_AUTHENTICATE, and there is no security officer.
     if (user == CKU_CONTEXT_SPECIFIC) return Failure(CKR_OPERATION_NOT_INITIALIZED);
@@ -75,7 +75,7 @@ extern "C" CK_RV C_LoginUser(CK_SESSION_HANDLE handle, CK_USER_TYPE user, CK_UTF
   });
 }
 
-extern "C" CK_RV C_Logout(CK_SESSION_HANDLE handle) {
+KG_CRYPTOKI C_Logout(CK_SESSION_HANDLE handle) {
   return WithSession(handle, [&](Token& token, Session&) { return token.LogOut(); });
 }
 

@@ -41,8 +41,7 @@ absl::Status Finish(const Token& token, Session& session, Operation& operation, 
 
 }  // namespace
 
-extern "C" CK_RV C_SignInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism,
-                            CK_OBJECT_HANDLE key) {
+KG_CRYPTOKI C_SignInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism, CK_OBJECT_HANDLE key) {
   return WithSession(handle, [&](Token& token, Session& session) -> absl::Status {
     if (mechanism == nullptr) {
       session.signing.reset();
@@ -55,8 +54,8 @@ extern "C" CK_RV C_SignInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism,
   });
 }
 
-extern "C" CK_RV C_Sign(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size,
-                        CK_BYTE* signature, CK_ULONG* signature_size) {
+KG_CRYPTOKI C_Sign(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size, CK_BYTE* signature,
+                   CK_ULONG* signature_size) {
   return WithSession(handle, [&](Token& token, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(Operation operation, TakeActive(session.signing));
     KG_ASSIGN_OR_RETURN(const ByteView message, operation.Whole(data, data_size));
@@ -64,7 +63,7 @@ extern "C" CK_RV C_Sign(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_s
   });
 }
 
-extern "C" CK_RV C_SignUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG part_size) {
+KG_CRYPTOKI C_SignUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG part_size) {
   return WithSession(handle, [&](Token&, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(Operation operation, TakeActive(session.signing));
     KG_RETURN_IF_ERROR(operation.Add(part, part_size));
@@ -73,8 +72,7 @@ extern "C" CK_RV C_SignUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG 
   });
 }
 
-extern "C" CK_RV C_SignFinal(CK_SESSION_HANDLE handle, CK_BYTE* signature,
-                             CK_ULONG* signature_size) {
+KG_CRYPTOKI C_SignFinal(CK_SESSION_HANDLE handle, CK_BYTE* signature, CK_ULONG* signature_size) {
   return WithSession(handle, [&](Token& token, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(Operation operation, TakeActive(session.signing));
     KG_ASSIGN_OR_RETURN(const ByteView message, operation.Collected());

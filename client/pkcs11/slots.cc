@@ -4,14 +4,14 @@
 
 namespace keygrove::pkcs11 {
 
-extern "C" CK_RV C_GetSlotList(CK_BBOOL only_with_token, CK_SLOT_ID* slots, CK_ULONG* count) {
+KG_CRYPTOKI C_GetSlotList(CK_BBOOL only_with_token, CK_SLOT_ID* slots, CK_ULONG* count) {
   return WithModule([&](Token& token) {
     const bool is_listed = only_with_token == CK_FALSE || token.folder().has_value();
     return GiveList<CK_SLOT_ID>({&kSlot, is_listed ? 1U : 0U}, slots, count);
   });
 }
 
-extern "C" CK_RV C_GetSlotInfo(CK_SLOT_ID slot, CK_SLOT_INFO* info) {
+KG_CRYPTOKI C_GetSlotInfo(CK_SLOT_ID slot, CK_SLOT_INFO* info) {
   return WithModule([&](Token& token) {
     if (slot != kSlot) return Failure(CKR_SLOT_ID_INVALID);
     KG_RETURN_IF_ERROR(Required(info));
@@ -25,7 +25,7 @@ extern "C" CK_RV C_GetSlotInfo(CK_SLOT_ID slot, CK_SLOT_INFO* info) {
   });
 }
 
-extern "C" CK_RV C_GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
+KG_CRYPTOKI C_GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
   return WithToken(slot, [&](Token& token) -> absl::Status {
     KG_RETURN_IF_ERROR(Required(info));
     KG_ASSIGN_OR_RETURN(const auto listing, token.List());
@@ -50,14 +50,13 @@ extern "C" CK_RV C_GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
   });
 }
 
-extern "C" CK_RV C_GetMechanismList(CK_SLOT_ID slot, CK_MECHANISM_TYPE* types, CK_ULONG* count) {
+KG_CRYPTOKI C_GetMechanismList(CK_SLOT_ID slot, CK_MECHANISM_TYPE* types, CK_ULONG* count) {
   return WithToken(slot, [&](Token&) {
     return GiveList<CK_MECHANISM_TYPE>(MechanismsFor(std::nullopt), types, count);
   });
 }
 
-extern "C" CK_RV C_GetMechanismInfo(CK_SLOT_ID slot, CK_MECHANISM_TYPE type,
-                                    CK_MECHANISM_INFO* info) {
+KG_CRYPTOKI C_GetMechanismInfo(CK_SLOT_ID slot, CK_MECHANISM_TYPE type, CK_MECHANISM_INFO* info) {
   return WithToken(slot, [&](Token&) -> absl::Status {
     KG_RETURN_IF_ERROR(Required(info));
     KG_ASSIGN_OR_RETURN(*info, MechanismInfo(type));

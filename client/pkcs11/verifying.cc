@@ -57,15 +57,14 @@ absl::Status Judge(const Operation& operation, const absl::StatusOr<ByteView>& m
 
 }  // namespace
 
-extern "C" CK_RV C_VerifyInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism,
-                              CK_OBJECT_HANDLE key) {
+KG_CRYPTOKI C_VerifyInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism, CK_OBJECT_HANDLE key) {
   return WithSession(handle, [&](Token& token, Session& session) {
     return StartVerifying(token, session, mechanism, key, std::nullopt);
   });
 }
 
-extern "C" CK_RV C_Verify(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size,
-                          CK_BYTE* signature, CK_ULONG signature_size) {
+KG_CRYPTOKI C_Verify(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size,
+                     CK_BYTE* signature, CK_ULONG signature_size) {
   return WithSession(handle, [&](Token&, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const auto active, TakeVerification(session, SignatureComes::kLast));
     return Judge(active.operation, active.operation.Whole(data, data_size),
@@ -73,12 +72,11 @@ extern "C" CK_RV C_Verify(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data
   });
 }
 
-extern "C" CK_RV C_VerifyUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG part_size) {
+KG_CRYPTOKI C_VerifyUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG part_size) {
   return AddToVerification(handle, SignatureComes::kLast, part, part_size);
 }
 
-extern "C" CK_RV C_VerifyFinal(CK_SESSION_HANDLE handle, CK_BYTE* signature,
-                               CK_ULONG signature_size) {
+KG_CRYPTOKI C_VerifyFinal(CK_SESSION_HANDLE handle, CK_BYTE* signature, CK_ULONG signature_size) {
   return WithSession(handle, [&](Token&, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const auto active, TakeVerification(session, SignatureComes::kLast));
     return Judge(active.operation, active.operation.Collected(),
@@ -86,16 +84,16 @@ extern "C" CK_RV C_VerifyFinal(CK_SESSION_HANDLE handle, CK_BYTE* signature,
   });
 }
 
-extern "C" CK_RV C_VerifySignatureInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism,
-                                       CK_OBJECT_HANDLE key, CK_BYTE* signature,
-                                       CK_ULONG signature_size) {
+KG_CRYPTOKI C_VerifySignatureInit(CK_SESSION_HANDLE handle, CK_MECHANISM* mechanism,
+                                  CK_OBJECT_HANDLE key, CK_BYTE* signature,
+                                  CK_ULONG signature_size) {
   return WithSession(handle, [&](Token& token, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const ByteView bytes, ItemsAt(signature, signature_size));
     return StartVerifying(token, session, mechanism, key, ToBytes(bytes));
   });
 }
 
-extern "C" CK_RV C_VerifySignature(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size) {
+KG_CRYPTOKI C_VerifySignature(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_ULONG data_size) {
   return WithSession(handle, [&](Token&, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const auto active, TakeVerification(session, SignatureComes::kFirst));
     return Judge(active.operation, active.operation.Whole(data, data_size),
@@ -103,12 +101,11 @@ extern "C" CK_RV C_VerifySignature(CK_SESSION_HANDLE handle, CK_BYTE* data, CK_U
   });
 }
 
-extern "C" CK_RV C_VerifySignatureUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part,
-                                         CK_ULONG part_size) {
+KG_CRYPTOKI C_VerifySignatureUpdate(CK_SESSION_HANDLE handle, CK_BYTE* part, CK_ULONG part_size) {
   return AddToVerification(handle, SignatureComes::kFirst, part, part_size);
 }
 
-extern "C" CK_RV C_VerifySignatureFinal(CK_SESSION_HANDLE handle) {
+KG_CRYPTOKI C_VerifySignatureFinal(CK_SESSION_HANDLE handle) {
   return WithSession(handle, [&](Token&, Session& session) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const auto active, TakeVerification(session, SignatureComes::kFirst));
     return Judge(active.operation, active.operation.Collected(), ByteView(*active.signature));
