@@ -49,6 +49,8 @@ enum class Cause : uint8_t {
   kGivesUpAll,
   kCannotRename,
   kNotItsMessage,
+  kServerRefuses,
+  kHeldKeyIsRestored,  // The key's name.
 };
 
 absl::Status WithCause(absl::Status status, Cause cause, std::string_view detail = "");

@@ -14,6 +14,18 @@ proto_cc_library(
 )
 
 proto_cc_library(
+    name = "signing_service",
+    src = "keygrove/v1/signing_service.proto",
+    grpc = True,
+    imports = {":key_service": "keygrove/v1/key_service.proto"},
+)
+
+proto_cc_library(
+    name = "link",
+    src = "keygrove/v1/link.proto",
+)
+
+proto_cc_library(
     name = "health",
     src = "grpc/health/v1/health.proto",
     grpc = True,

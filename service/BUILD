@@ -51,6 +51,9 @@ library(
     deps = [
         ":core",
         "//proto:health",
+        "//proto:signing_service",
+        "//signing",
+        "//signing:finish_key",
         "@conda//:grpc_reflection",
         "@conda//:prometheus",
     ],

@@ -85,10 +85,24 @@ absl::Status Call::Permit(const Job& job) {
   return PermitKeys({order.params.name, order.count, order.seeds.has_value(), recipients});
 }
 
-absl::Status Call::Audit(std::string_view event, const Record& details, AuditHead* place) const {
-  if (gate_.audit_ == nullptr) return absl::OkStatus();
+absl::StatusOr<Allowance> Call::PermitSigning(const std::string& key) {
+  KG_ASSIGN_OR_RETURN(const Allowance allowance, AllowanceFor(grant_, key));
+  const std::scoped_lock lock(gate_.mutex_);
+  claim_.signs_with = key;
+  return allowance;
+}
+
+Record Call::RecordWith(const Record& details) const {
   Record record = {{"caller", claim_.caller}, {"method", claim_.method}};
   record.insert(record.end(), details.begin(), details.end());
+  return record;
+}
+
+Record Call::DraftRecord() const { return RecordWith(notes_); }
+
+absl::Status Call::Audit(std::string_view event, const Record& details, AuditHead* place) const {
+  if (gate_.audit_ == nullptr) return absl::OkStatus();
+  const Record record = RecordWith(details);
   return gate_.disk_.WithReserve(
       allowed_ && frees_room() ? DiskRoom::Purpose::kFreeing : DiskRoom::Purpose::kOrdinary,
       [&] { return gate_.audit_->Append(event, record, place); });

@@ -46,9 +46,22 @@ class Call {
   // The same for a job's keys, which it notes either way.
   absl::Status Permit(const Job& job);
 
+  // The same for signing with a held key.
+  absl::StatusOr<Allowance> PermitSigning(const std::string& key);
+
+  // Holds the call against the rules as they are now.
+  absl::Status Authorize();
+
+  // For a handler that writes the call's record itself, and then says so.
+  Record DraftRecord() const;
+  void CountAsRecorded() { allowed_ = true; }
+
   // Records that the call is allowed, and must succeed before a handler does anything. A handler
   // that returns without this is recorded as refused.
   absl::Status Allow();
+
+  // A further record of an allowed call, with all that it has noted by now.
+  absl::Status RecordEvent(std::string_view event) const { return Audit(event, notes_); }
 
   // Must succeed before keys are sent: the caller still has the right, and the record is durable.
   // `progress` then names that record.
@@ -61,7 +74,7 @@ class Call {
   Call(Gate& gate, grpc::ServerContext& context, std::string_view method);
 
   absl::Status Identify();
-  absl::Status Authorize();
+  Record RecordWith(const Record& details) const;
   absl::Status Audit(std::string_view event, const Record& details,
                      AuditHead* place = nullptr) const;
 

@@ -30,6 +30,20 @@ void RepeatEverySecond(const std::stop_token& stop, const std::function<void()>&
   }
 }
 
+// A key that a keeper has put aside should raise no alarm.
+std::map<std::string, HeldStock> StockOf(const HeldKeys& held) {
+  const auto number = [](const std::string& digits) { return std::stod(digits); };
+  std::map<std::string, HeldStock> stock;
+  for (const v1::HeldKey& key : held.DescribeAll()) {
+    const v1::HeldKey::State state = key.state();
+    if (state == v1::HeldKey::STATE_DISABLED || state == v1::HeldKey::STATE_DESTROYED) continue;
+    stock[key.name()] = {number(key.remaining()),
+                         number(key.end_index()) - number(key.first_index()),
+                         state == v1::HeldKey::STATE_ACTIVE};
+  }
+  return stock;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Housekeeper>> Housekeeper::Start(Parts parts) {
@@ -80,6 +94,7 @@ absl::Status Housekeeper::TendOperations(const AccessRules& rules) {
                  {{"caller", record.caller}, {"operation", record.id}});
   });
   status.Update(parts_.operations.Tidy());
+  status.Update(parts_.held.Tidy());
   if (rules.certainty.ok()) status.Update(parts_.operations.StartWaiting());
   return status;
 }
@@ -116,7 +131,7 @@ bool Housekeeper::NeedsRestart() const {
 
 void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rules) {
   for (grpc::Server* server : parts_.servers) {
-    for (const char* service : {"", "keygrove.v1.KeyService"}) {
+    for (const char* service : {"", "keygrove.v1.KeyService", "keygrove.v1.SigningService"}) {
       server->GetHealthCheckService()->SetServingStatus(service, readiness.ok());
     }
   }
@@ -130,7 +145,8 @@ void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rule
   const std::string text = parts_.metrics.Render(
       {readiness.ok(), static_cast<double>(parts_.gate.calls_in_progress()),
        static_cast<double>(load->operations), static_cast<double>(load->stored_bytes),
-       static_cast<double>(parts_.audit.head().number), rules.certificate_expiry});
+       static_cast<double>(parts_.audit.head().number), rules.certificate_expiry,
+       StockOf(parts_.held)});
   const auto write = [&] { return ReplaceFile(parts_.metrics_file, AsBytes(text), 0644); };
   parts_.disk.WithReserve(DiskRoom::Purpose::kOrdinary, write).IgnoreError();
 }

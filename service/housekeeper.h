@@ -1,5 +1,5 @@
 // What a server does every second without being asked: it reloads its rules, ends the work that has
-// lost a right, erases destroyed keys, and says whether it is ready.
+// lost a right, erases destroyed keys, closes idle held ones, and says whether it is ready.
 #pragma once
 
 #include <filesystem>
@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "service/gate.h"
+#include "service/held/held_keys.h"
 #include "service/operations/operations.h"
 
 namespace grpc {
@@ -27,6 +28,7 @@ class Housekeeper {
     DiskRoom& disk;
     Engine& engine;
     Gate& gate;
+    HeldKeys& held;
     Metrics& metrics;
     Operations& operations;
     std::vector<grpc::Server*> servers;  // The health socket's comes last.

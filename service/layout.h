@@ -20,7 +20,7 @@ struct ConfigFolder {
   std::filesystem::path revoked() const { return path / "revoked.txt"; }
   // A copy of each caller's certificate, as SERIAL.crt. The server never reads them.
   std::filesystem::path issued() const { return path / "issued"; }
-  // Signs the keys that stay sealed.
+  // Signs the keys that stay sealed, and locks those that the server holds.
   std::filesystem::path issuer_key() const { return path / "issuer.key"; }
   std::filesystem::path issuer() const { return path / "issuer.pub"; }
   std::filesystem::path default_state() const { return path / "state"; }
@@ -31,6 +31,8 @@ struct StateFolder {
 
   std::filesystem::path database() const { return path / "operations.db"; }
   std::filesystem::path audit() const { return path / "audit"; }
+  // The keys that stay on the server, and their database.
+  std::filesystem::path held() const { return path / "held"; }
   std::filesystem::path metrics() const { return path / "metrics.prom"; }
   // All that the server has seen revoked.
   std::filesystem::path revoked() const { return path / "revoked.txt"; }

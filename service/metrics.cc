@@ -30,6 +30,21 @@ struct Metrics::Families {
     Add(prometheus::BuildGauge(), name, help).Add(labels).Set(value);
   }
 
+  void SetStock(const std::map<std::string, HeldStock>& stock) {
+    const auto set = [&](const std::string& name, const std::string& help, auto field) {
+      auto& family = Add(prometheus::BuildGauge(), name, help);
+      for (const auto& [key, old] : last_stock) {
+        if (!stock.contains(key)) family.Remove(&family.Add({{"key", key}}));
+      }
+      for (const auto& [key, now] : stock) family.Add({{"key", key}}).Set(now.*field);
+    };
+    set("held_key_remaining", "Signatures that a held key has left", &HeldStock::remaining);
+    set("held_key_capacity", "Signatures that it had at first", &HeldStock::capacity);
+    set("held_key_signs", "Whether it can sign now", &HeldStock::signs);
+    last_stock = stock;
+  }
+
+  std::map<std::string, HeldStock> last_stock;
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Counter>& calls = Counters("calls_total", "Finished calls");
   prometheus::Family<prometheus::Counter>& keys =
@@ -97,6 +112,7 @@ std::string Metrics::Render(const Gauges& gauges) {
   f.SetGauge("audit_records", "The last audit record's number", gauges.audit_records);
   f.SetGauge("certificate_expiry_seconds", "When the server's certificate expires",
              seconds(gauges.certificate_expiry));
+  f.SetStock(gauges.held_keys);
   f.SetGauge("metrics_time_seconds", "When these metrics were written", seconds(absl::Now()));
   return prometheus::TextSerializer().Serialize(f.registry->Collect());
 }

@@ -1,6 +1,8 @@
-// The server's Prometheus metrics. No label holds text that a caller chose.
+// The server's Prometheus metrics. No label holds text that a caller chose, but for the plain names
+// of held keys.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -10,6 +12,12 @@
 
 namespace keygrove {
 
+struct HeldStock {
+  double remaining = 0;
+  double capacity = 0;
+  bool signs = false;
+};
+
 struct Gauges {
   bool ready = false;
   double calls = 0;
@@ -17,6 +25,7 @@ struct Gauges {
   double stored_bytes = 0;
   double audit_records = 0;
   absl::Time certificate_expiry;
+  std::map<std::string, HeldStock> held_keys;
 };
 
 // Thread-safe.

@@ -22,6 +22,7 @@
 #include "rpc/threads.h"
 #include "service/generation/key_service.h"
 #include "service/health_socket.h"
+#include "service/held/signing_service.h"
 #include "service/housekeeper.h"
 #include "service/log.h"
 #include "service/room/spare.h"
@@ -116,6 +117,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   KG_RETURN_IF_ERROR(self.LoadAccess());
   KG_RETURN_IF_ERROR(self.Audit("started", {{"release", std::string(kVersion)}}));
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
+  KG_RETURN_IF_ERROR(self.StartSigning());
   if (self.options_.metrics_listen.has_value()) {
     KG_ASSIGN_OR_RETURN(self.metrics_address_,
                         self.metrics_->Listen(*self.options_.metrics_listen));
@@ -129,6 +131,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
                                           *self.disk_,
                                           self.engine_,
                                           *self.gate_,
+                                          *self.held_,
                                           *self.metrics_,
                                           *self.operations_,
                                           {self.server_.get(), self.health_socket_.get()},
@@ -190,13 +193,30 @@ absl::Status Server::StartService(const std::string& database, std::optional<Key
   operations_ = std::make_unique<Operations>(engine_, std::move(store), *disk_, std::move(issuer),
                                              options_.limits);
   gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), *disk_, *metrics_, options_.limits);
-  service_ = MakeKeyService(*gate_, engine_, *operations_);
+  services_.push_back(MakeKeyService(*gate_, engine_, *operations_));
   return operations_->Recover();
+}
+
+absl::Status Server::StartSigning() {
+  KG_RETURN_IF_ERROR(disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(held_, HeldKeys::Open(*options_.state, *operations_->issuer(), engine_));
+    return absl::OkStatus();
+  }));
+  for (const v1::HeldKey& key : held_->DescribeAll()) {
+    if (key.state() == v1::HeldKey::STATE_RESTORED || key.state() == v1::HeldKey::STATE_UNUSABLE) {
+      LogError("held_key_refused", absl::FailedPreconditionError(key.reason()),
+               {{"key", key.name()}});
+    }
+  }
+  KG_ASSIGN_OR_RETURN(
+      services_.emplace_back(),
+      MakeSigningService(*gate_, *held_, *operations_, *audit_, *disk_, options_.limits));
+  return absl::OkStatus();
 }
 
 absl::Status Server::Listen() {
   grpc::ServerBuilder builder;
-  builder.RegisterService(service_.get());
+  for (const auto& service : services_) builder.RegisterService(service.get());
   SetTransportLimits(builder, options_.limits);
   addresses_ = options_.listen;
   if (!addresses_.empty()) KG_RETURN_IF_ERROR(LimitConnections(builder, addresses_.size()));

@@ -26,6 +26,7 @@ class AccessFiles;
 class AuditLog;
 class DiskRoom;
 class Gate;
+class HeldKeys;
 class Housekeeper;
 class Metrics;
 class Operations;
@@ -68,6 +69,7 @@ class Server {
   absl::Status LoadAccess();
   absl::Status Audit(std::string_view event, const Record& details);
   absl::Status StartService(const std::string& database, std::optional<KeyPair> issuer);
+  absl::Status StartSigning();
   absl::Status Listen();
 
   const ServerOptions options_;
@@ -79,7 +81,8 @@ class Server {
   std::unique_ptr<AccessFiles> access_;
   std::unique_ptr<Operations> operations_;
   std::unique_ptr<Gate> gate_;
-  std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<HeldKeys> held_;
+  std::vector<std::unique_ptr<grpc::Service>> services_;
   std::vector<Folder> sockets_;  // Each holds the lock on one.
   std::vector<std::string> addresses_;
   std::string metrics_address_;

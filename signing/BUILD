@@ -26,14 +26,8 @@ library(
 
 library(
     name = "import",
-    srcs = [
-        "foreign_trees.cc",
-        "import_key.cc",
-    ],
-    hdrs = [
-        "foreign_trees.h",
-        "import_key.h",
-    ],
+    srcs = glob(["foreign/*.cc"]),
+    hdrs = glob(["foreign/*.h"]),
     deps = [
         ":finish_key",
         "//engine:core",
@@ -68,8 +62,6 @@ library(
         ["*.cc"],
         exclude = [
             "finish_key.cc",
-            "foreign_trees.cc",
-            "import_key.cc",
             "key_recipe.cc",
             "new_key.cc",
             "unseal.cc",
@@ -79,8 +71,6 @@ library(
         ["*.h"],
         exclude = [
             "finish_key.h",
-            "foreign_trees.h",
-            "import_key.h",
             "key_recipe.h",
             "new_key.h",
             "unseal.h",

@@ -45,6 +45,8 @@ class KeyGuard {
   // As this guard last saw or set it.
   const std::optional<Mark>& mark() const { return mark_; }
 
+  bool has_marks() const { return mark_.has_value() || account_marks_.has_value(); }
+
   // The highest index that any copy of the key is known to have reached.
   SignatureIndex reached() const;
 

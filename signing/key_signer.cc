@@ -60,7 +60,7 @@ absl::Status KeySigner::CheckMaySign() const {
   return remaining() == 0 ? AboutKey(NoSignaturesLeft(range())) : absl::OkStatus();
 }
 
-bool KeySigner::SeemsToHaveSigned(ByteView signature) const {
+absl::StatusOr<bool> KeySigner::SeemsToHaveSigned(ByteView signature) {
   const auto parsed = WireFor(params().top()).ParseSignature(public_key(), signature);
   return parsed.ok() && !stored_.key.exhausted() &&
          StateOf(params()).LooksLikeOwn(stored_.key, *parsed);
@@ -69,22 +69,22 @@ bool KeySigner::SeemsToHaveSigned(ByteView signature) const {
 absl::Status KeySigner::CheckOptions(const SigningOptions& options) const {
   KG_RETURN_IF_ERROR(CheckOptionsFit(public_key(), options.message));
   if (options.threads < 0) return absl::InvalidArgumentError("the thread count is out of range");
+  if (!options.request_id.empty()) {
+    return absl::InvalidArgumentError("only a key that a server holds keeps request ids");
+  }
   return StateOf(params()).CheckOptions(options);
 }
 
-absl::StatusOr<SignedMessage> KeySigner::Sign(const MessageSource& message,
-                                              const SigningOptions& options,
-                                              const Purpose& purpose) {
-  KG_ASSIGN_OR_RETURN(std::vector<SignedMessage> results, SignAll({&message, 1}, options, purpose));
-  return std::move(results.front());
+absl::Status KeySigner::CheckHasRoom(size_t messages) {
+  KG_RETURN_IF_ERROR(CheckMaySign());
+  return remaining() < messages ? TooFewSignaturesLeft(remaining(), messages) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
     absl::Span<const MessageSource> messages, const SigningOptions& options,
     const Purpose& purpose) {
-  KG_RETURN_IF_ERROR(CheckMaySign());
+  KG_RETURN_IF_ERROR(CheckHasRoom(messages.size()));
   KG_RETURN_IF_ERROR(CheckOptions(options));
-  if (remaining() < messages.size()) return TooFewSignaturesLeft(remaining(), messages.size());
   KG_ASSIGN_OR_RETURN(const Profile verifier, purpose.VerifierOf(params(), profile()));
   if (verifier.check_options != nullptr && !purpose.any_message) {
     const absl::Status suits = verifier.check_options(options.message);
@@ -101,8 +101,8 @@ absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
     // A key may have skipped indexes that a fault has made useless.
     SignatureIndex index = counts_signatures() ? usable_from_ - some.size() : usable_from_;
     for (Bytes& signature : some) {
-      results.push_back(
-          {index, verifier.bare ? ToBytes(verifier.Form(signature)) : std::move(signature)});
+      if (verifier.bare) signature = ToBytes(verifier.Form(signature));
+      results.push_back({index, std::move(signature), range()});
       if (counts_signatures()) index = index + 1;
     }
   }
@@ -135,6 +135,11 @@ absl::Status KeySigner::Reserve(uint64_t count) {
   const SignatureIndex end =
       std::min(usable_from_ + std::min(count, MaxReservation(params())), range().end);
   return end > stored_.spent ? Store(end, /*signs=*/true) : absl::OkStatus();
+}
+
+absl::Status KeySigner::ReturnReserved() {
+  if (!failure_.ok() || stored_.spent <= usable_from_ || guard_->has_marks()) return Flush();
+  return Store(usable_from_);
 }
 
 absl::Status KeySigner::Advance(const SignatureIndex& index) {

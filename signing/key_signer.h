@@ -8,17 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "signing/any_signer.h"
 #include "signing/engine_tools.h"
 #include "signing/key_guard.h"
-#include "signing/purpose.h"
 
 namespace keygrove {
-
-struct SignedMessage {
-  SignatureIndex index;  // For SLH-DSA: how many the key has counted before it.
-  // The RFC's raw bytes. LMS comes as HSS with one level, unless its purpose wants it bare.
-  Bytes signature;
-};
 
 // What opens a key besides its store.
 struct KeyAccess {
@@ -31,23 +25,21 @@ struct KeyAccess {
 
 // If the key counts its signatures, a signer is not thread-safe, and not to be used after a fork.
 // With any other key, signing changes nothing in it.
-class KeySigner {
+class KeySigner : public AnySigner {
  public:
   static absl::StatusOr<std::unique_ptr<KeySigner>> Open(std::unique_ptr<KeyStore> store,
                                                          const KeyAccess& access,
                                                          const Computing& computing = {});
 
   // Stores the tree state of a reserved range, which spares the next signer from recomputing it.
-  virtual ~KeySigner() { Flush().IgnoreError(); }
+  ~KeySigner() override { Flush().IgnoreError(); }
 
-  const ParameterSet& params() const { return stored_.key.params; }
-  const PublicKey& public_key() const { return stored_.key.public_key; }
-  const std::string& profile() const { return stored_.key.profile; }
+  const ParameterSet& params() const final { return stored_.key.params; }
+  const PublicKey& public_key() const final { return stored_.key.public_key; }
+  const std::string& profile() const final { return stored_.key.profile; }
   const IndexRange& range() const { return stored_.key.range; }
   SignatureIndex next_index() const { return usable_from_; }
   SignatureIndex remaining() const { return range().end - usable_from_; }
-  // False for the sets of FIPS 205. Their stores are never written, and they have no mark.
-  bool counts_signatures() const { return CountsSignatures(params()); }
   bool bound() const { return !stored_.key.mark_id.empty(); }
   // As this signer last saw or set it.
   std::optional<Mark> mark() const { return guard_.has_value() ? guard_->mark() : std::nullopt; }
@@ -57,27 +49,18 @@ class KeySigner {
   // Why Sign would refuse any message: the key is exhausted or behind its mark.
   absl::Status CheckMaySign() const;
 
-  // The signature has been verified and its index is durably spent. OutOfRange if none is left.
-  absl::StatusOr<SignedMessage> Sign(const MessageSource& message,
-                                     const SigningOptions& options = {},
-                                     const Purpose& purpose = {});
-
-  // All or none. An SLH-DSA key computes them side by side.
+  absl::StatusOr<Stock> TakeStock() override { return Stock{next_index(), remaining()}; }
+  absl::Status CheckOptions(const SigningOptions& options) const override;
+  absl::Status CheckHasRoom(size_t messages) override;
   absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
                                                      const SigningOptions& options = {},
-                                                     const Purpose& purpose = {});
+                                                     const Purpose& purpose = {}) override;
+  absl::StatusOr<bool> SeemsToHaveSigned(ByteView signature) override;
+  absl::Status Reserve(uint64_t count) override;
 
-  // Whether the bytes seem to be one of this key's signatures, of whatever message. That guards
-  // against a mistake, and not against a forger.
-  bool SeemsToHaveSigned(ByteView signature) const;
-
-  // Why Sign would refuse these options.
-  absl::Status CheckOptions(const SigningOptions& options) const;
-
-  // Spends the next `count` indexes now, up to kMaxReservation or the key's end, so that as many
-  // calls of Sign need no store. Those that this signer does not use are skipped for good. An MSS
-  // or GMSS key reserves nothing, so that its store never keeps a secret that has signed.
-  absl::Status Reserve(uint64_t count);
+  // Before the signer goes: frees the indexes that it has reserved and not used. A mark never goes
+  // back, so a key that has one keeps them spent.
+  absl::Status ReturnReserved();
 
   // Gives up all indexes below `index`. A long way computes some subtrees again.
   absl::Status Advance(const SignatureIndex& index);
@@ -90,13 +73,10 @@ class KeySigner {
   // without one.
   absl::Status Adopt(const std::optional<SignatureIndex>& index);
 
-  // Does now what the destructor would do.
-  absl::Status Flush() {
+  absl::Status Flush() final {
     return state_is_stored_ || !failure_.ok() ? failure_ : Store(stored_.spent);
   }
-
-  // From now on this signer signs and writes nothing, so a forked child can destroy its copy.
-  void Abandon() { failure_.Update(absl::AbortedError("")); }
+  void Abandon() override { failure_.Update(absl::AbortedError("")); }
 
  protected:
   KeySigner(std::unique_ptr<KeyStore> store, const Computing& computing)

@@ -40,6 +40,8 @@ absl::StatusOr<KeyStanding> PeekStanding(const std::filesystem::path& path, cons
   if (key.mark_id.empty() || owner.kind != Owner::Kind::kAnyone) {
     KG_ASSIGN_OR_RETURN(standing.owner, NameOfOwner(path, owner));
   }
+  standing.is_copy = standing.owner == "another file";
+  standing.lacks_mark = !key.mark_id.empty();
   std::optional<std::filesystem::path> folder = AccountFolder();
   if (folder.has_value() && access(folder->c_str(), R_OK | X_OK) != 0) folder.reset();
   if (folder.has_value()) {
@@ -47,11 +49,13 @@ absl::StatusOr<KeyStanding> PeekStanding(const std::filesystem::path& path, cons
     // Then another key has its one-time keys, and none is left for this one.
     if (!absl::IsFailedPrecondition(known.status())) KG_RETURN_IF_ERROR(known.status());
     standing.reached = std::max(standing.reached, known.ok() ? known->reached : key.range.end);
+    if (known.ok() && known->is_away && owner.kind != Owner::Kind::kMoved) standing.is_copy = true;
   }
   if (state_folder.has_value()) folder = *state_folder;
   if (!folder.has_value()) return standing;
   KG_ASSIGN_OR_RETURN(const std::optional<Mark> mark, PeekMarkFile(MarkPathOf(*folder, key)));
-  if (state_folder.has_value() && !key.mark_id.empty() && mark.value_or(Mark()).id != key.mark_id) {
+  standing.lacks_mark = standing.lacks_mark && mark.value_or(Mark()).id != key.mark_id;
+  if (state_folder.has_value() && standing.lacks_mark) {
     return NotItsMark(Shown(*folder), mark.has_value() ? "another one" : "no mark for it");
   }
   standing.reached =

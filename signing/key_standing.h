@@ -17,6 +17,10 @@ struct KeyStanding {
   std::string_view owner;
   // The highest index that any copy of the key is known to have reached.
   SignatureIndex reached;
+  // It belongs to another file, or its account has moved it away.
+  bool is_copy = false;
+  // It is bound to a mark that was not found, so `reached` may be too low.
+  bool lacks_mark = false;
 };
 
 // `stored` and `owner` are what the file at `path` holds.

@@ -109,6 +109,7 @@ test_program(
     # Under ThreadSanitizer only with --full: it needs a third build of the service.
     tags = ["service_threads"],
     deps = [
+        "//proto:signing_service",
         "//service:core",
         "//tests/support:disk_faults",
         "//tests/support:keys",
@@ -180,6 +181,7 @@ test_program(
         "service/access/revoked_test.cc",
         "service/gate_test.cc",
         "service/generation/key_service_test.cc",
+        "service/held/rations_test.cc",
         "service/server_test.cc",
     ],
     data = PROGRAMS + [":fixtures"],

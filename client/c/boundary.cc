@@ -62,6 +62,7 @@ keygrove_status CodeOf(const absl::Status& status) {
   if (const auto payload = status.GetPayload(kStatusPayload)) return (*payload)[0];
   if (HasCause(status, Cause::kNeedsPassphrase)) return KEYGROVE_NEEDS_PASSPHRASE;
   if (HasCause(status, Cause::kNeedsTrust)) return KEYGROVE_UNTRUSTED;
+  if (HasCause(status, Cause::kServerRefuses)) return KEYGROVE_REFUSED;
   using enum absl::StatusCode;
   switch (status.code()) {
     case kDataLoss:

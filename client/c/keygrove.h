@@ -15,6 +15,8 @@
  *          not for their callbacks or their waits. A key that counts its signatures stays with the
  *          parent. The child gets KEYGROVE_FORKED from its copy of the handle, and may close that
  *          and open the key again. The keys of FIPS 205 count nothing, and work in both.
+ * Links.   A signer of a key that a server holds runs one child process, `keygrove relay`, from its
+ *          first use until it is closed. Its calls take turns, and it stays with the parent.
  * Options. A pointer to options may be null. Otherwise clear the structure, and set `size` to its
  *          sizeof. Later releases add fields at the end, whose zero keeps today's behaviour.
  * Secrets. A passphrase is UTF-8 without a line ending, of up to 4,096 bytes.
@@ -53,9 +55,10 @@ enum {
   KEYGROVE_BUFFER_TOO_SMALL = 7, /* Nothing was done, and the size that is needed was stored. */
   KEYGROVE_CANCELLED = 8,        /* A callback asked to stop. */
   KEYGROVE_NEEDS_PASSPHRASE = 9,
-  KEYGROVE_BUSY = 10,     /* Another process has the key, and `no_wait` was set. */
-  KEYGROVE_FORKED = 11,   /* The signer, or the call, belongs to the parent of this process. */
-  KEYGROVE_UNTRUSTED = 12 /* No trusted issuer has signed this sealed file as it is. */
+  KEYGROVE_BUSY = 10,      /* Another process has the key, and `no_wait` was set. */
+  KEYGROVE_FORKED = 11,    /* The signer, or the call, belongs to the parent of this process. */
+  KEYGROVE_UNTRUSTED = 12, /* No trusted issuer has signed this sealed file as it is. */
+  KEYGROVE_REFUSED = 13    /* By a held key's server: a missing right, a limit or a disabled key. */
 };
 
 /* Describes the calling thread's latest failure, until its next one. It is never null. */
@@ -65,7 +68,7 @@ const char* keygrove_last_error(void);
 
 typedef struct keygrove_public_key keygrove_public_key;
 
-/* Takes a raw, hex, DER or PEM public key, an X.509 certificate, or a Keygrove private key file.
+/* Takes a raw, hex, DER or PEM public key, a certificate, a link or a Keygrove private key file.
  * Unless `kind` is null, it names the scheme ("lms", "hss", "xmss", "xmssmt", "slh-dsa") or the
  * parameter set that the key must have. A raw SLH-DSA key needs its set. With "hss", a single LMS
  * tree's signature must have HSS's leading count; otherwise it may also be bare. */
@@ -97,7 +100,7 @@ keygrove_status keygrove_public_key_export(const keygrove_public_key* key, const
  * goes back to offset zero and reads the message a second time. It must then be the same. */
 typedef int (*keygrove_read_fn)(void* user, uint64_t offset, const void** piece, size_t* size);
 
-/* All of these are for SLH-DSA. Other schemes refuse a context and a pre-hash. */
+/* All but the last are for SLH-DSA. Other schemes refuse a context and a pre-hash. */
 typedef struct keygrove_message_options {
   size_t size;
   const void* context; /* FIPS 205's context string, of up to 255 bytes. */
@@ -106,6 +109,9 @@ typedef struct keygrove_message_options {
   uint32_t deterministic; /* When signing: if not zero, the signature has no fresh randomness. */
   uint32_t threads;       /* When signing: the most to use, or zero for one on each CPU. */
   uint64_t is_digest;     /* If not zero, the message is its finished digest under the pre-hash. */
+  /* Null, or for a held key up to 128 printable ASCII characters that name this message. The same
+   * call again then gets the same signature, and spends nothing. */
+  const char* request_id;
 } keygrove_message_options;
 
 /* Only KEYGROVE_OK means that the signature is valid. */
@@ -133,14 +139,16 @@ typedef struct keygrove_open_options {
   uint32_t computes_once; /* If not zero, SLH-DSA is twice as fast, but a fault can leak the key. */
 } keygrove_open_options;
 
-/* Locks the key file until the signer is closed, so other processes wait. Within one process, all
- * signers of one key share one state. A key of FIPS 205 is only read, and has no lock or mark. */
+/* Takes a key file or a link. Locks a key file until the signer is closed, so other processes wait.
+ * Within one process, all signers of one key share one state. A key of FIPS 205 is only read, and
+ * has no lock or mark. */
 keygrove_status keygrove_signer_open(const char* path, const keygrove_open_options* options,
                                      keygrove_signer** signer);
 void keygrove_signer_close(keygrove_signer* signer); /* Takes null too. */
 
 /* Takes an SLH-DSA key in PKCS#8: DER or PEM, encrypted or not. keygrove_signer_open takes such a
- * file too. The key signs only as its identifier says: with its set's pre-hash, or with none. */
+ * file too. The key signs only as its identifier says: with its set's pre-hash, or with none.
+ * It also takes a link's text. */
 keygrove_status keygrove_signer_decode(const void* data, size_t size,
                                        const keygrove_open_options* options,
                                        keygrove_signer** signer);
@@ -156,7 +164,7 @@ int keygrove_signer_is_bare(const keygrove_signer* signer);
 size_t keygrove_signer_signature_size(const keygrove_signer* signer);
 
 /* The signatures that are left, including reserved ones. UINT64_MAX means at least that many, or
- * that the key does not count them. */
+ * that the key does not count them. A held key's are those on all its servers that answer. */
 keygrove_status keygrove_signer_remaining(keygrove_signer* signer, uint64_t* count);
 
 /* Records the next `count` indexes as spent, up to 10,000 or the key's end, so that as many

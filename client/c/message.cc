@@ -32,9 +32,11 @@ absl::StatusOr<CallOptions> CallOptions::From(const keygrove_message_options* gi
   KG_ASSIGN_OR_RETURN(const ByteView context,
                       BytesAt(options.context, options.context_size, "context", 255));
   KG_ASSIGN_OR_RETURN(const std::string_view prehash, OptionalText(options.prehash, "prehash"));
+  KG_ASSIGN_OR_RETURN(const std::string_view id, OptionalText(options.request_id, "request_id"));
   return CallOptions{{ToBytes(context), std::string(prehash), options.is_digest != 0},
                      options.deterministic != 0,
-                     options.threads};
+                     options.threads,
+                     std::string(id)};
 }
 
 }  // namespace keygrove::c

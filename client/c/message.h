@@ -15,6 +15,7 @@ struct CallOptions {
   MessageOptions message;
   bool deterministic = false;
   uint32_t most_threads = 0;
+  std::string request_id;
 };
 
 }  // namespace keygrove::c

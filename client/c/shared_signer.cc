@@ -77,17 +77,17 @@ class SharedSigner::Registry {
   std::map<std::pair<Bytes, SignatureIndex>, std::weak_ptr<SharedSigner>> signers_;
 };
 
-SharedSigner::SharedSigner(const PrivateKey& key)
+SharedSigner::SharedSigner(const PrivateKey& key, bool is_held)
     : public_key_(key.public_key),
       params_(key.params),
       profile_(key.profile),
       range_(key.range),
       signature_size_(WireFor(key.params.top()).SignatureSize(key.params)),
-      counts_signatures_(CountsSignatures(key.params)),
+      takes_turns_(is_held || CountsSignatures(key.params)),
       process_(getpid()) {}
 
 SharedSigner::~SharedSigner() {
-  if (signer_ == nullptr || !counts_signatures_) return;
+  if (signer_ == nullptr || !takes_turns_) return;
   // A child must not store the state, and its copy may have been taken in the middle of a change.
   if (forked_ || getpid() != process_) {
     std::ignore = signer_.release();
@@ -126,10 +126,31 @@ absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::OpenPkcs8(
     ByteView file, const std::string& name, const Protection& protection) {
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer,
                       Signer::OpenPkcs8(file, name, OptionsFor(protection)));
+  return Around(std::move(signer), /*is_held=*/false);
+}
+
+absl::StatusOr<std::shared_ptr<SharedSigner>> SharedSigner::Follow(const Link& link,
+                                                                   const Protection& protection,
+                                                                   bool may_wait) {
+  KG_RETURN_IF_ERROR(CheckIsStandard(link.params.top()));
+  if (link.is_held()) {
+    KG_ASSIGN_OR_RETURN(auto signer, OpenHeldKey(link, OptionsFor(protection)));
+    return Around(std::move(signer), /*is_held=*/true);
+  }
+  Protection linked = protection;
+  linked.state_folder = link.FolderOfMark(linked.state_folder);
+  KG_ASSIGN_OR_RETURN(std::shared_ptr<SharedSigner> self, Open(link.path, linked, may_wait));
+  KG_RETURN_IF_ERROR(CheckLeadsTo(link, self->public_key()));
+  return self;
+}
+
+std::shared_ptr<SharedSigner> SharedSigner::Around(std::unique_ptr<AnySigner> signer,
+                                                   bool is_held) {
   PrivateKey facts;
+  facts.profile = signer->profile();
   facts.params = signer->params();
   facts.public_key = signer->public_key();
-  auto self = std::make_shared<SharedSigner>(facts);
+  auto self = std::make_shared<SharedSigner>(facts, is_held);
   self->signer_ = std::move(signer);
   return self;
 }
@@ -170,13 +191,13 @@ absl::Status SharedSigner::CheckMayShare(const fs::path& path, const Protection&
   return unlocked.ok() ? unlocked : AboutFile(path, unlocked);
 }
 
-absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
-  if (!counts_signatures_) return work(*signer_);
+absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(AnySigner&)> work) {
+  if (!takes_turns_) return work(*signer_);
   return InTurn([&] {
     if (abandoned_) {
       return absl::InternalError("an earlier call broke off; close the key and open it again");
     }
-    Signer& signer = *signer_;
+    AnySigner& signer = *signer_;
     // An exception may leave the state half changed.
     absl::Cleanup abandon = [&] {
       signer.Abandon();
@@ -191,7 +212,7 @@ absl::Status SharedSigner::Use(absl::FunctionRef<absl::Status(Signer&)> work) {
 // The process id catches a child that was made without fork's handlers. The flag catches a later
 // descendant that has been given the same id again.
 absl::Status SharedSigner::CheckNotForked() const {
-  if (!counts_signatures_ || (!forked_ && getpid() == process_)) return absl::OkStatus();
+  if (!takes_turns_ || (!forked_ && getpid() == process_)) return absl::OkStatus();
   return Failure(KEYGROVE_FORKED,
                  "the key was opened before fork, and stays with the parent process");
 }

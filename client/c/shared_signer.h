@@ -4,7 +4,8 @@
 // key once for each option that names it.
 //
 // A key that counts nothing has no lock and never changes. Each handle therefore gets a Signer of
-// its own, which any number of threads and children may use at once.
+// its own, which any number of threads and children may use at once. Each handle of a held key has
+// its own too, but that stays with one thread at a time, and with one process.
 #pragma once
 
 #include <sys/types.h>
@@ -32,7 +33,10 @@ class SharedSigner {
   static absl::StatusOr<std::shared_ptr<SharedSigner>> OpenPkcs8(ByteView file,
                                                                  const std::string& name,
                                                                  const Protection& protection);
-  explicit SharedSigner(const PrivateKey& key);
+  static absl::StatusOr<std::shared_ptr<SharedSigner>> Follow(const Link& link,
+                                                              const Protection& protection,
+                                                              bool may_wait);
+  explicit SharedSigner(const PrivateKey& key, bool is_held = false);
   ~SharedSigner();
 
   const PublicKey& public_key() const { return public_key_; }
@@ -41,14 +45,17 @@ class SharedSigner {
   // With HSS's leading count.
   size_t signature_size() const { return signature_size_; }
 
-  // Runs `work`. If the key counts its signatures, no other thread has the signer meanwhile.
-  absl::Status Use(absl::FunctionRef<absl::Status(Signer&)> work);
+  // Runs `work`. If the key is held or counts its signatures, no other thread has the signer
+  // meanwhile.
+  absl::Status Use(absl::FunctionRef<absl::Status(AnySigner&)> work);
 
-  // Fails in a child of the process that opened the key, if that counts its signatures.
+  // Fails in a child of the process that opened the key, if that is such a key.
   absl::Status CheckNotForked() const;
 
  private:
   class Registry;
+
+  static std::shared_ptr<SharedSigner> Around(std::unique_ptr<AnySigner> signer, bool is_held);
 
   absl::Status InTurn(absl::FunctionRef<absl::Status()> work);
   absl::Status OpenFirst(const std::filesystem::path& path, const SignerOptions& options);
@@ -63,13 +70,13 @@ class SharedSigner {
   const std::string profile_;
   const IndexRange range_;
   const size_t signature_size_;
-  const bool counts_signatures_;
+  const bool takes_turns_;
   const pid_t process_;
   std::atomic<bool> forked_ = false;
   std::atomic<std::thread::id> user_;
 
   std::mutex mutex_;
-  std::unique_ptr<Signer> signer_;
+  std::unique_ptr<AnySigner> signer_;
   bool abandoned_ = false;
   std::filesystem::path path_;                         // With links resolved.
   std::optional<std::filesystem::path> state_folder_;  // The same.

@@ -47,9 +47,10 @@ absl::Status SignWith(keygrove_signer* handle, const absl::StatusOr<MessageSourc
   SigningOptions options;
   options.message = call.message;
   options.deterministic = call.deterministic;
+  options.request_id = call.request_id;
   options.computes_twice = handle->computes_twice;
   options.threads = static_cast<int>(std::min<uint64_t>(call.most_threads, INT_MAX));
-  return shared.Use([&](Signer& signer) -> absl::Status {
+  return shared.Use([&](AnySigner& signer) -> absl::Status {
     KG_ASSIGN_OR_RETURN(const SignedMessage result,
                         signer.Sign(in_this_process, options, handle->purpose));
     if (result.signature.size() > capacity) {
@@ -86,7 +87,9 @@ extern "C" keygrove_status keygrove_signer_open(const char* path,
   return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
     KG_ASSIGN_OR_RETURN(const std::filesystem::path name, RequiredText(path, "path"));
-    return OpenInto(options, signer, [&](const Protection& protection, bool may_wait) {
+    return OpenInto(options, signer, [&](const Protection& protection, bool may_wait) -> Opened {
+      KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkAt(name));
+      if (link.has_value()) return SharedSigner::Follow(*link, protection, may_wait);
       Opened shared = SharedSigner::Open(name, protection, may_wait);
       const std::optional<SecretBytes> file = shared.ok() ? std::nullopt : PeekPkcs8(name);
       if (!file.has_value()) return shared;
@@ -101,7 +104,9 @@ extern "C" keygrove_status keygrove_signer_decode(const void* data, size_t size,
   return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(signer, "signer"));
     KG_ASSIGN_OR_RETURN(const ByteView file, BytesAt(data, size, "data", kMaxKeyFileSize));
-    return OpenInto(options, signer, [&](const Protection& protection, bool /*may_wait*/) {
+    return OpenInto(options, signer, [&](const Protection& protection, bool may_wait) -> Opened {
+      KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkIn(file));
+      if (link.has_value()) return SharedSigner::Follow(*link, protection, may_wait);
       return SharedSigner::OpenPkcs8(file, "`data`", protection);
     });
   });
@@ -139,8 +144,9 @@ extern "C" keygrove_status keygrove_signer_remaining(keygrove_signer* signer, ui
   return Exported([&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(count, "count"));
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
-    return signer->shared->Use([&](const Signer& open) {
-      *count = std::min(open.remaining(), SignatureIndex(UINT64_MAX)).Low64();
+    return signer->shared->Use([&](AnySigner& open) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const Stock stock, open.TakeStock());
+      *count = std::min(stock.remaining, SignatureIndex(UINT64_MAX)).Low64();
       return absl::OkStatus();
     });
   });
@@ -149,7 +155,7 @@ extern "C" keygrove_status keygrove_signer_remaining(keygrove_signer* signer, ui
 extern "C" keygrove_status keygrove_signer_reserve(keygrove_signer* signer, uint64_t count) {
   return Exported(kStackToSign, [&]() -> absl::Status {
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
-    return signer->shared->Use([&](Signer& open) { return open.Reserve(count); });
+    return signer->shared->Use([&](AnySigner& open) { return open.Reserve(count); });
   });
 }
 
@@ -158,8 +164,9 @@ extern "C" keygrove_status keygrove_signer_next_index(keygrove_signer* signer, c
   return Exported([&]() -> absl::Status {
     KG_RETURN_IF_ERROR(ClearResult(size, "size"));
     KG_RETURN_IF_ERROR(Required(signer, "signer"));
-    return signer->shared->Use([&](const Signer& open) -> absl::Status {
-      const std::string index = open.next_index().ToDecimal();
+    return signer->shared->Use([&](AnySigner& open) -> absl::Status {
+      KG_ASSIGN_OR_RETURN(const Stock stock, open.TakeStock());
+      const std::string index = stock.next_index.ToDecimal();
       KG_RETURN_IF_ERROR(CheckRoom(buffer, capacity, index.size() + 1, size));
       *size = index.size() + 1;
       std::copy_n(index.c_str(), *size, buffer);
@@ -178,7 +185,11 @@ extern "C" keygrove_status keygrove_signer_advance(keygrove_signer* signer, cons
     if (!target.empty()) {
       KG_ASSIGN_OR_RETURN(advancing.to, SignatureIndex::FromDecimal(target));
     }
-    return signer->shared->Use([&](Signer& open) { return AdvanceKey(open, advancing); });
+    return signer->shared->Use([&](AnySigner& open) {
+      auto* local = dynamic_cast<KeySigner*>(&open);
+      if (local != nullptr) return AdvanceKey(*local, advancing);
+      return absl::InvalidArgumentError("only its server moves a held key on");
+    });
   });
 }
 

@@ -25,6 +25,7 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kGivesUpAll, "to do so, add --give-up-all"},
     {Cause::kCannotRename, "to open it anyway, add --keep"},
     {Cause::kNotItsMessage, "to sign it anyway, add --any-message"},
+    {Cause::kHeldKeyIsRestored, "a keeper does that with `keygrove keys --adopt $0 --to INDEX`"},
     {Cause::kExperimental, "to make it anyway, add --experimental"},
     {Cause::kNeedsScheme, "add --scheme xmss or --scheme xmssmt, or name the private key instead"},
     {Cause::kNeedsSet, "name that with --params, such as $0"},

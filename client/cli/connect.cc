@@ -8,6 +8,7 @@
 #include "base/program/openmp.h"
 #include "base/status_macros.h"
 #include "client/cli/output.h"
+#include "client/remote/linked_key.h"
 #include "engine/engine.h"
 #include "rpc/threads.h"
 
@@ -32,12 +33,9 @@ void AddBackendFlags(Command& command, ServiceFlags& flags) {
 absl::StatusOr<std::unique_ptr<Client>> ConnectRemotely(const ServiceFlags& flags) {
   constexpr int kTimersAndResolver = 4;
   KG_RETURN_IF_ERROR(CheckThreadsForGrpc(kTimersAndResolver));
-  const std::optional<std::string> folder =
-      flags.identity.has_value() ? flags.identity : FromEnvironment("KEYGROVE_IDENTITY");
   KG_ASSIGN_OR_RETURN(
       std::unique_ptr<Client> client,
-      Client::Connect(*flags.server,
-                      folder.has_value() ? std::optional(IdentityFolder{*folder}) : std::nullopt));
+      Client::Connect(*flags.server, IdentityOrDefault(flags.identity.value_or(""))));
   if (flags.wait_seconds == ServiceFlags::kWaitNotGiven || flags.wait_seconds == 0) return client;
   absl::Status status = client->AwaitServer(absl::ZeroDuration());
   if (absl::IsUnavailable(status)) {
@@ -90,6 +88,12 @@ absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyP
   if (server.has_value()) return ConnectRemotely(*this);
   if (identity.has_value()) return absl::InvalidArgumentError("--identity needs --server");
   return Client::Embedded(OwnEngine(threads), std::move(issuer));
+}
+
+absl::StatusOr<std::unique_ptr<SigningClient>> ServiceFlags::ConnectToHolder() const {
+  if (!server.has_value()) return absl::InvalidArgumentError("name the key's server with --server");
+  KG_RETURN_IF_ERROR(ConnectRemotely(*this).status());  // It waits, if it was asked to.
+  return SigningClient::Connect(*server, IdentityOrDefault(identity.value_or("")));
 }
 
 EngineOptions OwnEngine(uint64_t threads) {

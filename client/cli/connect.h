@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "base/program/flags.h"
 #include "client/client.h"
+#include "client/remote/signing_client.h"
 
 namespace keygrove {
 
@@ -46,6 +47,8 @@ struct ServiceFlags {
   // mistyped address fails at once.
   absl::StatusOr<std::unique_ptr<Client>> Connect(
       std::optional<KeyPair> issuer = std::nullopt) const;
+  // Only a server holds keys.
+  absl::StatusOr<std::unique_ptr<SigningClient>> ConnectToHolder() const;
 };
 
 }  // namespace keygrove

@@ -11,10 +11,11 @@ int main(int argc, char** argv) {
     AddGenCommand(line);
     AddSignCommand(line, &OwnEngine);
     for (const auto add :
-         {AddAdvanceCommand, AddOwnershipCommands, AddImportCommand, AddCertCommand,
-          AddVerifyCommand, AddPublicKeyCommands, AddKeyPairCommands, AddUnsealCommand,
-          AddPassphraseCommand, AddFleetCommands, AddFactoryCommands, AddParamsCommand,
-          AddListCommands, AddBenchCommand}) {
+         {AddAdvanceCommand, AddOwnershipCommands, AddImportCommand, AddCertCommand, AddKeepCommand,
+          AddKeysCommand, AddLinkCommand, AddVerifyCommand, AddPublicKeyCommands,
+          AddKeyPairCommands, AddUnsealCommand, AddPassphraseCommand, AddFleetCommands,
+          AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand,
+          AddRelayCommand}) {
       add(line);
     }
   });

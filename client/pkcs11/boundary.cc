@@ -50,6 +50,8 @@ absl::Status FromLibrary(keygrove_status status) {
       return Failure(CKR_DEVICE_ERROR, keygrove_last_error());
     case KEYGROVE_EXHAUSTED:
       return Failure(CKR_KEY_EXHAUSTED, keygrove_last_error());
+    case KEYGROVE_REFUSED:
+      return Failure(CKR_FUNCTION_REJECTED, keygrove_last_error());
     case KEYGROVE_NO_MEMORY:
       return Failure(CKR_HOST_MEMORY, keygrove_last_error());
     case KEYGROVE_NEEDS_PASSPHRASE:

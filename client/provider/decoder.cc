@@ -65,13 +65,6 @@ int Decode(void* context, OSSL_CORE_BIO* in, int /*selection*/, OSSL_CALLBACK* c
   });
 }
 
-// For a host that wants the key in another provider.
-int ExportDecoded(void* /*context*/, const void* reference, size_t size, OSSL_CALLBACK* callback,
-                  void* argument) {
-  if (size != sizeof(Key)) return 0;
-  return ExportKey(const_cast<void*>(reference), OSSL_KEYMGMT_SELECT_KEYPAIR, callback, argument);
-}
-
 template <Structure kStructure>
 Functions FunctionsToDecode(KeyMaker new_key) {
   return {
@@ -85,6 +78,12 @@ Functions FunctionsToDecode(KeyMaker new_key) {
 }
 
 }  // namespace
+
+int ExportDecoded(void* /*context*/, const void* reference, size_t size, OSSL_CALLBACK* callback,
+                  void* argument) {
+  if (size != sizeof(Key)) return 0;
+  return ExportKey(const_cast<void*>(reference), OSSL_KEYMGMT_SELECT_KEYPAIR, callback, argument);
+}
 
 Functions DecoderFunctions(KeyMaker new_key, Structure structure) {
   return structure == Structure::kPublicKeyInfo

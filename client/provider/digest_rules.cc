@@ -61,7 +61,8 @@ Digest HashOfTrees(std::string_view params) {
 
 std::string FaultOutsideCms(const Key& key, const std::string& named) {
   const char* prehash = key.algorithm->prehash;
-  if (named.empty() || (prehash != nullptr && AreOneDigest(named, prehash))) return "";
+  const auto is_named = [&](const char* own) { return own != nullptr && AreOneDigest(named, own); };
+  if (named.empty() || is_named(prehash) || is_named(key.default_digest)) return "";
   return absl::StrCat("this key ",
                       prehash == nullptr ? "signs the message itself"
                                          : absl::StrCat("hashes the message with ", prehash),
@@ -69,6 +70,21 @@ std::string FaultOutsideCms(const Key& key, const std::string& named) {
 }
 
 }  // namespace
+
+const char* DefaultDigestOf(const Key& key) {
+  const keygrove_public_key* public_key = key.public_key.get();
+  const std::string_view params = keygrove_public_key_params(public_key);
+  const bool is_shake = absl::StrContains(params, "SHAKE");
+  if (!key.host->IsAtLeast(3, is_shake ? 5 : 1)) return nullptr;
+  if (std::string_view(keygrove_public_key_scheme(public_key)) != "slh-dsa") {
+    return HashOfTrees(params).name;
+  }
+  // CMS names an algorithm that is built in only for a key that says it has no digest.
+  if (key.algorithm->is_in_openssl && key.host->IsAtLeast(3, 5)) return nullptr;
+  // RFC 9814, section 4.
+  if (keygrove_public_key_security_bits(public_key) == 128) return is_shake ? "shake128" : "sha256";
+  return is_shake ? "shake256" : "sha512";
+}
 
 std::string DigestFaultInSigning(const Key& key, const std::string& named,
                                  std::span<const uint8_t> message) {

@@ -10,6 +10,9 @@
 
 namespace keygrove::provider {
 
+// The one for CMS with that key. Null if the host could not sign with it.
+const char* DefaultDigestOf(const Key& key);
+
 // Why the key must not sign the message, or empty if it may. `named` is the digest that the host
 // has named, if any.
 std::string DigestFaultInSigning(const Key& key, const std::string& named,

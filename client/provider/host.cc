@@ -53,12 +53,15 @@ bool Host::ReadVersion(OSSL_FUNC_core_get_params_fn* get_params) {
 
 // Whoever starts to watch the providers is at once told of each, on its own thread. The host holds
 // a lock meanwhile, so no third party's provider is called.
-bool Host::HasOwnSlhDsa() const {
-  if (!IsAtLeast(3, 5)) return false;
-  thread_local bool is_found = false;
-  is_found = false;
+Host::Place Host::PlaceOfOwnSlhDsa() const {
+  if (!IsAtLeast(3, 5)) return Place::kNowhere;
+  thread_local Place found;
+  thread_local Place next;
+  found = Place::kNowhere;
+  next = Place::kBeforeUs;
   const auto on_loaded = [](const OSSL_CORE_HANDLE* provider, void* host) {
-    is_found = is_found || Of(host).IsOwnProviderOfSlhDsa(provider);
+    if (provider == Of(host).handle_) next = Place::kAfterUs;
+    if (found == Place::kNowhere && Of(host).IsOwnProviderOfSlhDsa(provider)) found = next;
     return 1;
   };
   const auto on_unloaded = [](const OSSL_CORE_HANDLE* /*provider*/, void* /*host*/) { return 1; };
@@ -67,7 +70,7 @@ bool Host::HasOwnSlhDsa() const {
       0) {
     stop_watching_(handle_);
   }
-  return is_found;
+  return found;
 }
 
 bool Host::IsOwnProviderOfSlhDsa(const OSSL_CORE_HANDLE* provider) const {

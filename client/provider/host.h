@@ -31,7 +31,9 @@ class Host {
 
   // Whether one of OpenSSL's own providers is loaded, and has the algorithms that are
   // `is_in_openssl`. A build may leave them out, and a program may load ours alone.
-  bool HasOwnSlhDsa() const;
+  bool HasOwnSlhDsa() const { return PlaceOfOwnSlhDsa() != Place::kNowhere; }
+  // The same, if OpenSSL asks that provider only after this one.
+  bool PrecedesOwnSlhDsa() const { return PlaceOfOwnSlhDsa() == Place::kAfterUs; }
 
   // True for the first call only. provider.cc says what hangs on it.
   bool IsFirstAskedForKeys() const { return !was_asked_for_keys_->exchange(true); }
@@ -62,8 +64,11 @@ class Host {
   bool Write(OSSL_CORE_BIO* out, std::span<const uint8_t> bytes) const;
 
  private:
+  enum class Place : uint8_t { kNowhere, kBeforeUs, kAfterUs };
+
   Host() = default;
 
+  Place PlaceOfOwnSlhDsa() const;
   bool ReadVersion(OSSL_FUNC_core_get_params_fn* get_params);
   bool IsOwnProviderOfSlhDsa(const OSSL_CORE_HANDLE* provider) const;
   void SetError(uint32_t reason, const char* format, ...) const;

@@ -45,6 +45,29 @@ keygrove_status Key::SetPublicKey(std::span<const uint8_t> encoded) {
   return with_count.has_value() ? decode(*with_count, "lms") : KEYGROVE_FAILED;
 }
 
+bool Key::OpenSigner(const char* name, keygrove_open_options options, OSSL_PASSPHRASE_CALLBACK* ask,
+                     void* ask_argument, const Opener& open) {
+  keygrove_signer* opened = nullptr;
+  keygrove_status status = open(&options, &opened);
+  if (status == KEYGROVE_NEEDS_PASSPHRASE && ask != nullptr) {
+    Wiped<std::array<char, 4096>> passphrase;
+    const OSSL_PARAM prompt[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_PASSPHRASE_PARAM_INFO, const_cast<char*>(name), 0),
+        OSSL_PARAM_END};
+    if (ask(passphrase.value.data(), passphrase.value.size(), &options.passphrase_size, prompt,
+            ask_argument) != 1) {
+      host->Fail(status, "the key has a passphrase, and none was given");
+      return false;
+    }
+    options.passphrase = passphrase.value.data();
+    status = open(&options, &opened);
+  }
+  if (!host->Check(status)) return false;
+  signer.reset(opened, keygrove_signer_close);
+  needs_form = options.form == nullptr && keygrove_signer_is_bare(opened) != 0;
+  return true;
+}
+
 std::optional<Octets> Key::Export(const char* form) const {
   Octets bytes(4096);  // Many times the longest key in any form.
   size_t size = 0;

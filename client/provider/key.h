@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,12 @@ struct Key {
   // Takes the public key in any form that libkeygrove reads, if it is one of this algorithm.
   keygrove_status SetPublicKey(std::span<const uint8_t> encoded);
 
+  // Sets `signer` through `open`. Asks for the passphrase of `name` only if the key has one, and
+  // holds no lock while the user types. Reports its own failure.
+  using Opener = std::function<keygrove_status(const keygrove_open_options*, keygrove_signer**)>;
+  bool OpenSigner(const char* name, keygrove_open_options options, OSSL_PASSPHRASE_CALLBACK* ask,
+                  void* ask_argument, const Opener& open);
+
   // `form` is as keygrove_public_key_export takes it. Reports its own failure.
   std::optional<Octets> Export(const char* form) const;
 
@@ -30,6 +37,8 @@ struct Key {
   std::shared_ptr<keygrove_signer> signer = nullptr;          // Null unless it is a private key.
   // Its profile wants bare signatures, which X.509 and CMS reject, and no one has said which it is.
   bool needs_form = false;
+  // For a link that is read as a PEM key: such programs name no digest for CMS.
+  const char* default_digest = nullptr;
 };
 
 inline void FreeKey(void* key) { delete static_cast<Key*>(key); }

@@ -62,8 +62,14 @@ const OSSL_PARAM* MovableParams(int selection) {
 // Leaves alone what the key does not have.
 bool GetKeyParam(const Key& key, OSSL_PARAM* param) {
   const std::string_view name = param->key;
-  // An empty name says that the algorithm takes the message itself, as Ed25519 does.
-  if (name == OSSL_PKEY_PARAM_MANDATORY_DIGEST) return OSSL_PARAM_set_utf8_string(param, "") == 1;
+  if (key.default_digest != nullptr) {
+    if (name == OSSL_PKEY_PARAM_DEFAULT_DIGEST) {
+      return OSSL_PARAM_set_utf8_string(param, key.default_digest) == 1;
+    }
+  } else if (name == OSSL_PKEY_PARAM_MANDATORY_DIGEST) {
+    // An empty name says that the algorithm takes the message itself, as Ed25519 does.
+    return OSSL_PARAM_set_utf8_string(param, "") == 1;
+  }
   if (key.public_key == nullptr) return true;
   if (name == OSSL_PKEY_PARAM_MAX_SIZE) {
     const size_t size = keygrove_signer_signature_size(key.signer.get());
@@ -103,6 +109,7 @@ const OSSL_PARAM* GettableKeyParams(void* /*provider*/) {
       OSSL_PARAM_int(OSSL_PKEY_PARAM_SECURITY_BITS, nullptr),
       OSSL_PARAM_int(OSSL_PKEY_PARAM_MAX_SIZE, nullptr),
       OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_MANDATORY_DIGEST, nullptr, 0),
+      OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_DEFAULT_DIGEST, nullptr, 0),
       OSSL_PARAM_octet_string(OSSL_PKEY_PARAM_PUB_KEY, nullptr, 0),
       OSSL_PARAM_utf8_string(kParamsName, nullptr, 0),
       OSSL_PARAM_uint64(kRemainingName, nullptr),

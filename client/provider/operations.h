@@ -19,6 +19,10 @@ Functions KeyManagementFunctions(KeyMaker new_key);
 enum class Structure : uint8_t { kPublicKeyInfo, kPrivateKeyInfo };
 Functions DecoderFunctions(KeyMaker new_key, Structure structure);
 
+// A link takes two decoders: one from its PEM to DER, and one from that to a key.
+Functions LinkPemFunctions();
+Functions LinkDecoderFunctions(KeyMaker new_key);
+
 enum class Encoding : uint8_t { kDer, kPem, kText };
 Functions EncoderFunctions(KeyMaker new_key, Encoding encoding);
 
@@ -31,5 +35,9 @@ Functions StoreFunctions();
 // Two of the key management's functions, which encoders and decoders need too.
 int ExportKey(void* data, int selection, OSSL_CALLBACK* callback, void* argument);
 int ImportKey(void* key, int selection, const OSSL_PARAM params[]);
+
+// For a host that wants a decoded key in another provider.
+int ExportDecoded(void* context, const void* reference, size_t size, OSSL_CALLBACK* callback,
+                  void* argument);
 
 }  // namespace keygrove::provider

@@ -53,6 +53,8 @@ Offers MakeOffers(bool with_message_functions, bool with_openssls_algorithms) {
       offer(OSSL_OP_DECODER, names, "provider=keygrove,input=der,structure=PrivateKeyInfo",
             DecoderFunctions(new_key, Structure::kPrivateKeyInfo));
     }
+    offer(OSSL_OP_DECODER, names, "provider=keygrove,input=der,structure=KeygroveLink",
+          LinkDecoderFunctions(new_key));
     offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=der,structure=SubjectPublicKeyInfo",
           EncoderFunctions(new_key, Encoding::kDer));
     offer(OSSL_OP_ENCODER, names, "provider=keygrove,output=pem,structure=SubjectPublicKeyInfo",
@@ -62,6 +64,7 @@ Offers MakeOffers(bool with_message_functions, bool with_openssls_algorithms) {
   }
   offer(OSSL_OP_SIGNATURE, kOwnSignatureName, kProperties,
         SignatureFunctions(with_message_functions));
+  offer(OSSL_OP_DECODER, "DER", "provider=keygrove,input=pem", LinkPemFunctions());
   offer(OSSL_OP_STORE, "keygrove", kProperties, StoreFunctions());
   for (auto& [operation, list] : offers.by_operation) list.emplace_back();
   return offers;
@@ -71,9 +74,10 @@ Offers MakeOffers(bool with_message_functions, bool with_openssls_algorithms) {
 // own SLH-DSA must win, whichever provider was loaded first:
 //
 // - Our signatures need no such name, since our keys ask for kOwnSignatureName.
-// - Our keys do need it, to match their certificates. So the first answer leaves them out, and must
-//   not be stored. OpenSSL stores its own meanwhile, and asks us again when it next lacks a key
-//   type.
+// - Our keys do need it, to match their certificates. So if we are asked before OpenSSL's provider,
+// the
+//   first answer leaves them out, and must not be stored. OpenSSL stores its own meanwhile, and
+//   asks us again when it next lacks a key type.
 const OSSL_ALGORITHM* QueryOperation(void* provider, int operation, int* must_not_cache) {
   *must_not_cache = 0;
   const Host& host = Host::Of(provider);
@@ -82,9 +86,8 @@ const OSSL_ALGORITHM* QueryOperation(void* provider, int operation, int* must_no
     static const auto* const kOffers =
         new std::array{MakeOffers(false, true), MakeOffers(true, true), MakeOffers(true, false)};
     const bool is_for_keys = operation == OSSL_OP_KEYMGMT;
-    const bool steps_aside =
-        (is_for_keys ? host.IsFirstAskedForKeys() : operation == OSSL_OP_SIGNATURE) &&
-        host.HasOwnSlhDsa();
+    const bool steps_aside = is_for_keys ? host.IsFirstAskedForKeys() && host.PrecedesOwnSlhDsa()
+                                         : operation == OSSL_OP_SIGNATURE && host.HasOwnSlhDsa();
     *must_not_cache = static_cast<int>(steps_aside && is_for_keys);
     const auto& [for_old_hosts, whole, without_openssls] = *kOffers;
     const Offers& unreduced = host.IsAtLeast(3, 4) ? whole : for_old_hosts;
@@ -129,6 +132,7 @@ const OSSL_ITEM* ReasonStrings(void* /*provider*/) {
                                        reason(KEYGROVE_BUFFER_TOO_SMALL, "buffer too small"),
                                        reason(KEYGROVE_NEEDS_PASSPHRASE, "needs passphrase"),
                                        reason(KEYGROVE_FORKED, "forked"),
+                                       reason(KEYGROVE_REFUSED, "refused"),
                                        reason(0, nullptr)};
   return kReasons;
 }

@@ -3,9 +3,6 @@
 #include <openssl/params.h>
 #include <openssl/store.h>
 
-#include <array>
-
-#include "base/secret.h"
 #include "client/provider/key.h"
 #include "client/provider/key_uri.h"
 #include "client/provider/operations.h"
@@ -54,7 +51,6 @@ const OSSL_PARAM* SettableStoreParams(void* /*provider*/) {
   return kParams;
 }
 
-// Asks for a passphrase only if the key has one, and holds no lock while the user types.
 bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_argument, Key& key) {
   const char* path = store.uri.path.c_str();
   keygrove_open_options options = {};
@@ -63,25 +59,9 @@ bool OpenSigner(const Store& store, OSSL_PASSPHRASE_CALLBACK* ask, void* ask_arg
   if (store.uri.form.has_value()) options.form = store.uri.form->c_str();
   options.any_message = store.uri.message.has_value() ? 1 : 0;
   options.computes_once = store.uri.verify == "sample" ? 1 : 0;
-  keygrove_signer* signer = nullptr;
-  keygrove_status status = keygrove_signer_open(path, &options, &signer);
-  if (status == KEYGROVE_NEEDS_PASSPHRASE && ask != nullptr) {
-    Wiped<std::array<char, 4096>> passphrase;
-    const OSSL_PARAM prompt[] = {
-        OSSL_PARAM_construct_utf8_string(OSSL_PASSPHRASE_PARAM_INFO, const_cast<char*>(path), 0),
-        OSSL_PARAM_END};
-    if (ask(passphrase.value.data(), passphrase.value.size(), &options.passphrase_size, prompt,
-            ask_argument) != 1) {
-      store.host->Fail(status, "the key has a passphrase, and none was given");
-      return false;
-    }
-    options.passphrase = passphrase.value.data();
-    status = keygrove_signer_open(path, &options, &signer);
-  }
-  if (!store.host->Check(status)) return false;
-  key.signer.reset(signer, keygrove_signer_close);
-  key.needs_form = !store.uri.form.has_value() && keygrove_signer_is_bare(signer) != 0;
-  return true;
+  return key.OpenSigner(path, options, ask, ask_argument, [&](const auto* given, auto** signer) {
+    return keygrove_signer_open(path, given, signer);
+  });
 }
 
 // The library refuses a pre-hash that does not suit the key before it looks at a signature.

@@ -14,6 +14,7 @@ library(
         "//keys/formats",
         "//proto:health",
         "//proto:key_service",
+        "//proto:signing_service",
         "//rpc",
         "//signing:finish_key",
     ],

@@ -12,10 +12,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/cause.h"
+#include "base/files/file_io.h"
 #include "base/owned.h"
 #include "base/status_macros.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "rpc/address.h"
+#include "rpc/grpc_status.h"
 #include "rpc/pem.h"
 #include "rpc/size_limits.h"
 
@@ -113,6 +115,37 @@ std::vector<std::string> ProxyVariables() {
   return names;
 }
 
+// gRPC gives a failed handshake the status of a server that is down, names only the last address
+// that it tried, and never a proxy. This has it try each address, and returns Unauthenticated if a
+// server is there and either side refuses the other. Otherwise it returns `failure`, with the names
+// of any proxy variables that are set.
+absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
+                         const IdentityFolder& identity) {
+  KG_ASSIGN_OR_RETURN(const auto host_and_port, SplitHostAndPort(address));
+  const auto& [host, port] = host_and_port;
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetSslTargetNameOverride(host);
+  // gRPC chooses the way by the host's name, so a probe must not change that if there is a choice.
+  const std::vector<std::string> proxies = ProxyVariables();
+  for (const std::string& target :
+       proxies.empty() ? TargetsOf(host, port) : std::vector{absl::StrCat("dns:///", address)}) {
+    const auto seen = std::make_shared<std::atomic<Handshake>>();
+    KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(identity, seen));
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
+    grpc::health::v1::Health::Stub stub(grpc::CreateCustomChannel(target, credentials, arguments));
+    grpc::health::v1::HealthCheckResponse response;
+    const grpc::Status outcome = stub.Check(&context, {}, &response);
+    if (outcome.ok()) return failure;
+    KG_RETURN_IF_ERROR(RefusalIn(outcome.error_message(), *seen));
+  }
+  if (proxies.empty()) return failure;
+  return absl::UnavailableError(absl::StrCat(failure.message(), "; a proxy is set in ",
+                                             absl::StrJoin(proxies, " and "),
+                                             ", and is used unless no_proxy lists the host"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
@@ -139,31 +172,18 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   return grpc::CreateCustomChannel(absl::StrCat("dns:///", address), credentials, arguments);
 }
 
-absl::Status FindCauseOf(const absl::Status& failure, std::string_view address,
-                         const IdentityFolder& identity) {
-  KG_ASSIGN_OR_RETURN(const auto host_and_port, SplitHostAndPort(address));
-  const auto& [host, port] = host_and_port;
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetSslTargetNameOverride(host);
-  // gRPC chooses the way by the host's name, so a probe must not change that if there is a choice.
-  const std::vector<std::string> proxies = ProxyVariables();
-  for (const std::string& target :
-       proxies.empty() ? TargetsOf(host, port) : std::vector{absl::StrCat("dns:///", address)}) {
-    const auto seen = std::make_shared<std::atomic<Handshake>>();
-    KG_ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(identity, seen));
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
-    grpc::health::v1::Health::Stub stub(grpc::CreateCustomChannel(target, credentials, arguments));
-    grpc::health::v1::HealthCheckResponse response;
-    const grpc::Status outcome = stub.Check(&context, {}, &response);
-    if (outcome.ok()) return failure;
-    KG_RETURN_IF_ERROR(RefusalIn(outcome.error_message(), *seen));
+Explainer::Explainer(std::string address, const std::optional<IdentityFolder>& identity)
+    : address_(std::move(address)),
+      identity_(IsSocketAddress(address_) ? std::nullopt : identity) {}
+
+absl::Status Explainer::operator()(const grpc::Status& outcome) {
+  absl::Status status = FromGrpc(outcome);
+  if (status.ok()) NoteAnswer();
+  if (status.ok() || address_.empty()) return status;
+  if (absl::IsUnavailable(status) && !was_answered_ && identity_.has_value()) {
+    status = FindCauseOf(status, address_, *identity_);
   }
-  if (proxies.empty()) return failure;
-  return absl::UnavailableError(absl::StrCat(failure.message(), "; a proxy is set in ",
-                                             absl::StrJoin(proxies, " and "),
-                                             ", and is used unless no_proxy lists the host"));
+  return AboutFile(address_, status);
 }
 
 }  // namespace keygrove

@@ -10,13 +10,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
-#include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "client/remote/channel.h"
 #include "client/remote/in_process.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
-#include "rpc/grpc_status.h"
 
 namespace keygrove {
 namespace {
@@ -44,12 +42,11 @@ Request About(const std::string& operation) {
 class GrpcClient final : public Client {
  public:
   GrpcClient(std::shared_ptr<void> host, const std::shared_ptr<grpc::Channel>& channel,
-             std::string address, std::optional<IdentityFolder> identity)
+             std::string address, const std::optional<IdentityFolder>& identity)
       : host_(std::move(host)),
         stub_(channel),
         health_(channel),
-        address_(std::move(address)),
-        identity_(std::move(identity)) {}
+        explain_(std::move(address), identity) {}
 
   absl::Status Generate(const v1::KeySpec& spec, const Receiver& receive,
                         bool share_encapsulation) override {
@@ -87,7 +84,7 @@ class GrpcClient final : public Client {
     context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
     v1::Operation response;
     KG_RETURN_IF_ERROR(
-        Explain(stub_.Cancel(&context, About<v1::CancelRequest>(operation), &response)));
+        explain_(stub_.Cancel(&context, About<v1::CancelRequest>(operation), &response)));
     return response;
   }
 
@@ -128,7 +125,7 @@ class GrpcClient final : public Client {
   }
 
   absl::Status AwaitServer(absl::Duration patience) override {
-    if (address_.empty()) return absl::OkStatus();
+    if (is_embedded()) return absl::OkStatus();
     const absl::Time deadline = absl::Now() + patience;
     while (true) {
       absl::Status status =
@@ -171,8 +168,8 @@ class GrpcClient final : public Client {
     grpc::health::v1::HealthCheckResponse response;
     const grpc::Status outcome = health_.Check(&context, {}, &response);
     const bool is_silent = outcome.error_code() == grpc::DEADLINE_EXCEEDED;
-    return Explain(is_silent ? grpc::Status(grpc::UNAVAILABLE, "the server does not answer")
-                             : outcome);
+    return explain_(is_silent ? grpc::Status(grpc::UNAVAILABLE, "the server does not answer")
+                              : outcome);
   }
 
   template <class Request, class Response>
@@ -181,7 +178,7 @@ class GrpcClient final : public Client {
                                  const Request& request) {
     Response response;
     KG_RETURN_IF_ERROR(Call([&](grpc::ClientContext& context) {
-      return Explain((stub_.*method)(&context, request, &response));
+      return explain_((stub_.*method)(&context, request, &response));
     }));
     return response;
   }
@@ -194,38 +191,26 @@ class GrpcClient final : public Client {
       const auto reader = (stub_.*method)(&context, request);
       absl::Status status;
       for (Response response; reader->Read(&response);) {
-        was_answered_ = true;
+        explain_.NoteAnswer();
         for (const v1::Key& key : response.keys()) {
           if (key.index() != next++) status.Update(absl::InternalError("a key is out of sequence"));
         }
         if (status.ok()) status = receive(response.progress(), response.keys());
         if (!status.ok()) context.TryCancel();
       }
-      status.Update(Explain(reader->Finish()));
+      status.Update(explain_(reader->Finish()));
       return status;
     });
-  }
-
-  absl::Status Explain(const grpc::Status& outcome) {
-    absl::Status status = FromGrpc(outcome);
-    if (status.ok()) was_answered_ = true;
-    if (status.ok() || address_.empty()) return status;
-    if (absl::IsUnavailable(status) && !was_answered_ && identity_.has_value()) {
-      status = FindCauseOf(status, address_, *identity_);
-    }
-    return AboutFile(address_, status);
   }
 
   const std::shared_ptr<void> host_;
   Stub stub_;
   grpc::health::v1::Health::Stub health_;
-  const std::string address_;
-  const std::optional<IdentityFolder> identity_;
+  Explainer explain_;
 
   std::mutex mutex_;
   std::set<grpc::ClientContext*> calls_;
   std::atomic<bool> interrupted_ = false;
-  std::atomic<bool> was_answered_ = false;
 };
 
 }  // namespace
@@ -233,8 +218,7 @@ class GrpcClient final : public Client {
 absl::StatusOr<std::unique_ptr<Client>> Client::Connect(
     std::string_view address, const std::optional<IdentityFolder>& identity) {
   KG_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(address, identity));
-  return std::make_unique<GrpcClient>(nullptr, channel, std::string(address),
-                                      IsSocketAddress(address) ? std::nullopt : identity);
+  return std::make_unique<GrpcClient>(nullptr, channel, std::string(address), identity);
 }
 
 std::unique_ptr<Client> MakeInProcessClient(std::shared_ptr<void> host,

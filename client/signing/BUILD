@@ -1,4 +1,5 @@
 load("//tools/bazel:cc.bzl", "library")
+load("//tools/bazel:proto.bzl", "proto_cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -12,11 +13,32 @@ library(
     ],
 )
 
+proto_cc_library(
+    name = "relay_proto",
+    src = "relay.proto",
+    visibility = ["//visibility:private"],
+)
+
 library(
     name = "signer",
-    srcs = ["signer.cc"],
-    hdrs = ["signer.h"],
-    deps = ["//signing"],
+    srcs = [
+        "held_signer.cc",
+        "relay_process.cc",
+        "relay_wire.cc",
+        "signer.cc",
+    ],
+    hdrs = [
+        "held_signer.h",
+        "relay_process.h",
+        "relay_wire.h",
+        "signer.h",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        ":relay_proto",
+        ":verifier",
+        "//signing",
+    ],
 )
 
 # Both, with the cards.

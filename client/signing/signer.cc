@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/cause.h"
+#include "client/signing/held_signer.h"
 #include "keys/marks/file_mark.h"
 #include "signing/file_key_store.h"
 #include "signing/pkcs8_store.h"
@@ -24,6 +25,21 @@ KeyAccess SignerOptions::Access() const {
 
 absl::StatusOr<std::unique_ptr<Signer>> Signer::Open(const std::filesystem::path& path,
                                                      const SignerOptions& options) {
+  KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkAt(path));
+  if (!link.has_value()) return OpenFile(path, options);
+  if (link->is_held()) {
+    return AboutFile(path, absl::InvalidArgumentError(
+                               "it is a link to a key on a server, and this needs the key's file"));
+  }
+  SignerOptions linked = options;
+  linked.state_folder = link->FolderOfMark(linked.state_folder);
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Signer> signer, OpenFile(link->path, linked));
+  KG_RETURN_IF_ERROR(CheckLeadsTo(*link, signer->public_key()));
+  return signer;
+}
+
+absl::StatusOr<std::unique_ptr<Signer>> Signer::OpenFile(const std::filesystem::path& path,
+                                                         const SignerOptions& options) {
   const KeyAccess access = options.Access();
   // A key that would be refused is not waited for.
   const absl::StatusOr<StoredKey> preview = PreviewKeyFile(path);
@@ -56,6 +72,28 @@ absl::StatusOr<std::unique_ptr<Signer>> Signer::OpenPkcs8(ByteView file, const s
   KG_RETURN_IF_ERROR(signer->Load(access));
   signer->SetMode(key->public_key.mode);
   return signer;
+}
+
+absl::StatusOr<std::unique_ptr<AnySigner>> OpenSigner(const std::filesystem::path& path,
+                                                      const SignerOptions& options) {
+  KG_ASSIGN_OR_RETURN(std::optional<Link> link, LinkAt(path));
+  if (!link.has_value() || !link->is_held()) return Signer::Open(path, options);
+  absl::StatusOr<std::unique_ptr<AnySigner>> signer = OpenHeldKey(*std::move(link), options);
+  if (!signer.ok()) return AboutFile(path, signer.status());
+  return signer;
+}
+
+absl::StatusOr<std::unique_ptr<AnySigner>> OpenHeldKey(Link link, const SignerOptions& options) {
+  if (options.passphrase != nullptr || options.state_folder.has_value()) {
+    return absl::InvalidArgumentError("a held key takes neither a passphrase nor a mark");
+  }
+  if (options.identity.has_value()) {
+    std::error_code error;
+    const std::filesystem::path folder = std::filesystem::absolute(*options.identity, error);
+    if (error) return FileError("examine", *options.identity, error.value());
+    for (Link::Server& server : link.servers) server.identity = folder;
+  }
+  return OpenHeldSigner(std::move(link), options.patience);
 }
 
 }  // namespace keygrove

@@ -1,4 +1,5 @@
-// Signs with a key file, so that no index is ever used twice. docs/reference/cpp.md is its manual.
+// Signs with a key file or a link, so that no index is ever used twice. docs/reference/cpp.md is
+// its manual.
 #pragma once
 
 #include <filesystem>
@@ -6,8 +7,10 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "base/files/state_file.h"
 #include "base/status_macros.h"
+#include "keys/public/link.h"
 #include "signing/key_signer.h"
 
 namespace keygrove {
@@ -23,6 +26,10 @@ struct SignerOptions {
   OnWait on_wait;
   DeviceSources (*devices)() = nullptr;
   Engine* engine = nullptr;
+  // For a held key: the caller's identity, in place of the link's, and how long to wait while no
+  // server can be reached.
+  std::optional<std::filesystem::path> identity = std::nullopt;
+  absl::Duration patience = absl::Seconds(10);
 
   // It refers to these options.
   KeyAccess Access() const;
@@ -32,7 +39,7 @@ struct SignerOptions {
 // signatures. KeySigner describes its calls.
 class Signer final : public KeySigner {
  public:
-  // Takes a key file, or an SLH-DSA key in PKCS#8.
+  // Takes a key file, a link to one, or an SLH-DSA key in PKCS#8.
   static absl::StatusOr<std::unique_ptr<Signer>> Open(const std::filesystem::path& path,
                                                       const SignerOptions& options = {});
 
@@ -42,6 +49,16 @@ class Signer final : public KeySigner {
 
  private:
   using KeySigner::KeySigner;
+
+  static absl::StatusOr<std::unique_ptr<Signer>> OpenFile(const std::filesystem::path& path,
+                                                          const SignerOptions& options);
 };
+
+// Takes whatever Signer::Open does, and also a link to a key that a server holds.
+absl::StatusOr<std::unique_ptr<AnySigner>> OpenSigner(const std::filesystem::path& path,
+                                                      const SignerOptions& options = {});
+
+// The latter, once it has been read.
+absl::StatusOr<std::unique_ptr<AnySigner>> OpenHeldKey(Link link, const SignerOptions& options);
 
 }  // namespace keygrove

@@ -27,10 +27,8 @@ bool HasOtherBlockFirst(ByteView file) {
   return view.find("-----BEGIN ") != view.find("-----BEGIN PRIVATE KEY-----");
 }
 
-}  // namespace
-
-MessageSource MessageInFile(std::filesystem::path path) {
-  return [path = std::move(path)](const std::function<void(ByteView)>& take) -> absl::Status {
+struct FileMessage {
+  absl::Status operator()(const std::function<void(ByteView)>& take) const {
     const Descriptor file(path == "-" ? dup(STDIN_FILENO)
                                       : open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file.valid()) return FileError("read", path);
@@ -43,7 +41,18 @@ MessageSource MessageInFile(std::filesystem::path path) {
       take(ByteView(buffer.get(), size));
     }
     return absl::OkStatus();
-  };
+  }
+
+  std::filesystem::path path;
+};
+
+}  // namespace
+
+MessageSource MessageInFile(std::filesystem::path path) { return FileMessage{std::move(path)}; }
+
+const std::filesystem::path* FileOf(const MessageSource& message) {
+  const auto* file = message.target<FileMessage>();
+  return file == nullptr ? nullptr : &file->path;
 }
 
 absl::StatusOr<std::vector<PublicKey>> PublicKeysIn(ByteView file, std::string_view scheme,

@@ -14,6 +14,9 @@ namespace keygrove {
 // Streams a file, or standard input for "-". It is opened when the source is called.
 MessageSource MessageInFile(std::filesystem::path path);
 
+// The path of such a source, and null for any other.
+const std::filesystem::path* FileOf(const MessageSource& message);
+
 // As DecodePublicKeyFile, but it also takes the public key from another tool's private key.
 absl::StatusOr<std::vector<PublicKey>> PublicKeysIn(ByteView file, std::string_view scheme,
                                                     std::string_view params);

@@ -20,6 +20,12 @@ absl::StatusOr<std::string> RandomText(size_t size) {
 
 }  // namespace
 
+Passphrase Passphrase::FromKey(SecretBytes key) {
+  Passphrase passphrase(std::move(key));
+  passphrase.is_guessable_ = false;
+  return passphrase;
+}
+
 absl::StatusOr<Passphrase> Passphrase::Read(const std::filesystem::path& path) {
   KG_ASSIGN_OR_RETURN(SecretBytes text, ReadPassphraseFile(path));
   return Passphrase(std::move(text));
@@ -39,7 +45,7 @@ absl::StatusOr<SeedLock> Passphrase::Derive(uint32_t log2_cost, std::string salt
 absl::Status Passphrase::PrepareToLock() const {
   if (own_lock_.has_value()) return absl::OkStatus();
   KG_ASSIGN_OR_RETURN(std::string salt, RandomText(kSaltSize));
-  KG_ASSIGN_OR_RETURN(own_lock_, Derive(kLog2Cost, std::move(salt)));
+  KG_ASSIGN_OR_RETURN(own_lock_, Derive(is_guessable_ ? kLog2Cost : 1, std::move(salt)));
   return absl::OkStatus();
 }
 

@@ -42,6 +42,9 @@ class Passphrase {
  public:
   explicit Passphrase(SecretBytes text) : text_(std::move(text)) {}
 
+  // For bytes that cannot be guessed, which gain nothing from scrypt's cost.
+  static Passphrase FromKey(SecretBytes key);
+
   // The file's first line, without a byte-order mark or its line ending.
   static absl::StatusOr<Passphrase> Read(const std::filesystem::path& path);
 
@@ -61,6 +64,7 @@ class Passphrase {
   absl::StatusOr<SeedLock> Derive(uint32_t log2_cost, std::string salt) const;
 
   SecretBytes text_;
+  bool is_guessable_ = true;
   mutable std::optional<SeedLock> own_lock_;
 };
 

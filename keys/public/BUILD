@@ -9,5 +9,8 @@ library(
     name = "public",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    deps = ["//keys/private"],
+    deps = [
+        "//keys/private",
+        "//proto:link",
+    ],
 )

@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "keys/private/key_file.h"
 #include "keys/public/key_info.h"
+#include "keys/public/link.h"
 #include "keys/public/opentitan_pem.h"
 #include "schemes/core/byte_reader.h"
 #include "schemes/lms/rules.h"
@@ -72,6 +73,8 @@ absl::StatusOr<Readings> DecodeDer(ByteView der) {
 
 // Only the first block counts. In a chain, the later ones have the issuers' keys.
 absl::StatusOr<Readings> DecodePem(ByteView text) {
+  KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkIn(text));
+  if (link.has_value()) return Readings{link->public_key};
   if (IsOpenTitanPem(text)) {
     KG_ASSIGN_OR_RETURN(const PublicKey key, DecodeOpenTitanPem(text));
     return Readings{key};

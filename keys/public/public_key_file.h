@@ -9,10 +9,10 @@
 
 namespace keygrove {
 
-// The ways to read a raw, bare, hex, C, DER or PEM key, an X.509 certificate, a request for one or
-// a Keygrove private key. There are two for a raw key that could be XMSS or XMSS^MT, and otherwise
-// one. Unless `scheme` is empty, only its readings count; "hss" includes "lms". Likewise for
-// `params`, a set's name, without which no raw SLH-DSA key is read. The name of a set with its
+// The ways to read a raw, bare, hex, C, DER or PEM key, an X.509 certificate, a request for one, a
+// link or a Keygrove private key. There are two for a raw key that could be XMSS or XMSS^MT, and
+// otherwise one. Unless `scheme` is empty, only its readings count; "hss" includes "lms". Likewise
+// for `params`, a set's name, without which no raw SLH-DSA key is read. The name of a set with its
 // pre-hash also gives the key that mode.
 absl::StatusOr<std::vector<PublicKey>> DecodePublicKeyFile(ByteView file, std::string_view scheme,
                                                            std::string_view params = "");

@@ -28,6 +28,9 @@ struct SigningOptions {
   // With several, an XMSS key tries that many randomizers to make verifying faster, and a WOTS-BR
   // key that many counters.
   uint32_t trials = 1;
+
+  // For a key that a server holds: the same id and message get the same signature again.
+  std::string request_id = "";
 };
 
 struct SubtreeRequest {

@@ -14,12 +14,22 @@ absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
         absl::StrCat("the policy has no caller \"", Shown(claim.caller), "\""));
   }
   if (!entry->second.AllowsMethod(claim.method)) {
+    const std::string_view setting = SettingFor(claim.method);
     return absl::PermissionDeniedError(
         absl::StrCat("the policy does not let \"", Shown(claim.caller), "\" call ", claim.method,
-                     IsForAdmins(claim.method) ? ", which needs admin = true" : ""));
+                     setting.empty() ? "" : ", which needs ", setting));
   }
   if (!claim.keys.params.empty()) KG_RETURN_IF_ERROR(CheckKeys(entry->second, claim.keys));
+  if (!claim.signs_with.empty()) {
+    KG_RETURN_IF_ERROR(AllowanceFor(entry->second, claim.signs_with).status());
+  }
   return entry->second;
+}
+
+absl::StatusOr<Allowance> AllowanceFor(const Grant& grant, const std::string& key) {
+  if (const auto found = grant.sign.find(key); found != grant.sign.end()) return found->second;
+  return absl::PermissionDeniedError(
+      absl::StrCat("the policy does not let this caller sign with \"", Shown(key), "\""));
 }
 
 absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys) {

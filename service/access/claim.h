@@ -24,11 +24,13 @@ struct Claim {
   std::string chain;
   std::string method;
   KeysAsked keys;
+  std::string signs_with = "";  // A held key's name.
 };
 
 // The caller's grant, or PermissionDenied unless it covers the method and the keys.
 absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim);
 absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys);
+absl::StatusOr<Allowance> AllowanceFor(const Grant& grant, const std::string& key);
 
 // Whether a check found a right missing, rather than failing itself.
 inline bool IsLostRight(const absl::Status& status) {

@@ -15,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
+#include "keys/public/link.h"
 #include "schemes/params.h"
 #include "schemes/table.h"
 
@@ -35,7 +36,7 @@ bool Matches(const std::string& pattern, const std::string& name) {
 }
 
 bool IsListableMethod(const std::string& name) {
-  return std::ranges::count(kMethods, name, &Method::name) > 0 && !IsForAdmins(name);
+  return std::ranges::count(kMethods, name, &Method::name) > 0 && SettingFor(name).empty();
 }
 
 // Some experimental families are too large to list, so a name of theirs, or a pattern that starts
@@ -90,11 +91,37 @@ absl::Status ReadSwitch(const toml::node& node, bool& value) {
   return absl::OkStatus();
 }
 
-// An admin needs no list of methods to do an admin's work.
-void AddAdminMethods(Grant& grant) {
-  grant.methods.emplace_back("Cancel");
-  for (const Method& method : kMethods) {
-    if (method.access == Method::Access::kAdmin) grant.methods.emplace_back(method.name);
+absl::Status ReadAllowances(const toml::node& keys, Allowances& allowances) {
+  constexpr std::string_view kForm = R"(each key is a table: [callers."NAME".sign."KEY"])";
+  if (!keys.is_table()) return Wrong(keys, kForm);
+  for (const auto& [name, limits] : *keys.as_table()) {
+    if (!limits.is_table()) return Wrong(limits, kForm);
+    if (const absl::Status named = CheckHeldKeyName(name.str()); !named.ok()) {
+      return Wrong(limits, named.message());
+    }
+    Allowance& allowance = allowances[std::string(name.str())];
+    for (const auto& [key, value] : *limits.as_table()) {
+      if (key != "per_minute" && key != "total") {
+        return Wrong(value, absl::StrCat("unknown key \"", Shown(key.str()),
+                                         "\"; a right to sign has per_minute and total, and a "
+                                         "key's name with a dot needs quotes"));
+      }
+      KG_RETURN_IF_ERROR(ReadCount(value, key == "total" ? allowance.total : allowance.per_minute));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// No one needs a list of methods to do the work of an admin, a keeper or a signer.
+void AddImpliedMethods(Grant& grant) {
+  using enum Method::Access;
+  const bool signs = !grant.sign.empty();
+  if (grant.admin) grant.methods.emplace_back("Cancel");
+  for (const auto& [name, access] : kMethods) {
+    if ((access == kAdmin && grant.admin) || (access == kKeeper && grant.keeper) ||
+        (access == kSigner && signs) || (access == kReader && (signs || grant.keeper))) {
+      grant.methods.emplace_back(name);
+    }
   }
 }
 
@@ -120,11 +147,33 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
   if (key == "supply_seeds") return ReadSwitch(node, grant.supply_seeds);
   if (key == "experimental") return ReadSwitch(node, grant.experimental);
   if (key == "admin") return ReadSwitch(node, grant.admin);
+  if (key == "keeper") return ReadSwitch(node, grant.keeper);
+  if (key == "sign") return ReadAllowances(node, grant.sign);
   return Wrong(
-      node,
-      absl::StrCat("unknown key \"", Shown(key),
-                   "\"; a caller has methods, params, recipients, max_batch, "
-                   "max_operations, compressions_per_day, supply_seeds, experimental and admin"));
+      node, absl::StrCat("unknown key \"", Shown(key),
+                         "\"; a caller has methods, params, recipients, max_batch, "
+                         "max_operations, compressions_per_day, supply_seeds, experimental, admin, "
+                         "keeper and sign"));
+}
+
+std::string TextForHeldKeys(std::string_view name, const Role& role) {
+  std::string text = absl::StrCat("\n[callers.\"", name, "\"]\n");
+  if (role.keeper) {
+    text +=
+        "keeper = true\n"
+        "params = [\"*\"]\n"
+        "recipients = [\"*\"]\n"
+        "max_batch = 1\n"
+        "compressions_per_day = 1e14\n";
+  }
+  for (const auto& [key, allowance] : role.sign) {
+    absl::StrAppend(&text, "[callers.\"", name, "\".sign.\"", key, "\"]\n");
+    for (const auto& [setting, most] :
+         {std::pair("per_minute", allowance.per_minute), {"total", allowance.total}}) {
+      if (most != UINT64_MAX) absl::StrAppend(&text, setting, " = ", most, "\n");
+    }
+  }
+  return text;
 }
 
 absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
@@ -137,16 +186,28 @@ absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
     for (const auto& [key, value] : *rights.as_table()) {
       KG_RETURN_IF_ERROR(ReadRight(key.str(), value, grant));
     }
-    if (grant.admin) AddAdminMethods(grant);
+    AddImpliedMethods(grant);
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-bool IsForAdmins(std::string_view method) {
+std::string_view SettingFor(std::string_view method) {
+  using enum Method::Access;
   const Method* found = std::ranges::find(kMethods, method, &Method::name);
-  return found != std::end(kMethods) && found->access == Method::Access::kAdmin;
+  switch (found == std::end(kMethods) ? kUsual : found->access) {
+    case kAdmin:
+      return "admin = true";
+    case kKeeper:
+      return "keeper = true";
+    case kSigner:
+      return "a right to sign";
+    case kReader:
+      return "keeper = true or a right to sign";
+    default:
+      return "";
+  }
 }
 
 Grant Grant::Everything() {
@@ -211,7 +272,8 @@ std::string EmptyPolicyText() {
       kPolicyVersion, "\n");
 }
 
-std::string NewCallerText(std::string_view name) {
+std::string NewCallerText(std::string_view name, const Role& role) {
+  if (role.keeper || !role.sign.empty()) return TextForHeldKeys(name, role);
   std::string methods;
   for (const Method& method : kMethods) {
     if (method.access != Method::Access::kUsual) continue;

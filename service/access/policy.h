@@ -20,6 +20,9 @@ struct Method {
     kUsual,      // `methods` grants it, and `keygroved add-caller` lists it there.
     kOnRequest,  // `methods` grants it.
     kAdmin,      // Only `admin = true` grants it.
+    kKeeper,     // Only `keeper = true` grants it.
+    kSigner,     // Only a `sign` table grants it.
+    kReader,     // Either of those two grants it.
   };
   std::string_view name;
   Access access = Access::kUsual;
@@ -40,9 +43,27 @@ inline constexpr Method kMethods[] = {
     {"Benchmark", Method::Access::kOnRequest},
     {"ListAllOperations", Method::Access::kAdmin},
     {"ListQuotas", Method::Access::kAdmin},
+    {"Sign", Method::Access::kSigner},
+    {"ListKeys", Method::Access::kReader},
+    {"GetKey", Method::Access::kReader},
+    {"MakeKey", Method::Access::kKeeper},
+    {"GetIntake", Method::Access::kKeeper},
+    {"ImportKey", Method::Access::kKeeper},
+    {"ChangeKey", Method::Access::kKeeper},
+    {"DestroyKey", Method::Access::kOnRequest},
 };
 
-bool IsForAdmins(std::string_view method);
+// What a caller's table must have for the method. Empty if `methods` can list it.
+std::string_view SettingFor(std::string_view method);
+
+// How many signatures one caller may have of one held key.
+struct Allowance {
+  uint64_t per_minute = UINT64_MAX;
+  uint64_t total = UINT64_MAX;
+
+  bool operator==(const Allowance&) const = default;
+};
+using Allowances = std::map<std::string, Allowance, std::less<>>;  // By the key's name.
 
 struct Grant {
   std::vector<std::string> methods;
@@ -56,6 +77,9 @@ struct Grant {
   bool admin = false;
   // May have keys of the experimental sets that `params` matches. No pattern implies it.
   bool experimental = false;
+  // May make, import, list, disable and adopt held keys. It lets no one sign.
+  bool keeper = false;
+  Allowances sign = {};
 
   // For a process that calls itself.
   static Grant Everything();
@@ -72,8 +96,14 @@ struct Policy {
   static absl::StatusOr<Policy> Parse(std::string_view text);
 };
 
-// A policy file with no callers, and the table that `keygroved add-caller` appends to it.
+// What a new caller is for. With neither, it generates keys for itself.
+struct Role {
+  bool keeper = false;
+  Allowances sign = {};
+};
+
+// A policy file with no callers, and the tables that `keygroved add-caller` appends to it.
 std::string EmptyPolicyText();
-std::string NewCallerText(std::string_view name);
+std::string NewCallerText(std::string_view name, const Role& role = {});
 
 }  // namespace keygrove

@@ -32,12 +32,21 @@ absl::StatusOr<std::unique_ptr<AuditLog>> AuditLog::Open(const std::filesystem::
 }
 
 absl::Status AuditLog::Append(std::string_view event, const Record& details, AuditHead* place) {
+  KG_ASSIGN_OR_RETURN(std::vector<AuditHead> places, AppendAll(event, {&details, 1}));
+  if (place != nullptr) *place = std::move(places.front());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<AuditHead>> AuditLog::AppendAll(std::string_view event,
+                                                           absl::Span<const Record> all) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Group> group = waiting_;
   const size_t index = group->records.size();
-  Record& record =
-      group->records.emplace_back(Record{{"time", Timestamp()}, {"event", std::string(event)}});
-  record.insert(record.end(), details.begin(), details.end());
+  for (const Record& details : all) {
+    Record& record =
+        group->records.emplace_back(Record{{"time", Timestamp()}, {"event", std::string(event)}});
+    record.insert(record.end(), details.begin(), details.end());
+  }
   written_.wait(lock, [&] { return group->outcome.has_value() || !writing_; });
   if (!group->outcome.has_value()) {
     writing_ = true;
@@ -55,8 +64,8 @@ absl::Status AuditLog::Append(std::string_view event, const Record& details, Aud
   if (!group->outcome->ok()) {
     return absl::UnavailableError("the server cannot write its audit log, and so does nothing");
   }
-  if (place != nullptr) *place = std::move(group->places.at(index));
-  return absl::OkStatus();
+  const auto first = group->places.begin() + static_cast<ptrdiff_t>(index);
+  return std::vector<AuditHead>(first, first + std::ssize(all));
 }
 
 absl::Status AuditLog::Write(Group& group, AuditHead& head) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "base/files/line_file.h"
 #include "service/audit/chain.h"
 
@@ -27,6 +28,10 @@ class AuditLog {
   // Returns once the record is durable. After an error it is not in the log. `place`, unless it is
   // null, gets the record's number and hash.
   absl::Status Append(std::string_view event, const Record& details, AuditHead* place = nullptr);
+
+  // The same for several records of one event, with one sync. Returns their places.
+  absl::StatusOr<std::vector<AuditHead>> AppendAll(std::string_view event,
+                                                   absl::Span<const Record> all);
 
   AuditHead head();
   // The outcome of the last write.

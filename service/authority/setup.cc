@@ -28,15 +28,23 @@ absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
 }
 
 absl::Status AppendToPolicy(const ConfigFolder& config, StateFile& policy_file,
-                            std::string_view name) {
+                            std::string_view name, const Role& role) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, policy_file.Read(kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(file.Reveal()));
-  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name));
+  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name, role));
   if (!Policy::Parse(extended).ok()) {
     return AboutFile(config.policy(), absl::InvalidArgumentError(
                                           "no table can be appended; add the caller by hand"));
   }
   return policy_file.Replace(AsBytes(extended));
+}
+
+bool Includes(const Grant& grant, const Role& role) {
+  return (grant.keeper || !role.keeper) && std::ranges::all_of(role.sign, [&](const auto& wanted) {
+           const auto found = grant.sign.find(wanted.first);
+           return found != grant.sign.end() &&
+                  (wanted.second == Allowance() || wanted.second == found->second);
+         });
 }
 
 std::vector<std::string> Distinct(const std::vector<std::string>& hosts) {
@@ -79,11 +87,17 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
 }
 
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
-                       const IdentityFolder& identity, int days, ByteView authority_passphrase) {
+                       const IdentityFolder& identity, int days, ByteView authority_passphrase,
+                       const Role& role) {
   KG_RETURN_IF_ERROR(CheckAreFree(
       {identity.key(), identity.certificate(), identity.authority(), identity.issuer()}));
   KG_ASSIGN_OR_RETURN(StateFile policy_file, StateFile::Open(config.policy(), nullptr));
   KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
+  const auto known = policy.callers.find(name);
+  if (known != policy.callers.end() && !Includes(known->second, role)) {
+    return AboutFile(config.policy(),
+                     absl::AlreadyExistsError("it has that caller with other rights; edit it"));
+  }
   KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, authority_passphrase));
   KG_ASSIGN_OR_RETURN(const SecretBytes issuer, ReadFile(config.issuer(), kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const KeyPair key, KeyPair::Generate(KeyUse::kTls));
@@ -95,7 +109,9 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
   KG_ASSIGN_OR_RETURN(const SecretBytes key_pem, key.EncodePrivate({}));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));
   // The policy comes first: a rerun passes over a table that is there, but not over an identity.
-  if (!policy.callers.contains(name)) KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name));
+  if (known == policy.callers.end()) {
+    KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name, role));
+  }
   KG_RETURN_IF_ERROR(NoteIssued(config, certificate));
   return WriteNewFiles(
       folder, {{identity.key().filename(), key_pem.Reveal(), 0600},

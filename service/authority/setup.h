@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "base/bytes.h"
 #include "rpc/identity_folder.h"
+#include "service/access/policy.h"
 #include "service/layout.h"
 
 namespace keygrove {
@@ -25,10 +26,11 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
                         int days = kDefaultCertificateDays,
                         const ConfigPassphrases& passphrases = {});
 
-// A name that the policy already has keeps its rights, so this also renews a caller.
+// A name that the policy already has keeps its rights, so this also renews a caller. They must then
+// include the role's.
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                        const IdentityFolder& identity, int days = kDefaultCertificateDays,
-                       ByteView authority_passphrase = {});
+                       ByteView authority_passphrase = {}, const Role& role = {});
 
 // Issues a new certificate for the server's key, with its present names and `more_hosts`.
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,

@@ -14,34 +14,22 @@ namespace keygrove {
 namespace {
 
 struct CheckOptions {
-  std::optional<std::string> config;
-  std::optional<std::string> state;
+  StateFlags folders;
   std::optional<std::string> head;
   std::optional<std::string> after;
   bool live = false;
   bool json = false;
 };
 
-void AddFolders(Command& command, CheckOptions& options) {
-  command.Add("--config", options.config, "The configuration's folder");
-  command.Add("--state", options.state, "The state's folder (default: CONFIG/state)");
-}
-
-absl::StatusOr<StateFolder> StateOf(const CheckOptions& options) {
-  if (options.state.has_value()) return StateFolder{*options.state};
-  if (options.config.has_value()) return StateFolder{ConfigFolder{*options.config}.default_state()};
-  return absl::InvalidArgumentError("give --config or --state");
-}
-
 absl::Status RunHealth(const CheckOptions& options) {
-  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  KG_ASSIGN_OR_RETURN(const StateFolder state, options.folders.Find());
   KG_RETURN_IF_ERROR(ProbeHealth(state, !options.live));
   std::cout << (options.live ? "alive\n" : "ready\n");
   return absl::OkStatus();
 }
 
 absl::Status RunAuditVerify(const CheckOptions& options) {
-  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  KG_ASSIGN_OR_RETURN(const StateFolder state, options.folders.Find());
   AuditHead start;
   std::optional<AuditHead> kept;
   if (options.after.has_value()) {
@@ -64,7 +52,7 @@ absl::Status RunAuditVerify(const CheckOptions& options) {
 }
 
 absl::Status RunAdoptState(const CheckOptions& options) {
-  KG_ASSIGN_OR_RETURN(const StateFolder state, StateOf(options));
+  KG_ASSIGN_OR_RETURN(const StateFolder state, options.folders.Find());
   KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(state.database()));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(state.path));
   KG_ASSIGN_OR_RETURN(const bool locked, folder.TryLock());
@@ -83,28 +71,40 @@ absl::Status RunAdoptState(const CheckOptions& options) {
 
 }  // namespace
 
+void StateFlags::Add(Command& command) {
+  command.Add("--config", config, "The configuration's folder");
+  command.Add("--state", state, "The state's folder (default: CONFIG/state)");
+}
+
+absl::StatusOr<StateFolder> StateFlags::Find() const {
+  if (state.has_value()) return StateFolder{*state};
+  if (config.has_value()) return StateFolder{ConfigFolder{*config}.default_state()};
+  return absl::InvalidArgumentError("give --config or --state");
+}
+
 void AddCheckCommands(CommandLine& line) {
   Command health = line.AddCommand("health", "Exit 0 if the server on this machine is ready",
                                    "health --config config");
   auto& options = health.Keep<CheckOptions>();
-  AddFolders(health, options);
+  options.folders.Add(health);
   health.Switch("--live", options.live, "Ask only whether it can do without a restart");
   health.Runs([&] { return RunHealth(options); });
 
-  Command verify =
-      line.AddCommand("audit", "Work with the audit log", "audit verify --config config")
-          .AddCommand("verify", "Check the hash chain, and print its head",
-                      "audit verify --config config");
-  AddFolders(verify, options);
+  Command audit =
+      line.AddCommand("audit", "Work with the audit log", "audit verify --config config");
+  Command verify = audit.AddCommand("verify", "Check the hash chain, and print its head",
+                                    "audit verify --config config");
+  options.folders.Add(verify);
   verify.Add("--head", options.head, "A head that was printed earlier, which the log must hold");
   verify.Add("--after", options.after, "The head of the files that were archived");
   verify.Switch("--json", options.json, "Print one JSON object");
   verify.Runs([&] { return RunAuditVerify(options); });
+  AddFindCommand(audit);
 
   Command adopt = line.AddCommand(
       "adopt", "Deliver the waiting keys of a state that was moved, and not restored",
       "adopt --config config");
-  AddFolders(adopt, options);
+  options.folders.Add(adopt);
   adopt.Runs([&] { return RunAdoptState(options); });
 
   Command check = line.AddCommand("check-policy", "Check a policy file before it is put in place",

@@ -6,6 +6,7 @@
 #include "base/files/file_io.h"
 #include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
+#include "keys/public/link.h"
 #include "service/authority/revoking.h"
 #include "service/authority/setup.h"
 #include "service/daemon/commands.h"
@@ -22,7 +23,22 @@ struct SetupOptions {
   std::optional<std::string> authority_passphrase_file;
   std::optional<std::string> issuer_passphrase_file;
   uint64_t days = kDefaultCertificateDays;
+  bool keeper = false;
+  std::vector<std::string> signs_with;
+  Allowance allowance;
 };
+
+absl::StatusOr<Role> RoleOf(const SetupOptions& options) {
+  if (options.signs_with.empty() && options.allowance != Allowance()) {
+    return absl::InvalidArgumentError("--per-minute and --total need --sign");
+  }
+  Role role = {.keeper = options.keeper};
+  for (const std::string& key : options.signs_with) {
+    KG_RETURN_IF_ERROR(CheckHeldKeyName(key));
+    role.sign[key] = options.allowance;
+  }
+  return role;
+}
 
 absl::StatusOr<SecretBytes> AuthorityPassphrase(const SetupOptions& options) {
   return ReadPassphraseIfGiven(options.authority_passphrase_file);
@@ -67,10 +83,19 @@ void AddAddCaller(Command add) {
   AddConfig(add, options);
   add.Add("--out", options.path, "The folder for the caller's identity").Required();
   AddDays(add, options);
+  add.Switch("--keeper", options.keeper,
+             "Instead: it may make, import, list and disable held keys");
+  add.Add("--sign", options.signs_with, "Instead: it may sign with this held key").OneValueEach();
+  add.Add("--per-minute", options.allowance.per_minute,
+          "The most signatures of each key in a minute (default: no limit)")
+      .Between(1, 1'000'000);
+  add.Add("--total", options.allowance.total, "The most of each key in all (default: no limit)")
+      .Between(1, INT64_MAX);
   add.Runs([&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(const Role role, RoleOf(options));
     KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
     KG_RETURN_IF_ERROR(AddCaller({options.config}, options.name, {options.path}, options.days,
-                                 passphrase.Reveal()));
+                                 passphrase.Reveal(), role));
     std::cerr << "Wrote an identity to " << Shown(options.path) << ". Its rights are in "
               << Shown(ConfigFolder{options.config}.policy()) << ".\n";
     return absl::OkStatus();

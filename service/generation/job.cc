@@ -15,15 +15,6 @@ namespace {
 
 int Saturated(uint32_t value) { return static_cast<int>(std::min<uint32_t>(value, INT_MAX)); }
 
-// A newer client's field might ask for a protection that this server would silently omit.
-template <class Message>
-absl::Status CheckAllKnown(const Message& message) {
-  if (message.unknown_fields().empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat("this server does not know field ",
-                                                 message.unknown_fields().field(0).number(), " of ",
-                                                 message.GetTypeName(), "; upgrade it"));
-}
-
 absl::StatusOr<Order> TakeOrder(const v1::KeySpec& spec) {
   Order order;
   if (spec.has_seeds()) {
@@ -60,16 +51,29 @@ absl::StatusOr<std::vector<Packer::Addressee>> AddresseesOf(const v1::KeySpec& s
   }
   std::vector<Packer::Addressee> addressees;
   for (const v1::Recipient& recipient : spec.recipients()) {
-    KG_RETURN_IF_ERROR(CheckAllKnown(recipient));
-    KG_ASSIGN_OR_RETURN(PublicHalf key,
-                        PublicHalf::Parse(AsBytes(recipient.public_key()), KeyUse::kRecipient));
-    KG_ASSIGN_OR_RETURN(Sealer sealer, Sealer::For(std::move(key)));
+    KG_ASSIGN_OR_RETURN(Sealer sealer, SealerFor(recipient));
     addressees.push_back({std::move(sealer), recipient.omit_trailer()});
   }
   return addressees;
 }
 
 }  // namespace
+
+absl::Status CheckAllKnown(const google::protobuf::Message& message) {
+  const google::protobuf::UnknownFieldSet& unknown =
+      message.GetReflection()->GetUnknownFields(message);
+  if (unknown.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("this server does not know field ",
+                                                 unknown.field(0).number(), " of ",
+                                                 message.GetTypeName(), "; upgrade it"));
+}
+
+absl::StatusOr<Sealer> SealerFor(const v1::Recipient& recipient) {
+  KG_RETURN_IF_ERROR(CheckAllKnown(recipient));
+  KG_ASSIGN_OR_RETURN(PublicHalf key,
+                      PublicHalf::Parse(AsBytes(recipient.public_key()), KeyUse::kRecipient));
+  return Sealer::For(std::move(key));
+}
 
 absl::StatusOr<Job> Job::Take(const v1::KeySpec& spec) {
   KG_ASSIGN_OR_RETURN(Order order, TakeOrder(spec));

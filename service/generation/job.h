@@ -10,6 +10,11 @@
 
 namespace keygrove {
 
+// A newer client's field might ask for a protection that this server would silently omit.
+absl::Status CheckAllKnown(const google::protobuf::Message& message);
+
+absl::StatusOr<Sealer> SealerFor(const v1::Recipient& recipient);
+
 struct Job {
   // Wipes the seeds in `spec`, which gRPC hands over as const but discards after the call.
   static absl::StatusOr<Job> Take(const v1::KeySpec& spec);

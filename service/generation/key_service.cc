@@ -4,12 +4,12 @@
 #include <atomic>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/crypto/sha256.h"
 #include "base/status_macros.h"
 #include "engine/benchmark.h"
 #include "keygrove/v1/key_service.grpc.pb.h"
+#include "keys/public/link.h"
 #include "rpc/grpc_status.h"
 #include "service/generation/messages.h"
 
@@ -38,7 +38,7 @@ class Waiter {
   int streams_;
 };
 
-constexpr size_t kMaxRequestIdSize = 128;
+constexpr size_t kLongestNotedId = 128;
 constexpr uint64_t kOperationsPerPage = 200;
 
 absl::Status CallEnded() { return absl::CancelledError("the call was cancelled"); }
@@ -105,10 +105,7 @@ class KeyService final : public v1::KeyService::Service {
     return Serve(context, "Submit", [&](Call& call) -> absl::Status {
       const std::string digest = DigestOf(request->spec());
       KG_ASSIGN_OR_RETURN(Job job, TakeJob(call, *request));
-      if (request->request_id().size() > kMaxRequestIdSize ||
-          !std::ranges::all_of(request->request_id(), absl::ascii_isprint)) {
-        return absl::InvalidArgumentError("a request id is up to 128 printable ASCII characters");
-      }
+      KG_RETURN_IF_ERROR(CheckRequestId(request->request_id()));
       call.Note("request_id", request->request_id());
       const auto allow = [&](const std::string& id) {
         call.Note("operation", id);
@@ -284,13 +281,13 @@ class KeyService final : public v1::KeyService::Service {
   }
 
   absl::StatusOr<OperationRecord> FindOwn(Call& call, const std::string& id) {
-    call.Note("operation", id.substr(0, kMaxRequestIdSize));
+    call.Note("operation", id.substr(0, kLongestNotedId));
     return operations_.store().Find(call.caller(), id);
   }
 
   // Only for an admin, and never on the way to an operation's keys.
   absl::StatusOr<OperationRecord> FindAny(Call& call, const std::string& id) {
-    call.Note("operation", id.substr(0, kMaxRequestIdSize));
+    call.Note("operation", id.substr(0, kLongestNotedId));
     return operations_.store().FindOfAnyCaller(id);
   }
 

@@ -1,16 +1,28 @@
 #include "service/operations/database.h"
 
+#include <fcntl.h>
 #include <sqlite3.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/overload.h"
 #include "absl/strings/str_cat.h"
+#include "base/files/creation.h"
+#include "base/format_version.h"
 #include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
 
 constexpr int kPatienceMilliseconds = 5000;  // With a backup that is being taken.
+
+// With temp_store, SQLite makes no temporary files.
+constexpr char kSettings[] = R"(
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+PRAGMA temp_store = MEMORY;
+PRAGMA journal_size_limit = 16777216;
+)";
 
 }  // namespace
 
@@ -38,6 +50,33 @@ absl::StatusOr<Database> Database::Open(const std::string& path) {
     return absl::UnavailableError("the server's database cannot be opened for writing");
   }
   sqlite3_busy_timeout(connection, kPatienceMilliseconds);
+  return database;
+}
+
+absl::StatusOr<Database> Database::OpenAtVersion(const std::string& path,
+                                                 absl::Span<const char* const> steps) {
+  // SQLite would make the file readable by all. Its journals copy this mode.
+  if (!path.empty() && !CreateAt(AT_FDCWD, path, O_CREAT | O_RDWR, 0600).valid()) {
+    return FileError("open", path);
+  }
+  KG_ASSIGN_OR_RETURN(Database database, Open(path));
+  // One server has the state folder. Holding the lock for good, from before the first read, spares
+  // SQLite its shared-memory file and the locks on that, from whose failure it does not recover.
+  KG_RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
+  KG_ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
+  if (const absl::Status known = CheckFormatVersion(version, steps.size()); !known.ok()) {
+    return AboutFile(path, absl::FailedPreconditionError(known.message()));
+  }
+  // This lets the file shrink, and must come before its first page is written.
+  if (version == 0) KG_RETURN_IF_ERROR(database.RunScript("PRAGMA auto_vacuum = INCREMENTAL"));
+  KG_RETURN_IF_ERROR(database.RunScript(kSettings));
+  // Also with no step to take, this fails if SQLite has settled for reading its log only.
+  KG_RETURN_IF_ERROR(database.Transact([&]() -> absl::Status {
+    for (size_t step = version; step < steps.size(); ++step) {
+      KG_RETURN_IF_ERROR(database.RunScript(steps[step]));
+    }
+    return absl::OkStatus();
+  }));
   return database;
 }
 

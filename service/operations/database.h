@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -36,6 +37,11 @@ class Database {
 
   // An empty path gives a database in memory.
   static absl::StatusOr<Database> Open(const std::string& path);
+
+  // The same for one of the server's own, which is locked, durable, and private. `steps` has the
+  // script that leads to each version from the one before. Refuses one from a newer release.
+  static absl::StatusOr<Database> OpenAtVersion(const std::string& path,
+                                                absl::Span<const char* const> steps);
 
   absl::Status RunScript(const char* sql);
   absl::Status Run(const std::string& sql, std::initializer_list<Value> values = {},

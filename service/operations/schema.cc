@@ -1,13 +1,6 @@
 #include "service/operations/schema.h"
 
-#include <fcntl.h>
-
 #include <array>
-
-#include "base/files/creation.h"
-#include "base/files/file_io.h"
-#include "base/format_version.h"
-#include "base/status_macros.h"
 
 namespace keygrove {
 namespace {
@@ -66,41 +59,10 @@ PRAGMA user_version = 3;
 
 constexpr std::array<const char*, 3> kSchemaSteps = {kVersion1, kVersion2, kVersion3};
 
-// With temp_store, SQLite makes no temporary files.
-constexpr char kSettings[] = R"(
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-PRAGMA secure_delete = ON;
-PRAGMA temp_store = MEMORY;
-PRAGMA journal_size_limit = 16777216;
-)";
-
 }  // namespace
 
 absl::StatusOr<Database> OpenOperationsDatabase(const std::string& path) {
-  // SQLite would make the file readable by all. Its journals copy this mode.
-  if (!path.empty() && !CreateAt(AT_FDCWD, path, O_CREAT | O_RDWR, 0600).valid()) {
-    return FileError("open", path);
-  }
-  KG_ASSIGN_OR_RETURN(Database database, Database::Open(path));
-  // One server has the state folder. Holding the lock for good, from before the first read, spares
-  // SQLite its shared-memory file and the locks on that, from whose failure it does not recover.
-  KG_RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
-  KG_ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
-  if (const absl::Status known = CheckFormatVersion(version, kSchemaSteps.size()); !known.ok()) {
-    return AboutFile(path, absl::FailedPreconditionError(known.message()));
-  }
-  // This lets the file shrink, and must come before its first page is written.
-  if (version == 0) KG_RETURN_IF_ERROR(database.RunScript("PRAGMA auto_vacuum = INCREMENTAL"));
-  KG_RETURN_IF_ERROR(database.RunScript(kSettings));
-  // Also with no step to take, this fails if SQLite has settled for reading its log only.
-  KG_RETURN_IF_ERROR(database.Transact([&]() -> absl::Status {
-    for (size_t step = version; step < kSchemaSteps.size(); ++step) {
-      KG_RETURN_IF_ERROR(database.RunScript(kSchemaSteps[step]));
-    }
-    return absl::OkStatus();
-  }));
-  return database;
+  return Database::OpenAtVersion(path, kSchemaSteps);
 }
 
 }  // namespace keygrove

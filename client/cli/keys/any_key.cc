@@ -9,6 +9,7 @@
 #include "keys/formats/foreign_key.h"
 #include "keys/formats/profile.h"
 #include "keys/private/key_file.h"
+#include "keys/public/link.h"
 #include "keys/public/public_key_file.h"
 #include "keys/sealing/sealed_file.h"
 #include "signing/key_standing.h"
@@ -100,7 +101,29 @@ absl::StatusOr<AnyKey> FromForeignKey(const ForeignKey& key, const KeyHint& hint
   return found;
 }
 
+absl::StatusOr<AnyKey> FromLink(const Link& link, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const auto kept, KeepScheme({link.public_key}, hint.scheme, hint.params));
+  Record details = {{"profile", link.profile}};
+  std::vector<std::string> servers;
+  std::vector<std::string> identities;
+  for (const auto& [address, identity] : link.servers) {
+    servers.push_back(Shown(address));
+    identities.push_back(Shown(identity));
+  }
+  if (link.is_held()) {
+    details.insert(details.end(),
+                   {{"name", link.name}, {"servers", servers}, {"identities", identities}});
+  } else {
+    details.insert(details.end(),
+                   {{"key_file", Shown(link.path)}, {"state_dir", Shown(link.state_folder)}});
+  }
+  return AnyKey{"link",       link.params.name, kept.front(), EncodePublicKey(link.public_key),
+                link.profile, details};
+}
+
 absl::StatusOr<AnyKey> FromOtherFile(ByteView file, const KeyHint& hint) {
+  KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkIn(file));
+  if (link.has_value()) return FromLink(*link, hint);
   const absl::StatusOr<PublicKey> key = SoleKeyIn(file, hint);
   const SecretBytes text = PemText(file).value_or(SecretBytes());
   if (key.ok() && !HasPrivateKeyBlock(text.Reveal())) {

@@ -10,6 +10,7 @@
 #include "client/cli/advice.h"
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
+#include "client/cli/held/make.h"
 #include "client/cli/key_pair_flag.h"
 #include "client/cli/keys/dry_run.h"
 #include "client/cli/keys/report.h"
@@ -45,6 +46,7 @@ struct GenOptions {
   std::optional<std::string> seed_file;
   std::optional<std::string> passphrase_file;
   std::optional<std::string> state_dir;
+  std::optional<std::string> keep;
   bool portable = false;
   bool send_seeds = false;
   bool experimental = false;
@@ -194,7 +196,29 @@ absl::Status KeepSeedsHere(GenOptions& options) {
       "--server, or add --send-seeds");
 }
 
+absl::Status RunGenToKeep(const std::string& name, const GenOptions& options) {
+  const bool is_for_files = options.count != 1 || options.first_number != 0 || options.portable ||
+                            options.report.has_value() || options.issuer.is_given() ||
+                            options.seed_file.has_value() || options.passphrase_file.has_value() ||
+                            options.state_dir.has_value() || options.dry_run ||
+                            (!options.format.empty() && options.format != kOwnFormat);
+  if (is_for_files) {
+    return absl::InvalidArgumentError(
+        "--keep makes one key from fresh seeds, and takes none of the flags for keys' files; for "
+        "those, make the key here, and move it with `keygrove keep`");
+  }
+  v1::KeySpec spec;
+  KG_RETURN_IF_ERROR(FillSpec(options, spec));
+  spec.clear_format();  // A profile may imply another tool's.
+  KG_RETURN_IF_ERROR(
+      MakeKeyOnServer(options.service, name, std::move(spec), options.out, options.json));
+  const std::string settings = SettingsFor(options.profile, options.params);
+  if (!settings.empty()) Note(absl::StrCat("build the verifier with ", settings));
+  return absl::OkStatus();
+}
+
 absl::Status RunGen(GenOptions& options) {
+  if (options.keep.has_value()) return RunGenToKeep(*options.keep, options);
   KG_RETURN_IF_ERROR(KeepSeedsHere(options));
   Delivery delivery;
   delivery.folder = options.out;
@@ -231,6 +255,7 @@ void AddGenCommand(CommandLine& line) {
   auto& options = gen.Keep<GenOptions>();
   gen.Add("-p,--params", options.params, "The parameter set; see `keygrove params`");
   gen.Add("-o,--out", options.out, "The folder for the keys; created if need be");
+  gen.Add("--keep", options.keep, "Instead: the server holds the key under this name, and signs");
   gen.Add("-n,--count", options.count, "How many keys (default: 1)").Between(1, kMaxKeysPerOrder);
   gen.Add("--first-number", options.first_number, "The first file's number (default: 0)")
       .Between(0, 999'999'999'999);

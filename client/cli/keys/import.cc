@@ -5,7 +5,7 @@
 #include "client/cli/connect.h"
 #include "client/cli/output.h"
 #include "keys/formats/profile.h"
-#include "signing/import_key.h"
+#include "signing/foreign/import_key.h"
 
 namespace keygrove {
 namespace {

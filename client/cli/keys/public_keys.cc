@@ -3,6 +3,7 @@
 #include "base/status_macros.h"
 #include "client/cli/advice.h"
 #include "client/cli/commands.h"
+#include "client/cli/held/stock.h"
 #include "client/cli/keys/any_key.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
@@ -56,11 +57,22 @@ Record DescribeKey(const AnyKey& key, const Profile& profile) {
   return record;
 }
 
+// What the link itself says is worth showing even if its key is out of reach.
+void AddStockOfLink(const PublicKeyOptions& options, Record& record) {
+  const auto stock = StockOfFile(options.file, options.hint.state_dir);
+  if (!stock.ok()) Warn(MessageWithAdvice(stock.status(), kCommandAdvice));
+  for (const auto& field : stock.value_or(std::nullopt).value_or(Record())) {
+    const std::string& name = field.first;
+    if (name == "state" || name == "next_index" || name == "remaining") record.push_back(field);
+  }
+}
+
 absl::Status RunInspect(const PublicKeyOptions& options) {
   KG_ASSIGN_OR_RETURN(const AnyKey key, ReadAnyKey(options.file, options.hint, options.trust));
   KG_ASSIGN_OR_RETURN(const Profile profile, ProfileFor(key, options));
   Record record = DescribeKey(key, profile);
   record.insert(record.end(), key.details.begin(), key.details.end());
+  if (key.kind == "link") AddStockOfLink(options, record);
   const std::string settings = SettingsFor(profile.name, key.params);
   if (!settings.empty()) record.emplace_back("settings", settings);
   if (key.params.empty())
@@ -118,7 +130,7 @@ void AddPublicKeyCommands(CommandLine& line) {
 
   Command pub = line.AddCommand("pub", "Write a public key in another form",
                                 "pub --in keys/key-000000.key --to pem --out public.pem");
-  pub.Add("--in", options.file, "A public key, a certificate or a private key").Required();
+  pub.Add("--in", options.file, "A public key, a certificate, a link or a private key").Required();
   pub.Add("--to", options.form, "The form").Required().OneOf(PublicKeyForms());
   pub.Add("-o,--out", options.out, "The file (default: standard output)");
   pub.Switch("--bare", options.style.bare, "LMS: leave out HSS's leading count");

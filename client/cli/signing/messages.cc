@@ -1,35 +1,19 @@
 #include "client/cli/signing/messages.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <memory>
 
-#include "base/environment.h"
 #include "base/files/file_io.h"
-#include "base/owned.h"
+#include "base/files/stream_copy.h"
 #include "base/status_macros.h"
 #include "client/signing/verifier.h"
 #include "schemes/slhdsa/prehash.h"
 
 namespace keygrove {
-namespace {
-
-// As std::tmpfile, which ignores TMPDIR. Null, with errno set, if it fails.
-Owned<FILE, std::fclose> NamelessFileIn(const std::filesystem::path& folder) {
-  std::string name = folder / "keygrove-XXXXXX";
-  const int descriptor = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor < 0) return nullptr;
-  Owned<FILE, std::fclose> file(unlink(name.c_str()) == 0 ? fdopen(descriptor, "w+b") : nullptr);
-  if (file == nullptr) close(descriptor);
-  return file;
-}
-
-}  // namespace
 
 void MessageFlags::Add(Command& command, const std::string& flag) {
   command.Add("--in", files, "A message, or - for standard input");
@@ -97,35 +81,14 @@ absl::StatusOr<MessageSource> RereadableMessage(const std::filesystem::path& mes
     if (stat(message.c_str(), &facts) != 0) return FileError("read", message);
     if (S_ISREG(facts.st_mode)) return MessageInFile(message);
   }
-  // A short one never touches the disk.
-  Bytes start;
-  std::shared_ptr<FILE> rest;
+  const auto copy = std::make_shared<StreamCopy>(StreamCopy::Temporary());
   absl::Status status;
-  const std::filesystem::path folder = FromEnvironment("TMPDIR").value_or("/tmp");
-  const auto failure = [&] { return FileError("keep a copy of the piped message in", folder); };
   KG_RETURN_IF_ERROR(ReadWhile(MessageInFile(message), [&](ByteView piece) {
-    if (start.size() < kLongestMessageReadOnce) {
-      Append(start, piece);
-      return true;
-    }
-    if (rest == nullptr) rest = NamelessFileIn(folder);
-    if (rest == nullptr || std::fwrite(piece.data(), piece.size(), 1, rest.get()) != 1) {
-      status = failure();
-    }
+    status = copy->Append(piece);
     return status.ok();
   }));
   KG_RETURN_IF_ERROR(status);
-  if (rest != nullptr && std::fflush(rest.get()) != 0) return failure();
-  return [start = std::move(start), rest, message](const std::function<void(ByteView)>& take) {
-    take(start);
-    if (rest == nullptr) return absl::OkStatus();
-    Bytes buffer(size_t{64} << 10);
-    if (std::fseek(rest.get(), 0, SEEK_SET) != 0) return FileError("read the copy of", message);
-    while (std::feof(rest.get()) == 0 && std::ferror(rest.get()) == 0) {
-      take(ByteView(buffer).first(std::fread(buffer.data(), 1, buffer.size(), rest.get())));
-    }
-    return std::ferror(rest.get()) == 0 ? absl::OkStatus() : FileError("read the copy of", message);
-  };
+  return [copy](const std::function<void(ByteView)>& take) { return copy->Read(take); };
 }
 
 }  // namespace keygrove

@@ -38,13 +38,20 @@ struct SignOptions : KeyFlags {
   std::string verify = "full";
   Purpose purpose;
   bool catch_up = false;
+  std::optional<std::string> request_id;
   EngineOptions (*own_engine)(uint64_t threads) = nullptr;
 };
 
 absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile>& files,
-                                                   const Signer& signer) {
+                                                   AnySigner& signer) {
+  absl::Status asked;
+  const auto seems_own = [&](ByteView bytes) {
+    const absl::StatusOr<bool> answer = signer.SeemsToHaveSigned(bytes);
+    asked.Update(answer.status());
+    return answer.value_or(false);
+  };
   const auto is_signature = [&](ByteView bytes) {
-    return signer.SeemsToHaveSigned(bytes) || signer.SeemsToHaveSigned(WithHssCount(0, bytes));
+    return seems_own(bytes) || seems_own(WithHssCount(0, bytes));
   };
   std::set<fs::path> taken;
   for (const MessageFile& file : files) {
@@ -58,7 +65,9 @@ absl::StatusOr<std::vector<OutputFile>> CheckFiles(const std::vector<MessageFile
   std::vector<OutputFile> outputs;
   OutputFile::TriedFolders tried;
   for (const MessageFile& file : files) {
-    KG_ASSIGN_OR_RETURN(OutputFile output, OutputFile::Check(file.signature, is_signature, tried));
+    absl::StatusOr<OutputFile> checked = OutputFile::Check(file.signature, is_signature, tried);
+    KG_RETURN_IF_ERROR(asked);
+    KG_ASSIGN_OR_RETURN(OutputFile output, std::move(checked));
     if (!taken.insert(output.path()).second) {
       return AboutFile(file.signature, absl::InvalidArgumentError(
                                            "it is also a message, or another one's signature"));
@@ -113,12 +122,15 @@ void WarnOfDoubtfulPrehash(const ParameterSet& params, const std::vector<Message
 
 absl::StatusOr<SigningOptions> SigningOptionsOf(const SignOptions& options) {
   KG_ASSIGN_OR_RETURN(MessageOptions message, options.messages.Options());
+  // A variable that a script has not set must not pass for no id.
+  if (options.request_id == "") return absl::InvalidArgumentError("--request-id is empty");
   return SigningOptions{.message = std::move(message),
                         .deterministic = options.deterministic,
                         .backend = options.backend,
                         .computes_twice = options.verify == "full",
                         .threads = static_cast<int>(options.threads),
-                        .trials = static_cast<uint32_t>(options.trials)};
+                        .trials = static_cast<uint32_t>(options.trials),
+                        .request_id = options.request_id.value_or("")};
 }
 
 // A message that the verifier would reject is found before any index is reserved.
@@ -133,39 +145,40 @@ absl::StatusOr<std::vector<MessageSource>> AdmitFiles(const Profile& verifier,
   return messages;
 }
 
-absl::Status CatchUp(Signer& signer) {
-  if (!signer.bound()) {
+absl::Status CatchUp(AnySigner& any) {
+  auto* signer = dynamic_cast<KeySigner*>(&any);
+  if (signer == nullptr || !signer->bound()) {
     return absl::InvalidArgumentError(
         "--catch-up is for a key that is bound to a mark, which alone knows of all its copies");
   }
-  return signer.reached() > signer.next_index() ? signer.Advance(signer.reached())
-                                                : absl::OkStatus();
+  return signer->reached() > signer->next_index() ? signer->Advance(signer->reached())
+                                                  : absl::OkStatus();
 }
 
 // Signatures that wait to be written together.
 class Unwritten {
  public:
-  Unwritten(const Signer& signer, const SignOptions& options, absl::Span<const MessageFile> files,
-            absl::Span<const OutputFile> outputs)
+  Unwritten(const AnySigner& signer, const SignOptions& options,
+            absl::Span<const MessageFile> files, absl::Span<const OutputFile> outputs)
       : signer_(signer), options_(options), files_(files), outputs_(outputs) {}
 
   absl::Status Add(SignedMessage next) {
     // Long enough to share the syncs, and too short for a user to wait for a line.
     constexpr absl::Duration kLongestWait = absl::Milliseconds(100);
-    indexes_.push_back(next.index);
-    signatures_.push_back(std::move(next.signature));
+    signatures_.push_back(std::exchange(next.signature, {}));
+    results_.push_back(last_ = std::move(next));
     const bool is_due = signatures_.size() >= MostAtOnce() || absl::Now() - since_ > kLongestWait;
     return is_due ? Write() : absl::OkStatus();
   }
 
   absl::Status Write() {
-    const std::vector<SignatureIndex> indexes = std::exchange(indexes_, {});
+    const std::vector<SignedMessage> results = std::exchange(results_, {});
     size_t written = 0;
-    absl::Status status = OutputFile::WriteEach(outputs_.first(indexes.size()),
+    absl::Status status = OutputFile::WriteEach(outputs_.first(results.size()),
                                                 std::exchange(signatures_, {}), written);
     for (size_t i = 0; i < written; ++i) {
       status.Update(options_.ReportSigned(
-          signer_, indexes[i], outputs_[i],
+          signer_, results[i], outputs_[i],
           {{"file", files_[i].message.string()}, {"signature_file", files_[i].signature.string()}},
           Shown(files_[i].signature)));
     }
@@ -175,6 +188,8 @@ class Unwritten {
     return status;
   }
 
+  const SignedMessage& last() const { return last_; }
+
  private:
   // A crash must cost no more indexes than the key may reserve.
   uint64_t MostAtOnce() const {
@@ -182,27 +197,36 @@ class Unwritten {
     return std::min<uint64_t>(kMostStagedFiles, MaxReservation(signer_.params()));
   }
 
-  const Signer& signer_;
+  const AnySigner& signer_;
   const SignOptions& options_;
   absl::Span<const MessageFile> files_;  // These two start with the first that is not written.
   absl::Span<const OutputFile> outputs_;
-  std::vector<SignatureIndex> indexes_;
+  std::vector<SignedMessage> results_;  // These two are without their signatures.
+  SignedMessage last_;
   std::vector<Bytes> signatures_;
   absl::Time since_ = absl::Now();
 };
 
-absl::Status SignFiles(Signer& signer, const SignOptions& options, const SigningOptions& signing,
+std::string IdOfFile(const SignOptions& options, size_t number, size_t files) {
+  const std::string id = options.request_id.value_or("");
+  return files == 1 ? id : absl::StrCat(id, "/", number);
+}
+
+absl::Status SignFiles(AnySigner& signer, const SignOptions& options, SigningOptions signing,
                        const Profile& verifier, absl::Span<const MessageFile> files,
                        absl::Span<const MessageSource> admitted, Unwritten& unwritten) {
   const KeyState& state = StateOf(signer.params());
-  const size_t group = std::min(kReservation, state.MostAtOnce(signer.params()));
+  const bool is_local = dynamic_cast<KeySigner*>(&signer) != nullptr;
+  const size_t group = is_local ? std::min(kReservation, state.MostAtOnce(signer.params())) : 1;
   // A message of a profile's one size has been read and kept already.
-  const bool rereads = verifier.message_size == 0 && state.RereadsMessages(signing.message);
+  const bool rereads =
+      is_local && verifier.message_size == 0 && state.RereadsMessages(signing.message);
   for (size_t first = 0; first < files.size(); first += group) {
     if (files.size() > 1 && first % kReservation == 0) {
       KG_RETURN_IF_ERROR(unwritten.Write());
       KG_RETURN_IF_ERROR(signer.Reserve(std::min<uint64_t>(kReservation, files.size() - first)));
     }
+    if (options.request_id.has_value()) signing.request_id = IdOfFile(options, first, files.size());
     const absl::Span<const MessageSource> next = admitted.subspan(first, group);
     std::vector<MessageSource> messages(next.begin(), next.end());
     for (size_t i = 0; rereads && i < messages.size(); ++i) {
@@ -223,17 +247,17 @@ absl::Status RunSign(const SignOptions& options) {
   SignerOptions signer_options;
   if (options.backend != "cpu")
     signer_options.engine = &engine.emplace(options.own_engine(options.threads));
-  KG_ASSIGN_OR_RETURN(const std::unique_ptr<Signer> signer, options.Open(signer_options));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<AnySigner> signer, options.OpenAny(signer_options));
   KG_ASSIGN_OR_RETURN(const Profile verifier,
                       options.purpose.VerifierOf(signer->params(), signer->profile()));
   KG_RETURN_IF_ERROR(signer->CheckOptions(signing));
   KG_ASSIGN_OR_RETURN(signing.message, SettleOptions(signer->public_key(), signing.message));
   WarnOfDoubtfulPrehash(signer->params(), files, signing.message);
   if (options.catch_up) KG_RETURN_IF_ERROR(CatchUp(*signer));
-  KG_RETURN_IF_ERROR(signer->CheckMaySign());
-  if (signer->remaining() < files.size()) {
-    return TooFewSignaturesLeft(signer->remaining(), files.size());
-  }
+  // A request that is repeated needs no room.
+  KG_RETURN_IF_ERROR(options.request_id.has_value()
+                         ? CheckRequestId(IdOfFile(options, files.size() - 1, files.size()))
+                         : signer->CheckHasRoom(files.size()));
   if (options.messages.folder.has_value()) {
     KG_RETURN_IF_ERROR(Folder::Create(*options.messages.folder).status());
   }
@@ -248,7 +272,7 @@ absl::Status RunSign(const SignOptions& options) {
   // Also after an error, since their indexes are spent.
   status.Update(unwritten.Write());
   KG_RETURN_IF_ERROR(status);
-  WarnIfFewAreLeft(*signer);
+  WarnIfFewAreLeft(unwritten.last());
   return absl::OkStatus();
 }
 
@@ -279,6 +303,9 @@ void AddSignCommand(CommandLine& line, EngineOptions (*own_engine)(uint64_t thre
   sign.Switch("--any-message", options.purpose.any_message,
               "Sign also a message that the verifier does not take");
   sign.Switch("--catch-up", options.catch_up, "First move a bound key up to its mark");
+  sign.Add("--request-id", options.request_id,
+           "For a held key: names this request, so that a rerun gets the same signature");
+  options.AddForLinks(sign);
   sign.Runs([&] { return RunSign(options); });
 }
 

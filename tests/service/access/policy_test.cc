@@ -3,7 +3,7 @@
 
 #include <google/protobuf/descriptor.h>
 
-#include "keygrove/v1/key_service.pb.h"
+#include "keygrove/v1/signing_service.pb.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -16,10 +16,12 @@ absl::StatusOr<Policy> WithRights(const std::string& lines) {
 }
 
 TEST(Policy, EveryRpcHasAnEntry) {
-  const google::protobuf::FileDescriptor& file = *v1::KeySpec::descriptor()->file();
-  ASSERT_EQ(file.service_count(), 1);
-  std::vector<std::string_view> rpcs(file.service(0)->method_count());
-  for (size_t i = 0; i < rpcs.size(); ++i) rpcs[i] = file.service(0)->method(i)->name();
+  std::vector<std::string_view> rpcs;
+  for (const auto* file : {v1::KeySpec::descriptor()->file(), v1::HeldKey::descriptor()->file()}) {
+    ASSERT_EQ(file->service_count(), 1);
+    const google::protobuf::ServiceDescriptor& service = *file->service(0);
+    for (int i = 0; i < service.method_count(); ++i) rpcs.push_back(service.method(i)->name());
+  }
   EXPECT_THAT(Grant::Everything().methods, testing::UnorderedElementsAreArray(rpcs));
 }
 
@@ -36,6 +38,24 @@ TEST(Policy, ANewCallerMayGenerateFromFreshSeedsAndNoMore) {
       Must(Policy::Parse(EmptyPolicyText() + NewCallerText("a b"))).callers.at("a b");
   EXPECT_TRUE(grant.AllowsMethod("Submit") && grant.AllowsParams(kSmallSet));
   EXPECT_FALSE(grant.AllowsMethod("Benchmark") || grant.supply_seeds);
+}
+
+TEST(Policy, KeepersAndSignersGetOnlyTheirOwnMethods) {
+  const auto grant_of = [](const Role& role) {
+    return Must(Policy::Parse(EmptyPolicyText() + NewCallerText("a", role))).callers.at("a");
+  };
+  const Allowances allowances = {{"boot.1", {.per_minute = 3, .total = 5}}, {"release", {}}};
+  const Grant signer = grant_of({.sign = allowances});
+  EXPECT_THAT(signer.methods, testing::UnorderedElementsAre("Sign", "ListKeys", "GetKey"));
+  EXPECT_EQ(signer.sign, allowances);
+  EXPECT_THAT(grant_of({.keeper = true}).methods,
+              testing::UnorderedElementsAre("ListKeys", "GetKey", "MakeKey", "GetIntake",
+                                            "ImportKey", "ChangeKey"));
+  for (const char* wrong :
+       {R"(methods = ["Sign"])", R"(methods = ["MakeKey"])", R"(sign = ["a"])", "sign.a = true",
+        "sign.a.total = -1", "sign.a.rate = 1", R"(sign."*" = {})", "sign.boot.1 = {}"}) {
+    EXPECT_FALSE(WithRights(wrong).ok()) << wrong;
+  }
 }
 
 TEST(Policy, APatternStandsForOneLevel) {

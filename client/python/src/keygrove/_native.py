@@ -36,6 +36,7 @@ _ERRORS: dict[int, type[Exception]] = {
     10: errors.BusyError,
     11: errors.UnsafeStateError,
     12: errors.UntrustedError,
+    13: errors.RefusedError,
 }
 
 _READ = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, POINTER(c_char_p), POINTER(c_size_t))
@@ -60,6 +61,7 @@ class MessageOptions(_Sized):
         ("deterministic", c_uint32),
         ("threads", c_uint32),
         ("is_digest", c_uint64),
+        ("request_id", c_char_p),
     )
 
 

@@ -65,10 +65,11 @@ def _message_options(
     is_digest: bool,
     deterministic: bool = False,
     threads: int = 0,
+    request_id: str | None = None,
 ) -> _native.MessageOptions:
     most = c_count(threads, "threads", 32)
     return _native.MessageOptions(
-        context, len(context), c_text(prehash), deterministic, most, is_digest
+        context, len(context), c_text(prehash), deterministic, most, is_digest, c_text(request_id)
     )
 
 
@@ -127,7 +128,10 @@ class PublicKey:
 
 
 class Signer:
-    """Holds the key's lock until it is closed, so use it in a `with` statement. Thread-safe."""
+    """Takes a key file or a link. Close it, as a `with` statement does, to release the key.
+
+    Thread-safe.
+    """
 
     def __init__(
         self,
@@ -204,9 +208,14 @@ class Signer:
         is_digest: bool = False,
         deterministic: bool = False,
         threads: int = 0,
+        request_id: str | None = None,
     ) -> bytes:
-        """The options are SLH-DSA's, which reads a file of over 1 MiB twice without a pre-hash."""
-        options = byref(_message_options(context, prehash, is_digest, deterministic, threads))
+        """With the same `request_id` and message, a held key gives the same signature again.
+
+        The other options are SLH-DSA's, which reads a file of over 1 MiB twice without a pre-hash.
+        """
+        chosen = _message_options(context, prehash, is_digest, deterministic, threads, request_id)
+        options = byref(chosen)
         size = c_size_t()
         with self._handle.in_use() as signer:
             buffer = ctypes.create_string_buffer(library().keygrove_signer_signature_size(signer))

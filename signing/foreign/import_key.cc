@@ -1,4 +1,4 @@
-#include "signing/import_key.h"
+#include "signing/foreign/import_key.h"
 
 #include <openssl/crypto.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@
 #include "keys/private/key_folder.h"
 #include "keys/public/public_key_file.h"
 #include "schemes/signing.h"
-#include "signing/foreign_trees.h"
+#include "signing/foreign/foreign_trees.h"
 
 namespace keygrove {
 namespace {

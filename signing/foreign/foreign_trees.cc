@@ -1,4 +1,4 @@
-#include "signing/foreign_trees.h"
+#include "signing/foreign/foreign_trees.h"
 
 #include <algorithm>
 #include <vector>
