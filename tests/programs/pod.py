@@ -107,7 +107,7 @@ def main(manifest, scratch):
     temporal = ("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1")
     subprocess.Popen(temporal, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     site = Site(scratch, "alice")
-    _, replicas = yaml.safe_load_all(manifest.read_text())
+    _, replicas, _ = yaml.safe_load_all(manifest.read_text())
     pod = replicas["spec"]["template"]["spec"]
     user = pod["securityContext"]
     claims = [claim["metadata"] for claim in replicas["spec"]["volumeClaimTemplates"]]

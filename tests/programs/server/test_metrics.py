@@ -151,7 +151,11 @@ def test_promtool_accepts_the_rules_and_each_fires_when_it_should(tmp_path):
             "3000000+0x9",
             "2000000+0x9",
         ),
+        "KeygroveHeldKeyRunsLow": ('keygrove_held_key_remaining{key="a"}', "129+0x9", "128+0x9"),
+        "KeygroveHeldKeyRunsOut": ('keygrove_held_key_remaining{key="a"}', "999-3x9", "999-4x9"),
+        "KeygroveHeldKeyRefuses": ("keygrove_held_key_signs", "1+0x9", "0+0x9"),
     }
+    capacity = {"series": 'keygrove_held_key_capacity{key="a"}', "values": "1024+0x9"}
     assert set(cases) == {rule["alert"] for rule in RULES}
     firing = 'count by (alertname) (ALERTS{alertstate="firing"})'
     tests = []
@@ -162,7 +166,7 @@ def test_promtool_accepts_the_rules_and_each_fires_when_it_should(tmp_path):
             tests.append(
                 {
                     "interval": "1m",
-                    "input_series": [{"series": series, "values": values}],
+                    "input_series": [{"series": series, "values": values}, capacity],
                     "promql_expr_test": [
                         {"expr": firing, "eval_time": "9m", "exp_samples": samples}
                     ],
