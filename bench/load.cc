@@ -1,5 +1,6 @@
 // A server under load, over mutual TLS on loopback. docs/reference/performance.md explains the
 // cases.
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -9,10 +10,31 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/crypto/sha256.h"
+#include "base/stage_time.h"
 #include "bench/measure.h"
 #include "client/remote/deliver.h"
+#include "client/remote/signing_client.h"
+#include "engine/benchmark.h"
+#include "kernels/cpu/hasher.h"
+#include "schemes/signing.h"
 #include "service/authority/setup.h"
 #include "service/server.h"
+
+namespace {
+std::atomic<uint64_t> syncs = 0;
+}  // namespace
+
+// These take the place of the C library's, also for SQLite.
+extern "C" int fsync(int fd) {
+  ++syncs;
+  return static_cast<int>(syscall(SYS_fsync, fd));
+}
+
+extern "C" int fdatasync(int fd) {
+  ++syncs;
+  return static_cast<int>(syscall(SYS_fdatasync, fd));
+}
 
 namespace keygrove {
 namespace {
@@ -20,6 +42,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kClients = 64;
+constexpr char kHeldName[] = "release";
 
 double ResidentMebibytes() {
   double size = 0;
@@ -34,6 +57,8 @@ class Testbed {
     const ConfigFolder config = {scratch_ / "config"};
     CHECK_OK(InitConfig(config, {}));
     CHECK_OK(AddCaller(config, "caller", identity_));
+    CHECK_OK(AddCaller(config, "signer", signer_, kDefaultCertificateDays, {},
+                       {.keeper = true, .sign = {{kHeldName, {}}}}));
     ServerOptions options;
     options.config = config;
     options.listen = {"127.0.0.1:0"};
@@ -46,6 +71,10 @@ class Testbed {
 
   std::unique_ptr<Client> Connect() const {
     return OrDie(Client::Connect(server_->addresses().front(), identity_));
+  }
+
+  std::unique_ptr<SigningClient> ConnectToSign() const {
+    return OrDie(SigningClient::Connect(server_->addresses().front(), signer_));
   }
 
   // As `keygrove gen` does it, to durable files.
@@ -63,6 +92,7 @@ class Testbed {
  private:
   const fs::path scratch_ = fs::temp_directory_path() / absl::StrCat("keygrove-bench-", getpid());
   const IdentityFolder identity_ = {scratch_ / "identity"};
+  const IdentityFolder signer_ = {scratch_ / "signer"};
   std::unique_ptr<Server> server_;
   std::atomic<int> folders_ = 0;
 };
@@ -113,6 +143,80 @@ void SmallBesideTall(benchmark::State& state) {
   }
 }
 
+struct Turn {
+  double cpu_seconds = 0;  // These two are for one call.
+  double syncs = 0;
+  double calls_per_second = 0;
+  double slow_seconds = 0;  // The 99th percentile.
+};
+
+Turn TimeCalls(const std::vector<std::unique_ptr<SigningClient>>& callers,
+               const std::function<void(SigningClient&)>& call) {
+  constexpr size_t kCallsEach = 125;
+  std::vector<double> seconds(callers.size() * kCallsEach);
+  const uint64_t syncs_before = syncs;
+  const double cpu_before = SecondsOn(CLOCK_PROCESS_CPUTIME_ID);
+  const double start = SecondsOn(CLOCK_MONOTONIC);
+  {
+    std::vector<std::jthread> threads(callers.size());
+    for (size_t caller = 0; caller < callers.size(); ++caller) {
+      threads[caller] = std::jthread([&, caller] {
+        for (size_t i = 0; i < kCallsEach; ++i) {
+          const double begun = SecondsOn(CLOCK_MONOTONIC);
+          call(*callers[caller]);
+          seconds[caller * kCallsEach + i] = SecondsOn(CLOCK_MONOTONIC) - begun;
+        }
+      });
+    }
+  }
+  const auto calls = static_cast<double>(seconds.size());
+  std::ranges::sort(seconds);
+  return {(SecondsOn(CLOCK_PROCESS_CPUTIME_ID) - cpu_before) / calls,
+          static_cast<double>(syncs - syncs_before) / calls,
+          calls / (SecondsOn(CLOCK_MONOTONIC) - start), seconds[seconds.size() * 99 / 100]};
+}
+
+// Against calls that only pass the gate, and signatures in memory. The callers' time counts too.
+void HeldSignatures(benchmark::State& state, size_t count) {
+  Testbed testbed;
+  std::vector<std::unique_ptr<SigningClient>> callers(count);
+  std::ranges::generate(callers, [&] { return testbed.ConnectToSign(); });
+  v1::MakeKeyRequest request;
+  request.set_name(kHeldName);
+  request.mutable_spec()->set_params("LMS_SHA256_M32_H15/LMOTS_SHA256_N32_W4");
+  OrDie(callers.front()->MakeKey(request));
+  Engine engine({});
+  PrivateKey twin = OneKey(engine, OrDie(FindParameterSet(request.spec().params())));
+  const Bytes message(48);
+  std::atomic<uint64_t> requests = 0;
+  std::map<std::string, std::vector<double>> figures;
+  for ([[maybe_unused]] auto turn : state) {
+    const Turn empty = TimeCalls(callers, [](SigningClient& caller) { OrDie(caller.GetIntake()); });
+    const Turn held = TimeCalls(callers, [&](SigningClient& caller) {
+      v1::SignHeader header;
+      header.set_key(kHeldName);
+      header.set_request_id(Sha256Hex(BigEndian(++requests, 8)));
+      OrDie(caller.Sign(header, MessageIn(message)));
+    });
+    constexpr int kInMemory = 1000;
+    const double start = SecondsOn(CLOCK_THREAD_CPUTIME_ID);
+    for (int i = 0; i < kInMemory; ++i) OrDie(Sign(FastHasher(), twin, MessageIn(message)));
+    const double bare = (SecondsOn(CLOCK_THREAD_CPUTIME_ID) - start) / kInMemory;
+    for (const auto& [name, value] : std::map<std::string, double>{
+             {"signatures/s", held.calls_per_second},
+             {"p99_ms", 1e3 * held.slow_seconds},
+             {"syncs_each", held.syncs},
+             {"cpu_us", 1e6 * held.cpu_seconds},
+             {"empty_us", 1e6 * empty.cpu_seconds},
+             {"bare_us", 1e6 * bare},
+             {"x_empty_and_bare", held.cpu_seconds / (empty.cpu_seconds + bare)}}) {
+      figures[name].push_back(value);
+    }
+    state.SetIterationTime(1 / held.calls_per_second);
+  }
+  for (const auto& [name, values] : figures) state.counters[name] = Figure::Of(values).median;
+}
+
 }  // namespace
 }  // namespace keygrove
 
@@ -123,6 +227,11 @@ int main(int argc, char** argv) {
                        [params](benchmark::State& state) { keygrove::ManyClients(state, params); });
   }
   keygrove::Register("h5_beside_h20", 30, &keygrove::SmallBesideTall);
+  for (const size_t callers : {1, 16}) {
+    keygrove::Register(absl::StrCat("held_key/", callers), 7, [callers](benchmark::State& state) {
+      keygrove::HeldSignatures(state, callers);
+    });
+  }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }
