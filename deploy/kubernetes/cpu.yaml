@@ -24,6 +24,8 @@ spec:
   serviceName: keygrove-cpu
   replicas: 2
   podManagementPolicy: Parallel
+  # A replica's volume has the only copy of the keys that it holds.
+  persistentVolumeClaimRetentionPolicy: { whenDeleted: Retain, whenScaled: Retain }
   selector:
     matchLabels:
       app: keygrove-cpu
@@ -34,6 +36,14 @@ spec:
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 30
+      # So that a key with a sector on each replica outlasts a node.
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app: keygrove-cpu
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -139,3 +149,13 @@ spec:
         resources:
           requests:
             storage: 20Gi
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: keygrove-cpu
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: keygrove-cpu

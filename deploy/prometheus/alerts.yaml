@@ -37,3 +37,19 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The certificate of {{ $labels.instance }} has under 30 days left. Run keygroved renew."
+      - alert: KeygroveHeldKeyRunsLow
+        expr: keygrove_held_key_remaining <= keygrove_held_key_capacity / 8
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.key }} on {{ $labels.instance }} has {{ $value }} signatures left. Rotate it."
+      - alert: KeygroveHeldKeyRunsOut
+        expr: keygrove_held_key_remaining < 30 * (max_over_time(keygrove_held_key_remaining[1d]) - keygrove_held_key_remaining)
+        labels: { severity: warning }
+        annotations:
+          summary: "At today's rate, {{ $labels.key }} on {{ $labels.instance }} runs out within 30 days."
+      - alert: KeygroveHeldKeyRefuses
+        expr: keygrove_held_key_signs == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.key }} on {{ $labels.instance }} does not sign. keygrove keys says why."
