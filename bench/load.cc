@@ -26,12 +26,12 @@ std::atomic<uint64_t> syncs = 0;
 }  // namespace
 
 // These take the place of the C library's, also for SQLite.
-extern "C" int fsync(int fd) {
+extern "C" int fsync(int fd) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
   ++syncs;
   return static_cast<int>(syscall(SYS_fsync, fd));
 }
 
-extern "C" int fdatasync(int fd) {
+extern "C" int fdatasync(int fd) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
   ++syncs;
   return static_cast<int>(syscall(SYS_fdatasync, fd));
 }

@@ -51,9 +51,11 @@ class AnySigner {
   }
 
   // Gives all or none. A local SLH-DSA key computes them side by side.
-  virtual absl::StatusOr<std::vector<SignedMessage>> SignAll(
-      absl::Span<const MessageSource> messages, const SigningOptions& options = {},
-      const Purpose& purpose = {}) = 0;
+  absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
+                                                     const SigningOptions& options = {},
+                                                     const Purpose& purpose = {}) {
+    return SignMessages(messages, options, purpose);
+  }
 
   // Whether the bytes seem to be one of this key's signatures, of whatever message. That guards
   // against a mistake, and not against a forger.
@@ -70,6 +72,11 @@ class AnySigner {
 
   // From now on this signer signs and writes nothing, so a forked child can destroy its copy.
   virtual void Abandon() = 0;
+
+ private:
+  virtual absl::StatusOr<std::vector<SignedMessage>> SignMessages(
+      absl::Span<const MessageSource> messages, const SigningOptions& options,
+      const Purpose& purpose) = 0;
 };
 
 }  // namespace keygrove

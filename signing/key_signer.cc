@@ -80,7 +80,7 @@ absl::Status KeySigner::CheckHasRoom(size_t messages) {
   return remaining() < messages ? TooFewSignaturesLeft(remaining(), messages) : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignAll(
+absl::StatusOr<std::vector<SignedMessage>> KeySigner::SignMessages(
     absl::Span<const MessageSource> messages, const SigningOptions& options,
     const Purpose& purpose) {
   KG_RETURN_IF_ERROR(CheckHasRoom(messages.size()));

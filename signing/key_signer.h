@@ -52,9 +52,6 @@ class KeySigner : public AnySigner {
   absl::StatusOr<Stock> TakeStock() override { return Stock{next_index(), remaining()}; }
   absl::Status CheckOptions(const SigningOptions& options) const override;
   absl::Status CheckHasRoom(size_t messages) override;
-  absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
-                                                     const SigningOptions& options = {},
-                                                     const Purpose& purpose = {}) override;
   absl::StatusOr<bool> SeemsToHaveSigned(ByteView signature) override;
   absl::Status Reserve(uint64_t count) override;
 
@@ -87,6 +84,10 @@ class KeySigner : public AnySigner {
   void SetMode(KeyMode mode) { stored_.key.public_key.mode = mode; }
 
  private:
+  absl::StatusOr<std::vector<SignedMessage>> SignMessages(absl::Span<const MessageSource> messages,
+                                                          const SigningOptions& options,
+                                                          const Purpose& purpose) override;
+
   absl::Status Unlock(ByteView file, const KeyAccess& access);
   absl::StatusOr<std::vector<Bytes>> SignSome(absl::Span<const MessageSource> messages,
                                               const SigningOptions& options);

@@ -83,7 +83,7 @@ absl::Status LinkedKey::OnServers(bool all,
     for (auto server = servers_.begin(); server != servers_.end(); ++server) {
       absl::Status status = attempt(**server);
       if (status.ok() && !all) {
-        std::rotate(servers_.begin(), server, servers_.end());
+        std::ranges::rotate(servers_, server);
         return status;
       }
       const bool has_worked = std::cmp_less(failures.size(), server - servers_.begin());

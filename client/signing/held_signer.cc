@@ -57,9 +57,9 @@ class HeldSigner final : public AnySigner {
     return TooFewSignaturesLeft(stock.remaining, messages);
   }
 
-  absl::StatusOr<std::vector<SignedMessage>> SignAll(absl::Span<const MessageSource> messages,
-                                                     const SigningOptions& options,
-                                                     const Purpose& purpose) override {
+  absl::StatusOr<std::vector<SignedMessage>> SignMessages(absl::Span<const MessageSource> messages,
+                                                          const SigningOptions& options,
+                                                          const Purpose& purpose) override {
     KG_RETURN_IF_ERROR(CheckOptions(options));
     if (messages.size() > 1 && !options.request_id.empty()) {
       return absl::InvalidArgumentError("a request id names one message");

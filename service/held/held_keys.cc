@@ -108,7 +108,7 @@ absl::StatusOr<std::shared_ptr<HeldKey>> HeldKeys::Add(KeyEntry entry, const Sto
   const std::scoped_lock lock(coming_and_going_);
   const std::string name = entry.name;
   TakeFacts(stored.key, entry);
-  const std::shared_ptr<HeldKey> old = Find(name).value_or(nullptr);
+  std::shared_ptr<HeldKey> old = Find(name).value_or(nullptr);
   if (const KeyEntry had = old != nullptr ? old->entry() : KeyEntry{""};
       had.public_key == entry.public_key && had.range == entry.range) {
     // An earlier run of the same move has ended before its source was given up.

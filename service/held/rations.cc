@@ -30,7 +30,7 @@ void Rations::GiveBack(const Account& account, Time drawn) {
   const std::scoped_lock lock(mutex_);
   auto& [total, recent] = accounts_.at(account);
   --total;
-  const auto found = std::find(recent.rbegin(), recent.rend(), drawn);
+  const auto found = std::ranges::find(recent.rbegin(), recent.rend(), drawn);
   if (found != recent.rend()) recent.erase(std::prev(found.base()));
 }
 

@@ -139,7 +139,7 @@ absl::StatusOr<v1::SignResponse> SigningDesk::Serve(Call& call, const Reader& re
 
 // Unavailable, so that a link goes on to its next server.
 absl::Status SigningDesk::CheckDisk(uint64_t bytes) {
-  const absl::Status room = disk_.Check(bytes + kBytesPerMessage);
+  absl::Status room = disk_.Check(bytes + kBytesPerMessage);
   if (!absl::IsResourceExhausted(room)) return room;
   return absl::UnavailableError("the server's disk has too little room");
 }

@@ -46,7 +46,7 @@ def test_the_copy_of_a_piped_message_is_in_tmpdir_and_has_no_name(monkeypatch):
     scratch = Path("scratch").resolve()
     monkeypatch.setenv("TMPDIR", str(scratch))
     words = ["sign", "--key", KEY, "--out", "sig", "--in"]
-    ends(2, f"copy of the piped message in {scratch}", *words, ENDLESS)
+    ends(2, f"copy of the message in {scratch}", *words, ENDLESS)
 
     scratch.mkdir()
     Path("message").write_bytes(os.urandom(4 << 20))
