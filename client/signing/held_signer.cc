@@ -57,6 +57,17 @@ class HeldSigner final : public AnySigner {
     return TooFewSignaturesLeft(stock.remaining, messages);
   }
 
+  absl::StatusOr<bool> SeemsToHaveSigned(ByteView signature) override {
+    if (!WireFor(params().top()).ParseSignature(public_key(), signature).ok()) return false;
+    KG_ASSIGN_OR_RETURN(const relay::Answer answer, Ask(signature));
+    return answer.seems_own();
+  }
+
+  absl::Status Reserve(uint64_t /*count*/) override { return absl::OkStatus(); }
+  absl::Status Flush() override { return absl::OkStatus(); }
+  void Abandon() override { relay_.reset(); }
+
+ private:
   absl::StatusOr<std::vector<SignedMessage>> SignMessages(absl::Span<const MessageSource> messages,
                                                           const SigningOptions& options,
                                                           const Purpose& purpose) override {
@@ -72,17 +83,6 @@ class HeldSigner final : public AnySigner {
     return results;
   }
 
-  absl::StatusOr<bool> SeemsToHaveSigned(ByteView signature) override {
-    if (!WireFor(params().top()).ParseSignature(public_key(), signature).ok()) return false;
-    KG_ASSIGN_OR_RETURN(const relay::Answer answer, Ask(signature));
-    return answer.seems_own();
-  }
-
-  absl::Status Reserve(uint64_t /*count*/) override { return absl::OkStatus(); }
-  absl::Status Flush() override { return absl::OkStatus(); }
-  void Abandon() override { relay_.reset(); }
-
- private:
   absl::StatusOr<relay::Answer> Ask(ByteView signature) {
     relay::Request request;
     request.mutable_ask()->set_signature(AsText(signature));
