@@ -21,6 +21,13 @@ proto_cc_library(
 )
 
 proto_cc_library(
+    name = "fleet_service",
+    src = "keygrove/v1/fleet_service.proto",
+    grpc = True,
+    imports = {":key_service": "keygrove/v1/key_service.proto"},
+)
+
+proto_cc_library(
     name = "link",
     src = "keygrove/v1/link.proto",
 )

@@ -50,8 +50,11 @@ library(
     precompiled = "rpc",
     deps = [
         ":core",
+        "//fleet:devices",
+        "//proto:fleet_service",
         "//proto:health",
         "//proto:signing_service",
+        "//service/backup/proto:snapshots",
         "//signing",
         "//signing:finish_key",
         "@conda//:grpc_reflection",

@@ -92,6 +92,15 @@ absl::StatusOr<Allowance> Call::PermitSigning(const std::string& key) {
   return allowance;
 }
 
+absl::Status Call::PermitFleet(const std::string& fleet) {
+  KG_RETURN_IF_ERROR(CheckFleetName(fleet));
+  Note("fleet", fleet);
+  KG_RETURN_IF_ERROR(CheckRightToFleet(grant_, claim_.method, fleet));
+  const std::scoped_lock lock(gate_.mutex_);
+  claim_.fleet = fleet;
+  return absl::OkStatus();
+}
+
 Record Call::RecordWith(const Record& details) const {
   Record record = {{"caller", claim_.caller}, {"method", claim_.method}};
   record.insert(record.end(), details.begin(), details.end());
@@ -111,6 +120,12 @@ absl::Status Call::Audit(std::string_view event, const Record& details, AuditHea
 absl::Status Call::Allow() {
   allowed_ = true;
   return Audit("allowed", notes_);
+}
+
+absl::Status Call::RecordEvent(std::string_view event, const Record& more) const {
+  Record details = notes_;
+  details.insert(details.end(), more.begin(), more.end());
+  return Audit(event, details);
 }
 
 absl::Status Call::RecordRelease(const std::string& operation,

@@ -49,6 +49,9 @@ class Call {
   // The same for signing with a held key.
   absl::StatusOr<Allowance> PermitSigning(const std::string& key);
 
+  // The same for this call's work on a fleet.
+  absl::Status PermitFleet(const std::string& fleet);
+
   // Holds the call against the rules as they are now.
   absl::Status Authorize();
 
@@ -61,7 +64,7 @@ class Call {
   absl::Status Allow();
 
   // A further record of an allowed call, with all that it has noted by now.
-  absl::Status RecordEvent(std::string_view event) const { return Audit(event, notes_); }
+  absl::Status RecordEvent(std::string_view event, const Record& more = {}) const;
 
   // Must succeed before keys are sent: the caller still has the right, and the record is durable.
   // `progress` then names that record.

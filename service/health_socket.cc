@@ -15,12 +15,18 @@ std::string AddressIn(const Folder& state) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& state) {
+absl::StatusOr<std::unique_ptr<grpc::Server>> StartHealthSocket(const Folder& state,
+                                                                grpc::Service& snapshots) {
   grpc::ServerBuilder builder;
+  builder.RegisterService(&snapshots);
   builder.AddListeningPort(AddressIn(state), grpc::InsecureServerCredentials());
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server != nullptr) return server;
   return AboutFile(state.path(), absl::UnavailableError("cannot make the health socket there"));
+}
+
+std::shared_ptr<grpc::Channel> ChannelToHealthSocket(const Folder& state) {
+  return grpc::CreateChannel(AddressIn(state), grpc::InsecureChannelCredentials());
 }
 
 absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
@@ -34,8 +40,7 @@ absl::Status ProbeHealth(const StateFolder& state, bool must_be_ready) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
   health::HealthCheckResponse response;
-  health::Health::Stub stub(
-      grpc::CreateChannel(AddressIn(*folder), grpc::InsecureChannelCredentials()));
+  health::Health::Stub stub(ChannelToHealthSocket(*folder));
   health::HealthCheckRequest request;
   request.set_service(must_be_ready ? "" : kLiveness);
   const grpc::Status outcome = stub.Check(&context, request, &response);

@@ -1,7 +1,9 @@
 // The files of a server's configuration and of its state.
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <string>
 
 namespace keygrove {
 
@@ -23,6 +25,9 @@ struct ConfigFolder {
   // Signs the keys that stay sealed, and locks those that the server holds.
   std::filesystem::path issuer_key() const { return path / "issuer.key"; }
   std::filesystem::path issuer() const { return path / "issuer.pub"; }
+  std::filesystem::path roster(const std::string& fleet) const {
+    return path / (fleet + ".roster");
+  }
   std::filesystem::path default_state() const { return path / "state"; }
 };
 
@@ -33,6 +38,14 @@ struct StateFolder {
   std::filesystem::path audit() const { return path / "audit"; }
   // The keys that stay on the server, and their database.
   std::filesystem::path held() const { return path / "held"; }
+  std::filesystem::path held_database() const { return held() / "held.db"; }
+  // Copies of the databases, while a backup is being taken.
+  std::filesystem::path snapshots() const { return path / "snapshots"; }
+  // Which device has which key.
+  std::filesystem::path fleets() const { return path / "fleets.db"; }
+  std::array<std::filesystem::path, 3> databases() const {
+    return {database(), held_database(), fleets()};
+  }
   std::filesystem::path metrics() const { return path / "metrics.prom"; }
   // All that the server has seen revoked.
   std::filesystem::path revoked() const { return path / "revoked.txt"; }

@@ -20,6 +20,7 @@
 #include "base/status_macros.h"
 #include "rpc/address.h"
 #include "rpc/threads.h"
+#include "service/backup/snapshots.h"
 #include "service/generation/key_service.h"
 #include "service/health_socket.h"
 #include "service/held/signing_service.h"
@@ -27,6 +28,7 @@
 #include "service/log.h"
 #include "service/room/spare.h"
 #include "service/socket_claim.h"
+#include "service/stations/fleet_service.h"
 
 namespace keygrove {
 namespace {
@@ -115,15 +117,20 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   Server& self = *server;
   KG_RETURN_IF_ERROR(self.OpenState());
   KG_RETURN_IF_ERROR(self.LoadAccess());
-  KG_RETURN_IF_ERROR(self.Audit("started", {{"release", std::string(kVersion)}}));
+  Record start = self.access_->first_changes();
+  start.insert(start.begin(), {{"release", std::string(kVersion)},
+                               {"issuer", issuer.public_half().fingerprint()}});
+  KG_RETURN_IF_ERROR(self.Audit("started", start));
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
   KG_RETURN_IF_ERROR(self.StartSigning());
+  KG_RETURN_IF_ERROR(self.StartFleets());
+  self.snapshots_ = MakeSnapshotService([&self] { return self.WriteSnapshots(); });
   if (self.options_.metrics_listen.has_value()) {
     KG_ASSIGN_OR_RETURN(self.metrics_address_,
                         self.metrics_->Listen(*self.options_.metrics_listen));
   }
   KG_RETURN_IF_ERROR(self.Listen());
-  KG_ASSIGN_OR_RETURN(self.health_socket_, StartHealthSocket(*self.state_));
+  KG_ASSIGN_OR_RETURN(self.health_socket_, StartHealthSocket(*self.state_, *self.snapshots_));
   // It resumes the operations, which so get only the threads that the listeners have left.
   KG_ASSIGN_OR_RETURN(self.housekeeper_,
                       Housekeeper::Start({*self.access_,
@@ -153,9 +160,7 @@ absl::Status Server::OpenState() {
 }
 
 absl::Status Server::LoadAccess() {
-  const auto record = [this](std::string_view part) {
-    return Audit("reloaded", {{"part", std::string(part)}});
-  };
+  const auto record = [this](const Record& changes) { return Audit("reloaded", changes); };
   const auto report = [this](std::string_view part, const absl::Status& outcome) {
     const Record details = {{"part", std::string(part)}};
     metrics_->SetReloadOutcome(part, outcome.ok());
@@ -212,6 +217,24 @@ absl::Status Server::StartSigning() {
       services_.emplace_back(),
       MakeSigningService(*gate_, *held_, *operations_, *audit_, *disk_, options_.limits));
   return absl::OkStatus();
+}
+
+absl::Status Server::StartFleets() {
+  KG_RETURN_IF_ERROR(disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(registry_, Registry::Open(*options_.state, audit_->head().number));
+    return absl::OkStatus();
+  }));
+  if (!registry_->fault().ok()) LogError("fleets_refused", registry_->fault());
+  services_.push_back(MakeFleetService(*gate_, *registry_, *operations_, options_.config));
+  return absl::OkStatus();
+}
+
+absl::Status Server::WriteSnapshots() {
+  const StateFolder copy = {options_.state->snapshots()};
+  KG_RETURN_IF_ERROR(Audit("backed_up", {}));
+  KG_RETURN_IF_ERROR(operations_->store().CopyTo(copy.database()));
+  KG_RETURN_IF_ERROR(held_->logbook().CopyTo(copy.path / copy.held_database().filename()));
+  return registry_->CopyTo(copy.fleets());
 }
 
 absl::Status Server::Listen() {

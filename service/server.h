@@ -30,6 +30,7 @@ class HeldKeys;
 class Housekeeper;
 class Metrics;
 class Operations;
+class Registry;
 
 struct ServerOptions {
   EngineOptions engine;
@@ -70,6 +71,8 @@ class Server {
   absl::Status Audit(std::string_view event, const Record& details);
   absl::Status StartService(const std::string& database, std::optional<KeyPair> issuer);
   absl::Status StartSigning();
+  absl::Status StartFleets();
+  absl::Status WriteSnapshots();
   absl::Status Listen();
 
   const ServerOptions options_;
@@ -82,8 +85,10 @@ class Server {
   std::unique_ptr<Operations> operations_;
   std::unique_ptr<Gate> gate_;
   std::unique_ptr<HeldKeys> held_;
+  std::unique_ptr<Registry> registry_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
-  std::vector<Folder> sockets_;  // Each holds the lock on one.
+  std::unique_ptr<grpc::Service> snapshots_;  // On the health socket alone.
+  std::vector<Folder> sockets_;               // Each holds the lock on one.
   std::vector<std::string> addresses_;
   std::string metrics_address_;
   std::unique_ptr<grpc::Server> server_;

@@ -109,6 +109,7 @@ test_program(
     # Under ThreadSanitizer only with --full: it needs a third build of the service.
     tags = ["service_threads"],
     deps = [
+        "//proto:fleet_service",
         "//proto:signing_service",
         "//service:core",
         "//tests/support:disk_faults",

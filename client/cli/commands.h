@@ -30,6 +30,7 @@ void AddUnsealCommand(CommandLine& line);
 void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);
 void AddFactoryCommands(CommandLine& line);
+void AddTakeCommand(CommandLine& line);
 void AddParamsCommand(CommandLine& line);
 void AddListCommands(CommandLine& line);
 void AddBenchCommand(CommandLine& line);

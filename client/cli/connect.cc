@@ -16,6 +16,8 @@ namespace keygrove {
 
 namespace {
 
+constexpr int kTimersAndResolver = 4;
+
 void AddAddressFlags(Command& command, ServiceFlags& flags) {
   flags.server = DefaultServer();
   command.Add("--server", flags.server,
@@ -31,7 +33,6 @@ void AddBackendFlags(Command& command, ServiceFlags& flags) {
 }
 
 absl::StatusOr<std::unique_ptr<Client>> ConnectRemotely(const ServiceFlags& flags) {
-  constexpr int kTimersAndResolver = 4;
   KG_RETURN_IF_ERROR(CheckThreadsForGrpc(kTimersAndResolver));
   KG_ASSIGN_OR_RETURN(
       std::unique_ptr<Client> client,
@@ -90,9 +91,14 @@ absl::StatusOr<std::unique_ptr<Client>> ServiceFlags::Connect(std::optional<KeyP
   return Client::Embedded(OwnEngine(threads), std::move(issuer));
 }
 
+absl::Status ServiceFlags::AwaitServer() const {
+  if (wait_seconds == kWaitNotGiven) return CheckThreadsForGrpc(kTimersAndResolver);
+  return ConnectRemotely(*this).status();
+}
+
 absl::StatusOr<std::unique_ptr<SigningClient>> ServiceFlags::ConnectToHolder() const {
   if (!server.has_value()) return absl::InvalidArgumentError("name the key's server with --server");
-  KG_RETURN_IF_ERROR(ConnectRemotely(*this).status());  // It waits, if it was asked to.
+  KG_RETURN_IF_ERROR(AwaitServer());
   return SigningClient::Connect(*server, IdentityOrDefault(identity.value_or("")));
 }
 

@@ -47,6 +47,8 @@ struct ServiceFlags {
   // mistyped address fails at once.
   absl::StatusOr<std::unique_ptr<Client>> Connect(
       std::optional<KeyPair> issuer = std::nullopt) const;
+  // Only if --wait was given.
+  absl::Status AwaitServer() const;
   // Only a server holds keys.
   absl::StatusOr<std::unique_ptr<SigningClient>> ConnectToHolder() const;
 };

@@ -15,6 +15,10 @@ class TrustFlags {
  public:
   // Adds --trust, --trust-anyone and --identity.
   void Add(Command& command);
+  // For a command that has its own --identity, which must outlive this.
+  void Add(Command& command, const std::optional<std::string>& identity);
+
+  bool names_issuers() const { return !files_.empty(); }
 
   // By the flags, or else by KEYGROVE_TRUST, or else the issuers that this account knows.
   absl::StatusOr<Trust> Read() const;
@@ -22,7 +26,8 @@ class TrustFlags {
  private:
   std::vector<std::string> files_;
   bool anyone_ = false;
-  std::optional<std::string> identity_;
+  std::optional<std::string> own_identity_;
+  const std::optional<std::string>* identity_ = nullptr;
 };
 
 }  // namespace keygrove

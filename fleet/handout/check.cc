@@ -15,6 +15,7 @@
 #include "fleet/manifest/ledger.h"
 #include "fleet/manifest/manifest_index.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/retirement.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -30,6 +31,7 @@ struct Problem {
 
 struct KeyFinding {
   bool is_taken = false;
+  bool is_retired = false;
   std::optional<Problem> problem = std::nullopt;
 };
 
@@ -171,6 +173,7 @@ class Checker {
     files_.insert(findings.file_digest);
     KG_ASSIGN_OR_RETURN(const KeyFinding key, findings.key);
     if (key.is_taken) ++summary_.taken;
+    if (key.is_retired) files_.insert(ShortDigest(Retirement::FileOf(*entry).native()));
     if (key.problem.has_value()) Report(key.problem->kind, findings.file, key.problem->detail);
     return absl::OkStatus();
   }
@@ -187,11 +190,22 @@ class Checker {
       return state;
     }
     KG_RETURN_IF_ERROR(record.status());
+    const auto retired = Retirement::Read(options_.folder, entry);
+    state.is_retired = !retired.ok() || retired->has_value();
+    if (absl::IsFailedPrecondition(retired.status())) {
+      state.problem = {"changed", std::string(retired.status().message())};
+      return state;
+    }
+    KG_RETURN_IF_ERROR(retired.status());
     if (record->has_value() && ((*record)->is_final || !is_whole.has_value())) {
       state.is_taken = true;
       KG_ASSIGN_OR_RETURN(const bool is_back, Exists(options_.folder / entry.KeyFile()));
       if (is_back) {
         state.problem = {"extra", absl::StrCat(owner, " was taken, so this is a second copy")};
+      }
+    } else if (state.is_retired) {
+      if (is_whole.has_value()) {
+        state.problem = {"extra", absl::StrCat(owner, " is retired; run `keygrove retire` again")};
       }
     } else if (!is_whole.value_or(false)) {
       state.problem = {is_whole.has_value() ? "changed" : "missing", owner};

@@ -8,12 +8,10 @@
 #include <cerrno>
 #include <climits>
 #include <optional>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "base/cause.h"
 #include "base/crypto/sha256.h"
 #include "base/files/staged_file.h"
@@ -21,10 +19,11 @@
 #include "base/files/state_file.h"
 #include "base/status_macros.h"
 #include "base/text.h"
-#include "fleet/list/csv_row.h"
-#include "fleet/list/unicode.h"
-#include "fleet/manifest/manifest_index.h"
+#include "fleet/devices/device.h"
+#include "fleet/devices/refusal.h"
+#include "fleet/handout/find_device.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/retirement.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -32,41 +31,6 @@ namespace keygrove {
 namespace {
 
 namespace fs = std::filesystem;
-
-absl::Status AboutDevice(const std::string& id, std::string_view what) {
-  return absl::FailedPreconditionError(absl::StrCat("device \"", Shown(id), "\" ", what));
-}
-
-absl::StatusOr<std::vector<ManifestEntry>> ReadLinesOf(const SealedManifest& manifest,
-                                                       const std::string& id) {
-  const std::string composed = Composed(id);
-  std::vector<ManifestEntry> entries;
-  KG_RETURN_IF_ERROR(manifest.ForEach([&](const ManifestLine& line) {
-    if (Composed(line.entry.device_id) != composed) return absl::OkStatus();
-    entries.push_back(line.entry);
-    if (line.is_sealed) return absl::OkStatus();
-    return AboutDevice(id, "is getting a key; let `keygrove provision` finish, or run it again");
-  }));
-  return entries;
-}
-
-// The device's last line. A manifest may have two spellings as two devices, and each then stays
-// itself.
-absl::StatusOr<ManifestEntry> FindDevice(const TakeOptions& options,
-                                         const SealedManifest& manifest) {
-  const std::string id(Trim(options.device_id));
-  KG_ASSIGN_OR_RETURN(std::vector<ManifestEntry> entries, LookUpInIndex(manifest, id));
-  if (entries.empty()) {
-    KG_ASSIGN_OR_RETURN(entries, ReadLinesOf(manifest, id));
-    if (entries.empty()) return AboutDevice(id, absl::StrCat("is not in ", Shown(options.folder)));
-    options.notify(
-        "the fleet has no current index, so all of its manifest was read; a finished run of "
-        "`keygrove provision` leaves one");
-  }
-  const bool has_spelling = std::ranges::count(entries, id, &ManifestEntry::device_id) > 0;
-  const std::string spelling = has_spelling ? id : entries.front().device_id;
-  return *std::ranges::find(entries.rbegin(), entries.rend(), spelling, &ManifestEntry::device_id);
-}
 
 std::string ThisHost() {
   std::array<char, HOST_NAME_MAX + 1> name = {};
@@ -97,15 +61,17 @@ class Taker {
       options_.notify("waiting for another station");
       return absl::OkStatus();
     });
+    KG_RETURN_IF_ERROR(CheckIsNotRetired());
     if (!key.ok()) {
       KG_ASSIGN_OR_RETURN(const bool is_there, Exists(key_path_));
       return is_there ? key.status() : FinishWithoutKey();
     }
     KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> earlier, records_.Read());
     if (earlier.has_value() && earlier->is_final) {
-      return AboutDevice(entry_.device_id,
-                         absl::StrCat(WasTaken(*earlier), "; ", Shown(key_path_),
-                                      " is a second copy, as from a backup, and must be deleted"));
+      return DeviceRefusal(
+          entry_.device_id, reason::kAlreadyTaken,
+          absl::StrCat(WasTaken(*earlier), "; ", Shown(key_path_),
+                       " is a second copy, as from a backup, and must be deleted"));
     }
     KG_ASSIGN_OR_RETURN(const SecretBytes content, key->Read(kMaxSealedFileSize));
     KG_RETURN_IF_ERROR(CheckMayMove(content.Reveal()));
@@ -126,6 +92,15 @@ class Taker {
     return place;
   }
 
+  absl::Status CheckIsNotRetired() const {
+    KG_ASSIGN_OR_RETURN(const auto retired, Retirement::Read(options_.folder, entry_));
+    if (!retired.has_value()) return absl::OkStatus();
+    return DeviceRefusal(
+        entry_.device_id, reason::kRetired,
+        absl::StrCat("was retired at ", Shown(retired->time), ": ", Shown(retired->reason),
+                     retired->replace ? "; `keygrove provision` makes its next key" : ""));
+  }
+
   absl::Status CheckMayMove(ByteView content) const {
     std::error_code ignored;  // The file was just opened.
     if (fs::is_symlink(key_path_, ignored) || Sha256Hex(content) != entry_.key_sha256) {
@@ -134,7 +109,10 @@ class Taker {
                        Cause::kKeyIsLost);
     }
     KG_ASSIGN_OR_RETURN(const bool exists, Exists(out_));
-    if (exists) return AboutFile(options_.out, absl::AlreadyExistsError("it exists"));
+    if (exists) {
+      return WithReason(AboutFile(options_.out, absl::AlreadyExistsError("it exists")),
+                        reason::kFileExists);
+    }
     return CheckCanWriteIn(target_, out_.filename());
   }
 
@@ -143,11 +121,11 @@ class Taker {
   // so a folder without that file is on another machine or another medium.
   absl::Status WithdrawCopyOf(TakeRecord attempt) const {
     if (attempt.copy.empty()) return absl::OkStatus();
-    absl::Status elsewhere =
-        WithCause(AboutDevice(entry_.device_id,
-                              absl::StrCat("has a key that was being copied to ", PlaceOf(attempt),
-                                           "; take it there, with the same disk in place")),
-                  Cause::kKeyIsLost);
+    absl::Status elsewhere = WithCause(
+        DeviceRefusal(entry_.device_id, reason::kAlreadyTaken,
+                      absl::StrCat("has a key that was being copied to ", PlaceOf(attempt),
+                                   "; take it there, with the same disk in place")),
+        Cause::kKeyIsLost);
     std::string file;
     if (!absl::CUnescape(attempt.file, &file)) return elsewhere;
     const fs::path path = fs::path(file).parent_path() / HiddenCopyName(attempt);
@@ -167,9 +145,7 @@ class Taker {
   }
 
   absl::Status Move(StateFile& key, ByteView content, uint64_t attempt) const {
-    TakeRecord record = {attempt,
-                         absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()),
-                         ThisHost(), AsRecorded(out_)};
+    TakeRecord record = {attempt, TimeOfRecord(), ThisHost(), AsRecorded(out_)};
     // After a crash only the stamp tells a key that was never renamed from one that has come back.
     KG_ASSIGN_OR_RETURN(record.stamp, StampOf(key_path_));
     const bool tries_rename = !record.stamp.empty();
@@ -255,8 +231,8 @@ class Taker {
   absl::Status Refuse(const TakeRecord& record) const {
     KG_RETURN_IF_ERROR(records_.Finish());
     const bool may_be_waiting = !record.copy.empty() && record.file != AsRecorded(out_);
-    return AboutDevice(
-        entry_.device_id,
+    return DeviceRefusal(
+        entry_.device_id, reason::kAlreadyTaken,
         absl::StrCat(WasTaken(record),
                      may_be_waiting ? "; if that was cut short, run the same command there" : ""));
   }
@@ -278,7 +254,13 @@ absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options) {
     return absl::InvalidArgumentError("a private key is never printed; name a file for it");
   }
   KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(options.folder));
-  KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(options, manifest));
+  KG_ASSIGN_OR_RETURN(ManifestEntry entry, FindDevice(manifest, options.device_id, options.notify));
+  if (!options.recipient.empty() && options.recipient != entry.recipient) {
+    return DeviceRefusal(entry.device_id, reason::kWrongRecipient,
+                         entry.recipient.empty() ? "has a key that is not sealed"
+                                                 : absl::StrCat("has a key that is sealed to ",
+                                                                Shown(entry.recipient)));
+  }
   std::error_code error;
   const fs::path folder = fs::canonical(options.out.parent_path() / ".", error);
   if (error) return FileError("write", options.out, error.value());

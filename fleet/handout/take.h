@@ -21,6 +21,7 @@ struct TakeOptions {
   std::string device_id;
   std::filesystem::path out;
   std::function<void(std::string_view)> notify = [](std::string_view) {};
+  std::string recipient = "";  // Unless empty, the fingerprint that the key must be sealed to.
 };
 
 // The key's line in the manifest. FailedPrecondition if it has been taken before, or if the folder

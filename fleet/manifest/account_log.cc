@@ -11,7 +11,7 @@
 #include "base/environment.h"
 #include "base/files/line_file.h"
 #include "base/status_macros.h"
-#include "fleet/manifest/random_access_file.h"
+#include "fleet/devices/random_access_file.h"
 
 namespace keygrove {
 namespace {

@@ -1,13 +1,12 @@
 #include "fleet/manifest/manifest.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "base/crypto/sha256.h"
 #include "base/files/staged_file.h"
 #include "base/format_version.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
+#include "fleet/devices/device.h"
 #include "keys/sealing/sealed_file.h"
 #include "keys/sealing/signed_statement.h"
 #include "schemes/core/plain_hash.h"
@@ -18,7 +17,6 @@ namespace {
 constexpr uint64_t kVersion = 1;
 constexpr uint64_t kVersionOfLineWithProfile = 2;
 constexpr std::string_view kContext = "keygrove manifest 1";
-constexpr size_t kReadableIdSize = 40;
 // A seal is written under this fixed name, so that the next run finds what a crash leaves.
 constexpr char kNextSealFile[] = ".manifest.sig.next";
 
@@ -51,17 +49,11 @@ Digest128 ShortDigest(std::string_view text) {
   return {ReadBigEndian(ValueOf(digest, 8)), ReadBigEndian(ValueOf(digest, 16).last(8))};
 }
 
-// The digest tells apart ids that differ only in case or punctuation, and spreads them over
-// folders.
 std::filesystem::path ManifestEntry::KeyFile() const {
-  std::string readable = device_id.substr(0, kReadableIdSize);
-  std::ranges::replace_if(
-      readable, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; }, '_');
-  if (readable.starts_with('-')) readable[0] = '_';
-  const std::string digest = Sha256Hex(AsBytes(device_id));
-  return std::filesystem::path(kKeysFolder) / digest.substr(0, 2) /
-         absl::StrCat(readable, "-", digest.substr(0, 24),
-                      generation > 0 ? absl::StrCat(".r", generation) : "", ".key",
+  const std::string stem = FileStemFor(device_id);
+  // The start of the id's digest spreads the keys over folders.
+  return std::filesystem::path(kKeysFolder) / stem.substr(stem.rfind('-') + 1, 2) /
+         absl::StrCat(stem, generation > 0 ? absl::StrCat(".r", generation) : "", ".key",
                       recipient.empty() ? "" : kSealedSuffix);
 }
 

@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/files/staged_file.h"
 #include "base/status_macros.h"
+#include "fleet/devices/random_access_file.h"
 #include "fleet/list/unicode.h"
-#include "fleet/manifest/random_access_file.h"
 
 namespace keygrove {
 namespace {

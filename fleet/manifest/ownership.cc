@@ -13,7 +13,7 @@
 #include "base/files/staged_file.h"
 #include "base/files/stamp.h"
 #include "base/status_macros.h"
-#include "fleet/manifest/random_access_file.h"
+#include "fleet/devices/random_access_file.h"
 
 namespace keygrove {
 namespace {

@@ -89,10 +89,10 @@ absl::StatusOr<bool> TakeRecords::HasComeBack(const TakeRecord& attempt) const {
 }
 
 // The key is looked at first: it goes only after its record has come.
-absl::StatusOr<bool> TakeRecords::IsTaken() const {
+absl::StatusOr<std::optional<TakeRecord>> TakeRecords::ReadIfTaken() const {
   KG_ASSIGN_OR_RETURN(const bool has_key, Exists(fleet_ / key_.file));
   KG_ASSIGN_OR_RETURN(const std::optional<TakeRecord> record, Read());
-  return record.has_value() && (record->is_final || !has_key);
+  return record.has_value() && (record->is_final || !has_key) ? record : std::nullopt;
 }
 
 absl::Status TakeRecords::Begin(const TakeRecord& record) const {

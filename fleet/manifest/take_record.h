@@ -59,8 +59,8 @@ class TakeRecords {
   // FailedPrecondition if it is damaged, or is about another key.
   absl::StatusOr<std::optional<TakeRecord>> Read() const;
 
-  // Whether the key has been handed out.
-  absl::StatusOr<bool> IsTaken() const;
+  // Nothing unless the key has been handed out.
+  absl::StatusOr<std::optional<TakeRecord>> ReadIfTaken() const;
 
   // Durable, and in place of any earlier attempt. Only for the holder of the key file's lock.
   absl::Status Begin(const TakeRecord& record) const;

@@ -1,7 +1,9 @@
 #include "fleet/provision/provision.h"
 
+#include <functional>
 #include <future>
 #include <map>
+#include <set>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -12,6 +14,7 @@
 #include "fleet/list/list_row.h"
 #include "fleet/list/spreadsheet.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/retirement.h"
 #include "fleet/manifest/take_record.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/fleet_folder.h"
@@ -48,14 +51,14 @@ class Provisioner {
     }
     // A request that the server refuses should leave no folder behind.
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
+    KG_RETURN_IF_ERROR(ReadRetirements());
     if (options_.mode == Mode::kDryRun) return DryRun();
     if (options_.mode == Mode::kPlan && options_.trust.lacks_workers()) {
       return WithCause(absl::InvalidArgumentError(
                            "the issuer signs only keys from workers that it trusts, and has none"),
                        Cause::kNeedsWorkerTrust);
     }
-    KG_ASSIGN_OR_RETURN(folder_,
-                        FleetFolder::Open(options_.folder, options_.trust, options_.replace));
+    KG_ASSIGN_OR_RETURN(folder_, FleetFolder::Open(options_.folder, options_.trust, watched_));
     KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
     if (summary_.needed == 0) return folder_->FinishRun();
     keys_before_ = folder_->ledger().keys();
@@ -66,8 +69,16 @@ class Provisioner {
   }
 
  private:
+  absl::Status ReadRetirements() {
+    KG_ASSIGN_OR_RETURN(retired_, Retirement::ReadAll(options_.folder));
+    std::erase_if(retired_, std::not_fn(&Retirement::replace));
+    watched_ = options_.replace;
+    for (const Retirement& record : retired_) watched_.insert(record.device_id);
+    return absl::OkStatus();
+  }
+
   absl::Status DryRun() {
-    Ledger ledger(options_.replace);
+    Ledger ledger(watched_);
     KG_ASSIGN_OR_RETURN(ManifestState manifest,
                         ManifestState::Read(options_.folder, options_.trust.issuer, ledger));
     // It takes no lock, so a run in progress can make a sound folder look otherwise for a moment.
@@ -127,7 +138,8 @@ class Provisioner {
       return absl::OkStatus();
     }
     // Once the replacement has left, this is more likely a second loss than a retry.
-    KG_ASSIGN_OR_RETURN(const bool is_taken, TakeRecords(options_.folder, last).IsTaken());
+    KG_ASSIGN_OR_RETURN(const auto take, TakeRecords(options_.folder, last).ReadIfTaken());
+    const bool is_taken = take.has_value();
     absl::Status news =
         WithCause(absl::AlreadyExistsError(absl::StrCat(device, " has its replacement already",
                                                         is_taken ? ", which was taken" : "")),
@@ -140,12 +152,20 @@ class Provisioner {
   // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
   absl::Status Compare(const Ledger& ledger) {
     for (const std::string& id : options_.replace) KG_RETURN_IF_ERROR(SettleReplacing(ledger, id));
+    std::map<std::string, std::string> unlisted = replacing_;
+    for (const Retirement& record : retired_) {
+      if (ledger.KeysOf(record.device_id) > 0 &&
+          ledger.LastOfWatched(record.device_id).public_key == record.public_key) {
+        replacing_[record.device_id] = record.public_key;
+      }
+    }
     ListProblems problems(options_.list.path);
     KG_RETURN_IF_ERROR(FindLookalikes(ledger, problems));
     bool adds_open_keys = false;
     KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
       SpellAsStored(ledger, part);
       for (const v1::FleetDevice& device : part.devices()) {
+        unlisted.erase(device.id());
         if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
           const absl::Status changed = absl::InvalidArgumentError(
               absl::StrCat("device \"", Shown(device.id()),
@@ -163,7 +183,7 @@ class Provisioner {
       summary_.total_bytes += (cost.bytes + cost.line_bytes) * part.devices_size();
       return absl::OkStatus();
     }));
-    if (summary_.replaced < replacing_.size()) {
+    if (!unlisted.empty()) {
       return absl::InvalidArgumentError("a device that is to be replaced is not on the list");
     }
     KG_RETURN_IF_ERROR(problems.status());
@@ -310,6 +330,8 @@ class Provisioner {
 
   std::map<std::string, KeyCost> costs_;
   std::map<std::string, std::string> replacing_;  // Each device's present public key.
+  std::vector<Retirement> retired_;               // Those that allow a new key.
+  std::set<std::string> watched_;
   std::unique_ptr<FleetFolder> folder_;
   std::unique_ptr<Attempt> attempt_;
   uint64_t keys_before_ = 0;

@@ -2,11 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/text.h"
+#include "service/access/changes.h"
 
 namespace keygrove {
 namespace {
@@ -56,6 +59,8 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
                                                                Observer observer) {
   std::unique_ptr<AccessFiles> files(
       new AccessFiles(std::move(config), std::move(state), std::move(observer)));
+  // Loading the revocations reports a file that cannot be read.
+  const RevokedSet known = RevokedSet::Read(files->state_.revoked()).value_or(RevokedSet());
   for (Part& part : files->parts_) {
     KG_ASSIGN_OR_RETURN(part.stamp, StampOf(part.files));
     part.fault = std::invoke(part.load, *files);
@@ -66,7 +71,25 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
     }
     files->observer_.report(part.name, status);
   }
+  files->recorded_ = files->rules_;
+  files->first_changes_ = ChangesBetween(Policy(), *files->rules_.policy);
+  std::ranges::move(ChangesBetween(known, *files->rules_.ever_revoked),
+                    std::back_inserter(files->first_changes_));
   return files;
+}
+
+absl::Status AccessFiles::RecordChanges(std::string_view part) {
+  const bool is_policy = part == "policy";
+  Record changes = is_policy ? ChangesBetween(*recorded_.policy, *rules_.policy)
+                             : ChangesBetween(*recorded_.ever_revoked, *rules_.ever_revoked);
+  changes.insert(changes.begin(), {"part", std::string(part)});
+  KG_RETURN_IF_ERROR(observer_.record(changes));
+  if (is_policy) {
+    recorded_.policy = rules_.policy;
+  } else {
+    recorded_.ever_revoked = rules_.ever_revoked;
+  }
+  return absl::OkStatus();
 }
 
 AccessRules AccessFiles::Current() {
@@ -88,7 +111,7 @@ void AccessFiles::Refresh(Part& part) {
   if (stamp.ok() && *stamp == part.stamp && part.fault.status.ok()) return;
   Fault fault =
       stamp.ok() ? std::invoke(part.load, *this) : Fault{Fault::Kind::kInDoubt, stamp.status()};
-  if (fault.status.ok()) fault = {Fault::Kind::kInDoubt, observer_.record(part.name)};
+  if (fault.status.ok()) fault = {Fault::Kind::kInDoubt, RecordChanges(part.name)};
   const bool is_new_version = stamp.ok() && std::exchange(part.stamp, *stamp) != *stamp;
   if (is_new_version || fault.status != part.fault.status)
     observer_.report(part.name, fault.status);

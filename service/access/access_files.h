@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/json_line.h"
 #include "rpc/pem.h"
 #include "service/access/policy.h"
 #include "service/access/revoked.h"
@@ -35,7 +36,7 @@ class AccessFiles {
   // `part` is "policy", "certificates" or "revocations".
   struct Observer {
     // Runs before any call sees the new rules. After an error the part is loaded again.
-    std::function<absl::Status(std::string_view part)> record;
+    std::function<absl::Status(const Record& changes)> record;
     // Runs for each reload, but not when a retry fails as the last one did.
     std::function<void(std::string_view part, const absl::Status& outcome)> report;
   };
@@ -47,6 +48,9 @@ class AccessFiles {
   // First reloads each part whose files have changed, or whose last reload failed. A part that
   // does not load stays as it was.
   AccessRules Current();
+
+  // For the record of the server's start: the whole policy, and the revocations that are new.
+  const Record& first_changes() const { return first_changes_; }
 
   const TlsListener& listener() const { return listener_; }
 
@@ -73,6 +77,7 @@ class AccessFiles {
   AccessFiles(ConfigFolder config, StateFolder state, Observer observer);
 
   void Refresh(Part& part);
+  absl::Status RecordChanges(std::string_view part);
   Fault LoadPolicy();
   Fault LoadCertificates();
   Fault LoadRevocations();
@@ -83,6 +88,8 @@ class AccessFiles {
   std::mutex mutex_;
   std::vector<Part> parts_;
   AccessRules rules_;
+  AccessRules recorded_;  // As far as the audit log knows.
+  Record first_changes_;
   TlsListener listener_;
 };
 

@@ -1,5 +1,7 @@
 #include "service/access/claim.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
@@ -23,7 +25,21 @@ absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
   if (!claim.signs_with.empty()) {
     KG_RETURN_IF_ERROR(AllowanceFor(entry->second, claim.signs_with).status());
   }
+  if (!claim.fleet.empty()) {
+    KG_RETURN_IF_ERROR(CheckRightToFleet(entry->second, claim.method, claim.fleet));
+  }
   return entry->second;
+}
+
+absl::Status CheckRightToFleet(const Grant& grant, std::string_view method,
+                               const std::string& fleet) {
+  const bool takes = SettingFor(method) == SettingFor("Take");
+  if (takes ? grant.station.contains(fleet) : std::ranges::count(grant.manages, fleet) > 0) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError(absl::StrCat("the policy does not make this caller a ",
+                                                  takes ? "station" : "manager", " of \"",
+                                                  Shown(fleet), "\""));
 }
 
 absl::StatusOr<Allowance> AllowanceFor(const Grant& grant, const std::string& key) {

@@ -25,12 +25,15 @@ struct Claim {
   std::string method;
   KeysAsked keys;
   std::string signs_with = "";  // A held key's name.
+  std::string fleet = "";
 };
 
 // The caller's grant, or PermissionDenied unless it covers the method and the keys.
 absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim);
 absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys);
 absl::StatusOr<Allowance> AllowanceFor(const Grant& grant, const std::string& key);
+absl::Status CheckRightToFleet(const Grant& grant, std::string_view method,
+                               const std::string& fleet);
 
 // Whether a check found a right missing, rather than failing itself.
 inline bool IsLostRight(const absl::Status& status) {

@@ -12,12 +12,16 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
+#include "keys/formats/profile.h"
 #include "keys/public/link.h"
 #include "schemes/params.h"
 #include "schemes/table.h"
+#include "signing/key_recipe.h"
 
 namespace keygrove {
 namespace {
@@ -112,14 +116,77 @@ absl::Status ReadAllowances(const toml::node& keys, Allowances& allowances) {
   return absl::OkStatus();
 }
 
-// No one needs a list of methods to do the work of an admin, a keeper or a signer.
+bool IsFleetName(const std::string& name) { return CheckFleetName(name).ok(); }
+
+// Gives each table within `tables`, whose names are those of fleets.
+absl::Status ForEachFleet(
+    const toml::node& tables, std::string_view form,
+    const std::function<absl::Status(const std::string&, const toml::table&)>& read) {
+  if (!tables.is_table()) return Wrong(tables, form);
+  for (const auto& [name, table] : *tables.as_table()) {
+    if (!table.is_table()) return Wrong(table, form);
+    if (const absl::Status named = CheckFleetName(name.str()); !named.ok()) {
+      return Wrong(table, named.message());
+    }
+    KG_RETURN_IF_ERROR(read(std::string(name.str()), *table.as_table()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadStations(const toml::node& fleets, StationLimits& limits) {
+  const auto read = [&](const std::string& fleet, const toml::table& table) -> absl::Status {
+    limits[fleet] = UINT64_MAX;
+    for (const auto& [key, value] : table) {
+      if (key != "max_devices") {
+        return Wrong(value, absl::StrCat("unknown key \"", Shown(key.str()),
+                                         "\"; a station has max_devices, and a fleet's name with a "
+                                         "dot needs quotes"));
+      }
+      KG_RETURN_IF_ERROR(ReadCount(value, limits[fleet]));
+    }
+    return absl::OkStatus();
+  };
+  return ForEachFleet(fleets, R"(each fleet is a table: [callers."NAME".station."FLEET"])", read);
+}
+
+absl::Status ReadFleetRule(std::string_view key, const toml::node& node, FleetRules& rules) {
+  if (key == "max_devices") return ReadCount(node, rules.max_devices);
+  if (key == "listed") return ReadSwitch(node, rules.listed);
+  for (const auto& [name, text] : {std::pair("params", &rules.params),
+                                   {"format", &rules.format},
+                                   {"profile", &rules.profile}}) {
+    if (key != name) continue;
+    if (!node.is_string()) return Wrong(node, "this takes a string");
+    *text = node.as_string()->get();
+    return absl::OkStatus();
+  }
+  return Wrong(node,
+               absl::StrCat("unknown key \"", Shown(key),
+                            "\"; a fleet has params, format, profile, max_devices and listed"));
+}
+
+absl::Status ReadFleets(const toml::node& fleets, Policy& policy) {
+  const auto read = [&](const std::string& name, const toml::table& table) -> absl::Status {
+    FleetRules& rules = policy.fleets[name];
+    for (const auto& [key, value] : table) {
+      KG_RETURN_IF_ERROR(ReadFleetRule(key.str(), value, rules));
+    }
+    const absl::Status settled = rules.Settle();
+    return settled.ok() ? settled : Wrong(table, settled.message());
+  };
+  return ForEachFleet(fleets, R"(each fleet is a table: [fleets."NAME"])", read);
+}
+
+// No one needs a list of methods to do the work of a role.
 void AddImpliedMethods(Grant& grant) {
   using enum Method::Access;
   const bool signs = !grant.sign.empty();
   if (grant.admin) grant.methods.emplace_back("Cancel");
   for (const auto& [name, access] : kMethods) {
     if ((access == kAdmin && grant.admin) || (access == kKeeper && grant.keeper) ||
-        (access == kSigner && signs) || (access == kReader && (signs || grant.keeper))) {
+        (access == kSigner && signs) || (access == kReader && (signs || grant.keeper)) ||
+        (access == kStation && !grant.station.empty()) ||
+        (access == kManager && !grant.manages.empty())) {
       grant.methods.emplace_back(name);
     }
   }
@@ -149,29 +216,40 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
   if (key == "admin") return ReadSwitch(node, grant.admin);
   if (key == "keeper") return ReadSwitch(node, grant.keeper);
   if (key == "sign") return ReadAllowances(node, grant.sign);
+  if (key == "station") return ReadStations(node, grant.station);
+  if (key == "manages") return ReadNames(node, &IsFleetName, "a fleet's name", grant.manages);
   return Wrong(
       node, absl::StrCat("unknown key \"", Shown(key),
                          "\"; a caller has methods, params, recipients, max_batch, "
                          "max_operations, compressions_per_day, supply_seeds, experimental, admin, "
-                         "keeper and sign"));
+                         "keeper, sign, station and manages"));
 }
 
-std::string TextForHeldKeys(std::string_view name, const Role& role) {
+std::string LimitLine(std::string_view setting, uint64_t most) {
+  return most == UINT64_MAX ? "" : absl::StrCat(setting, " = ", most, "\n");
+}
+
+std::string TextForRole(std::string_view name, const Role& role) {
   std::string text = absl::StrCat("\n[callers.\"", name, "\"]\n");
   if (role.keeper) {
     text +=
         "keeper = true\n"
         "params = [\"*\"]\n"
         "recipients = [\"*\"]\n"
-        "max_batch = 1\n"
-        "compressions_per_day = 1e14\n";
+        "max_batch = 1\n";
+  }
+  if (role.keeper || !role.station.empty()) text += "compressions_per_day = 1e14\n";
+  if (!role.manages.empty()) {
+    absl::StrAppend(&text, "manages = [\"", absl::StrJoin(role.manages, "\", \""), "\"]\n");
   }
   for (const auto& [key, allowance] : role.sign) {
-    absl::StrAppend(&text, "[callers.\"", name, "\".sign.\"", key, "\"]\n");
-    for (const auto& [setting, most] :
-         {std::pair("per_minute", allowance.per_minute), {"total", allowance.total}}) {
-      if (most != UINT64_MAX) absl::StrAppend(&text, setting, " = ", most, "\n");
-    }
+    absl::StrAppend(&text, "[callers.\"", name, "\".sign.\"", key, "\"]\n",
+                    LimitLine("per_minute", allowance.per_minute),
+                    LimitLine("total", allowance.total));
+  }
+  for (const auto& [fleet, most] : role.station) {
+    absl::StrAppend(&text, "[callers.\"", name, "\".station.\"", fleet, "\"]\n",
+                    LimitLine("max_devices", most));
   }
   return text;
 }
@@ -205,6 +283,10 @@ std::string_view SettingFor(std::string_view method) {
       return "a right to sign";
     case kReader:
       return "keeper = true or a right to sign";
+    case kStation:
+      return "a station table";
+    case kManager:
+      return "a fleet under manages";
     default:
       return "";
   }
@@ -243,6 +325,30 @@ bool Grant::AllowsRecipient(std::string_view fingerprint) const {
   });
 }
 
+absl::Status CheckFleetName(std::string_view name) {
+  if (CheckHeldKeyName(name).ok()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "a fleet's name has up to 64 letters, digits, dots, dashes and underscores, and starts with "
+      "a letter or a digit");
+}
+
+absl::Status FleetRules::Settle() {
+  KG_ASSIGN_OR_RETURN(const Profile found, FindProfile(profile));
+  profile = found.name;
+  if (params.empty()) params = found.default_params;
+  if (format.empty()) format = found.default_format;
+  if (params.empty()) return absl::InvalidArgumentError("a fleet needs params");
+  KG_ASSIGN_OR_RETURN(const KeyRecipe recipe,
+                      KeyRecipe::For({params, profile, format, 0, std::nullopt}, {}));
+  params = recipe.order.params.name;
+  format = absl::AsciiStrToLower(format.empty() ? kOwnFormat : format);
+  if (RowOf(recipe.order.params).is_experimental) {
+    return absl::InvalidArgumentError("a server's fleet has only keys of standard sets");
+  }
+  if (recipe.suffixes.size() == 1) return absl::OkStatus();
+  return absl::InvalidArgumentError("a device gets one key file, and this format has several");
+}
+
 absl::StatusOr<Policy> Policy::Parse(std::string_view text) {
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {
@@ -251,12 +357,16 @@ absl::StatusOr<Policy> Policy::Parse(std::string_view text) {
   }
   if (parsed["version"].value_exact<int64_t>() != kPolicyVersion) {
     return absl::InvalidArgumentError(
-        absl::StrCat("it must start with version = ", kPolicyVersion));
+        absl::StrCat("it must start with version = ", kPolicyVersion,
+                     parsed["version"].is_string() ? ", without quotes" : ""));
   }
   Policy policy;
+  policy.sha256 = Sha256Hex(AsBytes(text));
   for (const auto& [key, value] : parsed.table()) {
     if (key == "callers") {
       KG_RETURN_IF_ERROR(ReadCallers(value, policy));
+    } else if (key == "fleets") {
+      KG_RETURN_IF_ERROR(ReadFleets(value, policy));
     } else if (key != "version") {
       return Wrong(value, absl::StrCat("unknown key \"", Shown(key.str()), "\""));
     }
@@ -273,7 +383,7 @@ std::string EmptyPolicyText() {
 }
 
 std::string NewCallerText(std::string_view name, const Role& role) {
-  if (role.keeper || !role.sign.empty()) return TextForHeldKeys(name, role);
+  if (role != Role()) return TextForRole(name, role);
   std::string methods;
   for (const Method& method : kMethods) {
     if (method.access != Method::Access::kUsual) continue;
@@ -285,6 +395,13 @@ std::string NewCallerText(std::string_view name, const Role& role) {
                       "max_batch = 1_000_000\n"
                       "compressions_per_day = 1e14\n"
                       "supply_seeds = false\n");
+}
+
+std::string NewFleetText(std::string_view name, const FleetRules& rules) {
+  return absl::StrCat(
+      "\n[fleets.\"", name, "\"]\nparams = \"", rules.params, "\"\nformat = \"", rules.format,
+      "\"\n", rules.profile.empty() ? "" : "profile = \"" + rules.profile + "\"\n",
+      LimitLine("max_devices", rules.max_devices), rules.listed ? "listed = true\n" : "");
 }
 
 }  // namespace keygrove

@@ -23,6 +23,8 @@ struct Method {
     kKeeper,     // Only `keeper = true` grants it.
     kSigner,     // Only a `sign` table grants it.
     kReader,     // Either of those two grants it.
+    kStation,    // Only a `station` table grants it.
+    kManager,    // Only `manages` grants it.
   };
   std::string_view name;
   Access access = Access::kUsual;
@@ -51,6 +53,10 @@ inline constexpr Method kMethods[] = {
     {"ImportKey", Method::Access::kKeeper},
     {"ChangeKey", Method::Access::kKeeper},
     {"DestroyKey", Method::Access::kOnRequest},
+    {"Take", Method::Access::kStation},
+    {"Confirm", Method::Access::kStation},
+    {"Retire", Method::Access::kManager},
+    {"Export", Method::Access::kManager},
 };
 
 // What a caller's table must have for the method. Empty if `methods` can list it.
@@ -64,6 +70,9 @@ struct Allowance {
   bool operator==(const Allowance&) const = default;
 };
 using Allowances = std::map<std::string, Allowance, std::less<>>;  // By the key's name.
+
+// By each fleet's name, the most keys that a station may take of it.
+using StationLimits = std::map<std::string, uint64_t, std::less<>>;
 
 struct Grant {
   std::vector<std::string> methods;
@@ -79,7 +88,12 @@ struct Grant {
   bool experimental = false;
   // May make, import, list, disable and adopt held keys. It lets no one sign.
   bool keeper = false;
+  // NOLINTBEGIN(readability-redundant-member-init): so that an initializer may leave them out.
   Allowances sign = {};
+  StationLimits station = {};
+  // The fleets that it may export, and whose devices it may retire.
+  std::vector<std::string> manages = {};
+  // NOLINTEND(readability-redundant-member-init)
 
   // For a process that calls itself.
   static Grant Everything();
@@ -87,23 +101,50 @@ struct Grant {
   bool AllowsMethod(std::string_view method) const;
   bool AllowsParams(std::string_view name) const;
   bool AllowsRecipient(std::string_view fingerprint) const;
+
+  bool operator==(const Grant&) const = default;
 };
+
+// The keys that a fleet's devices get.
+struct FleetRules {
+  std::string params;
+  std::string format;
+  std::string profile;
+  uint64_t max_devices = UINT64_MAX;
+  bool listed = false;  // Only the devices on its roster get one.
+
+  // Fills in the defaults and spells each name as the tables do. Refuses what no device could get.
+  absl::Status Settle();
+
+  bool operator==(const FleetRules&) const = default;
+};
+
+absl::Status CheckFleetName(std::string_view name);
 
 struct Policy {
   std::map<std::string, Grant, std::less<>> callers;
+  std::map<std::string, FleetRules, std::less<>> fleets;
+  std::string sha256;  // Of the text, in hex.
 
   // Refuses an unknown key, a wrong type, and a value that could match nothing.
   static absl::StatusOr<Policy> Parse(std::string_view text);
 };
 
-// What a new caller is for. With neither, it generates keys for itself.
+// What a new caller is for. With none of these, it generates keys for itself.
 struct Role {
   bool keeper = false;
+  // NOLINTBEGIN(readability-redundant-member-init): so that an initializer may leave them out.
   Allowances sign = {};
+  StationLimits station = {};
+  std::vector<std::string> manages = {};
+  // NOLINTEND(readability-redundant-member-init)
+
+  bool operator==(const Role&) const = default;
 };
 
-// A policy file with no callers, and the tables that `keygroved add-caller` appends to it.
+// A policy file with no callers, and the tables that `keygroved` appends to it.
 std::string EmptyPolicyText();
 std::string NewCallerText(std::string_view name, const Role& role = {});
+std::string NewFleetText(std::string_view name, const FleetRules& rules);
 
 }  // namespace keygrove

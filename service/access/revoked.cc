@@ -53,13 +53,13 @@ absl::StatusOr<RevokedSet> RevokedSet::Read(const std::filesystem::path& path) {
                    absl::ConsumePrefix(&text, kHeaderWithNames)) &&
                   absl::ConsumeSuffix(&text, kRevokedFooter);
   for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-    is_whole = is_whole && set.ReadLine(line);
+    is_whole = is_whole && set.AddLine(line);
   }
   if (is_whole) return set;
   return AboutFile(path, UnknownFormat());
 }
 
-bool RevokedSet::ReadLine(std::string_view line) {
+bool RevokedSet::AddLine(std::string_view line) {
   const std::vector<std::string_view> parts = absl::StrSplit(line, ' ');
   if (parts.front() != "name") {
     lines_.emplace(line);
@@ -75,12 +75,17 @@ bool RevokedSet::ReadLine(std::string_view line) {
   return true;
 }
 
+std::set<std::string> RevokedSet::Lines() const {
+  std::set<std::string> lines = lines_;
+  for (const auto& [name, seconds] : names_) {
+    lines.insert(absl::StrCat("name ", ToHex(AsBytes(name)), " ", seconds));
+  }
+  return lines;
+}
+
 absl::Status RevokedSet::Write(const std::filesystem::path& path) const {
   std::string text(names_.empty() ? kRevokedHeader : kHeaderWithNames);
-  for (const std::string& line : lines_) absl::StrAppend(&text, line, "\n");
-  for (const auto& [name, seconds] : names_) {
-    absl::StrAppend(&text, "name ", ToHex(AsBytes(name)), " ", seconds, "\n");
-  }
+  for (const std::string& line : Lines()) absl::StrAppend(&text, line, "\n");
   text += kRevokedFooter;
   return ReplaceFile(path, AsBytes(text), 0644);
 }

@@ -36,9 +36,11 @@ class RevokedSet {
   bool empty() const { return lines_.empty() && names_.empty(); }
   bool operator==(const RevokedSet&) const = default;
 
- private:
-  bool ReadLine(std::string_view line);
+  // Its entries, as the file has them. AddLine is false for any other text.
+  std::set<std::string> Lines() const;
+  bool AddLine(std::string_view line);
 
+ private:
   std::set<std::string> lines_;
   std::map<std::string, int64_t, std::less<>> names_;  // With seconds since 1970.
 };

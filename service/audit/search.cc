@@ -20,10 +20,13 @@ std::string AsJsonString(const std::string& text) {
 
 absl::Status SearchAudit(
     const std::filesystem::path& folder, const std::vector<AuditCondition>& conditions,
-    const std::function<absl::Status(std::string_view line, TextFields& fields)>& take) {
+    const std::function<absl::Status(std::string_view line, TextFields& fields)>& take,
+    uint64_t first) {
   std::vector<std::string> quoted;
   quoted.reserve(conditions.size());
-  for (const AuditCondition& wanted : conditions) quoted.push_back(AsJsonString(wanted.value));
+  for (const AuditCondition& wanted : conditions) {
+    quoted.push_back(AsJsonString(wanted.value.value_or(wanted.fields.front())));
+  }
   const auto examine = [&](std::string_view line) -> absl::Status {
     // Parsing takes far longer than this does.
     const auto is_in_line = [&](const std::string& text) { return absl::StrContains(line, text); };
@@ -34,7 +37,7 @@ absl::Status SearchAudit(
       const auto has_value = [&](const std::string& name) {
         const auto field = fields.find(name);
         return field != fields.end() &&
-               (field->second == conditions[i].value ||
+               (!conditions[i].value.has_value() || field->second == conditions[i].value ||
                 (field->second.starts_with('[') && absl::StrContains(field->second, quoted[i])));
       };
       if (std::ranges::none_of(conditions[i].fields, has_value)) return absl::OkStatus();
@@ -42,8 +45,9 @@ absl::Status SearchAudit(
     return take(line, fields);
   };
   KG_ASSIGN_OR_RETURN(const std::vector<std::filesystem::path> files, AuditFiles(folder));
-  for (const std::filesystem::path& file : files) {
-    KG_RETURN_IF_ERROR(ForEachLine(file, examine).status());
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (i + 1 < files.size() && files[i + 1].filename() <= AuditFileName(first)) continue;
+    KG_RETURN_IF_ERROR(ForEachLine(files[i], examine).status());
   }
   return absl::OkStatus();
 }

@@ -28,23 +28,34 @@ absl::Status CheckAreFree(std::initializer_list<fs::path> paths) {
 }
 
 absl::Status AppendToPolicy(const ConfigFolder& config, StateFile& policy_file,
-                            std::string_view name, const Role& role) {
+                            std::string_view table) {
   KG_ASSIGN_OR_RETURN(const SecretBytes file, policy_file.Read(kMaxConfigFileSize));
   KG_ASSIGN_OR_RETURN(const SecretBytes text, ToUtf8(file.Reveal()));
-  const std::string extended = absl::StrCat(AsText(text.Reveal()), NewCallerText(name, role));
+  const std::string extended = absl::StrCat(AsText(text.Reveal()), table);
   if (!Policy::Parse(extended).ok()) {
-    return AboutFile(config.policy(), absl::InvalidArgumentError(
-                                          "no table can be appended; add the caller by hand"));
+    return AboutFile(config.policy(),
+                     absl::InvalidArgumentError("no table can be appended; add it by hand"));
   }
   return policy_file.Replace(AsBytes(extended));
 }
 
+// A limit that is not given may be any.
+template <class Limits>
+bool IncludesAll(const Limits& granted, const Limits& wanted,
+                 const typename Limits::mapped_type& none) {
+  return std::ranges::all_of(wanted, [&](const auto& each) {
+    const auto found = granted.find(each.first);
+    return found != granted.end() && (each.second == none || each.second == found->second);
+  });
+}
+
 bool Includes(const Grant& grant, const Role& role) {
-  return (grant.keeper || !role.keeper) && std::ranges::all_of(role.sign, [&](const auto& wanted) {
-           const auto found = grant.sign.find(wanted.first);
-           return found != grant.sign.end() &&
-                  (wanted.second == Allowance() || wanted.second == found->second);
-         });
+  const auto manages = [&](const std::string& fleet) {
+    return std::ranges::count(grant.manages, fleet) > 0;
+  };
+  return (grant.keeper || !role.keeper) && IncludesAll(grant.sign, role.sign, {}) &&
+         IncludesAll(grant.station, role.station, UINT64_MAX) &&
+         std::ranges::all_of(role.manages, manages);
 }
 
 std::vector<std::string> Distinct(const std::vector<std::string>& hosts) {
@@ -110,7 +121,7 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Create(identity.path));
   // The policy comes first: a rerun passes over a table that is there, but not over an identity.
   if (known == policy.callers.end()) {
-    KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, name, role));
+    KG_RETURN_IF_ERROR(AppendToPolicy(config, policy_file, NewCallerText(name, role)));
   }
   KG_RETURN_IF_ERROR(NoteIssued(config, certificate));
   return WriteNewFiles(
@@ -118,6 +129,23 @@ absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                {identity.certificate().filename(), AsBytes(PemOf({&certificate, 1})), 0644},
                {identity.authority().filename(), AsBytes(PemOf(authority.identity().chain)), 0644},
                {identity.issuer().filename(), issuer.Reveal(), 0644}});
+}
+
+absl::Status AddFleet(const ConfigFolder& config, const std::string& name, FleetRules rules,
+                      std::string_view roster) {
+  KG_RETURN_IF_ERROR(CheckFleetName(name));
+  KG_RETURN_IF_ERROR(rules.Settle());
+  rules.listed = !roster.empty();
+  KG_ASSIGN_OR_RETURN(StateFile policy_file, StateFile::Open(config.policy(), nullptr));
+  KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(config.policy()));
+  const auto known = policy.fleets.find(name);
+  if (known != policy.fleets.end() && known->second != rules) {
+    return AboutFile(config.policy(),
+                     absl::AlreadyExistsError("it has that fleet with other settings; edit it"));
+  }
+  if (rules.listed) KG_RETURN_IF_ERROR(ReplaceFile(config.roster(name), AsBytes(roster), 0644));
+  if (known != policy.fleets.end()) return absl::OkStatus();
+  return AppendToPolicy(config, policy_file, NewFleetText(name, rules));
 }
 
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts, int days,

@@ -1,4 +1,4 @@
-// What `keygroved init`, `add-caller` and `renew` do to a configuration.
+// What `keygroved init`, `add-caller`, `add-fleet` and `renew` do to a configuration.
 #pragma once
 
 #include <string>
@@ -31,6 +31,11 @@ absl::Status InitConfig(const ConfigFolder& config, std::vector<std::string> hos
 absl::Status AddCaller(const ConfigFolder& config, std::string_view name,
                        const IdentityFolder& identity, int days = kDefaultCertificateDays,
                        ByteView authority_passphrase = {}, const Role& role = {});
+
+// A fleet that the policy has already must have these rules. Unless `roster` is empty, it takes the
+// place of the fleet's.
+absl::Status AddFleet(const ConfigFolder& config, const std::string& name, FleetRules rules,
+                      std::string_view roster);
 
 // Issues a new certificate for the server's key, with its present names and `more_hosts`.
 absl::Status RenewServer(const ConfigFolder& config, std::vector<std::string> more_hosts,

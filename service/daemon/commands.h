@@ -10,6 +10,7 @@ namespace keygrove {
 void AddSetupCommands(CommandLine& line);
 void AddServeCommand(CommandLine& line);
 void AddCheckCommands(CommandLine& line);
+void AddBackupCommands(CommandLine& line);
 void AddFindCommand(Command& audit);
 
 // For a command that needs only the state's folder.

@@ -6,6 +6,7 @@
 #include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
+#include "fleet/devices/device.h"
 #include "schemes/wire.h"
 #include "service/audit/search.h"
 #include "service/daemon/commands.h"
@@ -22,6 +23,9 @@ struct FindOptions {
   std::optional<std::string> index;
   std::optional<std::string> caller;
   std::optional<std::string> request_id;
+  std::optional<std::string> event;
+  std::optional<std::string> fleet;
+  std::optional<std::string> device;
   bool json = false;
 };
 
@@ -29,9 +33,18 @@ absl::StatusOr<std::vector<AuditCondition>> ConditionsOf(const FindOptions& opti
   std::vector<AuditCondition> conditions;
   for (const auto& [field, value] : {std::pair("key", &options.key),
                                      {"index", &options.index},
-                                     {"caller", &options.caller},
-                                     {"request_id", &options.request_id}}) {
-    if (value->has_value()) conditions.push_back({{field}, **value});
+                                     {"request_id", &options.request_id},
+                                     {"event", &options.event},
+                                     {"fleet", &options.fleet}}) {
+    if (value->has_value()) conditions.push_back({{field}, *value});
+  }
+  if (options.caller.has_value()) {
+    conditions.push_back(
+        {{"caller", "callers_added", "callers_changed", "callers_removed"}, options.caller});
+  }
+  if (options.device.has_value()) {
+    KG_ASSIGN_OR_RETURN(std::string id, CanonicalId(*options.device));
+    conditions.push_back({{"device_id"}, std::move(id)});
   }
   if (options.digest.has_value()) {
     conditions.push_back({{"message_sha256"}, absl::AsciiStrToLower(*options.digest)});
@@ -57,7 +70,7 @@ absl::StatusOr<std::vector<AuditCondition>> ConditionsOf(const FindOptions& opti
 std::string Summary(TextFields& fields) {
   std::string text = absl::StrCat(fields["number"], "  ", fields["time"], "  ", fields["event"]);
   for (const char* name : {"caller", "method", "key", "index", "message_sha256", "request_id",
-                           "operation", "reason"}) {
+                           "operation", "fleet", "device_id", "reason"}) {
     if (!fields[name].empty()) absl::StrAppend(&text, "  ", name, "=", Shown(fields[name]));
   }
   return text;
@@ -89,7 +102,10 @@ void AddFindCommand(Command& audit) {
   find.Add("--key", options.key, "A held key's name");
   find.Add("--index", options.index, "A signature's index");
   find.Add("--public-key", options.public_key, "A key that was released or is held, in hex");
+  find.Add("--device", options.device, "A device's id");
+  find.Add("--fleet", options.fleet, "A fleet's name");
   find.Add("--caller", options.caller, "A caller's name");
+  find.Add("--event", options.event, "A kind of record, such as taken or reloaded");
   find.Add("--request-id", options.request_id, "A request's id");
   find.Switch("--json", options.json, "Print each record whole, as the log has it");
   find.Runs([&] { return RunAuditFind(options); });

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   keygrove::AddSetupCommands(line);
   keygrove::AddServeCommand(line);
   keygrove::AddCheckCommands(line);
+  keygrove::AddBackupCommands(line);
   int exit_code = 0;
   const std::optional<absl::Status> outcome = line.Run(argc, argv, exit_code);
   return outcome.has_value() ? keygrove::ReportOutcome("keygroved", *outcome, kServerAdvice)

@@ -1,4 +1,4 @@
-// keygroved init, add-caller, revoke and renew
+// keygroved init, add-caller, add-fleet, revoke and renew
 #include <algorithm>
 #include <array>
 #include <iostream>
@@ -6,6 +6,9 @@
 #include "base/files/file_io.h"
 #include "base/files/passphrase_file.h"
 #include "base/status_macros.h"
+#include "fleet/devices/roster.h"
+#include "keys/formats/format.h"
+#include "keys/formats/profile.h"
 #include "keys/public/link.h"
 #include "service/authority/revoking.h"
 #include "service/authority/setup.h"
@@ -26,13 +29,26 @@ struct SetupOptions {
   bool keeper = false;
   std::vector<std::string> signs_with;
   Allowance allowance;
+  std::vector<std::string> station_of;
+  std::vector<std::string> manager_of;
+  FleetRules fleet;
+  std::optional<std::string> devices;
+  std::string id_column;
 };
 
 absl::StatusOr<Role> RoleOf(const SetupOptions& options) {
   if (options.signs_with.empty() && options.allowance != Allowance()) {
     return absl::InvalidArgumentError("--per-minute and --total need --sign");
   }
-  Role role = {.keeper = options.keeper};
+  if (options.station_of.empty() && options.fleet.max_devices != UINT64_MAX) {
+    return absl::InvalidArgumentError("--max-devices needs --station");
+  }
+  Role role = {.keeper = options.keeper, .manages = options.manager_of};
+  for (const std::string& fleet : options.manager_of) KG_RETURN_IF_ERROR(CheckFleetName(fleet));
+  for (const std::string& fleet : options.station_of) {
+    KG_RETURN_IF_ERROR(CheckFleetName(fleet));
+    role.station[fleet] = options.fleet.max_devices;
+  }
   for (const std::string& key : options.signs_with) {
     KG_RETURN_IF_ERROR(CheckHeldKeyName(key));
     role.sign[key] = options.allowance;
@@ -91,6 +107,12 @@ void AddAddCaller(Command add) {
       .Between(1, 1'000'000);
   add.Add("--total", options.allowance.total, "The most of each key in all (default: no limit)")
       .Between(1, INT64_MAX);
+  add.Add("--station", options.station_of, "Instead: it may take this fleet's keys").OneValueEach();
+  add.Add("--max-devices", options.fleet.max_devices,
+          "The most keys that it may take of each fleet (default: no limit)")
+      .Between(1, INT64_MAX);
+  add.Add("--manager", options.manager_of, "Instead: it may export this fleet, and retire devices")
+      .OneValueEach();
   add.Runs([&]() -> absl::Status {
     KG_ASSIGN_OR_RETURN(const Role role, RoleOf(options));
     KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
@@ -98,6 +120,32 @@ void AddAddCaller(Command add) {
                                  passphrase.Reveal(), role));
     std::cerr << "Wrote an identity to " << Shown(options.path) << ". Its rights are in "
               << Shown(ConfigFolder{options.config}.policy()) << ".\n";
+    return absl::OkStatus();
+  });
+}
+
+void AddAddFleet(Command add) {
+  auto& options = add.Keep<SetupOptions>();
+  add.Add("name", options.name, "The fleet's name").Required();
+  add.Add("--config", options.config, "The configuration's folder").Required();
+  add.Add("-p,--params", options.fleet.params, "The keys' parameter set");
+  add.Add("--format", options.fleet.format, "The key files' format (default: keygrove)")
+      .OneOf(FormatNames());
+  add.Add("--profile", options.fleet.profile, "A verifier that the keys must suit")
+      .OneOf(ProfileNames());
+  add.Add("--max-devices", options.fleet.max_devices, "The most devices (default: no limit)")
+      .Between(1, INT64_MAX);
+  add.Add("--devices", options.devices, "Only the devices on this list get a key");
+  add.Add("--id-column", options.id_column, "The list's column of ids (default: device_id)");
+  add.Runs([&]() -> absl::Status {
+    std::string roster;
+    if (options.devices.has_value()) {
+      KG_ASSIGN_OR_RETURN(roster, MakeRoster(*options.devices, options.id_column));
+    }
+    KG_RETURN_IF_ERROR(AddFleet({options.config}, options.name, options.fleet, roster));
+    std::cerr << "The fleet is in " << Shown(ConfigFolder{options.config}.policy())
+              << ". Admit its stations with: keygroved add-caller NAME --station " << options.name
+              << '\n';
     return absl::OkStatus();
   });
 }
@@ -145,6 +193,8 @@ void AddSetupCommands(CommandLine& line) {
                           "init config"));
   AddAddCaller(line.AddCommand("add-caller", "Issue an identity that may generate keys",
                                "add-caller alice --config config --out alice"));
+  AddAddFleet(line.AddCommand("add-fleet", "Let stations take keys for a fleet's devices",
+                              "add-fleet sensors --config config --params XMSS-SHA2_10_256"));
   AddRevoke(line.AddCommand("revoke", "Revoke one of a caller's certificates, or all",
                             "revoke alice/client.crt --config config"));
   AddRenew(line.AddCommand("renew", "Issue a new certificate for the server",

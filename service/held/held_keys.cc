@@ -23,7 +23,7 @@ absl::Status NeedsNoRecord() { return absl::OkStatus(); }
 absl::StatusOr<std::unique_ptr<HeldKeys>> HeldKeys::Open(const StateFolder& state,
                                                          const KeyPair& issuer, Engine& engine) {
   KG_ASSIGN_OR_RETURN(Shelf shelf, Shelf::Open(state.held(), issuer, engine));
-  KG_ASSIGN_OR_RETURN(std::unique_ptr<Logbook> logbook, Logbook::Open(state.held() / "held.db"));
+  KG_ASSIGN_OR_RETURN(std::unique_ptr<Logbook> logbook, Logbook::Open(state.held_database()));
   std::unique_ptr<HeldKeys> self(
       new HeldKeys({std::move(shelf), std::move(logbook), state.audit()}, state.held()));
   KG_ASSIGN_OR_RETURN(std::vector<KeyEntry> entries, self->logbook().Keys());

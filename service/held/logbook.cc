@@ -137,4 +137,9 @@ absl::Status Logbook::Tidy() {
   });
 }
 
+absl::Status Logbook::CopyTo(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  return database_.CopyTo(path);
+}
+
 }  // namespace keygrove

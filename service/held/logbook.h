@@ -24,6 +24,7 @@ struct KeyEntry {
   std::string name;
   Stage stage = Stage::kArriving;
   std::string params = "";
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
   Bytes public_key = {};
   std::string profile = "";
   IndexRange range = {};
@@ -47,6 +48,7 @@ struct Answer {
   std::string request_id;  // Without one, the answer is only counted.
   std::string request_digest;
   SignatureIndex index = 0;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
   Bytes signature = {};
   absl::Time expiry = {};
 };
@@ -66,6 +68,8 @@ class Logbook {
 
   // Deletes some of the answers that have expired.
   absl::Status Tidy();
+
+  absl::Status CopyTo(const std::string& path);
 
  private:
   explicit Logbook(Database database) : database_(std::move(database)) {}

@@ -26,6 +26,7 @@ class Rations {
  private:
   struct Drawn {
     uint64_t total = 0;
+    // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
     std::deque<Time> in_last_minute = {};  // Empty without a limit.
   };
 

@@ -172,6 +172,13 @@ absl::StatusOr<bool> Database::Shrink(bool may_rebuild) {
   return false;
 }
 
+absl::Status Database::CopyTo(const std::string& path) {
+  if (!CreateAt(AT_FDCWD, path, O_CREAT | O_EXCL | O_RDWR, 0600).valid()) {
+    return FileError("create", path);
+  }
+  return Run("VACUUM INTO CAST(? AS TEXT)", {path});
+}
+
 absl::Status Database::TryWriting() {
   KG_ASSIGN_OR_RETURN(const int64_t version, Number("PRAGMA user_version"));
   return RunScript(absl::StrCat("PRAGMA user_version = ", version).c_str());

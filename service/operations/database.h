@@ -60,6 +60,9 @@ class Database {
   // A database from before auto_vacuum must be rebuilt for that, in memory.
   absl::StatusOr<bool> Shrink(bool may_rebuild);
 
+  // Writes all of it to a new, private file.
+  absl::Status CopyTo(const std::string& path);
+
   // Writes one page and changes nothing.
   absl::Status TryWriting();
 

@@ -365,4 +365,9 @@ absl::Status OperationStore::WriteSpending(const std::string& caller, double com
       {caller, Minute(), compressions});
 }
 
+absl::Status OperationStore::CopyTo(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  return database_.CopyTo(path);
+}
+
 }  // namespace keygrove

@@ -115,6 +115,8 @@ class OperationStore {
   absl::StatusOr<UsageByCaller> UsageOfAllCallers();
   absl::Status Spend(const std::string& caller, double compressions);
 
+  absl::Status CopyTo(const std::string& path);
+
  private:
   explicit OperationStore(Database database) : database_(std::move(database)) {}
 

@@ -35,7 +35,7 @@ MAY_USE = {
     "keys/sealing": "base",
     "signing": "engine keys/formats keys/marks keys/sealing",
     "rpc": "keys/sealing",
-    "service": "signing rpc base/program",
+    "service": "signing rpc base/program fleet/devices",
     "client/signing": "signing",
     "client/c": "client/signing",
     "client/pkcs11": "client/c",
@@ -43,10 +43,12 @@ MAY_USE = {
     "client/remote": "rpc signing client/client.h",
     "client/client.h": "rpc engine",
     "fleet/list": "base",
-    "fleet/manifest": "fleet/list keys/sealing schemes",
+    "fleet/devices": "fleet/list",
+    "fleet/manifest": "fleet/devices keys/sealing schemes",
     "fleet/handout": "fleet/manifest keys/formats",
     "fleet/provision": "fleet/manifest client/remote",
-    "client": "client/signing fleet/handout fleet/provision service",
+    "fleet/station": "fleet/devices client/remote",
+    "client": "client/signing fleet/handout fleet/provision fleet/station service",
 }
 MOST_FILES = 16
 SOURCE_SUFFIXES = {".cc", ".cu", ".h", ".py", ".sh"}

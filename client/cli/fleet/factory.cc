@@ -1,83 +1,125 @@
-// keygrove take and export: what a factory does with a fleet once it is provisioned.
+// keygrove retire and export: what the back office does with a fleet.
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
+#include "client/cli/fleet/fleet_flags.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
 #include "client/cli/trust_flags.h"
+#include "fleet/devices/device.h"
 #include "fleet/handout/export.h"
-#include "fleet/handout/take.h"
+#include "fleet/handout/retire.h"
 
 namespace keygrove {
 namespace {
 
 struct FactoryOptions {
-  std::string folder;
+  FleetFlags fleet;
   std::string device;
+  std::string reason;
+  std::string public_key;
+  bool replace = false;
   std::string out;
   std::string form;
+  std::vector<std::string> since;
   TrustFlags trust;
   bool plain_ids = false;
   bool json = false;
 };
 
-absl::Status RunTake(const FactoryOptions& options) {
-  KG_ASSIGN_OR_RETURN(const ManifestEntry entry,
-                      TakeKey({options.folder, options.device, options.out, &Note}));
-  PrintRecord({{"device_id", entry.device_id},
-               {"params", entry.params},
-               {"public_key", entry.public_key},
-               {"file", options.out},
-               {"sealed", !entry.recipient.empty()}},
-              options.json);
+absl::Status RunRetire(const FactoryOptions& flags) {
+  KG_RETURN_IF_ERROR(CheckRetireReason(flags.reason));
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<FleetClient> server, flags.fleet.Connect());
+  if (server != nullptr) KG_RETURN_IF_ERROR(CanonicalId(flags.device).status());
+  v1::RetireRequest request;
+  request.set_device_id(flags.device);
+  request.set_reason(flags.reason);
+  request.set_replace(flags.replace);
+  request.set_public_key(flags.public_key);
+  KG_ASSIGN_OR_RETURN(const v1::DeviceRecord key,
+                      server == nullptr ? RetireInFolder(flags.fleet.folder, request, &Note)
+                                        : server->Retire(request));
+  PrintRecord(FieldsOfDevice(key), flags.json);
   return absl::OkStatus();
 }
 
-ExportOptions::Form FormNamed(std::string_view name) {
-  if (name == "pem") return ExportOptions::Form::kPem;
-  return name == "csv" ? ExportOptions::Form::kCsv : ExportOptions::Form::kSpreadsheet;
+ExportForm FormNamed(std::string_view name) {
+  if (name == "pem") return ExportForm::kPem;
+  if (name == "jsonl") return ExportForm::kJsonLines;
+  return name == "csv" ? ExportForm::kCsv : ExportForm::kSpreadsheet;
+}
+
+absl::Status ExportFrom(FleetClient* server, const FactoryOptions& flags, Exporter& exporter,
+                        const Exporter::Sink& write) {
+  if (server == nullptr) {
+    KG_ASSIGN_OR_RETURN(const Trust trust, flags.trust.Read());
+    return ExportFolder(flags.fleet.folder, trust, exporter, write);
+  }
+  if (flags.trust.names_issuers()) {
+    return absl::InvalidArgumentError(
+        "--trust goes with a folder; a server's certificate vouches for it");
+  }
+  KG_RETURN_IF_ERROR(exporter.Begin(write));
+  return server->Export([&](const v1::DeviceRecord& key) { return exporter.Add(key, write); });
 }
 
 absl::Status RunExport(const FactoryOptions& flags) {
-  const ExportOptions::Form form = FormNamed(flags.form);
-  if (flags.plain_ids && form == ExportOptions::Form::kSpreadsheet) {
+  const ExportForm form = FormNamed(flags.form);
+  if (flags.plain_ids && form == ExportForm::kSpreadsheet) {
     return absl::InvalidArgumentError("--plain-ids goes with --to csv");
   }
-  KG_ASSIGN_OR_RETURN(Trust trust, flags.trust.Read());
-  const ExportOptions options = {flags.folder, form, std::move(trust), flags.plain_ids};
+  if (!flags.since.empty() && form != ExportForm::kJsonLines) {
+    return absl::InvalidArgumentError("--since goes with --to jsonl");
+  }
+  KG_ASSIGN_OR_RETURN(const std::unique_ptr<FleetClient> server, flags.fleet.Connect());
+  Exporter exporter(form, flags.plain_ids);
   KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(flags.out, [&](ByteView old) {
-                        return LooksLikeExport(old, form);
+                        // Changes alone must not take the place of what they are changes to.
+                        return flags.since.empty() && exporter.LooksLikeExport(old);
                       }));
-  ExportSummary summary;
-  KG_RETURN_IF_ERROR(output.WriteInPieces([&](const OutputFile::Sink& write) -> absl::Status {
-    KG_ASSIGN_OR_RETURN(summary, ExportFleet(options, write));
-    return absl::OkStatus();
+  for (const std::string& earlier : flags.since) KG_RETURN_IF_ERROR(exporter.LeaveOut(earlier));
+  KG_RETURN_IF_ERROR(output.WriteInPieces([&](const OutputFile::Sink& write) {
+    return ExportFrom(server.get(), flags, exporter, write);
   }));
   if (output.path() == "-") return absl::OkStatus();
-  PrintRecord({{"file", flags.out}, {"devices", summary.devices}, {"taken", summary.taken}},
-              flags.json);
+  const ExportSummary& summary = exporter.summary();
+  Record record = {{"file", flags.out}, {"devices", summary.devices}, {"taken", summary.taken}};
+  if (form == ExportForm::kJsonLines) {
+    record.insert(record.end(), {{"retired", summary.retired}, {"lines", summary.written}});
+  }
+  PrintRecord(record, flags.json);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 void AddFactoryCommands(CommandLine& line) {
-  Command take = line.AddCommand("take", "Move one device's key out of a fleet, exactly once",
-                                 "take fleet --device A1 --out station.key");
-  auto& options = take.Keep<FactoryOptions>();
-  take.Add("dir", options.folder, "The fleet's folder").Required();
-  take.Add("--device", options.device, "The device's id").Required();
-  take.Add("-o,--out", options.out, "The new file; a sealed key stays sealed").Required();
-  AddJsonFlag(take, options.json);
-  take.Runs([&] { return RunTake(options); });
+  AddTakeCommand(line);
 
-  Command exports = line.AddCommand("export", "Write a fleet's public keys as CSV or PEM",
-                                    "export fleet --to csv --out public-keys.csv");
-  exports.Add("dir", options.folder, "The fleet's folder").Required();
-  exports.Add("--to", options.form, "The form; spreadsheet is CSV that keeps ids as text there")
+  Command retire = line.AddCommand("retire", "End the life of a device's key",
+                                   "retire fleet --device A1 --reason scrapped");
+  auto& options = retire.Keep<FactoryOptions>();
+  options.fleet.Add(retire);
+  retire.Add("--device", options.device, "The device's id").Required();
+  retire.Add("--reason", options.reason, "Why, for the export").Required();
+  retire.Switch("--replace", options.replace, "The device may have one new key");
+  retire.Add("--public-key", options.public_key, "Only if this, in hex, is the device's last key");
+  AddJsonFlag(retire, options.json);
+  retire.Runs([&] { return ReportRefusal(options.device, RunRetire(options), options.json); });
+
+  Command exports =
+      line.AddCommand("export", "Write a fleet's public keys as CSV, PEM or JSON Lines",
+                      "export fleet --to csv --out public-keys.csv");
+  options.fleet.Add(exports);
+  exports
+      .Add("--to", options.form,
+           "The form; spreadsheet is CSV that keeps ids as text there, and jsonl has retired keys "
+           "too")
       .Required()
-      .OneOf({"csv", "spreadsheet", "pem"});
+      .OneOf({"csv", "spreadsheet", "pem", "jsonl"});
   exports.Add("-o,--out", options.out, "The file, or - for standard output").Required();
-  options.trust.Add(exports);
+  exports.Add("--since", options.since, "Only what has changed since these exports, oldest first")
+      .OneValueEach();
+  options.trust.Add(exports, options.fleet.service.identity);
   exports.Switch("--plain-ids", options.plain_ids,
                  "CSV: also write ids that a spreadsheet would run as formulas");
   AddJsonFlag(exports, options.json);

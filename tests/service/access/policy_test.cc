@@ -3,6 +3,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include "keygrove/v1/fleet_service.pb.h"
 #include "keygrove/v1/signing_service.pb.h"
 #include "tests/support/testing.h"
 
@@ -17,7 +18,8 @@ absl::StatusOr<Policy> WithRights(const std::string& lines) {
 
 TEST(Policy, EveryRpcHasAnEntry) {
   std::vector<std::string_view> rpcs;
-  for (const auto* file : {v1::KeySpec::descriptor()->file(), v1::HeldKey::descriptor()->file()}) {
+  for (const auto* file : {v1::KeySpec::descriptor()->file(), v1::HeldKey::descriptor()->file(),
+                           v1::DeviceRecord::descriptor()->file()}) {
     ASSERT_EQ(file->service_count(), 1);
     const google::protobuf::ServiceDescriptor& service = *file->service(0);
     for (int i = 0; i < service.method_count(); ++i) rpcs.push_back(service.method(i)->name());

@@ -1,4 +1,4 @@
-#include "fleet/manifest/random_access_file.h"
+#include "fleet/devices/random_access_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

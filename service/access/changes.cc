@@ -1,0 +1,54 @@
+#include "service/access/changes.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace keygrove {
+namespace {
+
+// A record must stay far below the longest line that the log's readers take.
+void AddListOfChanges(const std::string& field, std::vector<std::string> items, Record& record) {
+  constexpr size_t kMostItems = 500;
+  if (items.size() > kMostItems) record.emplace_back(field + "_count", uint64_t{items.size()});
+  items.resize(std::min(items.size(), kMostItems));
+  if (!items.empty()) record.emplace_back(field, std::move(items));
+}
+
+template <class Tables>
+void AddChangedTables(const std::string& kind, const Tables& before, const Tables& after,
+                      Record& record) {
+  std::vector<std::string> added;
+  std::vector<std::string> changed;
+  std::vector<std::string> removed;
+  for (const auto& [name, table] : after) {
+    const auto old = before.find(name);
+    if (old == before.end() || old->second != table) {
+      (old == before.end() ? added : changed).push_back(name);
+    }
+  }
+  for (const auto& [name, table] : before) {
+    if (!after.contains(name)) removed.push_back(name);
+  }
+  AddListOfChanges(kind + "_added", std::move(added), record);
+  AddListOfChanges(kind + "_changed", std::move(changed), record);
+  AddListOfChanges(kind + "_removed", std::move(removed), record);
+}
+
+}  // namespace
+
+Record ChangesBetween(const Policy& before, const Policy& after) {
+  Record record = {{"policy_sha256", after.sha256}};
+  AddChangedTables("callers", before.callers, after.callers, record);
+  AddChangedTables("fleets", before.fleets, after.fleets, record);
+  return record;
+}
+
+Record ChangesBetween(const RevokedSet& before, const RevokedSet& after) {
+  std::vector<std::string> added;
+  std::ranges::set_difference(after.Lines(), before.Lines(), std::back_inserter(added));
+  Record record;
+  AddListOfChanges(kRevokedField, std::move(added), record);
+  return record;
+}
+
+}  // namespace keygrove

@@ -1,0 +1,16 @@
+// What a reload has changed, as fields of an audit record.
+#pragma once
+
+#include "base/json_line.h"
+#include "service/access/policy.h"
+#include "service/access/revoked.h"
+
+namespace keygrove {
+
+// Holds lines of a RevokedSet.
+inline constexpr char kRevokedField[] = "revoked";
+
+Record ChangesBetween(const Policy& before, const Policy& after);
+Record ChangesBetween(const RevokedSet& before, const RevokedSet& after);
+
+}  // namespace keygrove
