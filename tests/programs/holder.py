@@ -15,10 +15,10 @@ KEY = "release"
 
 
 @functools.cache
-def messages():
+def messages(file="signing_service"):
     with tempfile.NamedTemporaryFile() as compiled:
         flags = "-I.", "--include_imports", f"--descriptor_set_out={compiled.name}"
-        proto = "keygrove/v1/signing_service.proto"
+        proto = f"keygrove/v1/{file}.proto"
         run(os.environ["KEYGROVE_PROTOC"], *flags, proto, cwd=CHECKOUT / "proto")
         files = descriptor_pb2.FileDescriptorSet.FromString(compiled.read()).file
     found = message_factory.GetMessages(files)

@@ -119,6 +119,15 @@ def supervise(words, folder, verdict, **options):
     return Supervised(words, folder, verdict, **options).finish()
 
 
+class NthCall:
+    def __init__(self, number, error=errno.EIO):
+        self.number, self.error, self.seen = number, error, 0
+
+    def __call__(self, _call):
+        self.seen += 1
+        return self.error if self.seen - 1 == self.number else None
+
+
 def without_unnamed_files_and_rename_flags(call):
     """As NFS and libfuse 2 are."""
     if call.name == "openat" and call.arguments[2] & os.O_TMPFILE == os.O_TMPFILE:

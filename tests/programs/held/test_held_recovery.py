@@ -16,7 +16,7 @@ from holder import KEY, Holder, refusal, sign, sign_call, sign_request
 from installed import installed_lib
 from mounts import mounted
 from site_of_callers import attempt, eventually
-from supervised import Supervised, supervise
+from supervised import NthCall, Supervised, supervise
 
 from keygrove import signing
 
@@ -134,15 +134,6 @@ def test_a_busy_key_loses_no_index_to_a_stop(tmp_path):
                 signer.sign(b"")
     with holder.serving():
         assert sign(link) == 100
-
-
-class NthCall:
-    def __init__(self, number, error=errno.EIO):
-        self.number, self.error, self.seen = number, error, 0
-
-    def __call__(self, _call):
-        self.seen += 1
-        return self.error if self.seen - 1 == self.number else None
 
 
 class Callers:
