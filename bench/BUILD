@@ -70,6 +70,7 @@ program(
     deps = [
         ":measure",
         "//client",
+        "//fleet",
     ],
 )
 

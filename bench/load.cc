@@ -16,10 +16,12 @@
 #include "client/remote/deliver.h"
 #include "client/remote/signing_client.h"
 #include "engine/benchmark.h"
+#include "fleet/station/station.h"
 #include "kernels/cpu/hasher.h"
 #include "schemes/signing.h"
 #include "service/authority/setup.h"
 #include "service/server.h"
+#include "service/stations/registry.h"
 
 namespace {
 std::atomic<uint64_t> syncs = 0;
@@ -43,6 +45,8 @@ namespace fs = std::filesystem;
 
 constexpr int kClients = 64;
 constexpr char kHeldName[] = "release";
+constexpr char kFleetName[] = "line";
+constexpr char kDeviceParams[] = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4";
 
 double ResidentMebibytes() {
   double size = 0;
@@ -51,14 +55,28 @@ double ResidentMebibytes() {
   return resident * getpagesize() / (1 << 20);
 }
 
+// Rows of a real one's size, among which the new ids fall at random places.
+void FillRegistry(const StateFolder& state, uint64_t devices) {
+  OrDie(Folder::Create(state.audit()));
+  OrDie(Registry::Open(state, 0));
+  CHECK_OK(OrDie(Database::Open(state.fleets()))
+               .Run("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+                    "INSERT INTO keys SELECT ?, CAST(lower(hex(randomblob(8))) AS BLOB), 0, "
+                    "zeroblob(210), zeroblob(64), zeroblob(64) FROM n ORDER BY 2",
+                    {devices, kFleetName}));
+}
+
 class Testbed {
  public:
-  Testbed() {
+  explicit Testbed(uint64_t devices = 1) {
     const ConfigFolder config = {scratch_ / "config"};
     CHECK_OK(InitConfig(config, {}));
     CHECK_OK(AddCaller(config, "caller", identity_));
-    CHECK_OK(AddCaller(config, "signer", signer_, kDefaultCertificateDays, {},
-                       {.keeper = true, .sign = {{kHeldName, {}}}}));
+    CHECK_OK(AddCaller(
+        config, "signer", signer_, kDefaultCertificateDays, {},
+        {.keeper = true, .sign = {{kHeldName, {}}}, .station = {{kFleetName, UINT64_MAX}}}));
+    CHECK_OK(AddFleet(config, kFleetName, {kDeviceParams, "", ""}, ""));
+    FillRegistry({config.default_state()}, devices);
     ServerOptions options;
     options.config = config;
     options.listen = {"127.0.0.1:0"};
@@ -77,6 +95,10 @@ class Testbed {
     return OrDie(SigningClient::Connect(server_->addresses().front(), signer_));
   }
 
+  std::unique_ptr<FleetClient> ConnectToTake() const {
+    return OrDie(FleetClient::Connect({server_->addresses().front(), signer_, kFleetName}));
+  }
+
   // As `keygrove gen` does it, to durable files.
   double Get(Client& client, bool remote, const std::string& params, uint64_t count) {
     Delivery delivery;
@@ -90,7 +112,8 @@ class Testbed {
   }
 
  private:
-  const fs::path scratch_ = fs::temp_directory_path() / absl::StrCat("keygrove-bench-", getpid());
+  const fs::path scratch_ =
+      fs::temp_directory_path() / absl::StrCat("keygrove-bench-", getpid(), "-", absl::Hex(this));
   const IdentityFolder identity_ = {scratch_ / "identity"};
   const IdentityFolder signer_ = {scratch_ / "signer"};
   std::unique_ptr<Server> server_;
@@ -150,8 +173,7 @@ struct Turn {
   double slow_seconds = 0;  // The 99th percentile.
 };
 
-Turn TimeCalls(const std::vector<std::unique_ptr<SigningClient>>& callers,
-               const std::function<void(SigningClient&)>& call) {
+Turn TimeCalls(const auto& callers, const auto& call) {
   constexpr size_t kCallsEach = 125;
   std::vector<double> seconds(callers.size() * kCallsEach);
   const uint64_t syncs_before = syncs;
@@ -217,6 +239,48 @@ void HeldSignatures(benchmark::State& state, size_t count) {
   for (const auto& [name, values] : figures) state.counters[name] = Figure::Of(values).median;
 }
 
+// With a million devices on record, against a thousand, and against making the keys in memory.
+void Takes(benchmark::State& state) {
+  std::atomic<uint64_t> boards = 0;
+  const auto take = [&](FleetClient& station) {
+    OrDie(TakeIntoMemory(station, Sha256Hex(BigEndian(++boards, 8)).substr(0, 16)));
+  };
+  const auto stations_of = [](const Testbed& testbed) {
+    std::vector<std::unique_ptr<FleetClient>> stations(8);
+    std::ranges::generate(stations, [&] { return testbed.ConnectToTake(); });
+    return stations;
+  };
+  const Testbed small(1000);
+  const Testbed large(1'000'000);
+  const auto at_small = stations_of(small);
+  const auto at_large = stations_of(large);
+  Engine engine({});
+  const ParameterSet params = OrDie(FindParameterSet(kDeviceParams));
+  std::map<std::string, std::vector<double>> figures;
+  std::vector<double> memory;
+  for ([[maybe_unused]] auto turn : state) {
+    const Turn bare =
+        TimeCalls(at_small, [&](FleetClient& /*station*/) { OneKey(engine, params); });
+    const Turn few = TimeCalls(at_small, take);
+    const Turn many = TimeCalls(at_large, take);
+    for (const auto& [name, value] : std::map<std::string, double>{
+             {"takes/s", many.calls_per_second},
+             {"p99_ms", 1e3 * many.slow_seconds},
+             {"syncs_each", many.syncs},
+             {"key_ms", 1e3 * bare.cpu_seconds},
+             {"added_ms", 1e3 * (many.cpu_seconds - bare.cpu_seconds)},
+             {"x_cpu_of_1000", many.cpu_seconds / few.cpu_seconds},
+             {"x_time_of_1000", few.calls_per_second / many.calls_per_second}}) {
+      figures[name].push_back(value);
+    }
+    memory.push_back(ResidentMebibytes());
+    state.SetIterationTime(1 / many.calls_per_second);
+  }
+  for (const auto& [name, values] : figures) state.counters[name] = Figure::Of(values).median;
+  state.counters["first_turn_MiB"] = memory.front();
+  state.counters["last_turn_MiB"] = memory.back();
+}
+
 }  // namespace
 }  // namespace keygrove
 
@@ -232,6 +296,7 @@ int main(int argc, char** argv) {
       keygrove::HeldSignatures(state, callers);
     });
   }
+  keygrove::Register("take", 5, &keygrove::Takes);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }
