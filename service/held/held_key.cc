@@ -110,7 +110,7 @@ absl::Status HeldKey::Refusal() const {
   if (IsRestored()) {
     const auto known = [&](std::string_view who, const SignatureIndex& index) {
       return index > entry_.range.first ? absl::StrCat(who, " that it had reached index ", index)
-                                        : absl::StrCat(who, " of no signature");
+                                        : absl::StrCat(who, " of nothing later");
     };
     return About(absl::StatusCode::kFailedPrecondition,
                  absl::StrCat("was copied or restored, and waits for a keeper to move it on: it is "
