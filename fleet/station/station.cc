@@ -48,6 +48,7 @@ bool IsDisowned(const absl::Status& status) {
 }
 
 absl::Status CheckIsFree(const std::filesystem::path& out) {
+  if (!out.has_filename()) return absl::InvalidArgumentError("the key needs the name of a file");
   KG_ASSIGN_OR_RETURN(const bool exists, Exists(out));
   if (!exists) return absl::OkStatus();
   return WithReason(AboutFile(out, absl::AlreadyExistsError("it exists")), reason::kFileExists);

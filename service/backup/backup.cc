@@ -76,6 +76,16 @@ absl::Status AddRestingDatabases(BackupWriter& backup, const StateFolder& state)
   return absl::OkStatus();
 }
 
+// It would be lost with them, and each later backup would hold it too.
+absl::Status CheckIsOutside(const fs::path& out, const fs::path& folder) {
+  std::error_code error;
+  const fs::path way = fs::relative(out.parent_path() / ".", folder, error);
+  if (error) return FileError("examine", out, error.value());
+  if (*way.begin() == "..") return absl::OkStatus();
+  return AboutFile(out,
+                   absl::InvalidArgumentError("it is in the server's own folder; choose another"));
+}
+
 // The log comes last, so that it has every change that the databases have.
 absl::Status AddState(BackupWriter& backup, const StateFolder& state) {
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(state.path));
@@ -106,6 +116,8 @@ absl::Status BackUp(const ConfigFolder& config, const StateFolder& state, const 
   if (!has_log)
     return AboutFile(state.path, absl::NotFoundError("no server has kept its state there"));
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(out.parent_path() / "."));
+  KG_RETURN_IF_ERROR(CheckIsOutside(out, config.path));
+  KG_RETURN_IF_ERROR(CheckIsOutside(out, state.path));
   KG_ASSIGN_OR_RETURN(BackupWriter backup, BackupWriter::Begin(folder, out.filename()));
   KG_RETURN_IF_ERROR(AddState(backup, state));
   KG_RETURN_IF_ERROR(AddFolderToBackup(backup, "config", config.path, state));

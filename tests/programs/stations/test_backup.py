@@ -117,6 +117,7 @@ def test_what_is_wrong_is_refused_and_nothing_is_overwritten(tmp_path):
         for number in range(3):
             other.take(f"A{number}")
     assert "never replaced" in attempt(*backup, "backup").stderr
+    assert "own folder" in attempt(*backup, line.config / "backup").stderr
 
     def complaint(content, *flags, config="new"):
         Path("given").write_bytes(content)

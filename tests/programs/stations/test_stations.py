@@ -43,6 +43,10 @@ def test_a_device_gets_one_key_that_signs_wherever_it_is_copied(line):
     for station in ("one", "two"):
         assert line.why_not(" A1\n", station) == "already_taken"
     assert line.why_not("A2", out="A1.key") == "file_exists"
+    for nameless in ("", "folder/"):
+        assert "name of a file" in refusal(
+            2, "take", *line.at("one"), "--device=A2", "-o", nameless
+        )
     assert not Path("refused.key").exists()
     assert not list(Path().glob(".keygrove*"))
     (exported,) = line.export()
