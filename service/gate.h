@@ -27,6 +27,8 @@ namespace keygrove {
 
 class Gate;
 
+inline absl::Status CallEnded() { return absl::CancelledError("the call was cancelled"); }
+
 // One call by a known caller who has the right to its method.
 class Call {
  public:
@@ -37,6 +39,7 @@ class Call {
   const Policy& policy() const { return *policy_; }
   // Also once the caller has lost a right that the call rests on.
   bool cancelled() const;
+  absl::Status CheckGoesOn() const { return cancelled() ? CallEnded() : absl::OkStatus(); }
 
   // Adds to what the call's audit record will say.
   void Note(std::string name, Field value);

@@ -41,8 +41,6 @@ class Waiter {
 constexpr size_t kLongestNotedId = 128;
 constexpr uint64_t kOperationsPerPage = 200;
 
-absl::Status CallEnded() { return absl::CancelledError("the call was cancelled"); }
-
 // The job, if it names its recipients and the policy allows it.
 template <class Request>
 absl::StatusOr<Job> TakeJob(Call& call, const Request& request) {

@@ -7,7 +7,7 @@ namespace keygrove {
 namespace {
 
 // Indexes are in decimal, and times in microseconds since 1970.
-constexpr const char* kLedgerSteps[] = {R"(
+constexpr const char* kLogbookSteps[] = {R"(
 CREATE TABLE keys (
   name BLOB PRIMARY KEY, stage INTEGER NOT NULL, params BLOB NOT NULL, public_key BLOB NOT NULL,
   profile BLOB NOT NULL, first_index BLOB NOT NULL, end_index BLOB NOT NULL,
@@ -37,7 +37,7 @@ struct IndexReader {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Logbook>> Logbook::Open(const std::filesystem::path& path) {
-  KG_ASSIGN_OR_RETURN(Database database, Database::OpenAtVersion(path, kLedgerSteps));
+  KG_ASSIGN_OR_RETURN(Database database, Database::OpenAtVersion(path, kLogbookSteps));
   return std::unique_ptr<Logbook>(new Logbook(std::move(database)));
 }
 

@@ -118,8 +118,7 @@ absl::StatusOr<v1::MakeKeyResponse> MakeHeldKey(Call& call, const v1::MakeKeyReq
   v1::MakeKeyResponse response;
   const auto keep = [&](Generation& work, const Needs& /*needs*/) -> absl::Status {
     KG_ASSIGN_OR_RETURN(GeneratedKey key, TakeFirstKey(work, [&](double /*fraction*/) {
-                          return call.cancelled() ? absl::CancelledError("the call was cancelled")
-                                                  : absl::OkStatus();
+                          return call.CheckGoesOn();
                         }));
     KG_ASSIGN_OR_RETURN(response,
                         SealSpares(key, sealers, recipients, call.caller(), operations.issuer()));

@@ -110,7 +110,7 @@ class FleetService final : public v1::FleetService::Service {
         if (!writer->Write(page)) break;
         last = page.keys().rbegin()->device_id();
       }
-      return absl::CancelledError("the call was cancelled");
+      return CallEnded();
     });
   }
 
@@ -148,8 +148,7 @@ class FleetService final : public v1::FleetService::Service {
     call.Note("recipients", job.packer.Recipients());
     const auto offer = [&](Generation& work, const Needs& /*needs*/) -> absl::Status {
       KG_ASSIGN_OR_RETURN(GeneratedKey made, TakeFirstKey(work, [&](double /*fraction*/) {
-                            return call.cancelled() ? absl::CancelledError("the call was cancelled")
-                                                    : absl::OkStatus();
+                            return call.CheckGoesOn();
                           }));
       KG_ASSIGN_OR_RETURN(const KeyFormat* format, FindFormat(rules.format));
       RegisteredKey key = {{},
