@@ -20,9 +20,9 @@ absl::Status AddFolderToBackup(BackupWriter& backup, const fs::path& name, const
   KG_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(path));
   KG_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
   for (const std::string& inner : names) {
-    if (inner.starts_with('.') || inner.starts_with(state.held_database().filename().native())) {
-      continue;
-    }
+    const fs::path database = StateInBackup().held_database();
+    const bool is_database = name / inner == database || name / inner == database.native() + "-wal";
+    if (inner.starts_with('.') || is_database) continue;
     std::error_code error;
     const fs::file_type type = fs::status(path / inner, error).type();
     if (error && type != fs::file_type::not_found) {

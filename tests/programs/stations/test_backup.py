@@ -99,6 +99,7 @@ def test_a_killed_server_is_backed_up_whole(tmp_path):
     with line.serving() as server:
         line.take("A1")
         line.make()
+        run("keygrove", "gen", "--params", SMALL, "--keep", "held.db", *line.keeper)
         server.kill()
         server.wait()
     back_up(line)
@@ -106,6 +107,7 @@ def test_a_killed_server_is_backed_up_whole(tmp_path):
     with line.serving():
         assert line.why_not("A2", code=3) == "fleet_full"
         assert line.key()["state"] == "restored"
+        assert line.key("held.db")["state"] == "restored"
 
 
 def test_what_is_wrong_is_refused_and_nothing_is_overwritten(tmp_path):
