@@ -47,6 +47,9 @@ class WatchedVerifier final : public tls::ExternalCertificateVerifier {
   std::shared_ptr<std::atomic<Handshake>> seen_;
 };
 
+// gRPC for Arm is at 1.78, which lacks the successors of these calls.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsOf(
     const IdentityFolder& folder, const std::shared_ptr<std::atomic<Handshake>>& seen = nullptr) {
   KG_ASSIGN_OR_RETURN(const TlsIdentity own, TlsIdentity::Read(folder.certificate(), folder.key()));
@@ -68,6 +71,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsOf(
   }
   return tls::TlsCredentials(options);
 }
+#pragma GCC diagnostic pop
 
 // One gRPC target for each of the host's addresses.
 std::vector<std::string> TargetsOf(const std::string& host, const std::string& port) {

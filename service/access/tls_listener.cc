@@ -58,6 +58,9 @@ absl::Status TlsListener::Update(const TlsIdentity& identity,
   return PutInMemoryFile(AsBytes(PemOf(authorities)), authorities_);
 }
 
+// gRPC for Arm is at 1.78, which lacks the successors of these calls.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 std::shared_ptr<grpc::ServerCredentials> TlsListener::Credentials() const {
   grpc::experimental::TlsServerCredentialsOptions options(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
@@ -69,5 +72,6 @@ std::shared_ptr<grpc::ServerCredentials> TlsListener::Credentials() const {
   options.set_min_tls_version(grpc_tls_version::TLS1_3);
   return grpc::experimental::TlsServerCredentials(options);
 }
+#pragma GCC diagnostic pop
 
 }  // namespace keygrove

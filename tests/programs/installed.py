@@ -41,7 +41,7 @@ def on_bouncy_castle(program, classes):
     """Compiles it into that folder. CMS and X.509's builders are not in the jar of tools/peers."""
     if not shutil.which("mvn"):
         pytest.skip("Bouncy Castle needs mvn")
-    jars, java = toolchain("CACHE") / "peers/jars", toolchain("PREFIX") / "lib/jvm/bin"
+    jars, java = toolchain("CACHE") / "peers/jars", toolchain("BAZEL_PREFIX") / "lib/jvm/bin"
     paths = [classes]
     for name in ("bcprov", "bcutil", "bcpkix"):
         paths.append(jars / f"{name}-jdk18on-1.87.jar")

@@ -2,7 +2,7 @@
 
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
-load(":prefix.bzl", "ABSEIL", "PREFIX", "SQLITE_PREFIX")
+load(":prefix.bzl", "ABSEIL", "PREFIX")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -93,13 +93,7 @@ cc_library(
 
 cc_library(
     name = "sqlite",
-    hdrs = ["sqlite/sqlite3.h"],
-    includes = ["sqlite"],
-    linkopts = [
-        "-L" + SQLITE_PREFIX + "/lib",
-        "-Wl,-rpath," + SQLITE_PREFIX + "/lib",
-        "-lsqlite3",
-    ],
+    linkopts = ["-lsqlite3"],
 )
 
 cc_library(

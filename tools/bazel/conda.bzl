@@ -12,15 +12,12 @@ def _conda_repository(ctx):
     cuda_prefix = ctx.getenv("KEYGROVE_CUDA_PREFIX", "")
     if cuda_prefix:
         ctx.symlink(cuda_prefix + "/targets/x86_64-linux", "cuda")
-    sqlite_prefix = ctx.getenv("KEYGROVE_SQLITE_PREFIX")
-    ctx.symlink(sqlite_prefix + "/include/sqlite3.h", "sqlite/sqlite3.h")
     pkcs11_prefix = ctx.getenv("KEYGROVE_PKCS11_PREFIX")
     ctx.symlink(pkcs11_prefix + "/include/p11-kit-1/p11-kit/pkcs11.h", "pkcs11/p11-kit/pkcs11.h")
     values = {
         "ABSEIL": sorted(abseil),
         "CUDA_PREFIX": cuda_prefix,
         "PREFIX": prefix,
-        "SQLITE_PREFIX": sqlite_prefix,
     }
     ctx.file("prefix.bzl", "".join(["%s = %r\n" % item for item in values.items()]))
     ctx.symlink(Label("//tools/bazel:conda.BUILD"), "BUILD")

@@ -61,12 +61,12 @@ environment() {
   echo "$prefix"
 }
 
-# Sets PREFIX to the build toolchain, SQLITE_PREFIX, PKCS11_PREFIX and, unless KEYGROVE_CONFIG is "cpu",
+# Sets PREFIX to the build toolchain, BAZEL_PREFIX, PKCS11_PREFIX and, unless KEYGROVE_CONFIG is "cpu",
 # CUDA_PREFIX to CUDA's.
 use_toolchain() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "Keygrove builds on x86-64 Linux only"
   PREFIX=$(environment build) || exit 5
-  SQLITE_PREFIX=$(environment sqlite) || exit 5
+  BAZEL_PREFIX=$(environment bazel) || exit 5
   PKCS11_PREFIX=$(environment pkcs11) || exit 5
   CUDA_PREFIX=
   CONFIG_FLAGS=()
@@ -97,7 +97,7 @@ own_cards_flag() {
 
 # bazel COMMAND ARGS...: conda's own wrapper loses quoting, so this calls bazel-real.
 bazel() {
-  local command=$1 install_base=("$PREFIX"/share/bazel/install/*/)
+  local command=$1 install_base=("$BAZEL_PREFIX"/share/bazel/install/*/)
   local flags=("--disk_cache=$CACHE/actions" "--symlink_prefix=$OUTPUTS/" "${CONFIG_FLAGS[@]}")
   shift
   # The other commands refuse a build's flags.
@@ -108,9 +108,9 @@ bazel() {
   fi
   (
     cd "$CHECKOUT" &&
-      JAVA_HOME=$PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
-        KEYGROVE_SQLITE_PREFIX=$SQLITE_PREFIX KEYGROVE_PKCS11_PREFIX=$PKCS11_PREFIX \
-        exec "$PREFIX/bin/bazel-real" \
+      JAVA_HOME=$BAZEL_PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
+        KEYGROVE_PKCS11_PREFIX=$PKCS11_PREFIX \
+        exec "$BAZEL_PREFIX/bin/bazel-real" \
         --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
         --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
         "${flags[@]}" "$@"

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Sourced after setup.sh: lays out the installation that every form of release is made from.
+# shellcheck source=tools/toolchain/relocate.sh
+source "$CHECKOUT/tools/toolchain/relocate.sh"
+# shellcheck source=tools/libraries/private_copies.sh
+source "$CHECKOUT/tools/libraries/private_copies.sh"
+
+# The programs use libkeygrove's private copies too, so that the archive has each library once. What
+# they alone need gets a folder of its own, where no other program's search path leads.
+# shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
+install_programs() {
+  local file name own=$1/lib/keygrove/programs work=$2/programs
+  relocate "$work" "$OUTPUTS"/bin/tools/programs/keygrove{,-signing}
+  # From the originals, since strip can break what patchelf has changed.
+  for file in "$work"/bin/*; do
+    "$PREFIX/bin/x86_64-conda-linux-gnu-strip" -o "$file" "$OUTPUTS/bin/tools/programs/${file##*/}"
+  done
+  find_private "$OUTPUTS/bin/client/c/libkeygrove.so.1" "$OUTPUTS/bin/client/provider/keygrove.so" "$work/renamed"
+  for file in "$work"/lib/*; do
+    name=${file##*/}
+    if [[ " ${private[*]} libgcc_s.so.1 " == *" $name "* ]]; then rm "$file"; fi
+  done
+  redirect "$work/renamed" '$ORIGIN:$ORIGIN/..' "$work"/lib/*
+  redirect "$work/renamed" '$ORIGIN/../lib/keygrove:$ORIGIN/../lib/keygrove/programs' "$work"/bin/*
+  install -D -t "$own" "$work"/lib/*
+  install -D -t "$1/libexec" "$work"/bin/*
+  install -D "$OUTPUTS/bin/tools/programs/launcher" "$1/bin/keygrove"
+  "$PREFIX/bin/patchelf" --remove-rpath "$1/bin/keygrove"
+  # Some file systems have no hard links.
+  ln --force "$1"/{libexec/keygrove,bin/keygroved} 2>/dev/null || install "$1"/{libexec/keygrove,bin/keygroved}
+}
+
+# install_into DIR SCRATCH_DIR
+install_into() {
+  local program share=$1/share
+  build_for_all_cards
+  bazel build //tools/programs:all //tools/libraries
+  mkdir -p "$1"
+  tar --extract --touch --no-same-owner --force-local --directory "$1" \
+    --file "$OUTPUTS/bin/tools/libraries/libraries.tar"
+  install_programs "$1" "$2"
+  mkdir -p "$share"/{keygrove,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
+  cp -r "$CHECKOUT"/{CHANGELOG.md,LICENSE,README.md,deploy,docs,proto} "$share/keygrove/"
+  for program in keygrove keygroved; do
+    "$1/bin/$program" completions bash >"$share/bash-completion/completions/$program"
+    "$1/bin/$program" completions zsh >"$share/zsh/site-functions/_$program"
+    "$1/bin/$program" completions fish >"$share/fish/vendor_completions.d/$program.fish"
+  done
+}
