@@ -130,7 +130,7 @@ void RemoteGen(benchmark::State& state, const std::string& params, uint64_t coun
   options.config = {scratch / "config"};
   options.listen = {"127.0.0.1:0"};
   CHECK_OK(InitConfig(options.config, {}));
-  CHECK_OK(AddCaller(options.config, "caller", identity));
+  CHECK_OK(AddCaller(options.config, {"caller", identity}));
   const auto server = OrDie(Server::Start(std::move(options)));
   const auto client = OrDie(Client::Connect(server->addresses().front(), identity));
   Generate(*client, params, 1, "cuda", scratch / "self-test", &DeliverOnce);

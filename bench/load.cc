@@ -71,10 +71,12 @@ class Testbed {
   explicit Testbed(uint64_t devices = 1) {
     const ConfigFolder config = {scratch_ / "config"};
     CHECK_OK(InitConfig(config, {}));
-    CHECK_OK(AddCaller(config, "caller", identity_));
+    CHECK_OK(AddCaller(config, {"caller", identity_}));
     CHECK_OK(AddCaller(
-        config, "signer", signer_, kDefaultCertificateDays, {},
-        {.keeper = true, .sign = {{kHeldName, {}}}, .station = {{kFleetName, UINT64_MAX}}}));
+        config,
+        {"signer",
+         signer_,
+         {.keeper = true, .sign = {{kHeldName, {}}}, .station = {{kFleetName, UINT64_MAX}}}}));
     CHECK_OK(AddFleet(config, kFleetName, {kDeviceParams, "", ""}, ""));
     FillRegistry({config.default_state()}, devices);
     ServerOptions options;

@@ -28,6 +28,12 @@ proto_cc_library(
 )
 
 proto_cc_library(
+    name = "identity_service",
+    src = "keygrove/v1/identity_service.proto",
+    grpc = True,
+)
+
+proto_cc_library(
     name = "link",
     src = "keygrove/v1/link.proto",
 )

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -66,6 +67,30 @@ absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::files
   return all;
 }
 
+absl::StatusOr<std::vector<Certificate>> ReadCertificatesIfAny(const std::filesystem::path& path) {
+  KG_ASSIGN_OR_RETURN(const bool exists, Exists(path));
+  return exists ? ReadCertificates(path) : std::vector<Certificate>();
+}
+
+const Certificate* CertificateOf(const KeyPair& key, absl::Span<const Certificate> certificates) {
+  const auto* found = std::ranges::find_if(certificates, [&](const Certificate& each) {
+    return X509_check_private_key(each.get(), key.get()) == 1;
+  });
+  ERR_clear_error();
+  return found == certificates.end() ? nullptr : found;
+}
+
+absl::Status CheckIsValidNow(const X509* certificate) {
+  const int order = X509_cmp_timeframe(nullptr, X509_get0_notBefore(certificate),
+                                       X509_get0_notAfter(certificate));
+  if (order == 0) return absl::OkStatus();
+  return absl::UnauthenticatedError("it has expired, or is not valid yet");
+}
+
+ByteView BytesOf(const ASN1_STRING* string) {
+  return {ASN1_STRING_get0_data(string), static_cast<size_t>(ASN1_STRING_length(string))};
+}
+
 std::string PemOf(absl::Span<const Certificate> certificates) {
   std::string pem;
   for (const Certificate& each : certificates) {
@@ -78,17 +103,20 @@ absl::Time StartOf(const X509* certificate) { return TimeOf(X509_get0_notBefore(
 
 absl::Time ExpiryOf(const X509* certificate) { return TimeOf(X509_get0_notAfter(certificate)); }
 
+std::string ExpiryText(const X509* certificate) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", ExpiryOf(certificate), absl::UTCTimeZone());
+}
+
 absl::StatusOr<TlsIdentity> TlsIdentity::Read(const std::filesystem::path& chain,
                                               const std::filesystem::path& key,
                                               ByteView passphrase) {
   KG_ASSIGN_OR_RETURN(std::vector<Certificate> certificates, ReadCertificates(chain));
   KG_ASSIGN_OR_RETURN(KeyPair pair, KeyPair::Read(key, KeyUse::kTls, passphrase));
-  const X509* own = certificates.front().get();
-  if (X509_check_private_key(own, pair.get()) != 1) {
+  if (CertificateOf(pair, {certificates.data(), 1}) == nullptr) {
     return Refused(absl::StrCat(Shown(key), " is not the key of ", Shown(chain)));
   }
-  if (X509_cmp_timeframe(nullptr, X509_get0_notBefore(own), X509_get0_notAfter(own)) != 0) {
-    return AboutFile(chain, absl::UnauthenticatedError("it has expired, or is not valid yet"));
+  if (const absl::Status valid = CheckIsValidNow(certificates.front().get()); !valid.ok()) {
+    return AboutFile(chain, valid);
   }
   return TlsIdentity{std::move(certificates), std::move(pair)};
 }

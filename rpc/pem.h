@@ -23,9 +23,19 @@ absl::StatusOr<std::vector<Certificate>> ReadCertificates(const std::filesystem:
 absl::StatusOr<std::vector<RevocationList>> ParseRevocationLists(ByteView pem);
 absl::StatusOr<std::vector<RevocationList>> ReadRevocationLists(const std::filesystem::path& path);
 
+// None if there is no such file.
+absl::StatusOr<std::vector<Certificate>> ReadCertificatesIfAny(const std::filesystem::path& path);
+
+// Null if none of them is for that key.
+const Certificate* CertificateOf(const KeyPair& key, absl::Span<const Certificate> certificates);
+absl::Status CheckIsValidNow(const X509* certificate);
+
+ByteView BytesOf(const ASN1_STRING* string);
 std::string PemOf(absl::Span<const Certificate> certificates);
 absl::Time StartOf(const X509* certificate);
 absl::Time ExpiryOf(const X509* certificate);
+// In RFC 3339 form and UTC.
+std::string ExpiryText(const X509* certificate);
 
 // A certificate chain that is valid now, and its private key.
 struct TlsIdentity {

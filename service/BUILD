@@ -53,12 +53,14 @@ library(
         "//fleet:devices",
         "//proto:fleet_service",
         "//proto:health",
+        "//proto:identity_service",
         "//proto:signing_service",
         "//service/backup/proto:snapshots",
         "//signing",
         "//signing:finish_key",
         "@conda//:grpc_reflection",
         "@conda//:prometheus",
+        "@conda//:tls",
     ],
 )
 

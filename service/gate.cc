@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "service/access/connections.h"
 #include "service/access/identity.h"
 #include "service/log.h"
 #include "service/room/spare.h"
@@ -51,6 +52,7 @@ absl::Status Call::Identify() {
   claim_.chain =
       own + (sent.empty() ? gate_.access_->listener().intermediates().Above(certificate) : sent);
   Note("serial", SerialOf(certificate));
+  claim_.lacks_hybrid = !UsesOnlyHybrid(certificate);
   KG_ASSIGN_OR_RETURN(claim_.caller, CallerNameOf(certificate));
   return absl::OkStatus();
 }
@@ -186,6 +188,7 @@ absl::Status Gate::Serve(grpc::ServerContext& context, std::string_view method,
 absl::Status Gate::Admit(Call& call, const std::function<absl::Status(Call&)>& handler) {
   KG_RETURN_IF_ERROR(call.Identify());
   KG_RETURN_IF_ERROR(call.Authorize());
+  if (!call.claim().chain.empty()) seen_->Note(call.caller(), call.claim().chain);
   std::unique_lock lock(mutex_);
   uint64_t& callers_calls = calls_by_caller_[call.caller()];
   if (calls_.size() >= limits_.calls || callers_calls >= limits_.calls_per_caller) {

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "keygrove/v1/key_service.pb.h"
 #include "service/access/access_files.h"
+#include "service/access/callers_seen.h"
 #include "service/access/judge.h"
 #include "service/audit/audit_log.h"
 #include "service/generation/job.h"
@@ -101,9 +102,15 @@ class Call {
 // Thread-safe.
 class Gate {
  public:
-  // An embedded server has no listener, and neither `access` nor `audit`.
-  Gate(AccessFiles* access, AuditLog* audit, DiskRoom& disk, Metrics& metrics, const Limits& limits)
-      : access_(access), audit_(audit), disk_(disk), metrics_(metrics), limits_(limits) {}
+  // An embedded server has no listener, and none of the first three.
+  Gate(AccessFiles* access, AuditLog* audit, CallersSeen* seen, DiskRoom& disk, Metrics& metrics,
+       const Limits& limits)
+      : access_(access),
+        audit_(audit),
+        seen_(seen),
+        disk_(disk),
+        metrics_(metrics),
+        limits_(limits) {}
 
   absl::Status Serve(grpc::ServerContext& context, std::string_view method,
                      const std::function<absl::Status(Call&)>& handler);
@@ -121,6 +128,7 @@ class Gate {
 
   AccessFiles* const access_;
   AuditLog* const audit_;
+  CallersSeen* const seen_;
   DiskRoom& disk_;
   Metrics& metrics_;
   const Limits limits_;

@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "service/health_socket.h"
 #include "service/log.h"
+#include "service/outlook.h"
 #include "service/room/spare.h"
 
 namespace keygrove {
@@ -69,6 +70,9 @@ void Housekeeper::MakeRound() {
   readiness.Update(rules.health);
   readiness.Update(CheckMachine());
   Publish(readiness, rules);
+  // The next round tries again.
+  parts_.disk.WithReserve(DiskRoom::Purpose::kOrdinary, [&] { return parts_.callers.Store(); })
+      .IgnoreError();
 }
 
 void Housekeeper::EndWorkWithoutRights() {
@@ -94,7 +98,7 @@ absl::Status Housekeeper::TendOperations(const AccessRules& rules) {
                  {{"caller", record.caller}, {"operation", record.id}});
   });
   status.Update(parts_.operations.Tidy());
-  status.Update(parts_.held.Tidy());
+  status.Update(parts_.held.Tidy(rules.issuers));
   if (rules.certainty.ok()) status.Update(parts_.operations.StartWaiting());
   return status;
 }
@@ -141,12 +145,16 @@ void Housekeeper::Publish(const absl::Status& readiness, const AccessRules& rule
   }
   // Its own time stamp shows a reader that the file is stale, which is better than a false zero.
   const absl::StatusOr<Load> load = parts_.operations.load();
-  if (!load.ok()) return;
+  const absl::StatusOr<UsageByCaller> usage = parts_.operations.admission().UsageOfAllCallers();
+  if (!load.ok() || !usage.ok()) return;
+  const absl::StatusOr<Outlook> outlook =
+      LookAhead(rules, parts_.callers.All(), *usage, parts_.registry);
+  if (!outlook.ok()) return;
   const std::string text = parts_.metrics.Render(
       {readiness.ok(), static_cast<double>(parts_.gate.calls_in_progress()),
        static_cast<double>(load->operations), static_cast<double>(load->stored_bytes),
        static_cast<double>(parts_.audit.head().number), rules.certificate_expiry,
-       StockOf(parts_.held)});
+       StockOf(parts_.held), *outlook});
   const auto write = [&] { return ReplaceFile(parts_.metrics_file, AsBytes(text), 0644); };
   parts_.disk.WithReserve(DiskRoom::Purpose::kOrdinary, write).IgnoreError();
 }

@@ -12,6 +12,7 @@
 #include "service/gate.h"
 #include "service/held/held_keys.h"
 #include "service/operations/operations.h"
+#include "service/stations/registry.h"
 
 namespace grpc {
 class Server;
@@ -25,12 +26,14 @@ class Housekeeper {
   struct Parts {
     AccessFiles& access;
     AuditLog& audit;
+    CallersSeen& callers;
     DiskRoom& disk;
     Engine& engine;
     Gate& gate;
     HeldKeys& held;
     Metrics& metrics;
     Operations& operations;
+    Registry& registry;
     std::vector<grpc::Server*> servers;  // The health socket's comes last.
     std::filesystem::path metrics_file;
     bool require_gpu = false;

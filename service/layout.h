@@ -7,8 +7,17 @@
 
 namespace keygrove {
 
+inline constexpr char kEarlierIssuerPrefix[] = "issuer-";
+
+// Where a key waits to take the place of this one.
+inline std::filesystem::path NextKeyOf(std::filesystem::path key) {
+  return key.replace_extension(".next.key");
+}
+
 struct ConfigFolder {
   std::filesystem::path path;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so that an initializer may leave it out.
+  std::filesystem::path authority_key_elsewhere = {};
 
   std::filesystem::path policy() const { return path / "policy.toml"; }
   std::filesystem::path certificate() const { return path / "server.crt"; }
@@ -16,7 +25,16 @@ struct ConfigFolder {
   // Whose client certificates count.
   std::filesystem::path authority() const { return path / "ca.crt"; }
   // Only for issuing and revoking. The server never reads it.
-  std::filesystem::path authority_key() const { return path / "ca.key"; }
+  std::filesystem::path authority_key() const {
+    return authority_key_elsewhere.empty() ? path / "ca.key" : authority_key_elsewhere;
+  }
+  // The authorities with which the server renews callers' certificates, the newest last.
+  std::filesystem::path renewers() const { return path / "renewal.crt"; }
+  // Authorities that no longer count. What they have issued can still be named for revoking.
+  std::filesystem::path retired_authorities() const { return path / "retired.crt"; }
+  // Each of these two is there from the beginning of a rotation to its end.
+  std::filesystem::path outgoing_authority() const { return path / "ca.old.crt"; }
+  std::filesystem::path outgoing_issuer() const { return path / "issuer.old.pub"; }
   std::filesystem::path revocations() const { return path / "crl.pem"; }
   // All that `keygroved revoke` has revoked, in case the lists are lost.
   std::filesystem::path revoked() const { return path / "revoked.txt"; }
@@ -25,6 +43,10 @@ struct ConfigFolder {
   // Signs the keys that stay sealed, and locks those that the server holds.
   std::filesystem::path issuer_key() const { return path / "issuer.key"; }
   std::filesystem::path issuer() const { return path / "issuer.pub"; }
+  // An earlier issuer, whose key may still lock a held one. `suffix` is ".key" or ".pub".
+  std::filesystem::path earlier_issuer(const std::string& fingerprint, const char* suffix) const {
+    return path / (kEarlierIssuerPrefix + fingerprint.substr(0, 16) + suffix);
+  }
   std::filesystem::path roster(const std::string& fleet) const {
     return path / (fleet + ".roster");
   }
@@ -47,6 +69,8 @@ struct StateFolder {
     return {database(), held_database(), fleets()};
   }
   std::filesystem::path metrics() const { return path / "metrics.prom"; }
+  // The certificate that each caller has last used.
+  std::filesystem::path callers() const { return path / "callers.jsonl"; }
   // All that the server has seen revoked.
   std::filesystem::path revoked() const { return path / "revoked.txt"; }
   // Holds room for cancelling and acknowledging on a full disk.

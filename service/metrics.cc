@@ -9,12 +9,24 @@
 
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "rpc/address.h"
 
 namespace keygrove {
+namespace {
+
+constexpr std::pair<absl::StatusCode, const char*> kKindsOfFailure[] = {
+    {absl::StatusCode::kUnauthenticated, "identity"},
+    {absl::StatusCode::kPermissionDenied, "policy"},
+    {absl::StatusCode::kResourceExhausted, "limit"},
+    {absl::StatusCode::kInternal, "internal"},
+    {absl::StatusCode::kDataLoss, "internal"},
+};
+
+}  // namespace
 
 struct Metrics::Families {
   template <class Builder>
@@ -30,36 +42,52 @@ struct Metrics::Families {
     Add(prometheus::BuildGauge(), name, help).Add(labels).Set(value);
   }
 
+  // One series for each of `values`, and no others.
+  void SetEach(const std::string& name, const std::string& help, const std::string& label,
+               const std::map<std::string, double>& values) {
+    auto& family = Add(prometheus::BuildGauge(), name, help);
+    for (const auto& [key, old] : std::exchange(last_values[name], values)) {
+      if (!values.contains(key)) family.Remove(&family.Add({{label, key}}));
+    }
+    for (const auto& [key, value] : values) family.Add({{label, key}}).Set(value);
+  }
+
   void SetStock(const std::map<std::string, HeldStock>& stock) {
     const auto set = [&](const std::string& name, const std::string& help, auto field) {
-      auto& family = Add(prometheus::BuildGauge(), name, help);
-      for (const auto& [key, old] : last_stock) {
-        if (!stock.contains(key)) family.Remove(&family.Add({{"key", key}}));
-      }
-      for (const auto& [key, now] : stock) family.Add({{"key", key}}).Set(now.*field);
+      std::map<std::string, double> values;
+      for (const auto& [key, now] : stock) values[key] = now.*field;
+      SetEach(name, help, "key", values);
     };
     set("held_key_remaining", "Signatures that a held key has left", &HeldStock::remaining);
     set("held_key_capacity", "Signatures that it had at first", &HeldStock::capacity);
     set("held_key_signs", "Whether it can sign now", &HeldStock::signs);
-    last_stock = stock;
   }
 
-  std::map<std::string, HeldStock> last_stock;
+  std::map<std::string, std::map<std::string, double>> last_values;
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   prometheus::Family<prometheus::Counter>& calls = Counters("calls_total", "Finished calls");
   prometheus::Family<prometheus::Counter>& keys =
       Counters("keys_released_total", "Sealed keys sent to callers");
   prometheus::Family<prometheus::Counter>& faults =
       Counters("device_faults_total", "Devices taken out of use");
+  prometheus::Family<prometheus::Counter>& failures =
+      Counters("call_failures_total", "Calls that were refused, or failed within the server");
   std::optional<prometheus::Exposer> exposer;
 };
 
-Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+// Prometheus's increase() sees the first failure only if the series was there before it.
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  for (const auto& [code, kind] : kKindsOfFailure) families_->failures.Add({{"kind", kind}});
+}
+
 Metrics::~Metrics() = default;
 
 void Metrics::CountCall(std::string_view method, absl::StatusCode code, absl::Duration time) {
   const std::string name(method);
   families_->calls.Add({{"method", name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+  for (const auto& [failure, kind] : kKindsOfFailure) {
+    if (failure == code) families_->failures.Add({{"kind", kind}}).Increment();
+  }
   families_->Add(prometheus::BuildHistogram(), "call_seconds", "How long calls took")
       .Add({{"method", name}},
            prometheus::Histogram::BucketBoundaries{0.01, 0.1, 1, 10, 100, 1000, 10000})
@@ -113,6 +141,12 @@ std::string Metrics::Render(const Gauges& gauges) {
   f.SetGauge("certificate_expiry_seconds", "When the server's certificate expires",
              seconds(gauges.certificate_expiry));
   f.SetStock(gauges.held_keys);
+  const Outlook& outlook = gauges.outlook;
+  f.SetGauge("callers_expiring", "Callers whose certificates end soon", outlook.callers_expiring);
+  f.SetGauge("quota_used_ratio", "The largest share of a caller's daily quota", outlook.quota_used);
+  f.SetEach("fleet_used_ratio", "The share of a fleet's max_devices", "fleet", outlook.fleet_used);
+  f.SetEach("station_used_ratio", "The largest share of a station's", "fleet",
+            outlook.station_used);
   f.SetGauge("metrics_time_seconds", "When these metrics were written", seconds(absl::Now()));
   return prometheus::TextSerializer().Serialize(f.registry->Collect());
 }

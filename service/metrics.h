@@ -1,5 +1,5 @@
 // The server's Prometheus metrics. No label holds text that a caller chose, but for the plain names
-// of held keys.
+// of held keys and fleets.
 #pragma once
 
 #include <map>
@@ -18,6 +18,14 @@ struct HeldStock {
   bool signs = false;
 };
 
+// What is about to run out. Each share is of a limit in the policy, and the largest among callers.
+struct Outlook {
+  double callers_expiring = 0;
+  double quota_used = 0;
+  std::map<std::string, double> fleet_used;
+  std::map<std::string, double> station_used;  // By the fleet.
+};
+
 struct Gauges {
   bool ready = false;
   double calls = 0;
@@ -26,6 +34,7 @@ struct Gauges {
   double audit_records = 0;
   absl::Time certificate_expiry;
   std::map<std::string, HeldStock> held_keys;
+  Outlook outlook;
 };
 
 // Thread-safe.

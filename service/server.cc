@@ -20,6 +20,8 @@
 #include "base/status_macros.h"
 #include "rpc/address.h"
 #include "rpc/threads.h"
+#include "service/access/connections.h"
+#include "service/authority/identity_service.h"
 #include "service/backup/snapshots.h"
 #include "service/generation/key_service.h"
 #include "service/health_socket.h"
@@ -48,12 +50,6 @@ absl::Status LimitConnections(grpc::ServerBuilder& builder, uint64_t listeners) 
   builder.AddChannelArgument(GRPC_ARG_MAX_ALLOWED_INCOMING_CONNECTIONS,
                              static_cast<int>(std::clamp<uint64_t>(each, 1, INT_MAX - 1)));
   return absl::OkStatus();
-}
-
-absl::StatusOr<KeyPair> ReadIssuer(const ServerOptions& options) {
-  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase,
-                      ReadPassphraseIfGiven(options.issuer_passphrase_file));
-  return KeyPair::Read(options.config.issuer_key(), KeyUse::kIssuer, passphrase.Reveal());
 }
 
 EngineOptions WithFaultsCounted(EngineOptions options, Metrics& metrics) {
@@ -99,7 +95,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Embed(EngineOptions engine,
   options.limits.spare_threads = options.limits.spare_bytes = 0;
   KG_RETURN_IF_ERROR(CheckThreadsToStart(options));
   std::unique_ptr<Server> server(new Server(std::move(options)));
-  KG_RETURN_IF_ERROR(server->StartService("", std::move(issuer)));
+  KG_RETURN_IF_ERROR(server->StartService("", [issuer = std::move(issuer)] { return issuer; }));
   KG_RETURN_IF_ERROR(server->Listen());
   return server;
 }
@@ -111,19 +107,24 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   });
   if (!options.state.has_value()) options.state = {options.config.default_state()};
-  KG_ASSIGN_OR_RETURN(KeyPair issuer, ReadIssuer(options));
+  KG_ASSIGN_OR_RETURN(SecretBytes passphrase,
+                      ReadPassphraseIfGiven(options.issuer_passphrase_file));
+  // A mistyped folder must not get a state.
+  KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(options.config.issuer_key()));
+  KG_RETURN_IF_ERROR(WatchConnections());
   KG_RETURN_IF_ERROR(CheckThreadsToStart(options));
   std::unique_ptr<Server> server(new Server(std::move(options)));
   Server& self = *server;
   KG_RETURN_IF_ERROR(self.OpenState());
-  KG_RETURN_IF_ERROR(self.LoadAccess());
+  KG_RETURN_IF_ERROR(self.LoadAccess(std::move(passphrase)));
   Record start = self.access_->first_changes();
-  start.insert(start.begin(), {{"release", std::string(kVersion)},
-                               {"issuer", issuer.public_half().fingerprint()}});
+  start.insert(start.begin(), {"release", std::string(kVersion)});
   KG_RETURN_IF_ERROR(self.Audit("started", start));
-  KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(), std::move(issuer)));
+  KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(),
+                                       [&self] { return self.access_->issuer(); }));
   KG_RETURN_IF_ERROR(self.StartSigning());
   KG_RETURN_IF_ERROR(self.StartFleets());
+  self.services_.push_back(MakeIdentityService(*self.gate_, *self.access_, *self.callers_));
   self.snapshots_ = MakeSnapshotService([&self] { return self.WriteSnapshots(); });
   if (self.options_.metrics_listen.has_value()) {
     KG_ASSIGN_OR_RETURN(self.metrics_address_,
@@ -135,12 +136,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   KG_ASSIGN_OR_RETURN(self.housekeeper_,
                       Housekeeper::Start({*self.access_,
                                           *self.audit_,
+                                          *self.callers_,
                                           *self.disk_,
                                           self.engine_,
                                           *self.gate_,
                                           *self.held_,
                                           *self.metrics_,
                                           *self.operations_,
+                                          *self.registry_,
                                           {self.server_.get(), self.health_socket_.get()},
                                           self.options_.state->metrics(),
                                           self.options_.require_gpu}));
@@ -159,7 +162,7 @@ absl::Status Server::OpenState() {
   });
 }
 
-absl::Status Server::LoadAccess() {
+absl::Status Server::LoadAccess(SecretBytes issuer_passphrase) {
   const auto record = [this](const Record& changes) { return Audit("reloaded", changes); };
   const auto report = [this](std::string_view part, const absl::Status& outcome) {
     const Record details = {{"part", std::string(part)}};
@@ -170,8 +173,13 @@ absl::Status Server::LoadAccess() {
       LogError("reload_failed", outcome, details);
     }
   };
-  KG_ASSIGN_OR_RETURN(access_,
-                      AccessFiles::Load(options_.config, *options_.state, {record, report}));
+  KG_ASSIGN_OR_RETURN(access_, AccessFiles::Load(options_.config, *options_.state,
+                                                 std::move(issuer_passphrase), {record, report}));
+  // Each caller's next call makes up for a file that is damaged.
+  absl::StatusOr<SeenByCaller> seen = ReadCallersSeen(options_.state->callers());
+  if (!seen.ok()) LogError("callers_forgotten", seen.status());
+  callers_ = std::make_unique<CallersSeen>(options_.state->callers(),
+                                           std::move(seen).value_or(SeenByCaller()));
   return absl::OkStatus();
 }
 
@@ -181,7 +189,7 @@ absl::Status Server::Audit(std::string_view event, const Record& details) {
                             [&] { return audit_->Append(event, details); });
 }
 
-absl::Status Server::StartService(const std::string& database, std::optional<KeyPair> issuer) {
+absl::Status Server::StartService(const std::string& database, IssuerSource issuer) {
   std::unique_ptr<OperationStore> store;
   KG_RETURN_IF_ERROR(disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
     KG_ASSIGN_OR_RETURN(store, OperationStore::Open(database));
@@ -197,14 +205,16 @@ absl::Status Server::StartService(const std::string& database, std::optional<Key
   }
   operations_ = std::make_unique<Operations>(engine_, std::move(store), *disk_, std::move(issuer),
                                              options_.limits);
-  gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), *disk_, *metrics_, options_.limits);
+  gate_ = std::make_unique<Gate>(access_.get(), audit_.get(), callers_.get(), *disk_, *metrics_,
+                                 options_.limits);
   services_.push_back(MakeKeyService(*gate_, engine_, *operations_));
   return operations_->Recover();
 }
 
 absl::Status Server::StartSigning() {
+  const std::shared_ptr<const IssuerKeys> issuers = access_->Current().issuers;
   KG_RETURN_IF_ERROR(disk_->WithReserve(DiskRoom::Purpose::kFreeing, [&]() -> absl::Status {
-    KG_ASSIGN_OR_RETURN(held_, HeldKeys::Open(*options_.state, *operations_->issuer(), engine_));
+    KG_ASSIGN_OR_RETURN(held_, HeldKeys::Open(*options_.state, issuers, engine_));
     return absl::OkStatus();
   }));
   for (const v1::HeldKey& key : held_->DescribeAll()) {

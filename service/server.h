@@ -1,6 +1,7 @@
 // The parts of the service, wired together. `keygroved` and the embedded command share it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ namespace keygrove {
 
 class AccessFiles;
 class AuditLog;
+class CallersSeen;
 class DiskRoom;
 class Gate;
 class HeldKeys;
@@ -67,9 +69,10 @@ class Server {
   explicit Server(ServerOptions options);
 
   absl::Status OpenState();
-  absl::Status LoadAccess();
+  absl::Status LoadAccess(SecretBytes issuer_passphrase);
   absl::Status Audit(std::string_view event, const Record& details);
-  absl::Status StartService(const std::string& database, std::optional<KeyPair> issuer);
+  absl::Status StartService(const std::string& database,
+                            std::function<std::optional<KeyPair>()> issuer);
   absl::Status StartSigning();
   absl::Status StartFleets();
   absl::Status WriteSnapshots();
@@ -82,6 +85,7 @@ class Server {
   std::unique_ptr<DiskRoom> disk_;
   std::unique_ptr<AuditLog> audit_;
   std::unique_ptr<AccessFiles> access_;
+  std::unique_ptr<CallersSeen> callers_;
   std::unique_ptr<Operations> operations_;
   std::unique_ptr<Gate> gate_;
   std::unique_ptr<HeldKeys> held_;

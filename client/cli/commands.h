@@ -26,6 +26,7 @@ void AddRelayCommand(CommandLine& line);
 void AddVerifyCommand(CommandLine& line);
 void AddPublicKeyCommands(CommandLine& line);
 void AddKeyPairCommands(CommandLine& line);
+void AddIdentityCommands(CommandLine& line);
 void AddUnsealCommand(CommandLine& line);
 void AddPassphraseCommand(CommandLine& line);
 void AddFleetCommands(CommandLine& line);

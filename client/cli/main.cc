@@ -14,8 +14,8 @@ int main(int argc, char** argv) {
          {AddAdvanceCommand, AddOwnershipCommands, AddImportCommand, AddCertCommand, AddKeepCommand,
           AddKeysCommand, AddLinkCommand, AddVerifyCommand, AddPublicKeyCommands,
           AddKeyPairCommands, AddUnsealCommand, AddPassphraseCommand, AddFleetCommands,
-          AddFactoryCommands, AddParamsCommand, AddListCommands, AddBenchCommand,
-          AddRelayCommand}) {
+          AddFactoryCommands, AddParamsCommand, AddListCommands, AddIdentityCommands,
+          AddBenchCommand, AddRelayCommand}) {
       add(line);
     }
   });

@@ -13,6 +13,7 @@ library(
         "//client:header",
         "//keys/formats",
         "//proto:health",
+        "//proto:identity_service",
         "//proto:key_service",
         "//proto:signing_service",
         "//rpc",

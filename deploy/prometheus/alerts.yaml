@@ -53,3 +53,28 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.key }} on {{ $labels.instance }} does not sign. keygrove keys says why."
+      - alert: KeygroveCallerExpires
+        expr: keygrove_callers_expiring > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "The certificates of {{ $value }} callers of {{ $labels.instance }} end soon. keygroved callers names them."
+      - alert: KeygroveRefusesCalls
+        expr: increase(keygrove_call_failures_total{kind!="internal"}[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has refused calls for their {{ $labels.kind }}. Its log says whose, under call_refused."
+      - alert: KeygroveInternalErrors
+        expr: increase(keygrove_call_failures_total{kind="internal"}[15m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Calls have failed within {{ $labels.instance }}. Its log says why, under call_failed."
+      - alert: KeygroveQuotaRunsLow
+        expr: keygrove_quota_used_ratio >= 0.8
+        labels: { severity: warning }
+        annotations:
+          summary: "A caller of {{ $labels.instance }} is near its daily quota. keygrove quotas names it."
+      - alert: KeygroveFleetRunsLow
+        expr: keygrove_fleet_used_ratio >= 0.9 or keygrove_station_used_ratio >= 0.9
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.fleet }} on {{ $labels.instance }}, or one of its stations, is near its max_devices."

@@ -17,23 +17,6 @@ namespace {
 constexpr size_t kLargestListOfIssuers = 4 << 20;
 constexpr std::string_view kOwnIssuers = "issuers";
 
-absl::StatusOr<std::vector<PublicHalf>> ParseIssuers(ByteView file) {
-  std::vector<PublicHalf> issuers;
-  const absl::StatusOr<SecretBytes> text = PemText(file);
-  if (!text.ok() || CountPemBlocks(text->Reveal()) < 2 || HasPrivateKeyBlock(text->Reveal())) {
-    KG_ASSIGN_OR_RETURN(PublicHalf only, PublicHalf::Parse(file, KeyUse::kIssuer));
-    return std::vector{std::move(only)};
-  }
-  constexpr std::string_view kBegin = "-----BEGIN";
-  const std::vector<std::string_view> blocks = absl::StrSplit(AsText(text->Reveal()), kBegin);
-  for (const std::string_view block : absl::MakeSpan(blocks).subspan(1)) {
-    KG_ASSIGN_OR_RETURN(PublicHalf issuer,
-                        PublicHalf::Parse(AsBytes(absl::StrCat(kBegin, block)), KeyUse::kIssuer));
-    issuers.push_back(std::move(issuer));
-  }
-  return issuers;
-}
-
 absl::StatusOr<std::vector<std::filesystem::path>> FilesOfOwnIssuers() {
   std::vector<std::filesystem::path> files;
   const std::optional<std::filesystem::path> account = AccountFolder();
@@ -107,6 +90,23 @@ absl::Status Trust::Accepts(std::string_view fingerprint) const {
 absl::Status Trust::Refusal(std::string_view reason) const {
   if (is_named_) return absl::DataLossError(reason);
   return WithCause(absl::FailedPreconditionError(reason), Cause::kNeedsTrust);
+}
+
+absl::StatusOr<std::vector<PublicHalf>> ParseIssuers(ByteView file) {
+  std::vector<PublicHalf> issuers;
+  const absl::StatusOr<SecretBytes> text = PemText(file);
+  if (!text.ok() || CountPemBlocks(text->Reveal()) < 2 || HasPrivateKeyBlock(text->Reveal())) {
+    KG_ASSIGN_OR_RETURN(PublicHalf only, PublicHalf::Parse(file, KeyUse::kIssuer));
+    return std::vector{std::move(only)};
+  }
+  constexpr std::string_view kBegin = "-----BEGIN";
+  const std::vector<std::string_view> blocks = absl::StrSplit(AsText(text->Reveal()), kBegin);
+  for (const std::string_view block : absl::MakeSpan(blocks).subspan(1)) {
+    KG_ASSIGN_OR_RETURN(PublicHalf issuer,
+                        PublicHalf::Parse(AsBytes(absl::StrCat(kBegin, block)), KeyUse::kIssuer));
+    issuers.push_back(std::move(issuer));
+  }
+  return issuers;
 }
 
 absl::StatusOr<std::vector<PublicHalf>> ReadIssuers(const std::filesystem::path& path) {

@@ -47,6 +47,7 @@ class Trust {
 };
 
 // A file of one key in any form that PublicHalf reads, or of several in PEM.
+absl::StatusOr<std::vector<PublicHalf>> ParseIssuers(ByteView file);
 absl::StatusOr<std::vector<PublicHalf>> ReadIssuers(const std::filesystem::path& path);
 
 // From now on Trust::Known has it.

@@ -35,6 +35,21 @@ absl::StatusOr<Policy> ParsePolicyFile(const std::filesystem::path& path, const 
   return policy.ok() ? policy : AboutFile(path, policy.status());
 }
 
+Record KeysIn(const AccessRules& rules) {
+  Record record = KeysInUse(rules.server_key, *rules.authorities, rules.issuers->announced);
+  record.insert(record.begin(), {"issuer", rules.issuers->signing.public_half().fingerprint()});
+  return record;
+}
+
+// A new key is the next one until its certificate is in place, and may move at any moment.
+absl::StatusOr<TlsIdentity> ReadServerIdentity(const ConfigFolder& config) {
+  for (const std::filesystem::path& key : {config.key(), NextKeyOf(config.key())}) {
+    absl::StatusOr<TlsIdentity> own = TlsIdentity::Read(config.certificate(), key);
+    if (own.ok()) return own;
+  }
+  return TlsIdentity::Read(config.certificate(), config.key());
+}
+
 }  // namespace
 
 absl::StatusOr<Policy> ReadPolicy(const std::filesystem::path& path) {
@@ -42,23 +57,36 @@ absl::StatusOr<Policy> ReadPolicy(const std::filesystem::path& path) {
   return ParsePolicyFile(path, file);
 }
 
-AccessFiles::AccessFiles(ConfigFolder config, StateFolder state, Observer observer)
+absl::StatusOr<Authorities> ReadAuthorities(const ConfigFolder& config) {
+  Authorities authorities;
+  KG_ASSIGN_OR_RETURN(authorities.roots, ReadCertificates(config.authority()));
+  KG_ASSIGN_OR_RETURN(authorities.renewers, ReadCertificatesIfAny(config.renewers()));
+  return authorities;
+}
+
+AccessFiles::AccessFiles(ConfigFolder config, StateFolder state, SecretBytes issuer_passphrase,
+                         Observer observer)
     : config_(std::move(config)),
       state_(std::move(state)),
       observer_(std::move(observer)),
+      issuer_reader_(std::move(issuer_passphrase)),
       parts_{{"policy", {config_.policy()}, &AccessFiles::LoadPolicy},
              {"certificates",
-              {config_.certificate(), config_.key(), config_.authority()},
+              {config_.certificate(), config_.key(), config_.authority(), config_.renewers()},
               &AccessFiles::LoadCertificates},
+             {"issuer",
+              {config_.issuer_key(), NextKeyOf(config_.issuer_key()), config_.issuer()},
+              &AccessFiles::LoadIssuer},
              {"revocations",
               {config_.revocations(), config_.revoked()},
               &AccessFiles::LoadRevocations}} {}
 
 absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder config,
                                                                StateFolder state,
+                                                               SecretBytes issuer_passphrase,
                                                                Observer observer) {
-  std::unique_ptr<AccessFiles> files(
-      new AccessFiles(std::move(config), std::move(state), std::move(observer)));
+  std::unique_ptr<AccessFiles> files(new AccessFiles(
+      std::move(config), std::move(state), std::move(issuer_passphrase), std::move(observer)));
   // Loading the revocations reports a file that cannot be read.
   const RevokedSet known = RevokedSet::Read(files->state_.revoked()).value_or(RevokedSet());
   for (Part& part : files->parts_) {
@@ -67,28 +95,33 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
     const absl::Status& status = part.fault.status;
     if (status.ok()) continue;
     if (part.fault.kind != Fault::Kind::kUnkept) {
-      return absl::IsUnavailable(status) ? status : absl::InvalidArgumentError(status.message());
+      if (absl::IsUnavailable(status) || absl::IsInvalidArgument(status)) return status;
+      return absl::InvalidArgumentError(status.message());
     }
     files->observer_.report(part.name, status);
   }
   files->recorded_ = files->rules_;
-  files->first_changes_ = ChangesBetween(Policy(), *files->rules_.policy);
-  std::ranges::move(ChangesBetween(known, *files->rules_.ever_revoked),
-                    std::back_inserter(files->first_changes_));
+  for (const Record& part : {KeysIn(files->rules_), ChangesBetween(Policy(), *files->rules_.policy),
+                             ChangesBetween(known, *files->rules_.ever_revoked)}) {
+    std::ranges::copy(part, std::back_inserter(files->first_changes_));
+  }
   return files;
 }
 
 absl::Status AccessFiles::RecordChanges(std::string_view part) {
-  const bool is_policy = part == "policy";
-  Record changes = is_policy ? ChangesBetween(*recorded_.policy, *rules_.policy)
-                             : ChangesBetween(*recorded_.ever_revoked, *rules_.ever_revoked);
+  AccessRules recorded = recorded_;
+  Record changes;
+  if (part == "policy") {
+    changes = ChangesBetween(*std::exchange(recorded.policy, rules_.policy), *rules_.policy);
+  } else if (part == "revocations") {
+    changes = ChangesBetween(*std::exchange(recorded.ever_revoked, rules_.ever_revoked),
+                             *rules_.ever_revoked);
+  } else {
+    changes = KeysIn(rules_);
+  }
   changes.insert(changes.begin(), {"part", std::string(part)});
   KG_RETURN_IF_ERROR(observer_.record(changes));
-  if (is_policy) {
-    recorded_.policy = rules_.policy;
-  } else {
-    recorded_.ever_revoked = rules_.ever_revoked;
-  }
+  recorded_ = std::move(recorded);
   return absl::OkStatus();
 }
 
@@ -104,6 +137,11 @@ AccessRules AccessFiles::Current() {
     }
   }
   return rules_;
+}
+
+KeyPair AccessFiles::issuer() {
+  const std::scoped_lock lock(mutex_);
+  return rules_.issuers->signing;
 }
 
 void AccessFiles::Refresh(Part& part) {
@@ -130,16 +168,28 @@ AccessFiles::Fault AccessFiles::LoadPolicy() {
 
 AccessFiles::Fault AccessFiles::LoadCertificates() {
   using enum Fault::Kind;
-  const absl::StatusOr<SecretBytes> file = ReadFile(config_.authority(), kMaxConfigFileSize);
-  if (!file.ok()) return {kInDoubt, file.status()};
-  absl::StatusOr<std::vector<Certificate>> authorities = ParseCertificates(file->Reveal());
-  if (!authorities.ok()) return {kInDoubt, AboutFile(config_.authority(), authorities.status())};
+  absl::StatusOr<Authorities> authorities = ReadAuthorities(config_);
+  if (!authorities.ok()) return {kInDoubt, authorities.status()};
   // An authority that was removed stops counting even if the server's own files are broken.
-  rules_.authorities = std::make_shared<const std::vector<Certificate>>(*std::move(authorities));
-  const absl::StatusOr<TlsIdentity> own = TlsIdentity::Read(config_.certificate(), config_.key());
+  rules_.authorities = std::make_shared<const Authorities>(*std::move(authorities));
+  const absl::StatusOr<TlsIdentity> own = ReadServerIdentity(config_);
   const absl::Status status = own.ok() ? listener_.Update(*own, *rules_.authorities) : own.status();
-  if (status.ok()) rules_.certificate_expiry = ExpiryOf(own->chain.front().get());
+  if (status.ok()) {
+    rules_.certificate_expiry = ExpiryOf(own->chain.front().get());
+    rules_.server_key = own->key.public_half().fingerprint();
+  }
   return {kHarmless, status};
+}
+
+AccessFiles::Fault AccessFiles::LoadIssuer() {
+  using enum Fault::Kind;
+  absl::StatusOr<IssuerKeys> keys = issuer_reader_.Read(config_);
+  if (!keys.ok()) return {kHarmless, keys.status()};
+  // No key may sign before it is on record, which a part with a fault never is.
+  if (keys->fault.ok() || rules_.issuers == nullptr) {
+    rules_.issuers = std::make_shared<const IssuerKeys>(*keys);
+  }
+  return {kUnkept, keys->fault};
 }
 
 AccessFiles::Fault AccessFiles::LoadRevocations() {

@@ -1,4 +1,4 @@
-// The policy, certificates and revocations in force, kept in step with their files.
+// The policy, keys, certificates and revocations in force, kept in step with their files.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/files/state_file.h"
 #include "base/json_line.h"
 #include "rpc/pem.h"
+#include "service/access/issuer_keys.h"
 #include "service/access/policy.h"
 #include "service/access/revoked.h"
 #include "service/access/tls_listener.h"
@@ -19,10 +21,12 @@ namespace keygrove {
 
 struct AccessRules {
   std::shared_ptr<const Policy> policy;
-  std::shared_ptr<const std::vector<Certificate>> authorities;
+  std::shared_ptr<const Authorities> authorities;
+  std::shared_ptr<const IssuerKeys> issuers;
   std::shared_ptr<const std::vector<RevocationList>> revocations;
   std::shared_ptr<const RevokedSet> ever_revoked = std::make_shared<const RevokedSet>();
   absl::Time certificate_expiry;
+  std::string server_key;  // Its fingerprint.
 
   // An error while any part's last reload has failed.
   absl::Status health;
@@ -33,7 +37,7 @@ struct AccessRules {
 // Thread-safe.
 class AccessFiles {
  public:
-  // `part` is "policy", "certificates" or "revocations".
+  // `part` is "policy", "certificates", "issuer" or "revocations".
   struct Observer {
     // Runs before any call sees the new rules. After an error the part is loaded again.
     std::function<absl::Status(const Record& changes)> record;
@@ -43,13 +47,17 @@ class AccessFiles {
 
   // The caller must hold the lock on `state`.
   static absl::StatusOr<std::unique_ptr<AccessFiles>> Load(ConfigFolder config, StateFolder state,
+                                                           SecretBytes issuer_passphrase,
                                                            Observer observer);
 
   // First reloads each part whose files have changed, or whose last reload failed. A part that
   // does not load stays as it was.
   AccessRules Current();
 
-  // For the record of the server's start: the whole policy, and the revocations that are new.
+  // As the last call to Current has left it.
+  KeyPair issuer();
+
+  // For the record of the server's start: the whole policy, its keys and the new revocations.
   const Record& first_changes() const { return first_changes_; }
 
   const TlsListener& listener() const { return listener_; }
@@ -59,8 +67,8 @@ class AccessFiles {
   struct Fault {
     enum class Kind : uint8_t {
       kInDoubt,   // The new version may take a right away, but is unusable or not recorded.
-      kHarmless,  // The server's own certificate is unusable, and the old one serves.
-      kUnkept,    // All revocations apply, but one of their files is missing or out of date.
+      kHarmless,  // One of the server's own keys is unusable, and the old one serves.
+      kUnkept,    // All rules apply, but a file is missing or out of date. The server can start.
     };
     Kind kind = Kind::kHarmless;
     absl::Status status;
@@ -74,18 +82,21 @@ class AccessFiles {
     Fault fault = {};
   };
 
-  AccessFiles(ConfigFolder config, StateFolder state, Observer observer);
+  AccessFiles(ConfigFolder config, StateFolder state, SecretBytes issuer_passphrase,
+              Observer observer);
 
   void Refresh(Part& part);
   absl::Status RecordChanges(std::string_view part);
   Fault LoadPolicy();
   Fault LoadCertificates();
+  Fault LoadIssuer();
   Fault LoadRevocations();
 
   const ConfigFolder config_;
   const StateFolder state_;
   const Observer observer_;
   std::mutex mutex_;
+  IssuerReader issuer_reader_;
   std::vector<Part> parts_;
   AccessRules rules_;
   AccessRules recorded_;  // As far as the audit log knows.
@@ -93,6 +104,12 @@ class AccessFiles {
   TlsListener listener_;
 };
 
+// Keeps two commands from changing a configuration at once, or one from reading it meanwhile.
+inline absl::StatusOr<StateFile> LockConfig(const ConfigFolder& config) {
+  return StateFile::Hold(config.policy());
+}
+
 absl::StatusOr<Policy> ReadPolicy(const std::filesystem::path& path);
+absl::StatusOr<Authorities> ReadAuthorities(const ConfigFolder& config);
 
 }  // namespace keygrove

@@ -51,4 +51,16 @@ Record ChangesBetween(const RevokedSet& before, const RevokedSet& after) {
   return record;
 }
 
+Record KeysInUse(const std::string& server_key, const Authorities& authorities,
+                 const AnchorList& issuers) {
+  Record record = {{"server_key", server_key}};
+  for (const auto& [field, list] : {std::pair("authorities", AnchorList(authorities.roots)),
+                                    {"renewers", AnchorList(authorities.renewers)},
+                                    {"issuers", issuers}}) {
+    const Fingerprints all = list.fingerprints();
+    AddListOfChanges(field, {all.begin(), all.end()}, record);
+  }
+  return record;
+}
+
 }  // namespace keygrove

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/json_line.h"
+#include "rpc/anchors.h"
+#include "service/access/identity.h"
 #include "service/access/policy.h"
 #include "service/access/revoked.h"
 
@@ -12,5 +14,9 @@ inline constexpr char kRevokedField[] = "revoked";
 
 Record ChangesBetween(const Policy& before, const Policy& after);
 Record ChangesBetween(const RevokedSet& before, const RevokedSet& after);
+
+// By their fingerprints.
+Record KeysInUse(const std::string& server_key, const Authorities& authorities,
+                 const AnchorList& issuers);
 
 }  // namespace keygrove

@@ -21,6 +21,11 @@ absl::StatusOr<Grant> GrantIn(const Policy& policy, const Claim& claim) {
         absl::StrCat("the policy does not let \"", Shown(claim.caller), "\" call ", claim.method,
                      setting.empty() ? "" : ", which needs ", setting));
   }
+  if (claim.lacks_hybrid && entry->second.require_hybrid) {
+    return absl::PermissionDeniedError(absl::StrCat("the policy requires the key exchange ",
+                                                    kHybridGroup,
+                                                    " of all this certificate's connections"));
+  }
   if (!claim.keys.params.empty()) KG_RETURN_IF_ERROR(CheckKeys(entry->second, claim.keys));
   if (!claim.signs_with.empty()) {
     KG_RETURN_IF_ERROR(AllowanceFor(entry->second, claim.signs_with).status());
@@ -55,6 +60,9 @@ absl::Status CheckKeys(const Grant& grant, const KeysAsked& keys) {
   if (!grant.experimental && IsExperimentalName(keys.params)) {
     return absl::PermissionDeniedError(absl::StrCat(
         keys.params, " is experimental, and the policy does not say experimental = true"));
+  }
+  if (keys.count > 0 && grant.max_batch == 0) {
+    return absl::PermissionDeniedError("the policy gives this caller no max_batch");
   }
   if (keys.count > grant.max_batch) {
     return absl::PermissionDeniedError(absl::StrCat("the policy allows batches of up to ",

@@ -10,6 +10,8 @@
 
 namespace keygrove {
 
+inline constexpr std::string_view kHybridGroup = "X25519MLKEM768";
+
 struct KeysAsked {
   std::string params;  // Empty if the call is about no keys.
   uint64_t count = 0;
@@ -26,6 +28,7 @@ struct Claim {
   KeysAsked keys;
   std::string signs_with = "";  // A held key's name.
   std::string fleet = "";
+  bool lacks_hybrid = false;  // It is a call over TLS that may have another key exchange.
 };
 
 // The caller's grant, or PermissionDenied unless it covers the method and the keys.

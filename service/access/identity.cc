@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "rpc/anchors.h"
+#include "service/access/lineage.h"
 #include "service/access/policy.h"
 #include "service/access/serial_number.h"
 
@@ -14,10 +16,6 @@ namespace keygrove {
 namespace {
 
 constexpr std::string_view kSpiffePrefix = "spiffe://";
-
-ByteView BytesOf(const ASN1_STRING* string) {
-  return {ASN1_STRING_get0_data(string), static_cast<size_t>(ASN1_STRING_length(string))};
-}
 
 std::vector<std::string> SpiffeIdsOf(const X509* certificate) {
   const Owned<GENERAL_NAMES, GENERAL_NAMES_free> names(static_cast<GENERAL_NAMES*>(
@@ -43,6 +41,12 @@ std::vector<std::string> AttributesOf(const X509* certificate, int nid) {
     OPENSSL_free(text);
   }
   return names;
+}
+
+bool NotesOneOf(const X509* certificate, absl::Span<const Certificate> roots) {
+  const Fingerprints noted = AnchorsNotedIn(certificate);
+  return std::ranges::any_of(AnchorList(roots).fingerprints(),
+                             [&](const std::string& root) { return noted.contains(root); });
 }
 
 void FreeBorrowing(STACK_OF(X509) * stack) { sk_X509_free(stack); }
@@ -76,15 +80,17 @@ std::string SerialOf(const X509* certificate) {
   return SerialText(X509_get0_serialNumber(certificate));
 }
 
-absl::Status CheckClientChain(absl::Span<const Certificate> chain,
-                              absl::Span<const Certificate> authorities,
+absl::Status CheckClientChain(absl::Span<const Certificate> chain, const Authorities& authorities,
                               absl::Span<const RevocationList> revocations,
                               const RevokedSet& ever_revoked) {
   using Stack = Owned<STACK_OF(X509), FreeBorrowing>;
   const Stack untrusted(sk_X509_new_null());
   const Stack trusted(sk_X509_new_null());
   for (const Certificate& each : chain) sk_X509_push(untrusted.get(), each.get());
-  for (const Certificate& each : authorities) sk_X509_push(trusted.get(), each.get());
+  for (const Certificate& each : authorities.roots) sk_X509_push(trusted.get(), each.get());
+  if (IsRenewal(chain.front().get()) && NotesOneOf(chain.front().get(), authorities.roots)) {
+    for (const Certificate& each : authorities.renewers) sk_X509_push(trusted.get(), each.get());
+  }
   const Owned<X509_STORE_CTX, X509_STORE_CTX_free> context(X509_STORE_CTX_new());
   if (context == nullptr ||
       X509_STORE_CTX_init(context.get(), nullptr, chain.front().get(), untrusted.get()) != 1 ||

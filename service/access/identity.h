@@ -14,10 +14,15 @@ absl::StatusOr<std::string> CallerNameOf(const X509* certificate);
 
 std::string SerialOf(const X509* certificate);
 
+struct Authorities {
+  std::vector<Certificate> roots;
+  std::vector<Certificate> renewers;
+};
+
 // Unauthenticated unless the chain is valid for a client now, and no part of it is revoked. TLS has
-// checked some of this, but a connection can outlive a certificate or the trust in it.
-absl::Status CheckClientChain(absl::Span<const Certificate> chain,
-                              absl::Span<const Certificate> authorities,
+// checked some of this, but a connection can outlive a certificate or the trust in it. A renewal
+// counts only as long as one of the roots that were handed over with it.
+absl::Status CheckClientChain(absl::Span<const Certificate> chain, const Authorities& authorities,
                               absl::Span<const RevocationList> revocations,
                               const RevokedSet& ever_revoked);
 

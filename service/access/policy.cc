@@ -12,7 +12,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/crypto/sha256.h"
 #include "base/files/file_io.h"
@@ -28,7 +27,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr int kPolicyVersion = 1;
 constexpr uint64_t kDefaultMaxOperations = 64;
 
 absl::Status Wrong(const toml::node& node, std::string_view what) {
@@ -186,7 +184,7 @@ void AddImpliedMethods(Grant& grant) {
     if ((access == kAdmin && grant.admin) || (access == kKeeper && grant.keeper) ||
         (access == kSigner && signs) || (access == kReader && (signs || grant.keeper)) ||
         (access == kStation && !grant.station.empty()) ||
-        (access == kManager && !grant.manages.empty())) {
+        (access == kManager && !grant.manages.empty()) || access == kEveryone) {
       grant.methods.emplace_back(name);
     }
   }
@@ -215,6 +213,12 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
   if (key == "experimental") return ReadSwitch(node, grant.experimental);
   if (key == "admin") return ReadSwitch(node, grant.admin);
   if (key == "keeper") return ReadSwitch(node, grant.keeper);
+  if (key == "require_hybrid") return ReadSwitch(node, grant.require_hybrid);
+  if (key == "renew_days") {
+    KG_RETURN_IF_ERROR(ReadCount(node, grant.renew_days));
+    if (grant.renew_days <= kMostCertificateDays) return absl::OkStatus();
+    return Wrong(node, absl::StrCat("this takes up to ", kMostCertificateDays));
+  }
   if (key == "sign") return ReadAllowances(node, grant.sign);
   if (key == "station") return ReadStations(node, grant.station);
   if (key == "manages") return ReadNames(node, &IsFleetName, "a fleet's name", grant.manages);
@@ -222,49 +226,34 @@ absl::Status ReadRight(std::string_view key, const toml::node& node, Grant& gran
       node, absl::StrCat("unknown key \"", Shown(key),
                          "\"; a caller has methods, params, recipients, max_batch, "
                          "max_operations, compressions_per_day, supply_seeds, experimental, admin, "
-                         "keeper, sign, station and manages"));
+                         "keeper, sign, station, manages, renew_days and require_hybrid"));
 }
 
-std::string LimitLine(std::string_view setting, uint64_t most) {
-  return most == UINT64_MAX ? "" : absl::StrCat(setting, " = ", most, "\n");
+absl::Status LikelyMistakeIn(std::string_view name, const toml::table& rights, const Grant& grant) {
+  if (absl::StrContains(name, '*')) {
+    return Wrong(rights, "a caller's name is no pattern, so give each caller a table of its own");
+  }
+  if (!grant.AllowsMethod("Generate") && !grant.AllowsMethod("Submit")) return absl::OkStatus();
+  for (const char* needed : {"params", "recipients", "max_batch", "compressions_per_day"}) {
+    if (rights.contains(needed)) continue;
+    return Wrong(rights, absl::StrCat("this caller gets no key without ", needed));
+  }
+  return absl::OkStatus();
 }
 
-std::string TextForRole(std::string_view name, const Role& role) {
-  std::string text = absl::StrCat("\n[callers.\"", name, "\"]\n");
-  if (role.keeper) {
-    text +=
-        "keeper = true\n"
-        "params = [\"*\"]\n"
-        "recipients = [\"*\"]\n"
-        "max_batch = 1\n";
-  }
-  if (role.keeper || !role.station.empty()) text += "compressions_per_day = 1e14\n";
-  if (!role.manages.empty()) {
-    absl::StrAppend(&text, "manages = [\"", absl::StrJoin(role.manages, "\", \""), "\"]\n");
-  }
-  for (const auto& [key, allowance] : role.sign) {
-    absl::StrAppend(&text, "[callers.\"", name, "\".sign.\"", key, "\"]\n",
-                    LimitLine("per_minute", allowance.per_minute),
-                    LimitLine("total", allowance.total));
-  }
-  for (const auto& [fleet, most] : role.station) {
-    absl::StrAppend(&text, "[callers.\"", name, "\".station.\"", fleet, "\"]\n",
-                    LimitLine("max_devices", most));
-  }
-  return text;
-}
-
-absl::Status ReadCallers(const toml::node& callers, Policy& policy) {
+absl::Status ReadCallers(const toml::node& callers, bool require_hybrid, Policy& policy) {
   constexpr std::string_view kForm = "each caller is a table: [callers.\"NAME\"]";
   if (!callers.is_table()) return Wrong(callers, kForm);
   for (const auto& [name, rights] : *callers.as_table()) {
     if (!rights.is_table()) return Wrong(rights, kForm);
     Grant& grant = policy.callers[std::string(name.str())];
     grant.max_operations = kDefaultMaxOperations;
+    grant.require_hybrid = require_hybrid;
     for (const auto& [key, value] : *rights.as_table()) {
       KG_RETURN_IF_ERROR(ReadRight(key.str(), value, grant));
     }
     AddImpliedMethods(grant);
+    policy.likely_mistake.Update(LikelyMistakeIn(name.str(), *rights.as_table(), grant));
   }
   return absl::OkStatus();
 }
@@ -287,6 +276,8 @@ std::string_view SettingFor(std::string_view method) {
       return "a station table";
     case kManager:
       return "a fleet under manages";
+    case kEveryone:
+      return "a table";
     default:
       return "";
   }
@@ -360,48 +351,22 @@ absl::StatusOr<Policy> Policy::Parse(std::string_view text) {
         absl::StrCat("it must start with version = ", kPolicyVersion,
                      parsed["version"].is_string() ? ", without quotes" : ""));
   }
+  bool require_hybrid = false;
+  if (const toml::node* node = parsed.table().get("require_hybrid"); node != nullptr) {
+    KG_RETURN_IF_ERROR(ReadSwitch(*node, require_hybrid));
+  }
   Policy policy;
   policy.sha256 = Sha256Hex(AsBytes(text));
   for (const auto& [key, value] : parsed.table()) {
     if (key == "callers") {
-      KG_RETURN_IF_ERROR(ReadCallers(value, policy));
+      KG_RETURN_IF_ERROR(ReadCallers(value, require_hybrid, policy));
     } else if (key == "fleets") {
       KG_RETURN_IF_ERROR(ReadFleets(value, policy));
-    } else if (key != "version") {
+    } else if (key != "version" && key != "require_hybrid") {
       return Wrong(value, absl::StrCat("unknown key \"", Shown(key.str()), "\""));
     }
   }
   return policy;
-}
-
-std::string EmptyPolicyText() {
-  return absl::StrCat(
-      "# Who may do what. Whatever is not granted here is denied. Changes apply at once.\n"
-      "# A caller's name is its certificate's SPIFFE ID, or else its common name.\n"
-      "version = ",
-      kPolicyVersion, "\n");
-}
-
-std::string NewCallerText(std::string_view name, const Role& role) {
-  if (role != Role()) return TextForRole(name, role);
-  std::string methods;
-  for (const Method& method : kMethods) {
-    if (method.access != Method::Access::kUsual) continue;
-    absl::StrAppend(&methods, "  \"", method.name, "\",\n");
-  }
-  return absl::StrCat("\n[callers.\"", name, "\"]\nmethods = [\n", methods, "]\n",
-                      "params = [\"*\"]\n"
-                      "recipients = [\"*\"]\n"
-                      "max_batch = 1_000_000\n"
-                      "compressions_per_day = 1e14\n"
-                      "supply_seeds = false\n");
-}
-
-std::string NewFleetText(std::string_view name, const FleetRules& rules) {
-  return absl::StrCat(
-      "\n[fleets.\"", name, "\"]\nparams = \"", rules.params, "\"\nformat = \"", rules.format,
-      "\"\n", rules.profile.empty() ? "" : "profile = \"" + rules.profile + "\"\n",
-      LimitLine("max_devices", rules.max_devices), rules.listed ? "listed = true\n" : "");
 }
 
 }  // namespace keygrove

@@ -15,6 +15,9 @@ namespace keygrove {
 // The caller on a Unix socket. No certificate can have this name.
 inline constexpr std::string_view kLocalCaller = "unix-socket";
 
+inline constexpr int kPolicyVersion = 1;
+inline constexpr uint64_t kMostCertificateDays = 3650;
+
 struct Method {
   enum class Access : uint8_t {
     kUsual,      // `methods` grants it, and `keygroved add-caller` lists it there.
@@ -25,6 +28,7 @@ struct Method {
     kReader,     // Either of those two grants it.
     kStation,    // Only a `station` table grants it.
     kManager,    // Only `manages` grants it.
+    kEveryone,   // Each caller in the policy has it.
   };
   std::string_view name;
   Access access = Access::kUsual;
@@ -57,6 +61,7 @@ inline constexpr Method kMethods[] = {
     {"Confirm", Method::Access::kStation},
     {"Retire", Method::Access::kManager},
     {"Export", Method::Access::kManager},
+    {"Renew", Method::Access::kEveryone},
 };
 
 // What a caller's table must have for the method. Empty if `methods` can list it.
@@ -94,6 +99,10 @@ struct Grant {
   // The fleets that it may export, and whose devices it may retire.
   std::vector<std::string> manages = {};
   // NOLINTEND(readability-redundant-member-init)
+  // How far ahead a renewal may move the expiry of its certificate.
+  uint64_t renew_days = 0;
+  // Its calls over TLS must have the hybrid key exchange.
+  bool require_hybrid = false;
 
   // For a process that calls itself.
   static Grant Everything();
@@ -125,26 +134,11 @@ struct Policy {
   std::map<std::string, Grant, std::less<>> callers;
   std::map<std::string, FleetRules, std::less<>> fleets;
   std::string sha256;  // Of the text, in hex.
+  // The first setting that is valid, but grants nothing where it seems to.
+  absl::Status likely_mistake;
 
   // Refuses an unknown key, a wrong type, and a value that could match nothing.
   static absl::StatusOr<Policy> Parse(std::string_view text);
 };
-
-// What a new caller is for. With none of these, it generates keys for itself.
-struct Role {
-  bool keeper = false;
-  // NOLINTBEGIN(readability-redundant-member-init): so that an initializer may leave them out.
-  Allowances sign = {};
-  StationLimits station = {};
-  std::vector<std::string> manages = {};
-  // NOLINTEND(readability-redundant-member-init)
-
-  bool operator==(const Role&) const = default;
-};
-
-// A policy file with no callers, and the tables that `keygroved` appends to it.
-std::string EmptyPolicyText();
-std::string NewCallerText(std::string_view name, const Role& role = {});
-std::string NewFleetText(std::string_view name, const FleetRules& rules);
 
 }  // namespace keygrove

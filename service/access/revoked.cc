@@ -12,6 +12,7 @@
 #include "base/files/staged_file.h"
 #include "base/format_version.h"
 #include "base/status_macros.h"
+#include "service/access/lineage.h"
 #include "service/access/revocation_list.h"
 #include "service/access/serial_number.h"
 
@@ -133,7 +134,16 @@ bool RevokedSet::Contains(const X509* certificate) const {
   if (empty()) return false;
   const std::string line =
       RevokedLine(X509_get_issuer_name(certificate), X509_get0_serialNumber(certificate));
-  return lines_.contains(line) || lines_.contains(absl::StrCat(line, kHoldSuffix));
+  if (lines_.contains(line) || lines_.contains(absl::StrCat(line, kHoldSuffix))) return true;
+  const std::string lineage = LineageOf(certificate);
+  for (auto next = lines_.begin(); !lineage.empty() && next != lines_.end();) {
+    const std::string issuer = next->substr(0, next->find(' '));
+    const std::string start = absl::StrCat(issuer, " ", lineage);
+    const auto found = lines_.lower_bound(start);
+    if (found != lines_.end() && found->starts_with(start)) return true;
+    next = lines_.lower_bound(issuer + "!");  // Which sorts after the space.
+  }
+  return false;
 }
 
 }  // namespace keygrove

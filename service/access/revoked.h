@@ -27,7 +27,7 @@ class RevokedSet {
   // reaches the certificates whose serial numbers no one has noted.
   void AddName(const std::string& name, absl::Time until);
 
-  // By its issuer and serial number.
+  // By its issuer and serial number, or by its lineage, whichever authority has revoked that.
   bool Contains(const X509* certificate) const;
   // The infinite past if the name was never revoked.
   absl::Time NameRevokedUntil(std::string_view name) const;

@@ -50,12 +50,12 @@ class ChainCollector final : public grpc::experimental::ExternalCertificateVerif
 
 }  // namespace
 
-absl::Status TlsListener::Update(const TlsIdentity& identity,
-                                 absl::Span<const Certificate> authorities) {
+absl::Status TlsListener::Update(const TlsIdentity& identity, const Authorities& authorities) {
   KG_ASSIGN_OR_RETURN(const SecretBytes key, identity.key.EncodePrivate({}));
   const SecretBytes pem = JoinSecret({key.Reveal(), AsBytes(PemOf(identity.chain))});
   KG_RETURN_IF_ERROR(PutInMemoryFile(pem.Reveal(), identity_));
-  return PutInMemoryFile(AsBytes(PemOf(authorities)), authorities_);
+  return PutInMemoryFile(AsBytes(PemOf(authorities.roots) + PemOf(authorities.renewers)),
+                         authorities_);
 }
 
 // gRPC for Arm is at 1.78, which lacks the successors of these calls.

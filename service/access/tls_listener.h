@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "base/files/file_io.h"
 #include "rpc/pem.h"
+#include "service/access/identity.h"
 #include "service/access/intermediates.h"
 
 namespace grpc {
@@ -19,7 +20,7 @@ namespace keygrove {
 class TlsListener {
  public:
   // New connections see the change within a second or two.
-  absl::Status Update(const TlsIdentity& identity, absl::Span<const Certificate> authorities);
+  absl::Status Update(const TlsIdentity& identity, const Authorities& authorities);
 
   // TLS 1.3 only, and a client certificate is required. Call Update first.
   std::shared_ptr<grpc::ServerCredentials> Credentials() const;

@@ -4,6 +4,7 @@
 #include <openssl/x509v3.h>
 
 #include <array>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,7 @@
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
 #include "service/access/identity.h"
+#include "service/access/lineage.h"
 #include "service/access/policy.h"
 
 namespace keygrove {
@@ -63,66 +65,22 @@ absl::Status Finish(X509* certificate, X509* issuer, const KeyPair& issuer_key) 
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<Authority> Authority::Create() {
-  KG_ASSIGN_OR_RETURN(KeyPair key, KeyPair::Generate(KeyUse::kTls));
-  const std::string name = "Keygrove CA " + key.public_half().fingerprint().substr(0, 16);
-  KG_ASSIGN_OR_RETURN(Certificate root, DraftCertificate(name, kAuthorityDays));
-  X509* x = root.get();
+absl::StatusOr<Certificate> DraftLeaf(const PublicHalf& key, std::string_view common_name,
+                                      const std::string& other_names, int days) {
+  KG_ASSIGN_OR_RETURN(Certificate draft, DraftCertificate(common_name, days));
+  X509* x = draft.get();
   if (X509_set_pubkey(x, key.get()) != 1) return OpenSslError("draft a certificate");
-  KG_RETURN_IF_ERROR(AddExtension(x, x, NID_basic_constraints, "critical,CA:TRUE,pathlen:0"));
-  KG_RETURN_IF_ERROR(AddExtension(x, x, NID_key_usage, "critical,keyCertSign,cRLSign"));
-  KG_RETURN_IF_ERROR(Finish(x, x, key));
-  TlsIdentity identity = {{}, std::move(key)};
-  identity.chain.push_back(std::move(root));
-  return Authority(std::move(identity));
+  if (!other_names.empty())
+    KG_RETURN_IF_ERROR(AddExtension(x, x, NID_subject_alt_name, other_names));
+  return draft;
 }
 
-absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config, ByteView passphrase) {
-  KG_ASSIGN_OR_RETURN(TlsIdentity identity,
-                      TlsIdentity::Read(config.authority(), config.authority_key(), passphrase));
-  return Authority(std::move(identity));
-}
-
-absl::StatusOr<Certificate> Authority::Issue(const PublicHalf& key, std::string_view common_name,
-                                             const std::string& purpose,
-                                             const std::string& other_names, int days,
-                                             absl::Time revoked) const {
-  KG_ASSIGN_OR_RETURN(Certificate certificate, DraftCertificate(common_name, days));
-  X509* x = certificate.get();
-  X509* issuer = identity_.chain.front().get();
-  if (X509_set_pubkey(x, key.get()) != 1 || !Outlive(revoked, x)) {
-    return OpenSslError("draft a certificate");
-  }
-  KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_basic_constraints, "critical,CA:FALSE"));
-  KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_key_usage, "critical,digitalSignature"));
-  KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_ext_key_usage, purpose));
-  if (!other_names.empty()) {
-    KG_RETURN_IF_ERROR(AddExtension(x, issuer, NID_subject_alt_name, other_names));
-  }
-  KG_RETURN_IF_ERROR(Finish(x, issuer, identity_.key));
-  return certificate;
-}
-
-absl::StatusOr<Certificate> Authority::IssueForServer(const PublicHalf& key,
-                                                      const std::vector<std::string>& hosts,
-                                                      int days) const {
-  std::vector<std::string> names(hosts.size());
-  for (size_t i = 0; i < hosts.size(); ++i) {
-    KG_ASSIGN_OR_RETURN(names[i], AlternativeName(hosts[i]));
-  }
-  return Issue(key, "keygroved", "serverAuth", absl::StrJoin(names, ","), days,
-               absl::InfinitePast());
-}
-
-absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std::string_view name,
-                                                      int days, absl::Time revoked) const {
+absl::StatusOr<Certificate> DraftForCaller(const PublicHalf& key, std::string_view name, int days) {
   if (name.starts_with("spiffe://") && HasOnly(name, ".-_:/") && name.size() <= 2048) {
-    return Issue(key, "caller", "clientAuth", absl::StrCat("URI:", name), days, revoked);
+    return DraftLeaf(key, "caller", absl::StrCat("URI:", name), days);
   }
   if (HasOnly(name, ".-_@ ") && name.size() <= 64 && name != kLocalCaller) {
-    return Issue(key, name, "clientAuth", "", days, revoked);
+    return DraftLeaf(key, name, "", days);
   }
   return absl::InvalidArgumentError(
       absl::StrCat("a caller's name is a SPIFFE ID, or up to 64 ASCII letters, digits, spaces and "
@@ -130,9 +88,79 @@ absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std
                    kLocalCaller, "\""));
 }
 
-absl::Status Authority::CheckHasIssued(X509* certificate) const {
-  if (X509_verify(certificate, identity_.key.get()) == 1) return absl::OkStatus();
-  return Refused("this server's authority did not issue that certificate");
+}  // namespace
+
+absl::StatusOr<Certificate> MakeRoot(const std::string& name, const KeyPair& key,
+                                     const std::string& purpose) {
+  KG_ASSIGN_OR_RETURN(Certificate root, DraftCertificate(name, kAuthorityDays));
+  X509* x = root.get();
+  if (X509_set_pubkey(x, key.get()) != 1) return OpenSslError("draft a certificate");
+  KG_RETURN_IF_ERROR(AddExtension(x, x, NID_basic_constraints, "critical,CA:TRUE,pathlen:0"));
+  KG_RETURN_IF_ERROR(AddExtension(x, x, NID_key_usage, "critical,keyCertSign,cRLSign"));
+  if (!purpose.empty()) KG_RETURN_IF_ERROR(AddExtension(x, x, NID_ext_key_usage, purpose));
+  KG_RETURN_IF_ERROR(Finish(x, x, key));
+  return root;
+}
+
+absl::Status SignLeaf(X509* draft, const std::string& purpose, const TlsIdentity& authority) {
+  X509* issuer = authority.chain.front().get();
+  KG_RETURN_IF_ERROR(AddExtension(draft, issuer, NID_basic_constraints, "critical,CA:FALSE"));
+  KG_RETURN_IF_ERROR(AddExtension(draft, issuer, NID_key_usage, "critical,digitalSignature"));
+  KG_RETURN_IF_ERROR(AddExtension(draft, issuer, NID_ext_key_usage, purpose));
+  return Finish(draft, issuer, authority.key);
+}
+
+absl::StatusOr<Authority> Authority::Create(TlsKeyType type) {
+  KG_ASSIGN_OR_RETURN(KeyPair key, GenerateTlsKey(type));
+  return Create(std::move(key));
+}
+
+absl::StatusOr<Authority> Authority::Create(KeyPair key) {
+  const std::string name =
+      absl::StrCat(kAuthorityName, key.public_half().fingerprint().substr(0, 16));
+  TlsIdentity identity = {{}, std::move(key)};
+  KG_ASSIGN_OR_RETURN(identity.chain.emplace_back(), MakeRoot(name, identity.key));
+  return Authority(std::move(identity));
+}
+
+absl::StatusOr<Authority> Authority::Read(const ConfigFolder& config,
+                                          const std::filesystem::path& key_file,
+                                          ByteView passphrase) {
+  KG_ASSIGN_OR_RETURN(std::vector<Certificate> roots, ReadCertificates(config.authority()));
+  KG_ASSIGN_OR_RETURN(KeyPair key, KeyPair::Read(key_file, KeyUse::kTls, passphrase));
+  const Certificate* own = CertificateOf(key, roots);
+  if (own == nullptr) {
+    return Refused(absl::StrCat(Shown(key_file), " is not the key of ", Shown(config.authority())));
+  }
+  if (const absl::Status valid = CheckIsValidNow(own->get()); !valid.ok()) {
+    return AboutFile(config.authority(), valid);
+  }
+  TlsIdentity identity = {{}, std::move(key)};
+  identity.chain.push_back(std::move(roots[own - roots.data()]));
+  return Authority(std::move(identity));
+}
+
+absl::StatusOr<Certificate> Authority::IssueForServer(const PublicHalf& key,
+                                                      const std::vector<std::string>& hosts,
+                                                      int days) const {
+  std::vector<std::string> names;
+  for (const std::string& host : std::set(hosts.begin(), hosts.end())) {
+    KG_ASSIGN_OR_RETURN(names.emplace_back(), AlternativeName(host));
+  }
+  KG_ASSIGN_OR_RETURN(Certificate draft,
+                      DraftLeaf(key, "keygroved", absl::StrJoin(names, ","), days));
+  KG_RETURN_IF_ERROR(SignLeaf(draft.get(), "serverAuth", identity_));
+  return draft;
+}
+
+absl::StatusOr<Certificate> Authority::IssueForCaller(const PublicHalf& key, std::string_view name,
+                                                      int days, absl::Time revoked,
+                                                      const Fingerprints& anchors) const {
+  KG_ASSIGN_OR_RETURN(Certificate draft, DraftForCaller(key, name, days));
+  if (!Outlive(revoked, draft.get())) return OpenSslError("draft a certificate");
+  KG_RETURN_IF_ERROR(NoteAnchors(draft.get(), anchors));
+  KG_RETURN_IF_ERROR(SignLeaf(draft.get(), "clientAuth", identity_));
+  return draft;
 }
 
 std::vector<std::string> HostsOf(const X509* certificate) {

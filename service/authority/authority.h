@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "rpc/anchors.h"
+#include "rpc/enrolment.h"
 #include "rpc/pem.h"
 #include "service/layout.h"
 
@@ -13,30 +15,36 @@ namespace keygrove {
 
 class Authority {
  public:
-  static absl::StatusOr<Authority> Create();
-  // `passphrase` is empty if the key has none.
-  static absl::StatusOr<Authority> Read(const ConfigFolder& config, ByteView passphrase);
+  static absl::StatusOr<Authority> Create(TlsKeyType type);
+  // With a new root certificate for that key.
+  static absl::StatusOr<Authority> Create(KeyPair key);
+  // The one in ca.crt whose key is in `key_file`. `passphrase` is empty if that has none.
+  static absl::StatusOr<Authority> Read(const ConfigFolder& config,
+                                        const std::filesystem::path& key_file, ByteView passphrase);
   explicit Authority(TlsIdentity identity) : identity_(std::move(identity)) {}
 
   const TlsIdentity& identity() const { return identity_; }
+  X509* root() const { return identity_.chain.front().get(); }
 
   // `hosts` are DNS names and IP addresses.
   absl::StatusOr<Certificate> IssueForServer(const PublicHalf& key,
                                              const std::vector<std::string>& hosts, int days) const;
   // `name` is a SPIFFE ID or a common name. The certificate outlives a revocation of that name at
-  // `revoked`.
+  // `revoked`, and notes the anchors that are handed over with it.
   absl::StatusOr<Certificate> IssueForCaller(const PublicHalf& key, std::string_view name, int days,
-                                             absl::Time revoked = absl::InfinitePast()) const;
-
-  absl::Status CheckHasIssued(X509* certificate) const;
+                                             absl::Time revoked = absl::InfinitePast(),
+                                             const Fingerprints& anchors = {}) const;
 
  private:
-  absl::StatusOr<Certificate> Issue(const PublicHalf& key, std::string_view common_name,
-                                    const std::string& purpose, const std::string& other_names,
-                                    int days, absl::Time revoked) const;
-
   TlsIdentity identity_;
 };
+
+// Self-signed, for ten years. It may issue only for `purpose`, unless that is empty.
+absl::StatusOr<Certificate> MakeRoot(const std::string& name, const KeyPair& key,
+                                     const std::string& purpose = "");
+
+// Gives a draft that has its subject and its key the rest of what a server or a caller needs.
+absl::Status SignLeaf(X509* draft, const std::string& purpose, const TlsIdentity& authority);
 
 // The DNS names and IP addresses in a certificate.
 std::vector<std::string> HostsOf(const X509* certificate);

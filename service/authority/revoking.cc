@@ -1,5 +1,7 @@
 #include "service/authority/revoking.h"
 
+#include <openssl/x509v3.h>
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -11,55 +13,30 @@
 #include "base/status_macros.h"
 #include "service/access/access_files.h"
 #include "service/access/identity.h"
+#include "service/access/lineage.h"
 #include "service/access/revocation_list.h"
 #include "service/access/revoked.h"
 #include "service/access/serial_number.h"
+#include "service/authority/issued.h"
 
 namespace keygrove {
 namespace {
 
-constexpr std::string_view kIssuedSuffix = ".crt";
-
-std::filesystem::path IssuedPath(const ConfigFolder& config, std::string_view serial) {
-  return config.issued() / absl::StrCat(serial, kIssuedSuffix);
-}
-
-// The policy's lock keeps two commands from losing each other's entries.
-absl::StatusOr<StateFile> LockConfig(const ConfigFolder& config) {
-  return StateFile::Hold(config.policy());
-}
-
-// The copies only add to what a name or a number revokes, so one that cannot be read stops nothing.
-absl::StatusOr<Certificate> ReadCopy(const Authority& authority,
-                                     const std::filesystem::path& path) {
-  KG_RETURN_IF_ERROR(StateFile::CheckIsRegular(path));
-  KG_ASSIGN_OR_RETURN(std::vector<Certificate> chain, ReadCertificates(path));
-  // It may be from an authority that has since been replaced.
-  KG_RETURN_IF_ERROR(authority.CheckHasIssued(chain.front().get()));
-  return std::move(chain.front());
-}
-
+// The copies only add to what a name revokes.
 struct Copies {
   std::set<std::string> serials;
   absl::Time latest_start = absl::InfinitePast();
   absl::Status passed_over;  // The first that might have been one of them.
 };
 
-Copies CopiesIssuedTo(const ConfigFolder& config, const Authority& authority,
-                      std::string_view name) {
+absl::StatusOr<Copies> CopiesIssuedTo(const ConfigFolder& config, std::string_view name) {
+  KG_ASSIGN_OR_RETURN(const Issued issued, Issued::Open(config));
   Copies copies;
-  if (!Exists(config.issued()).value_or(true)) return copies;
-  const absl::StatusOr<Folder> folder = Folder::Open(config.issued());
-  const auto files = folder.ok() ? folder->List() : folder.status();
-  copies.passed_over = files.status();
-  for (const std::string& file : files.value_or(std::vector<std::string>())) {
-    if (file.starts_with('.') || !file.ends_with(kIssuedSuffix)) continue;
-    const absl::StatusOr<Certificate> copy = ReadCopy(authority, config.issued() / file);
-    copies.passed_over.Update(copy.status());
-    if (!copy.ok() || CallerNameOf(copy->get()).value_or("") != name) continue;
-    copies.serials.insert(SerialOf(copy->get()));
-    copies.latest_start = std::max(copies.latest_start, StartOf(copy->get()));
-  }
+  copies.passed_over = issued.ForEach([&](const Certificate& copy) {
+    if (CallerNameOf(copy.get()).value_or("") != name) return;
+    copies.serials.insert(SerialOf(copy.get()));
+    copies.latest_start = std::max(copies.latest_start, StartOf(copy.get()));
+  });
   return copies;
 }
 
@@ -74,7 +51,7 @@ absl::Status WriteRevocations(const ConfigFolder& config, const Authority& autho
                               const std::optional<RevokedName>& name = std::nullopt) {
   KG_ASSIGN_OR_RETURN(const auto lists, ReadRevocationLists(config.revocations()));
   KG_ASSIGN_OR_RETURN(RevokedSet revoked, RevokedSet::Read(config.revoked()));
-  const X509_NAME* issuer = X509_get_subject_name(authority.identity().chain.front().get());
+  const X509_NAME* issuer = X509_get_subject_name(authority.root());
   std::ranges::move(revoked.SerialsOf(issuer), std::inserter(serials, serials.end()));
   KG_ASSIGN_OR_RETURN(const std::string pem,
                       ExtendRevocationLists(authority.identity(), lists, serials));
@@ -96,19 +73,18 @@ std::string RevokedSentence(const X509* certificate) {
 
 }  // namespace
 
-absl::Status NoteIssued(const ConfigFolder& config, const Certificate& certificate) {
-  KG_RETURN_IF_ERROR(Folder::Create(config.issued()).status());
-  return WriteNewFile(IssuedPath(config, SerialOf(certificate.get())),
-                      AsBytes(PemOf({&certificate, 1})), 0644);
-}
-
 absl::StatusOr<std::string> RevokeCertificate(const ConfigFolder& config,
                                               const Authority& authority,
                                               const std::filesystem::path& certificate) {
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
   KG_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ReadCertificates(certificate));
   X509* own = chain.front().get();
-  KG_RETURN_IF_ERROR(authority.CheckHasIssued(own));
+  KG_ASSIGN_OR_RETURN(const Issued issued, Issued::Open(config));
+  KG_RETURN_IF_ERROR(issued.CheckIsOwn(own));
+  // A list entry counts only for its own issuer's certificates, and for any lineage.
+  if (LineageOf(own).empty() && X509_check_issued(authority.root(), own) != X509_V_OK) {
+    return Refused("another authority has issued that certificate, so revoke it there or by name");
+  }
   KG_RETURN_IF_ERROR(WriteRevocations(config, authority, {SerialOf(own)}));
   return RevokedSentence(own);
 }
@@ -118,9 +94,11 @@ absl::StatusOr<std::string> RevokeSerial(const ConfigFolder& config, const Autho
   KG_ASSIGN_OR_RETURN(const SerialNumber number, ParseSerialNumber(serial));
   const std::string text = SerialText(number.get());
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
+  KG_ASSIGN_OR_RETURN(const Issued issued, Issued::Open(config));
   KG_RETURN_IF_ERROR(WriteRevocations(config, authority, {text}));
-  const absl::StatusOr<Certificate> copy = ReadCopy(authority, IssuedPath(config, text));
-  if (copy.ok() && SerialOf(copy->get()) == text) return RevokedSentence(copy->get());
+  for (const std::string& first : {text, text.substr(0, kLineageDigits)}) {
+    if (const auto copy = issued.Find(first); copy.ok()) return RevokedSentence(copy->get());
+  }
   return absl::StrCat("Revoked the serial number ", text, ". ", Shown(config.issued()),
                       " has no such certificate, so check the number. Certificates from before "
                       "that folder was made have no copy there.");
@@ -133,7 +111,7 @@ absl::StatusOr<std::string> RevokeName(const ConfigFolder& config, const Authori
         absl::StrCat(kLocalCaller, " has no certificate; delete its table from the policy"));
   }
   KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
-  const Copies copies = CopiesIssuedTo(config, authority, name);
+  KG_ASSIGN_OR_RETURN(const Copies copies, CopiesIssuedTo(config, name));
   const absl::StatusOr<Policy> policy = ReadPolicy(config.policy());
   if (copies.serials.empty() && policy.ok() && !policy->callers.contains(name)) {
     return absl::NotFoundError(absl::StrCat("neither the policy nor ", Shown(config.issued()),
@@ -141,8 +119,7 @@ absl::StatusOr<std::string> RevokeName(const ConfigFolder& config, const Authori
                                             "\"; letter case counts"));
   }
   // This machine's clock may be behind.
-  const absl::Time until = std::max(
-      {absl::Now(), copies.latest_start, StartOf(authority.identity().chain.front().get())});
+  const absl::Time until = std::max({absl::Now(), copies.latest_start, StartOf(authority.root())});
   KG_RETURN_IF_ERROR(WriteRevocations(config, authority, copies.serials, {{name, until}}));
   return absl::StrCat(
       "Revoked every certificate that \"", Shown(name), "\" has had so far, ",

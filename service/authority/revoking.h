@@ -11,9 +11,6 @@
 
 namespace keygrove {
 
-// Keeps the copy by which a certificate is later found.
-absl::Status NoteIssued(const ConfigFolder& config, const Certificate& certificate);
-
 // Each returns a sentence for the operator on what it has revoked.
 absl::StatusOr<std::string> RevokeCertificate(const ConfigFolder& config,
                                               const Authority& authority,

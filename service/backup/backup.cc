@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/status_macros.h"
+#include "service/access/access_files.h"
 #include "service/audit/chain.h"
 #include "service/backup/backup_file.h"
 #include "service/backup/snapshots.h"
@@ -97,6 +98,7 @@ absl::Status AddState(BackupWriter& backup, const StateFolder& state) {
     KG_RETURN_IF_ERROR(AddFolderToBackup(backup, StateInBackup().held(), state.held(), state));
   }
   KG_RETURN_IF_ERROR(backup.Add(StateInBackup().revoked(), state.revoked()).status());
+  KG_RETURN_IF_ERROR(backup.Add(StateInBackup().callers(), state.callers()).status());
   KG_ASSIGN_OR_RETURN(const std::vector<fs::path> logs, AuditFiles(state.audit()));
   for (const fs::path& log : logs) {
     KG_RETURN_IF_ERROR(backup.Add(StateInBackup().audit() / log.filename(), log).status());
@@ -120,6 +122,8 @@ absl::Status BackUp(const ConfigFolder& config, const StateFolder& state, const 
   KG_RETURN_IF_ERROR(CheckIsOutside(out, state.path));
   KG_ASSIGN_OR_RETURN(BackupWriter backup, BackupWriter::Begin(folder, out.filename()));
   KG_RETURN_IF_ERROR(AddState(backup, state));
+  // After the state, since the held keys there may be locked with an issuer that has just come.
+  KG_ASSIGN_OR_RETURN(const StateFile lock, LockConfig(config));
   KG_RETURN_IF_ERROR(AddFolderToBackup(backup, "config", config.path, state));
   return backup.Finish();
 }

@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "base/files/line_file.h"
 #include "base/status_macros.h"
+#include "rpc/enrolment.h"
 #include "service/access/access_files.h"
 #include "service/access/changes.h"
 #include "service/audit/audit_end.h"
@@ -34,7 +35,8 @@ class Restorer {
   Restorer(ConfigFolder config, StateFolder state)
       : config_(std::move(config)), state_(std::move(state)) {}
 
-  absl::StatusOr<Restored> Run(const fs::path& backup, const std::vector<std::string>& remains) {
+  absl::StatusOr<Restored> Run(const fs::path& backup, const std::vector<std::string>& remains,
+                               const absl::Status& if_keys_are_old) {
     KG_RETURN_IF_ERROR(CheckIsNewOrEmpty(config_.path));
     KG_RETURN_IF_ERROR(CheckIsNewOrEmpty(state_.path));
     for (const std::string& folder : remains) KG_RETURN_IF_ERROR(Survey(folder));
@@ -44,6 +46,8 @@ class Restorer {
     result_.backup_time = facts.time;
     KG_ASSIGN_OR_RETURN(const AuditEnd end, FindAuditEnd(state_.audit()));
     for (const fs::path& log : logs_) KG_RETURN_IF_ERROR(ContinueLogFrom(log));
+    KG_ASSIGN_OR_RETURN(const bool has_old_keys, HasOldKeys());
+    if (has_old_keys) KG_RETURN_IF_ERROR(if_keys_are_old);
     KG_RETURN_IF_ERROR(KeepRevocations());
     KG_ASSIGN_OR_RETURN(const auto audit,
                         AuditLog::Open(state_.audit(), Limits().audit_file_bytes));
@@ -124,6 +128,7 @@ class Restorer {
   absl::Status LearnFrom(std::string_view line) {
     TextFields fields = ParseJsonObject(line).value_or(TextFields());
     if (fields.contains("policy_sha256")) last_policy_ = fields["policy_sha256"];
+    if (fields.contains("server_key")) last_keys_ = fields;
     // No line of a RevokedSet has a character that JSON would escape.
     const std::vector<std::string_view> pieces = absl::StrSplit(fields[kRevokedField], '"');
     for (size_t i = 1; i < pieces.size(); i += 2) {
@@ -131,6 +136,20 @@ class Restorer {
         return absl::InvalidArgumentError("it revokes nothing known");
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> HasOldKeys() {
+    if (last_keys_.empty()) return false;
+    KG_ASSIGN_OR_RETURN(const auto chain, ReadCertificates(config_.certificate()));
+    KG_ASSIGN_OR_RETURN(const PublicHalf key, PublicHalfOf(X509_get0_pubkey(chain.front().get())));
+    KG_ASSIGN_OR_RETURN(const Authorities authorities, ReadAuthorities(config_));
+    KG_ASSIGN_OR_RETURN(const bool has_issuers, Exists(config_.issuer()));
+    KG_ASSIGN_OR_RETURN(const AnchorList issuers,
+                        has_issuers ? AnchorList::OfIssuers(config_.issuer()) : AnchorList());
+    const std::string own = ToJson(KeysInUse(key.fingerprint(), authorities, issuers));
+    return std::ranges::any_of(ParseJsonObject(own).value_or(TextFields()), [&](const auto& field) {
+      return last_keys_[field.first] != field.second;
+    });
   }
 
   absl::Status KeepRevocations() {
@@ -155,15 +174,16 @@ class Restorer {
   fs::path list_;
   RevokedSet revoked_;
   std::string last_policy_;
+  TextFields last_keys_;
   Restored result_;
 };
 
 }  // namespace
 
 absl::StatusOr<Restored> Restore(const fs::path& backup, const ConfigFolder& config,
-                                 const StateFolder& state,
-                                 const std::vector<std::string>& remains) {
-  return Restorer(config, state).Run(backup, remains);
+                                 const StateFolder& state, const std::vector<std::string>& remains,
+                                 const absl::Status& if_keys_are_old) {
+  return Restorer(config, state).Run(backup, remains, if_keys_are_old);
 }
 
 }  // namespace keygrove

@@ -21,7 +21,9 @@ struct Restored {
 
 // Both folders must be new or empty. Each of `remains` is what is left of the old server: its
 // configuration, its state or a copy of its audit log. No server starts from an unfinished restore.
+// `if_keys_are_old` is the outcome when the salvaged records show a rotation since the backup.
 absl::StatusOr<Restored> Restore(const std::filesystem::path& backup, const ConfigFolder& config,
-                                 const StateFolder& state, const std::vector<std::string>& remains);
+                                 const StateFolder& state, const std::vector<std::string>& remains,
+                                 const absl::Status& if_keys_are_old);
 
 }  // namespace keygrove

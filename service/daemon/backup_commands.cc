@@ -14,6 +14,7 @@ struct BackupOptions {
   StateFlags folders;
   std::string file;
   std::vector<std::string> remains;
+  bool old_keys = false;
 
   absl::StatusOr<ConfigFolder> Config() const {
     if (folders.config.has_value()) return ConfigFolder{*folders.config};
@@ -33,12 +34,17 @@ absl::Status RunBackup(const BackupOptions& options) {
 absl::Status RunRestore(const BackupOptions& options) {
   KG_ASSIGN_OR_RETURN(const ConfigFolder config, options.Config());
   KG_ASSIGN_OR_RETURN(const StateFolder state, options.folders.Find());
+  const absl::Status refusal = absl::FailedPreconditionError(
+      "the server's keys or authorities were changed after this backup, and it would bring the old "
+      "ones back; empty the folders, and restore a later backup or add --old-keys");
   KG_ASSIGN_OR_RETURN(const Restored restored,
-                      Restore(options.file, config, state, options.remains));
+                      Restore(options.file, config, state, options.remains,
+                              options.old_keys ? absl::OkStatus() : refusal));
   std::cerr << "Restored the backup of " << Shown(restored.backup_time) << " to "
             << Shown(config.path) << ".\n";
   if (options.remains.empty()) {
-    std::cerr << "It knows of no take, revocation or change of policy since then. If the old audit "
+    std::cerr << "It knows of no take, revocation, rotation or change of policy since then. If the "
+                 "old audit "
                  "log or configuration is left, restore again with --salvage.\n";
   } else {
     std::cerr << "Salvaged audit records: " << restored.records_salvaged
@@ -75,6 +81,8 @@ void AddBackupCommands(CommandLine& line) {
       .Add("--salvage", options.remains,
            "What is left of the old configuration, state or audit log, to learn what came since")
       .OneValueEach();
+  restore.Switch("--old-keys", options.old_keys,
+                 "Go on although keys were rotated since the backup");
   restore.Runs([&] { return RunRestore(options); });
 }
 

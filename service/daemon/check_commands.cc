@@ -111,7 +111,10 @@ void AddCheckCommands(CommandLine& line) {
                                   "check-policy config/policy.toml");
   auto& file = check.Keep<std::string>();
   check.Add("file", file, "").Required();
-  check.Runs([&] { return ReadPolicy(file).status(); });
+  check.Runs([&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(const Policy policy, ReadPolicy(file));
+    return policy.likely_mistake.ok() ? absl::OkStatus() : AboutFile(file, policy.likely_mistake);
+  });
 }
 
 }  // namespace keygrove

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
                              "Generates hash-based signature keys for callers over gRPC.",
                              std::string(keygrove::kVersion));
   keygrove::AddSetupCommands(line);
+  keygrove::AddRotateCommands(line);
   keygrove::AddServeCommand(line);
   keygrove::AddCheckCommands(line);
   keygrove::AddBackupCommands(line);

@@ -1,4 +1,4 @@
-// keygroved init, add-caller, add-fleet, revoke and renew
+// keygroved init, add-caller, add-fleet, add-renewal and revoke
 #include <algorithm>
 #include <array>
 #include <iostream>
@@ -23,9 +23,15 @@ struct SetupOptions {
   std::string path;
   std::string serial;
   std::vector<std::string> hosts;
-  std::optional<std::string> authority_passphrase_file;
+  AuthorityFlags authority;
   std::optional<std::string> issuer_passphrase_file;
-  uint64_t days = kDefaultCertificateDays;
+  std::string key_type;
+  uint64_t days = 0;  // Unless it is given.
+  uint64_t renew_days = UINT64_MAX;
+  std::optional<std::string> request;
+  std::vector<std::string> params;
+  uint64_t max_batch = 0;
+  bool admin = false;
   bool keeper = false;
   std::vector<std::string> signs_with;
   Allowance allowance;
@@ -43,7 +49,7 @@ absl::StatusOr<Role> RoleOf(const SetupOptions& options) {
   if (options.station_of.empty() && options.fleet.max_devices != UINT64_MAX) {
     return absl::InvalidArgumentError("--max-devices needs --station");
   }
-  Role role = {.keeper = options.keeper, .manages = options.manager_of};
+  Role role = {.keeper = options.keeper, .admin = options.admin, .manages = options.manager_of};
   for (const std::string& fleet : options.manager_of) KG_RETURN_IF_ERROR(CheckFleetName(fleet));
   for (const std::string& fleet : options.station_of) {
     KG_RETURN_IF_ERROR(CheckFleetName(fleet));
@@ -56,36 +62,59 @@ absl::StatusOr<Role> RoleOf(const SetupOptions& options) {
   return role;
 }
 
-absl::StatusOr<SecretBytes> AuthorityPassphrase(const SetupOptions& options) {
-  return ReadPassphraseIfGiven(options.authority_passphrase_file);
-}
-
 void AddConfig(Command& command, SetupOptions& options) {
   command.Add("--config", options.config, "The configuration's folder").Required();
-  command.Add("--authority-passphrase-file", options.authority_passphrase_file,
-              "Its first line unlocks ca.key");
+  options.authority.Add(command);
 }
 
-void AddDays(Command& command, SetupOptions& options) {
-  command.Add("--days", options.days, "How long the certificate lasts (default: 365)")
-      .Between(1, 3650);
+absl::Status RunAddCaller(const SetupOptions& options) {
+  NewCaller caller = {options.name, {options.path}};
+  KG_ASSIGN_OR_RETURN(caller.role, RoleOf(options));
+  const bool generates = caller.role == Role();
+  if ((options.max_batch != 0 && !generates) ||
+      (!options.params.empty() && !generates && !options.keeper)) {
+    return absl::InvalidArgumentError(
+        "--params and --max-batch do not limit a caller with that role");
+  }
+  caller.bounds.params = options.params;
+  if (options.max_batch != 0) caller.bounds.max_batch = options.max_batch;
+  if (options.renew_days != UINT64_MAX) caller.bounds.renew_days = options.renew_days;
+  if (options.days != 0) caller.days = options.days;
+  if (options.request.has_value()) {
+    KG_ASSIGN_OR_RETURN(caller.key, ReadRequest(*options.request));
+  }
+  KG_ASSIGN_OR_RETURN(const ConfigFolder config, options.authority.In(options.config));
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, options.authority.Passphrase());
+  KG_RETURN_IF_ERROR(AddCaller(config, caller, passphrase.Reveal()));
+  if (caller.key.has_value()) {
+    std::cerr << "Wrote the certificate of the key " << caller.key->fingerprint() << " to "
+              << Shown(options.path) << ". Copy those files into the folder that has the key.";
+  } else {
+    std::cerr << "Wrote an identity to " << Shown(options.path) << ".";
+  }
+  std::cerr << " Its rights are in " << Shown(config.policy()) << ".\n";
+  return absl::OkStatus();
 }
 
 void AddInit(Command init) {
   auto& options = init.Keep<SetupOptions>();
   init.Add("dir", options.config, "The folder to make it in").Required();
   init.Add("--host", options.hosts, "A name or address that callers use, besides localhost");
-  AddDays(init, options);
-  init.Add("--authority-passphrase-file", options.authority_passphrase_file,
+  AddDaysFlag(init, options.days);
+  init.Add("--key-type", options.key_type, "For the certificates (default: ecdsa)")
+      .OneOf(TlsKeyTypeNames());
+  init.Add("--authority-passphrase-file", options.authority.passphrase_file,
            "Keep ca.key under this file's first line");
   init.Add("--issuer-passphrase-file", options.issuer_passphrase_file,
            "Keep issuer.key under this file's first line");
   init.Runs([&]() -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const SecretBytes authority, AuthorityPassphrase(options));
+    KG_ASSIGN_OR_RETURN(const SecretBytes authority, options.authority.Passphrase());
     KG_ASSIGN_OR_RETURN(const SecretBytes issuer,
                         ReadPassphraseIfGiven(options.issuer_passphrase_file));
-    KG_RETURN_IF_ERROR(InitConfig({options.config}, options.hosts, options.days,
-                                  {authority.Reveal(), issuer.Reveal()}));
+    KG_RETURN_IF_ERROR(InitConfig({options.config}, options.hosts,
+                                  options.days == 0 ? kDefaultCertificateDays : options.days,
+                                  {authority.Reveal(), issuer.Reveal()},
+                                  FindTlsKeyType(options.key_type).value_or(TlsKeyType::kEcdsa)));
     std::cerr << "Wrote a configuration to " << Shown(options.config)
               << ". Next: keygroved add-caller NAME --config " << Shown(options.config)
               << " --out IDENTITY_DIR\n";
@@ -98,7 +127,16 @@ void AddAddCaller(Command add) {
   add.Add("name", options.name, "A plain name, or a SPIFFE ID").Required();
   AddConfig(add, options);
   add.Add("--out", options.path, "The folder for the caller's identity").Required();
-  AddDays(add, options);
+  add.Add("--request", options.request, "Certify the key in this request, and make none");
+  AddDaysFlag(add, options.days);
+  add.Add("--renew-days", options.renew_days,
+          "How far ahead it may renew itself (default: 365, or 0 with --days)")
+      .Between(0, kMostCertificateDays);
+  add.Add("--params", options.params, "A set that it may have, with * for any part (default: all)")
+      .OneValueEach();
+  add.Add("--max-batch", options.max_batch, "The most keys in a request (default: a million)")
+      .Between(1, INT64_MAX);
+  add.Switch("--admin", options.admin, "Instead: it may list and cancel every caller's operations");
   add.Switch("--keeper", options.keeper,
              "Instead: it may make, import, list and disable held keys");
   add.Add("--sign", options.signs_with, "Instead: it may sign with this held key").OneValueEach();
@@ -113,15 +151,7 @@ void AddAddCaller(Command add) {
       .Between(1, INT64_MAX);
   add.Add("--manager", options.manager_of, "Instead: it may export this fleet, and retire devices")
       .OneValueEach();
-  add.Runs([&]() -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const Role role, RoleOf(options));
-    KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
-    KG_RETURN_IF_ERROR(AddCaller({options.config}, options.name, {options.path}, options.days,
-                                 passphrase.Reveal(), role));
-    std::cerr << "Wrote an identity to " << Shown(options.path) << ". Its rights are in "
-              << Shown(ConfigFolder{options.config}.policy()) << ".\n";
-    return absl::OkStatus();
-  });
+  add.Runs([&] { return RunAddCaller(options); });
 }
 
 void AddAddFleet(Command add) {
@@ -154,9 +184,10 @@ absl::StatusOr<std::string> Revoke(const SetupOptions& options) {
   if (std::ranges::count(std::array{options.path, options.name, options.serial}, "") != 2) {
     return absl::InvalidArgumentError("give one of a certificate, --name and --serial");
   }
-  const ConfigFolder config = {options.config};
-  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
-  KG_ASSIGN_OR_RETURN(const Authority authority, Authority::Read(config, passphrase.Reveal()));
+  KG_ASSIGN_OR_RETURN(const ConfigFolder config, options.authority.In(options.config));
+  KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, options.authority.Passphrase());
+  KG_ASSIGN_OR_RETURN(const Authority authority,
+                      Authority::Read(config, config.authority_key(), passphrase.Reveal()));
   if (!options.name.empty()) return RevokeName(config, authority, options.name);
   if (!options.serial.empty()) return RevokeSerial(config, authority, options.serial);
   return RevokeCertificate(config, authority, options.path);
@@ -175,18 +206,43 @@ void AddRevoke(Command revoke) {
   });
 }
 
-void AddRenew(Command renew) {
-  auto& options = renew.Keep<SetupOptions>();
-  AddConfig(renew, options);
-  renew.Add("--host", options.hosts, "A further name or address that callers use");
-  AddDays(renew, options);
-  renew.Runs([&]() -> absl::Status {
-    KG_ASSIGN_OR_RETURN(const SecretBytes passphrase, AuthorityPassphrase(options));
-    return RenewServer({options.config}, options.hosts, options.days, passphrase.Reveal());
+void AddAddRenewal(Command add) {
+  auto& options = add.Keep<SetupOptions>();
+  add.Add("--config", options.config, "The configuration's folder").Required();
+  add.Add("--issuer-passphrase-file", options.issuer_passphrase_file,
+          "Its first line unlocks issuer.key");
+  add.Runs([&]() -> absl::Status {
+    KG_ASSIGN_OR_RETURN(const SecretBytes passphrase,
+                        ReadPassphraseIfGiven(options.issuer_passphrase_file));
+    KG_RETURN_IF_ERROR(AddRenewal({options.config}, passphrase.Reveal()));
+    std::cerr
+        << "Callers can now run `keygrove renew`. It extends a certificate only as far as its "
+           "caller's renew_days in the policy.\n";
+    return absl::OkStatus();
   });
 }
 
 }  // namespace
+
+void AuthorityFlags::Add(Command& command) {
+  command.Add("--authority-key", key, "Where ca.key is (default: in the configuration)");
+  command.Add("--authority-passphrase-file", passphrase_file, "Its first line unlocks ca.key");
+}
+
+// A rotation puts the new key beside the old one, and so must not stop at a link to it.
+absl::StatusOr<ConfigFolder> AuthorityFlags::In(const std::string& config) const {
+  const std::filesystem::path path = key.value_or(ConfigFolder{config}.authority_key());
+  std::error_code error;
+  if (!std::filesystem::is_symlink(path, error)) return ConfigFolder{config, path};
+  const std::filesystem::path target = std::filesystem::canonical(path, error);
+  if (error) return FileError("read", path, error.value());
+  return ConfigFolder{config, target};
+}
+
+void AddDaysFlag(Command& command, uint64_t& days) {
+  command.Add("--days", days, "How long the certificate lasts (default: 365)")
+      .Between(1, kMostCertificateDays);
+}
 
 void AddSetupCommands(CommandLine& line) {
   AddInit(line.AddCommand("init", "Make a configuration: an authority, keys and a policy",
@@ -197,8 +253,8 @@ void AddSetupCommands(CommandLine& line) {
                               "add-fleet sensors --config config --params XMSS-SHA2_10_256"));
   AddRevoke(line.AddCommand("revoke", "Revoke one of a caller's certificates, or all",
                             "revoke alice/client.crt --config config"));
-  AddRenew(line.AddCommand("renew", "Issue a new certificate for the server",
-                           "renew --config config --host keys.example.com"));
+  AddAddRenewal(line.AddCommand("add-renewal", "Let callers renew themselves, as `init` does",
+                                "add-renewal --config config"));
 }
 
 }  // namespace keygrove

@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
     KG_ASSIGN_OR_RETURN(packing->batch_key_, DrawBatchKey());
   }
   packing->packer_ = this;
-  packing->issuer_ = &issuer;
+  packing->issuer_ = issuer;
   packing->messages_.resize(keys.size());
   packing->keys_ = std::move(keys);
   const auto pack = [this, &work = *packing, offset](size_t i) -> absl::Status {
@@ -77,7 +77,7 @@ absl::StatusOr<std::unique_ptr<Packer::Packing>> Packer::BeginPacking(
 
 absl::StatusOr<std::vector<v1::Key>> Packer::Packing::Finish() {
   KG_RETURN_IF_ERROR(loop_->Finish());
-  KG_RETURN_IF_ERROR(packer_->AddTrailers(absl::MakeSpan(messages_), *issuer_));
+  KG_RETURN_IF_ERROR(packer_->AddTrailers(absl::MakeSpan(messages_), issuer_));
   return std::move(messages_);
 }
 

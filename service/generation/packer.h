@@ -24,7 +24,7 @@ class Packer {
     bool omit_trailer = false;
   };
 
-  // Keys that the pool's threads are sealing. Its packer and its issuer must outlive it.
+  // Keys that the pool's threads are sealing. Its packer must outlive it.
   class Packing {
    public:
     size_t size() const { return messages_.size(); }
@@ -34,7 +34,7 @@ class Packer {
     friend class Packer;
 
     const Packer* packer_ = nullptr;
-    const std::optional<KeyPair>* issuer_ = nullptr;
+    std::optional<KeyPair> issuer_;
     std::vector<std::shared_ptr<const GeneratedKey>> keys_;
     std::optional<BatchKey> batch_key_;
     std::vector<v1::Key> messages_;

@@ -26,6 +26,8 @@ absl::Status HeldKey::About(absl::StatusCode code, std::string_view what) const 
 }
 
 absl::Status HeldKey::Open() {
+  const uint64_t locks = room_.shelf.generation();
+  if (std::exchange(locks_tried_, locks) != locks) Close();
   if (signer_ != nullptr) return absl::OkStatus();
   absl::StatusOr<std::unique_ptr<KeySigner>> signer = room_.shelf.OpenSigner(entry_.name);
   if (signer.ok() && (EncodePublicKey((*signer)->public_key()) != entry_.public_key ||
@@ -82,7 +84,8 @@ void HeldKey::Close() {
 void HeldKey::Rest() {
   const std::unique_lock turn(turn_, std::try_to_lock);
   if (!turn.owns_lock() || std::exchange(has_signed_lately_, false)) return;
-  if (!standing_.fault.ok() && entry_.stage != KeyStage::kDestroyed) Open().IgnoreError();
+  const bool is_due = !standing_.fault.ok() || locks_tried_ != room_.shelf.generation();
+  if (is_due && entry_.stage != KeyStage::kDestroyed) Open().IgnoreError();
   Close();
 }
 

@@ -82,6 +82,7 @@ class HeldKey {
 
   std::mutex turn_;
   std::shared_ptr<KeySigner> signer_;
+  uint64_t locks_tried_ = 0;  // The shelf's generation when the key was last opened.
   uint64_t signed_while_open_ = 0;
   uint64_t reserved_ = 0;
   bool has_signed_lately_ = false;

@@ -21,8 +21,9 @@ absl::Status NeedsNoRecord() { return absl::OkStatus(); }
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HeldKeys>> HeldKeys::Open(const StateFolder& state,
-                                                         const KeyPair& issuer, Engine& engine) {
-  KG_ASSIGN_OR_RETURN(Shelf shelf, Shelf::Open(state.held(), issuer, engine));
+                                                         std::shared_ptr<const IssuerKeys> issuers,
+                                                         Engine& engine) {
+  KG_ASSIGN_OR_RETURN(Shelf shelf, Shelf::Open(state.held(), std::move(issuers), engine));
   KG_ASSIGN_OR_RETURN(std::unique_ptr<Logbook> logbook, Logbook::Open(state.held_database()));
   std::unique_ptr<HeldKeys> self(
       new HeldKeys({std::move(shelf), std::move(logbook), state.audit()}, state.held()));
@@ -159,7 +160,8 @@ absl::Status HeldKeys::Arrive(const std::string& name, const std::string& move,
   return key->Arrive(move, record);
 }
 
-absl::Status HeldKeys::Tidy() {
+absl::Status HeldKeys::Tidy(std::shared_ptr<const IssuerKeys> issuers) {
+  KG_RETURN_IF_ERROR(room_.shelf.Follow(std::move(issuers)));
   for (const std::shared_ptr<HeldKey>& key : All()) key->Rest();
   return logbook().Tidy();
 }

@@ -19,7 +19,8 @@ class HeldKeys {
 
   // Finishes or undoes what a crash has interrupted. `engine` must outlive the result.
   static absl::StatusOr<std::unique_ptr<HeldKeys>> Open(const StateFolder& state,
-                                                        const KeyPair& issuer, Engine& engine);
+                                                        std::shared_ptr<const IssuerKeys> issuers,
+                                                        Engine& engine);
 
   Logbook& logbook() const { return *room_.logbook; }
   const std::filesystem::path& folder() const { return folder_; }
@@ -36,8 +37,8 @@ class HeldKeys {
   absl::StatusOr<v1::HeldKey> Destroy(const std::string& name, HeldKey::Recorder record);
   absl::Status Arrive(const std::string& name, const std::string& move, HeldKey::Recorder record);
 
-  // Once a second.
-  absl::Status Tidy();
+  // Once a second. After a switch of the issuer it locks the keys anew.
+  absl::Status Tidy(std::shared_ptr<const IssuerKeys> issuers);
 
  private:
   HeldKeys(Strongroom room, std::filesystem::path folder)

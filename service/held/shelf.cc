@@ -1,11 +1,11 @@
 #include "service/held/shelf.h"
 
-#include <openssl/kdf.h>
+#include <algorithm>
 
 #include "absl/strings/strip.h"
-#include "base/crypto/aead.h"
 #include "base/status_macros.h"
 #include "keys/public/link.h"
+#include "service/log.h"
 #include "signing/file_key_store.h"
 #include "signing/finish_key.h"
 
@@ -14,38 +14,30 @@ namespace {
 
 constexpr std::string_view kHeldSuffix = ".key";
 
-// HKDF-SHA256 of the private key as FIPS 204 encodes it, which no change of PKCS#8 or of its
-// passphrase affects.
-absl::StatusOr<SecretBytes> DeriveLock(const KeyPair& issuer) {
-  constexpr std::string_view kPurpose = "keygrove held keys 1";
-  size_t size = 0;
-  EVP_PKEY_get_raw_private_key(issuer.get(), nullptr, &size);
-  SecretBytes raw(size);
-  SecretBytes lock(kAeadKeySize);
-  size_t lock_size = lock.size();
-  const Owned<EVP_PKEY_CTX, EVP_PKEY_CTX_free> hkdf(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nullptr));
-  if (size == 0 ||
-      EVP_PKEY_get_raw_private_key(issuer.get(), raw.RevealMutable().data(), &size) != 1 ||
-      hkdf == nullptr || EVP_PKEY_derive_init(hkdf.get()) != 1 ||
-      EVP_PKEY_CTX_set_hkdf_md(hkdf.get(), EVP_sha256()) != 1 ||
-      EVP_PKEY_CTX_set1_hkdf_key(hkdf.get(), raw.Reveal().data(), static_cast<int>(size)) != 1 ||
-      EVP_PKEY_CTX_add1_hkdf_info(hkdf.get(), AsBytes(kPurpose).data(), kPurpose.size()) != 1 ||
-      EVP_PKEY_derive(hkdf.get(), lock.RevealMutable().data(), &lock_size) != 1) {
-    return OpenSslError("derive the lock of the held keys");
-  }
-  return lock;
-}
+absl::Status IsLockedByAnother() { return absl::UnavailableError("another program has it locked"); }
 
 }  // namespace
 
-absl::StatusOr<Shelf> Shelf::Open(const std::filesystem::path& folder, const KeyPair& issuer,
-                                  Engine& engine) {
+absl::StatusOr<Shelf> Shelf::Open(const std::filesystem::path& folder,
+                                  std::shared_ptr<const IssuerKeys> issuers, Engine& engine) {
   KG_ASSIGN_OR_RETURN(Folder opened, Folder::Create(folder));
   KG_ASSIGN_OR_RETURN(const std::string stamp, StampOf(opened.fd(), folder));
-  KG_ASSIGN_OR_RETURN(SecretBytes key, DeriveLock(issuer));
-  Passphrase lock = Passphrase::FromKey(std::move(key));
-  KG_RETURN_IF_ERROR(lock.PrepareToLock());
-  return Shelf(std::move(opened), std::move(lock), engine, !stamp.empty());
+  Shelf shelf(std::move(opened), engine, !stamp.empty());
+  KG_RETURN_IF_ERROR(shelf.Follow(std::move(issuers)));
+  return shelf;
+}
+
+absl::Status Shelf::Follow(std::shared_ptr<const IssuerKeys> issuers) const {
+  if (issuers == locks_->load()->issuers) return absl::OkStatus();
+  Locks locks = {generation() + 1, std::move(issuers), {}};
+  std::vector<KeyPair> keys = locks.issuers->earlier;
+  keys.insert(keys.begin(), locks.issuers->signing);
+  for (const KeyPair& issuer : keys) {
+    KG_ASSIGN_OR_RETURN(SecretBytes key, DeriveFromIssuer(issuer, "keygrove held keys 1"));
+    KG_RETURN_IF_ERROR(locks.all.emplace_back(Passphrase::FromKey(std::move(key))).PrepareToLock());
+  }
+  locks_->store(std::make_shared<const Locks>(std::move(locks)));
+  return absl::OkStatus();
 }
 
 std::filesystem::path Shelf::PathOf(const std::string& name) const {
@@ -72,7 +64,8 @@ absl::StatusOr<StoredKey> Shelf::Preview(const std::string& name) const {
 }
 
 absl::Status Shelf::Put(const std::string& name, const StoredKey& stored) const {
-  const Protection protection = {.passphrase = &lock_, .state_folder = std::nullopt};
+  const std::shared_ptr<const Locks> locks = locks_->load();
+  const Protection protection = {.passphrase = &locks->all.front(), .state_folder = std::nullopt};
   KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOfNewKeys(stored.key.params, protection, folder_));
   SecretBytes open = EncodeKeyFile(stored);
   KG_ASSIGN_OR_RETURN(StoredKey copy, DecodeKeyFile(open.Reveal()));
@@ -88,18 +81,45 @@ absl::Status Shelf::Erase(const std::string& name) const {
   return file.Remove(OldVersion::kErased);
 }
 
+absl::StatusOr<bool> Shelf::Relock(const std::string& name, const Passphrase& present,
+                                   const Passphrase& next) const {
+  KG_ASSIGN_OR_RETURN(StateFile file, StateFile::Open(PathOf(name), &IsLockedByAnother));
+  KG_ASSIGN_OR_RETURN(const SecretBytes content, file.Read(kMaxKeyFileSize));
+  KG_ASSIGN_OR_RETURN(const Owner owner, OwnerOf(content.Reveal()));
+  KG_ASSIGN_OR_RETURN(const std::string stamp, file.Stamp());
+  // Rewriting a copy would make it an original.
+  if (!FitsStamp(owner, stamp)) return false;
+  KG_ASSIGN_OR_RETURN(StoredKey stored, DecodeKeyFile(content.Reveal()));
+  const Bytes public_key = PublicKeyOf(stored.key);
+  KG_ASSIGN_OR_RETURN(const SecretBytes seeds,
+                      present.Unlock(stored.locked_seeds.value_or(LockedSeeds()), public_key));
+  KG_ASSIGN_OR_RETURN(stored.locked_seeds, next.Lock(seeds, public_key));
+  const SecretBytes changed = EncodeKeyFile(stored);
+  KG_RETURN_IF_ERROR(file.ReplaceStamped(OwnedBy(owner, changed.Reveal()), OldVersion::kErased));
+  LogInfo("relocked", {{"key", name}});
+  return true;
+}
+
 absl::StatusOr<std::unique_ptr<KeySigner>> Shelf::OpenSigner(const std::string& name) const {
+  const std::shared_ptr<const Locks> locks = locks_->load();
+  KG_ASSIGN_OR_RETURN(const StoredKey preview, Preview(name));
+  auto lock = std::ranges::find_if(locks->all, [&](const Passphrase& each) {
+    return !preview.locked_seeds.has_value() ||
+           each.Unlock(*preview.locked_seeds, PublicKeyOf(preview.key)).ok();
+  });
+  if (lock == locks->all.end()) {
+    return absl::InternalError("it is locked with another issuer.key than the server has now");
+  }
+  if (lock != locks->all.begin()) {
+    KG_ASSIGN_OR_RETURN(const bool is_relocked, Relock(name, *lock, locks->all.front()));
+    if (is_relocked) lock = locks->all.begin();
+  }
   KeyAccess access;
-  access.passphrase = &lock_;
+  access.passphrase = &*lock;
   access.guarding.adopts = true;
   // Where there are stamps, the state's folder needs nothing outside it.
   access.guarding.uses_account = !has_stamps_;
-  access.guarding.on_wait = [] { return absl::UnavailableError("another program has it locked"); };
-  KG_ASSIGN_OR_RETURN(const StoredKey preview, Preview(name));
-  if (preview.locked_seeds.has_value() &&
-      !lock_.Unlock(*preview.locked_seeds, PublicKeyOf(preview.key)).ok()) {
-    return absl::InternalError("it is locked with another issuer.key than the server has now");
-  }
+  access.guarding.on_wait = &IsLockedByAnother;
   KG_ASSIGN_OR_RETURN(std::unique_ptr<KeyStore> store,
                       OpenFileKeyStore(PathOf(name), preview.key.params, access.guarding.on_wait));
   return KeySigner::Open(std::move(store), access, {.engine = engine_});

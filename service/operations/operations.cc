@@ -19,7 +19,7 @@ absl::StatusOr<std::string> NewOperationId() {
 }
 
 Operations::Operations(Engine& engine, std::unique_ptr<OperationStore> store, DiskRoom& disk,
-                       std::optional<KeyPair> issuer, const Limits& limits)
+                       IssuerSource issuer, const Limits& limits)
     : engine_(engine),
       store_(std::move(store)),
       disk_(disk),

@@ -29,7 +29,7 @@ class Operations {
   using Recorder = std::function<absl::Status(const std::string& id)>;
 
   Operations(Engine& engine, std::unique_ptr<OperationStore> store, DiskRoom& disk,
-             std::optional<KeyPair> issuer, const Limits& limits);
+             IssuerSource issuer, const Limits& limits);
 
   // Takes over the operations that were running when the last server stopped. They wait for
   // StartWaiting, so that their rights can be checked first.
@@ -74,7 +74,7 @@ class Operations {
   absl::StatusOr<Load> load() { return admission_.LoadWith(""); }
   Admission& admission() { return admission_; }
   OperationStore& store() { return *store_; }
-  const std::optional<KeyPair>& issuer() const { return issuer_; }
+  std::optional<KeyPair> issuer() const { return issuer_(); }
 
  private:
   // An operation that the store has as running.
@@ -100,7 +100,7 @@ class Operations {
   Engine& engine_;
   const std::unique_ptr<OperationStore> store_;
   DiskRoom& disk_;
-  const std::optional<KeyPair> issuer_;
+  const IssuerSource issuer_;
   const Limits limits_;
   Admission admission_;
   std::atomic<bool> draining_ = false;

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kPoll(1);
 
 }  // namespace
 
-Pump::Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& issuer,
+Pump::Pump(OperationStore& store, DiskRoom& disk, const IssuerSource& issuer,
            OperationRecord record, Packer packer, MemoryBudget::Lease memory)
     : store_(store),
       disk_(disk),
@@ -30,7 +30,7 @@ Pump::Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& 
       thread_([this] { Run(); }) {}
 
 absl::StatusOr<std::shared_ptr<Pump>> Pump::Create(OperationStore& store, DiskRoom& disk,
-                                                   const std::optional<KeyPair>& issuer,
+                                                   const IssuerSource& issuer,
                                                    OperationRecord record, Packer packer,
                                                    MemoryBudget::Lease memory) {
   try {
@@ -107,7 +107,7 @@ absl::Status Pump::MoveKeys() {
 
     const Progress progress = generation_->AwaitSeveral(next, most, absl::FromChrono(kPoll));
     KG_ASSIGN_OR_RETURN(const std::vector<v1::Key> keys,
-                        packer_.Pack(generation_->TakeKeys(next, most), offset, issuer_));
+                        packer_.Pack(generation_->TakeKeys(next, most), offset, issuer_()));
     if (keys.empty()) {
       if (next >= progress.keys_ready) KG_RETURN_IF_ERROR(progress.status);
       if (absl::Now() > start_.deadline) return DeadlinePassed();

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,12 +17,15 @@
 
 namespace keygrove {
 
+// The key that signs sealed keys now, if there is one.
+using IssuerSource = std::function<std::optional<KeyPair>()>;
+
 // Thread-safe.
 class Pump {
  public:
   // Takes a thread, or fails with ResourceExhausted. Nothing moves before Begin.
   static absl::StatusOr<std::shared_ptr<Pump>> Create(OperationStore& store, DiskRoom& disk,
-                                                      const std::optional<KeyPair>& issuer,
+                                                      const IssuerSource& issuer,
                                                       OperationRecord record, Packer packer,
                                                       MemoryBudget::Lease memory);
 
@@ -47,8 +51,8 @@ class Pump {
   void Describe(v1::Progress& progress);
 
  private:
-  Pump(OperationStore& store, DiskRoom& disk, const std::optional<KeyPair>& issuer,
-       OperationRecord record, Packer packer, MemoryBudget::Lease memory);
+  Pump(OperationStore& store, DiskRoom& disk, const IssuerSource& issuer, OperationRecord record,
+       Packer packer, MemoryBudget::Lease memory);
 
   void Run();
   absl::Status MoveKeys();
@@ -60,7 +64,7 @@ class Pump {
 
   OperationStore& store_;
   DiskRoom& disk_;
-  const std::optional<KeyPair>& issuer_;
+  const IssuerSource& issuer_;
   const OperationRecord start_;
   const Packer packer_;
   MemoryBudget::Lease memory_;

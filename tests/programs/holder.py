@@ -69,11 +69,6 @@ class Holder(Site):
         lines = json_lines(run("keygrove", "keys", "--json", *self.keeper, *change))
         return next(line for line in lines if line["name"] == name)
 
-    def records(self, event):
-        logs = sorted((self.config / "state/audit").iterdir())
-        every = (line for log in logs for line in json_lines(log.read_text()))
-        return [line for line in every if line["event"] == event]
-
     def channel(self, caller="ci"):
         files = ("ca.crt", "client.key", "client.crt")
         credentials = grpc.ssl_channel_credentials(

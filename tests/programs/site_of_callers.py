@@ -1,10 +1,11 @@
 """A configuration with callers, and its server, for the tests of what an operator does."""
 
+import json
 import subprocess
 import time
 from contextlib import contextmanager
 
-from conftest import run
+from conftest import json_lines, run
 from own_server import serving
 
 import keygrove
@@ -26,11 +27,11 @@ def eventually(condition, seconds=120):
 
 
 class Site:
-    def __init__(self, folder, *callers):
+    def __init__(self, folder, *callers, init=()):
         self.folder = folder
         self.config = folder / "config"
         self.address = f"127.0.0.1:{free_port()}"
-        run("keygroved", "init", self.config)
+        run("keygroved", "init", self.config, *init)
         for name in callers:
             self.add_caller(name)
 
@@ -39,6 +40,28 @@ class Site:
         run("keygroved", "add-caller", name, "--config", self.config, "--out", identity, *flags)
         return identity
 
+    def operate(self, *words, code=0):
+        """Runs a command of `keygroved` on the configuration, and returns its notes."""
+        done = attempt("keygroved", *words, "--config", self.config)
+        assert done.returncode == code, done
+        return done.stderr
+
+    def renew(self, identity):
+        return json.loads(run("keygrove", "renew", *self.flags(identity), "--json"))
+
+    def roll(self):
+        lines = json_lines(run("keygroved", "callers", "--config", self.config, "--json"))
+        return {line["caller"]: line for line in lines}
+
+    def records(self, event):
+        logs = sorted((self.config / "state/audit").iterdir())
+        every = (line for log in logs for line in json_lines(log.read_text()))
+        return [line for line in every if line["event"] == event]
+
+    def metric(self, series):
+        lines = (self.config / "state/metrics.prom").read_text().splitlines()
+        return next((float(each.split()[-1]) for each in lines if each.split()[0] == series), None)
+
     def edit_policy(self, old, new):
         text = (self.config / "policy.toml").read_text()
         assert old in text
@@ -46,8 +69,8 @@ class Site:
         (self.config / "next.toml").replace(self.config / "policy.toml")
 
     @contextmanager
-    def serving(self, *flags):
-        with serving(self.config, self.address, flags=flags) as server:
+    def serving(self, *flags, log=None):
+        with serving(self.config, self.address, flags=flags, log=log) as server:
             yield server
 
     def flags(self, identity):

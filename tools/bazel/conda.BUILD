@@ -92,6 +92,12 @@ cc_library(
 )
 
 cc_library(
+    name = "tls",
+    linkopts = ["-lssl"],
+    deps = [":openssl"],
+)
+
+cc_library(
     name = "sqlite",
     linkopts = ["-lsqlite3"],
 )

@@ -15,6 +15,7 @@ import pytest
 import yaml
 from conftest import CHECKOUT, SMALL, run
 from site_of_callers import Site, attempt, eventually
+from stations.line import FLEET, Line
 
 from keygrove.fleet.trial import free_port
 
@@ -81,6 +82,30 @@ def test_the_endpoint_serves_only_metrics_and_no_callers_text(site):
         for path in ("/", "/policy.toml"):
             with pytest.raises(urllib.error.HTTPError, match="404"):
                 get(address, path)
+
+
+def test_refusals_and_limits_show_before_the_line_stops(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = Line(tmp_path / "site", "--max-devices=4", stations=())
+    line.add_caller("one", None, "--station", FLEET, "--max-devices=1")
+
+    def failures():
+        kinds = "identity", "policy", "limit", "internal"
+        return [line.metric(f'keygrove_call_failures_total{{kind="{kind}"}}') for kind in kinds]
+
+    with line.serving():
+        assert failures() == [0, 0, 0, 0]
+        line.take("A1")
+        line.why_not("A2", code=3)
+        line.why_not("A2", "office", code=3)
+        line.operate("revoke", "--name=office")
+        line.why_not("A2", "office", code=3)
+        eventually(lambda: failures() == [1, 1, 1, 0])
+        assert line.metric(f'keygrove_fleet_used_ratio{{fleet="{FLEET}"}}') == 0.25
+        assert line.metric(f'keygrove_station_used_ratio{{fleet="{FLEET}"}}') == 1
+        share = line.metric("keygrove_quota_used_ratio")
+        line.edit_policy("1e14", repr(2 * share * 1e14))
+        eventually(lambda: line.metric("keygrove_quota_used_ratio") == pytest.approx(0.5))
 
 
 def test_an_address_that_cannot_be_used_stops_the_server(site):
@@ -154,6 +179,15 @@ def test_promtool_accepts_the_rules_and_each_fires_when_it_should(tmp_path):
         "KeygroveHeldKeyRunsLow": ('keygrove_held_key_remaining{key="a"}', "129+0x9", "128+0x9"),
         "KeygroveHeldKeyRunsOut": ('keygrove_held_key_remaining{key="a"}', "999-3x9", "999-4x9"),
         "KeygroveHeldKeyRefuses": ("keygrove_held_key_signs", "1+0x9", "0+0x9"),
+        "KeygroveCallerExpires": ("keygrove_callers_expiring", "0+0x9", "1+0x9"),
+        "KeygroveRefusesCalls": ('keygrove_call_failures_total{kind="policy"}', "3+0x9", "0 1+0x8"),
+        "KeygroveInternalErrors": (
+            'keygrove_call_failures_total{kind="internal"}',
+            "3+0x9",
+            "0 1+0x8",
+        ),
+        "KeygroveQuotaRunsLow": ("keygrove_quota_used_ratio", "0.7+0x9", "0.8+0x9"),
+        "KeygroveFleetRunsLow": ("keygrove_station_used_ratio", "0.8+0x9", "0.9+0x9"),
     }
     capacity = {"series": 'keygrove_held_key_capacity{key="a"}', "values": "1024+0x9"}
     assert set(cases) == {rule["alert"] for rule in RULES}

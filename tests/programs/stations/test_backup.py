@@ -35,7 +35,7 @@ def restore(line, *flags):
 
 
 @pytest.mark.parametrize("left", ["old", "old/state/audit", None])
-def test_a_drill_under_load(tmp_path, left):
+def test_a_restore_knows_as_much_as_is_left(tmp_path, left):
     line = Line(tmp_path / "site")
     line.add_caller("office-2")
     line.add_caller("keeper-2")

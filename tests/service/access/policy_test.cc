@@ -4,7 +4,9 @@
 #include <google/protobuf/descriptor.h>
 
 #include "keygrove/v1/fleet_service.pb.h"
+#include "keygrove/v1/identity_service.pb.h"
 #include "keygrove/v1/signing_service.pb.h"
+#include "service/authority/policy_text.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -18,8 +20,9 @@ absl::StatusOr<Policy> WithRights(const std::string& lines) {
 
 TEST(Policy, EveryRpcHasAnEntry) {
   std::vector<std::string_view> rpcs;
-  for (const auto* file : {v1::KeySpec::descriptor()->file(), v1::HeldKey::descriptor()->file(),
-                           v1::DeviceRecord::descriptor()->file()}) {
+  for (const auto* file :
+       {v1::KeySpec::descriptor()->file(), v1::HeldKey::descriptor()->file(),
+        v1::DeviceRecord::descriptor()->file(), v1::RenewRequest::descriptor()->file()}) {
     ASSERT_EQ(file->service_count(), 1);
     const google::protobuf::ServiceDescriptor& service = *file->service(0);
     for (int i = 0; i < service.method_count(); ++i) rpcs.push_back(service.method(i)->name());
@@ -48,11 +51,11 @@ TEST(Policy, KeepersAndSignersGetOnlyTheirOwnMethods) {
   };
   const Allowances allowances = {{"boot.1", {.per_minute = 3, .total = 5}}, {"release", {}}};
   const Grant signer = grant_of({.sign = allowances});
-  EXPECT_THAT(signer.methods, testing::UnorderedElementsAre("Sign", "ListKeys", "GetKey"));
+  EXPECT_THAT(signer.methods, testing::UnorderedElementsAre("Sign", "ListKeys", "GetKey", "Renew"));
   EXPECT_EQ(signer.sign, allowances);
   EXPECT_THAT(grant_of({.keeper = true}).methods,
               testing::UnorderedElementsAre("ListKeys", "GetKey", "MakeKey", "GetIntake",
-                                            "ImportKey", "ChangeKey"));
+                                            "ImportKey", "ChangeKey", "Renew"));
   for (const char* wrong :
        {R"(methods = ["Sign"])", R"(methods = ["MakeKey"])", R"(sign = ["a"])", "sign.a = true",
         "sign.a.total = -1", "sign.a.rate = 1", R"(sign."*" = {})", "sign.boot.1 = {}"}) {

@@ -20,8 +20,9 @@ class Running : public testing::Test {
  protected:
   void Restart() {
     operations_.reset();
-    operations_.emplace(engine_, Must(OperationStore::Open(database_)), disk_, std::nullopt,
-                        limits_);
+    operations_.emplace(
+        engine_, Must(OperationStore::Open(database_)), disk_, [] { return std::nullopt; },
+        limits_);
     ASSERT_OK(operations_->Recover());
     ASSERT_OK(operations_->StartWaiting());
   }
@@ -176,7 +177,8 @@ TEST_F(Running, AnOperationThatFindsNoRoomAfterARestartWaitsForIt) {
   const OperationRecord second = Must(Submit(kEndlessSet, 1));
   limits_.memory_bytes = 1;
   operations_.reset();
-  operations_.emplace(engine_, Must(OperationStore::Open(database_)), disk_, std::nullopt, limits_);
+  operations_.emplace(
+      engine_, Must(OperationStore::Open(database_)), disk_, [] { return std::nullopt; }, limits_);
   ASSERT_OK(operations_->Recover());
   EXPECT_THAT(operations_->StartWaiting(), IsError(kResourceExhausted, "in memory"));
   EXPECT_TRUE(Now(first).running() && Now(second).running());
