@@ -55,7 +55,8 @@ void StatelessDraft::SetPart(size_t part, absl::FunctionRef<const Node&(NodeId)>
   if (is_signed_[part]) std::ranges::copy(one_time_signature, place);
   place += values_size;
   for (NodeId id = {0, addresses_[part].leaf}; id != RootOf(tree); id = ParentOf(id)) {
-    place = std::ranges::copy(ValueOf(node_of_its_tree(SiblingOf(id)), tree.leaf.n), place).out;
+    CopyValue(node_of_its_tree(SiblingOf(id)).bytes, tree.leaf.n, place);
+    place += tree.leaf.n;
   }
   roots_[part] = node_of_its_tree(RootOf(tree));
 }

@@ -1,5 +1,7 @@
 #include "engine/plans/signature_plan.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -9,30 +11,73 @@
 namespace keygrove {
 namespace {
 
+// FIPS 205 numbers the nodes of all FORS trees through, as if they lay side by side in one tall
+// tree. So the engine takes neighbours as one tree, which saves most of the host's work on small
+// ones.
+struct Grove {
+  size_t first_part;
+  uint32_t more_levels;  // Above the parts' own roots. It has 2 to this power of them.
+  TreeParams params;
+  uint32_t computed_height;  // Of each part.
+
+  uint32_t parts() const { return 1 << more_levels; }
+
+  // By level and then by part, which is their sorted order.
+  std::vector<NodeId> Wanted(absl::Span<const LeafAddress> addresses) const {
+    std::vector<NodeId> ids;
+    ids.reserve((computed_height + 1) * parts() + 1);
+    const uint32_t height = params.height - more_levels;
+    for (uint32_t level = 0; level <= computed_height; ++level) {
+      for (uint32_t i = 0; i < parts(); ++i) {
+        const NodeId above_leaf = {level, (i << height | addresses[first_part + i].leaf) >> level};
+        ids.push_back(level < computed_height ? SiblingOf(above_leaf) : above_leaf);
+      }
+    }
+    return ids;
+  }
+};
+
 // In the order of a signature's parts. The paths in it only stand for those that messages choose.
 class SignatureLayout final : public WorkLayout {
  public:
   explicit SignatureLayout(const ParameterSet& params) {
-    for (const auto& [tree, computed_height] : PartShapes(params)) {
-      Tree& part = mutable_trees().emplace_back(Tree{{}, tree, {}, PathIds(tree.height, 0)});
-      if (computed_height < tree.height) part.subtree_height = computed_height;
+    constexpr int kTallestJoined = 12;
+    const std::vector<PartShape> shapes = PartShapes(params);
+    const std::vector<LeafAddress> anywhere(shapes.size());
+    for (size_t part = 0; part < shapes.size(); part += groves_.back().parts()) {
+      auto [tree, computed_height] = shapes[part];
+      const int fitting = std::bit_width(shapes.size() - part) - 1;
+      const int more = IsFors(tree.leaf) ? std::clamp(kTallestJoined - tree.height, 0, fitting) : 0;
+      const bool is_partial = computed_height < tree.height;
+      tree.height += more;
+      groves_.push_back(
+          {part, static_cast<uint32_t>(more), tree, static_cast<uint32_t>(computed_height)});
+      Tree& added =
+          mutable_trees().emplace_back(Tree{{}, tree, {}, groves_.back().Wanted(anywhere)});
+      if (is_partial) added.subtree_height = computed_height;
     }
     Tally();
   }
+
+  absl::Span<const Grove> groves() const { return groves_; }
+
+ private:
+  std::vector<Grove> groves_;
 };
 
 class SignaturePlan final : public WorkItem {
  public:
-  SignaturePlan(const PrivateKey& key, const WorkLayout& layout, const MessageDigest& message)
+  SignaturePlan(const PrivateKey& key, const SignatureLayout& layout, const MessageDigest& message)
       : message_(message) {
     const std::vector<LeafAddress> parts = LocateParts(key.params, message);
-    trees_.reserve(parts.size());
-    for (size_t part = 0; part < parts.size(); ++part) {
-      const WorkLayout::Tree& tree = layout.trees()[part];
-      const uint32_t height = tree.subtree_height.value_or(tree.params.height);
-      const LeafIndex leaf = parts[part].leaf;
-      trees_.emplace_back(TreeOfPart(key, part, parts[part]),
-                          PathIds(static_cast<int>(height), leaf), NodeId{height, leaf >> height});
+    trees_.reserve(layout.groves().size());
+    for (const Grove& grove : layout.groves()) {
+      const LeafAddress& first = parts[grove.first_part];
+      TreeSpec tree = TreeOfPart(key, grove.first_part, first);
+      tree.params = grove.params;
+      tree.fors_tree >>= grove.more_levels;
+      const uint32_t top = grove.computed_height + grove.more_levels;
+      trees_.emplace_back(std::move(tree), grove.Wanted(parts), NodeId{top, first.leaf >> top});
     }
     for (size_t layer = 0; layer + 1 < key.params.levels.size(); ++layer) {
       trees_[layer].OfferSigning(parts[layer].leaf, trees_[layer + 1]);
@@ -77,14 +122,7 @@ class SignatureWork final : public Work {
     for (const auto& [item, runs, checker] : items) {
       StatelessDraft& draft =
           drafts.emplace_back(key_.params, static_cast<const SignaturePlan*>(item)->message());
-      for (size_t part = 0; part < runs.size(); ++part) {
-        const TreeRun& run = runs[part];
-        const auto node_at = [&](NodeId id) -> const Node& {
-          const bool is_kept = part == 0 && id.level >= run.plan().root().level;
-          return is_kept ? upper_levels_.at(id) : run.at(id);
-        };
-        draft.SetPart(part, node_at, run.one_time_signature());
-      }
+      for (size_t i = 0; i < runs.size(); ++i) SetParts(layout_.groves()[i], runs[i], draft);
     }
     std::vector<absl::StatusOr<Bytes>> signatures =
         StatelessDraft::Complete(FastHasher(), key_, std::move(drafts));
@@ -92,6 +130,16 @@ class SignatureWork final : public Work {
   }
 
  private:
+  void SetParts(const Grove& grove, const TreeRun& run, StatelessDraft& draft) const {
+    for (uint32_t i = 0; i < grove.parts(); ++i) {
+      const auto node_at = [&](NodeId id) -> const Node& {
+        const bool is_kept = grove.first_part == 0 && id.level >= grove.computed_height;
+        return is_kept ? upper_levels_.at(id) : run.nodes().at(id.level * grove.parts() + i);
+      };
+      draft.SetPart(grove.first_part + i, node_at, run.one_time_signature());
+    }
+  }
+
   const Order order_;
   const SignatureLayout layout_;
   const PrivateKey key_;

@@ -12,7 +12,7 @@ TreePlan::TreePlan(TreeSpec spec, std::vector<NodeId> wanted, std::optional<Node
       wanted_(std::move(wanted)) {
   FillTreeInput(spec_, input_);
   wanted_.push_back(root_);
-  std::ranges::sort(wanted_);
+  if (!std::ranges::is_sorted(wanted_)) std::ranges::sort(wanted_);
   wanted_.erase(std::ranges::unique(wanted_).begin(), wanted_.end());
 }
 

@@ -42,21 +42,25 @@ template <class Part>
 std::vector<ChainTask> ChainsByDigit(const LeafParams& params, absl::Span<const Part> parts,
                                      TreeInputs& inputs, absl::Span<Node> values, bool up_to) {
   const ChainRules& rules = ChainRulesFor(params);
-  std::vector<Digits> digits(parts.size());
-  std::vector<uint32_t> places(LastDigit(params) + 2);
-  for (size_t i = 0; i < parts.size(); ++i) {
-    digits[i] = rules.DigitsToSign(params, parts[i].digest);
-    for (const uint8_t digit : digits[i]) ++places[digit + 1];
+  Digits digits;
+  digits.reserve(values.size());
+  // A FORS leaf signs no digest, so its one digit is always the same.
+  if (IsFors(params)) digits.resize(parts.size(), rules.DigitsToSign(params, {}).front());
+  for (size_t i = digits.size(); i < parts.size(); ++i) {
+    const Digits own = rules.DigitsToSign(params, parts[i].digest);
+    digits.insert(digits.end(), own.begin(), own.end());
   }
+  const int last = LastDigit(params);
+  std::vector<uint32_t> places(last + 2);
+  for (const uint8_t digit : digits) ++places[digit + 1];
   std::partial_sum(places.begin(), places.end(), places.begin());
   std::vector<ChainTask> tasks(values.size());
-  Node* value = values.data();
-  for (size_t i = 0; i < parts.size(); ++i) {
-    for (uint32_t chain = 0; chain < digits[i].size(); ++chain) {
-      const int digit = digits[i][chain];
-      tasks[places[digit]++] = {
-          &inputs[i], LeafOf(parts[i]), chain, up_to ? 0 : digit, up_to ? digit : LastDigit(params),
-          value++};
+  for (size_t i = 0, at = 0; i < parts.size(); ++i) {
+    const LeafIndex leaf = LeafOf(parts[i]);
+    for (uint32_t chain = 0; std::cmp_less(chain, params.chains); ++chain, ++at) {
+      const int digit = digits[at];
+      tasks[places[digit]++] = {&inputs[i],           leaf,       chain, up_to ? 0 : digit,
+                                up_to ? digit : last, &values[at]};
     }
   }
   return tasks;
@@ -67,15 +71,15 @@ template <class Claim>
 std::vector<Node> ImpliedLeaves(const LaneKernel& kernel, const LeafParams& params,
                                 absl::Span<const Claim> claims, TreeInputs& inputs,
                                 std::vector<Node> values) {
-  LaneFiller<ChainTask> finish(kernel.lanes, kernel.finish_chains);
-  for (const ChainTask& task :
-       ChainsByDigit(params, claims, inputs, absl::MakeSpan(values), /*up_to=*/false)) {
-    if (task.begin < task.end) finish.Add(task);
-  }
-  finish.Flush();
+  std::vector<ChainTask> tasks =
+      ChainsByDigit(params, claims, inputs, absl::MakeSpan(values), /*up_to=*/false);
+  while (!tasks.empty() && tasks.back().begin == tasks.back().end) tasks.pop_back();
+  const size_t lanes = kernel.lanes;
+  while (tasks.size() % lanes != 0) tasks.push_back(tasks.back());
+  for (size_t first = 0; first < tasks.size(); first += lanes) kernel.finish_chains(&tasks[first]);
   std::vector<Node> nodes(claims.size());
   LaneFiller<NodeTask> leaves(kernel.lanes,
-                              [&](const NodeTask* tasks) { kernel.leaves(params, tasks); });
+                              [&](const NodeTask* some) { kernel.leaves(params, some); });
   for (size_t i = 0; i < claims.size(); ++i) {
     leaves.Add({&inputs[i], LeafOf(claims[i]), &values[i * params.chains], &nodes[i]});
   }

@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "schemes/core/node.h"
+
 namespace keygrove {
 namespace {
 
@@ -156,7 +158,7 @@ void Parcel::Unpack(const uint8_t* output, absl::Span<SubtreeResult> results) co
   const size_t signature_size = layout_.params.chains * n;
   const uint8_t* signatures = output + layout_.picks * n;
   const auto take = [&](Node& node) {
-    std::memcpy(node.bytes, output, n);
+    CopyValue(output, static_cast<int>(n), node.bytes);
     output += n;
   };
   for (size_t i = 0; i < jobs_.size(); ++i) {
