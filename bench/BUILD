@@ -77,6 +77,7 @@ program(
 program(
     name = "host",
     srcs = [
+        "cards/host_part.h",
         "cards/remembering_card.cc",
         "cards/remembering_card.h",
         "cards/stand_in_card.cc",
@@ -89,6 +90,22 @@ program(
         ":measure",
         "//client",
         "//fleet",
+    ],
+)
+
+program(
+    name = "model",
+    testonly = True,
+    srcs = [
+        "cards/host_part.h",
+        "cards/modelled_card.cc",
+        "cards/modelled_card.h",
+        "model.cc",
+    ],
+    data = ["//tests/simulated_card:machine_code"],
+    deps = [
+        "//tests/simulated_card:runtime",  # buildifier: leave-alone
+        ":measure",
     ],
 )
 

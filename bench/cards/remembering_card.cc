@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "bench/measure.h"
+#include "bench/cards/host_part.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/cpu/hasher.h"
 
@@ -21,15 +21,18 @@ class RememberingCard final : public Backend {
 
   absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
+    std::vector<SubtreeResult> results = DoHostPart(params, jobs, OrDie(ShapeFor(params)));
     const std::scoped_lock lock(mutex_);
-    std::vector<SubtreeResult> results;
-    results.reserve(jobs.size());
-    for (const SubtreeJob& job : jobs) {
+    for (auto result = results.begin(); const SubtreeJob& job : jobs) {
       const TreeSpec& tree = *job.spec;
       const auto [answer, is_new] = answers_.try_emplace(
           {tree.params.height, params.chains, tree.layer, tree.fors_tree, job.root});
       if (is_new) answer->second = Answer(params, job);
-      results.push_back(answer->second);
+      // A card signs only where the tree below is in the same parcel.
+      const bool has_signed = !result->one_time_signature.empty();
+      *result = answer->second;
+      if (!has_signed) result->one_time_signature.clear();
+      ++result;
     }
     return results;
   }

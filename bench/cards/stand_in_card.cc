@@ -7,6 +7,7 @@
 #include <cstring>
 #include <vector>
 
+#include "bench/cards/host_part.h"
 #include "engine/devices/known_answers.h"
 #include "engine/devices/self_test.h"
 
@@ -91,9 +92,9 @@ class StandInBackend final : public Backend {
     return BatchShape{.lanes = 67'584, .max_leaves = 67'584};
   }
 
-  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& /*params*/,
+  absl::StatusOr<std::vector<SubtreeResult>> Compute(const LeafParams& params,
                                                      absl::Span<const SubtreeJob> jobs) override {
-    std::vector<SubtreeResult> results(jobs.size());
+    std::vector<SubtreeResult> results = DoHostPart(params, jobs, OrDie(ShapeFor(params)));
     std::ranges::transform(jobs, results.begin(),
                            [&](const SubtreeJob& job) { return trees_.Answer(job); });
     return results;

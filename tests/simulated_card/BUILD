@@ -26,6 +26,7 @@ library(
     name = "runtime",
     srcs = glob(["runtime/*.cc"]),
     hdrs = glob(["runtime/*.h"]),
+    visibility = ["//bench:__pkg__"],
     deps = [
         ":interpreter",
         "@conda//:cuda_headers",
@@ -36,6 +37,7 @@ library(
 machine_code(
     name = "machine_code",
     objects = ["//kernels/cuda:device_kernels.pic.o"],
+    visibility = ["//bench:__pkg__"],
 )
 
 # The real programs, linked from the same objects.

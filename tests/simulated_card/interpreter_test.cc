@@ -26,6 +26,34 @@ TEST(Decoder, AListingWithAGapIsRefused) {
               IsError(absl::StatusCode::kInvalidArgument, "missing"));
 }
 
+TEST(Cycles, ATimingComesFromTheMnemonicAndTheControlBits) {
+  const uint64_t code[] = {
+      0, uint64_t{5} << 41 | uint64_t{2} << 46 | uint64_t{7} << 49 | uint64_t{9} << 52};
+  const std::string_view bytes(reinterpret_cast<const char*>(code), sizeof(code));
+  const Timing load = Timing::Of(" /*0000*/ @P0 LDG.E R1, [R2.64]", bytes);
+  EXPECT_EQ(std::tuple(load.unit, load.stall, load.writes, load.reads, load.awaits, load.latency),
+            std::tuple(Timing::kOther, 5, 2, 7, 9, 270));
+  EXPECT_EQ(Timing::Of("/*0000*/ LOP3.LUT R1", bytes).unit, Timing::kLogic);
+  EXPECT_EQ(Timing::Of("/*0000*/ IMAD.WIDE R2", bytes).busy, 4);
+}
+
+TEST(Cycles, WarpsFillEachOthersStallsUntilAUnitIsFull) {
+  const std::vector<Timing> chain(100, {.unit = Timing::kLogic, .busy = 2, .stall = 4});
+  Trace trace(chain.size());
+  std::iota(trace.begin(), trace.end(), 0);
+  EXPECT_EQ(CyclesOf(chain, trace, 1), 397);
+  EXPECT_EQ(CyclesOf(chain, trace, 2), 399);
+  EXPECT_EQ(CyclesOf(chain, trace, 4), 799);
+  // Nine blocks on the busier multiprocessor: two waves of four, and one more.
+  EXPECT_EQ(CyclesOfLaunch(chain, trace, {17, 4, 2, 4}), 2 * 799 + 397);
+}
+
+TEST(Cycles, AResultIsAwaitedOnlyThroughItsScoreboard) {
+  const Timing load = {.latency = 270, .writes = 3};
+  EXPECT_EQ(CyclesOf({load, Timing{.awaits = 1 << 3}}, {0, 1}, 1), 271);
+  EXPECT_EQ(CyclesOf({load, Timing{.awaits = 1 << 2}}, {0, 1}, 1), 2);
+}
+
 class Kernels : public SampleMachine {
  protected:
   template <class... Arguments>

@@ -1,4 +1,4 @@
-// Reads all but the instructions from a cubin, the ELF file with one object's code for one card.
+// Reads a cubin, the ELF file with one object's code for one card.
 #pragma once
 
 #include <elf.h>
@@ -31,6 +31,8 @@ class Cubin {
   explicit Cubin(std::string file);
 
   KernelFacts FactsOf(const std::string& kernel) const;
+
+  std::string_view CodeOf(const std::string& kernel) const { return Contents(".text." + kernel); }
 
   // The first values of the __device__ variables, which the driver puts into global memory.
   std::string_view Variables() const { return Contents(".nv.global.init"); }

@@ -55,7 +55,7 @@ std::vector<Lanes> LiteralValues(const Kernel& kernel, const std::vector<Region>
   return values;
 }
 
-void RunBlock(Block& block, uint32_t threads, std::mt19937& random) {
+void RunBlock(Block& block, uint32_t threads, std::mt19937& random, Trace& longest) {
   std::vector<std::unique_ptr<Warp>> warps;
   for (uint32_t first = 0; first < threads; first += kLanes) {
     warps.push_back(
@@ -64,24 +64,35 @@ void RunBlock(Block& block, uint32_t threads, std::mt19937& random) {
   // Each turn takes every warp to the block's barrier, which does not wait for those that exit.
   while (!warps.empty()) {
     std::ranges::shuffle(warps, random);
-    for (const auto& warp : warps) warp->Run();
+    for (const auto& warp : warps) {
+      warp->Run();
+      if (warp->HasExited() && warp->trace().size() > longest.size()) longest = warp->trace();
+    }
     std::erase_if(warps, [](const auto& warp) { return warp->HasExited(); });
   }
 }
 
 }  // namespace
 
-void RunGrid(const Kernel& kernel, const Grid& grid, DeviceMemory& memory) {
+Trace RunGrid(const Kernel& kernel, const Grid& grid, DeviceMemory& memory, bool traces) {
   const std::vector<Region> banks = ConstantBanks(kernel, grid);
   const std::vector<Lanes> literals = LiteralValues(kernel, banks);
   std::mt19937 random(grid.blocks);
   std::vector<uint32_t> order(grid.blocks);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random);
+  Trace longest;
   for (const uint32_t index : order) {
-    Block block = {kernel, banks, literals, memory, Region(kernel.facts.shared_bytes), index};
-    RunBlock(block, grid.block_size, random);
+    Block block = {kernel,
+                   banks,
+                   literals,
+                   memory,
+                   Region(kernel.facts.shared_bytes),
+                   index,
+                   traces && index == 0};
+    RunBlock(block, grid.block_size, random, longest);
   }
+  return longest;
 }
 
 }  // namespace keygrove::simulated

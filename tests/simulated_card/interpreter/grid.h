@@ -20,6 +20,7 @@ struct Grid {
 // A card promises no order among blocks, nor among a block's warps between two barriers. So both
 // are shuffled, with a fixed seed. A kernel that relies on an order then reads memory that nothing
 // has written, or computes a wrong result.
-void RunGrid(const Kernel& kernel, const Grid& grid, DeviceMemory& memory);
+// If `traces`, returns the longest trace of a warp in the first block, which has the tallest jobs.
+Trace RunGrid(const Kernel& kernel, const Grid& grid, DeviceMemory& memory, bool traces);
 
 }  // namespace keygrove::simulated

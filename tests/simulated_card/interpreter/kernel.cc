@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "tests/simulated_card/interpreter/decoder.h"
 #include "tests/simulated_card/interpreter/stop.h"
 
@@ -35,6 +36,15 @@ std::string WholeFile(const std::filesystem::path& path) {
     Stop(absl::StrCat("cannot read ", path.string()));
   }
   return contents;
+}
+
+std::vector<Timing> TimingsOf(std::string_view listing, std::string_view code) {
+  std::vector<Timing> timings;
+  for (const std::string_view line : absl::StrSplit(listing, '\n', absl::SkipWhitespace())) {
+    timings.push_back(
+        Timing::Of(line, code.substr(timings.size() * kInstructionBytes, kInstructionBytes)));
+  }
+  return timings;
 }
 
 }  // namespace
@@ -69,12 +79,15 @@ const Kernel& KernelLibrary::Load(const std::string& symbol) {
     if (start == std::string::npos) continue;
     const std::string_view rest = std::string_view(object.listing).substr(start + heading.size());
     const KernelFacts facts = object.cubin.FactsOf(symbol);
-    absl::StatusOr<Program> program = Decode(rest.substr(0, rest.find(kHeading)), facts.registers);
+    const std::string_view listing = rest.substr(0, rest.find(kHeading));
+    absl::StatusOr<Program> program = Decode(listing, facts.registers);
     if (!program.ok()) {
       Stop(absl::StrCat(Demangled(symbol), " for sm_", architecture_.number, ": ",
                         program.status().message()));
     }
-    Kernel kernel = {Demangled(symbol), architecture_, object.cubin, facts, *std::move(program)};
+    Kernel kernel = {Demangled(symbol),   architecture_,
+                     object.cubin,        facts,
+                     *std::move(program), TimingsOf(listing, object.cubin.CodeOf(symbol))};
     return kernels_.emplace(symbol, std::move(kernel)).first->second;
   }
   Stop(absl::StrCat("there is no machine code for ", Demangled(symbol)));

@@ -10,6 +10,7 @@
 
 #include "tests/simulated_card/interpreter/architecture.h"
 #include "tests/simulated_card/interpreter/cubin.h"
+#include "tests/simulated_card/interpreter/cycles.h"
 #include "tests/simulated_card/interpreter/instruction.h"
 
 namespace keygrove::simulated {
@@ -23,6 +24,7 @@ struct Kernel {
   const Cubin& cubin;
   KernelFacts facts;
   Program program;
+  std::vector<Timing> timings;  // Of each instruction.
 };
 
 std::string Demangled(const std::string& symbol);

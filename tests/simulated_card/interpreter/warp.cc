@@ -29,6 +29,7 @@ void Warp::Run() {
   while (ResumeAGroup()) {
     while (running_.lanes != 0) {
       if (running_.next >= instructions.size()) Fail("a thread has left the kernel's code");
+      if (block_.is_traced) trace_.push_back(running_.next);
       const Instruction& instruction = instructions[running_.next++];
       active_ = running_.lanes & (*this)[instruction.guard];
       if (active_ == 0) continue;

@@ -22,6 +22,7 @@ struct Block {
   DeviceMemory& global_memory;
   Region shared_memory;
   uint32_t index;
+  bool is_traced = false;
 };
 
 // Lanes that take different branches form groups, which run one at a time until a barrier joins
@@ -39,6 +40,8 @@ class Warp {
   // barrier.
   void Run();
   bool HasExited() const { return alive_ == 0; }
+  // Empty unless its block is traced.
+  const Trace& trace() const { return trace_; }
 
   // The rest is for the instructions.
 
@@ -97,6 +100,7 @@ class Warp {
   std::array<LaneMask, kDiscardPredicate + 1> predicates_ = {};
   std::vector<Region> stacks_;
 
+  Trace trace_;
   LaneMask alive_;
   LaneMask active_ = 0;
   Group running_;

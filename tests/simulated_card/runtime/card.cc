@@ -154,10 +154,21 @@ cudaError_t Card::Launch(Stream& stream, const Kernel& kernel, Grid grid) {
   }
   grid.variables = AddressOfVariables(kernel.cubin);
   stream.Add([this, &kernel, grid = std::move(grid)] {
-    RunGrid(kernel, grid, memory_);
+    const Trace trace = RunGrid(kernel, grid, memory_, settings_.counts_cycles);
+    if (!settings_.counts_cycles) return cudaSuccess;
+    cycles_.push_back(CyclesOfLaunch(
+        kernel.timings, trace,
+        {grid.blocks, (grid.block_size + kLanes - 1) / kLanes,
+         static_cast<uint32_t>(properties_.multiProcessorCount),
+         static_cast<uint32_t>(ResidentBlocks(properties_, kernel, grid.block_size))}));
     return cudaSuccess;
   });
   return cudaSuccess;
+}
+
+std::vector<uint64_t> Card::TakeCycles() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(cycles_, {});
 }
 
 cudaError_t Card::Record(Stream& stream, std::shared_ptr<Mark>& mark) {

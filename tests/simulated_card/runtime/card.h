@@ -57,6 +57,9 @@ class Card {
   cudaError_t Poll(const Mark& mark);
   bool HasReached(const Mark& mark);
 
+  // By the model of cycles.h, for each launch that has run since the last call.
+  std::vector<uint64_t> TakeCycles();
+
  private:
   // Whether this card has that fault. If so, says that it strikes.
   bool Strikes(Fault fault);
@@ -80,6 +83,7 @@ class Card {
   cudaError_t crash_ = cudaSuccess;
   bool has_real_work_ = false;
   std::map<const Stream*, SelfTestWatcher> watchers_;
+  std::vector<uint64_t> cycles_;
   DeviceMemory memory_;
   std::map<const Cubin*, uint64_t> variables_;
   std::vector<std::unique_ptr<Stream>> streams_;

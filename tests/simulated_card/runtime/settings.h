@@ -56,6 +56,9 @@ struct Settings {
   // REPORTS, 0 or 1: says when a card first has real work, and at exit what the program has not
   // released and which kernels it has not launched.
   bool reports = false;
+
+  // Whether each card notes the cycles of its launches. It has no variable.
+  bool counts_cycles = false;
 };
 
 // Stops the process unless it is one of the seven.
