@@ -34,7 +34,8 @@ install_programs() {
 install_into() {
   local program share=$1/share
   build_for_all_cards
-  bazel build //tools/programs:all //tools/libraries
+  # Bazel leaves a cached library in its cache unless it is asked for by name.
+  bazel build //tools/programs:all //tools/libraries //client/c:libkeygrove.so.1 //client/provider:keygrove.so
   mkdir -p "$1"
   tar --extract --touch --no-same-owner --force-local --directory "$1" \
     --file "$OUTPUTS/bin/tools/libraries/libraries.tar"
