@@ -163,14 +163,21 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _installations() -> Iterator[Path]:
+    # The wheel and the archive put the library into the prefix that has this package. A package
+    # that lies elsewhere has no prefix, and a folder far above it could be anyone's, such as /tmp.
+    package = Path(__file__).resolve().parent
+    if package.match("lib*/py*/*-packages/keygrove"):
+        yield package.parents[3]
+    if program := shutil.which("keygrove"):
+        yield Path(program).resolve().parent.parent
+
+
 def _library_path() -> str:
     if named := os.environ.get("KEYGROVE_LIBRARY"):
         return named
-    if program := shutil.which("keygrove"):
-        beside = Path(program).resolve().parent.parent / "lib" / _SONAME
-        if beside.exists():
-            return str(beside)
-    return _SONAME
+    libraries = (prefix / "lib" / _SONAME for prefix in _installations())
+    return next((str(path) for path in libraries if path.exists()), _SONAME)
 
 
 @functools.cache

@@ -7,7 +7,8 @@ from typing import Any
 import grpc
 
 from keygrove import messages
-from keygrove.errors import InvalidRequestError, UnavailableError, connection_error, plain_error
+from keygrove._grpc_errors import connection_error, plain_error
+from keygrove.errors import InvalidRequestError, UnavailableError
 from keygrove.identity import Identity
 from keygrove.model import (
     Device,
