@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
-# The release archive must generate, sign, verify, serve and build the manual's C examples with neither
-# the checkout nor the cache in reach.
-# With --from-clone it is the CPU-only one, built from a clone of this repository's HEAD.
+# The release archive and the wheel must each generate, sign, verify, serve and build the manual's C
+# examples with neither the checkout nor the cache in reach.
+# With --from-clone they are the CPU-only ones of this repository's HEAD: the archive is built from a
+# clone, and pip builds the wheel from a git URL.
 set -euo pipefail
 # shellcheck source=tools/toolchain/setup.sh
 source "$(dirname "$0")/../toolchain/setup.sh"
+# shellcheck source=tools/toolchain/python.sh
+source "$CHECKOUT/tools/toolchain/python.sh"
+# shellcheck source=tools/checks/wheel.sh
+source "$CHECKOUT/tools/checks/wheel.sh"
 
 # example N: prints the manual's Nth C program.
 example() {
@@ -51,7 +56,7 @@ END
 
 use_installation() {
   export PATH=$PWD/keygrove/bin:/usr/bin:/bin
-  if ldd keygrove/{bin,libexec,lib/pkcs11}/* | grep -F "$CACHE"; then exit 1; fi
+  if ldd keygrove/bin/keygrove{,d} keygrove/{libexec,lib/pkcs11}/* | grep -F "$CACHE"; then exit 1; fi
   if ldd keygrove/libexec/keygrove-signing | grep -E 'grpc|gomp|sqlite'; then exit 1; fi
   # Each must find itself through a link too.
   ln -s "$PWD/keygrove/bin/keygrove" command
@@ -86,29 +91,54 @@ use_installation() {
   use_libraries
 }
 
+# unaided FOLDER FUNCTION ARGUMENTS...: runs it in that folder, with the checkout and the cache hidden.
+unaided() (
+  cd "$1"
+  shift
+  export -f example run_examples use_libraries use_installation sign_from_python use_pipx_installation
+  export CACHE CHECKOUT KEYGROVE_STATE_DIR=$PWD/account
+  unset KEYGROVE_LIBRARY PYTHONPATH
+  # shellcheck disable=SC2016 # The inner shell expands these.
+  hide='mount -t tmpfs none "$CACHE" && mount -t tmpfs none "$CHECKOUT"'
+  if unshare --map-root-user --mount bash -c "$hide" 2>/dev/null; then
+    unshare --map-root-user --mount bash -euc "$hide; \"\$@\"" bash "$@"
+  else
+    echo "this machine cannot hide the cache, so only ldd shows that it is not used"
+    bash -euc '"$@"' bash "$@"
+  fi
+)
+
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 if [[ $* == --from-clone ]]; then
+  export KEYGROVE_CONFIG=cpu
   git clone --quiet "file://$CHECKOUT" clone
-  KEYGROVE_CONFIG=cpu clone/tools/package keygrove.tar.gz
+  clone/tools/package keygrove.tar.gz
   rm -rf clone
 else
-  "$CHECKOUT/tools/package" keygrove.tar.gz
+  "$CHECKOUT/tools/package" keygrove.tar.gz keygrove.whl
 fi
 size=$(stat -c %s keygrove.tar.gz)
 echo "the archive has $size bytes"
 ((size < 30 << 20))
-tar -xf keygrove.tar.gz
-"$(environment check)/bin/python" "$CHECKOUT/tools/checks/links.py" keygrove/share/keygrove
+mkdir archive
+tar -xf keygrove.tar.gz -C archive
+"$(environment check)/bin/python" "$CHECKOUT/tools/checks/links.py" archive/keygrove/share/keygrove
+unaided archive use_installation
 
-export -f example run_examples use_libraries use_installation
-export CACHE CHECKOUT
-# shellcheck disable=SC2016 # The inner shell expands these.
-hide='mount -t tmpfs none "$CACHE" && mount -t tmpfs none "$CHECKOUT"'
-if unshare --map-root-user --mount bash -c "$hide" 2>/dev/null; then
-  unshare --map-root-user --mount bash -euc "$hide; use_installation"
+# Not the toolchain's Python, which is hidden with the cache.
+if ! python=$(python3 -c 'import ensurepip, sys; assert sys.version_info >= (3, 10); print(sys.executable)'); then
+  echo "skipped the wheel and the archive's Python package: this system has no Python 3.10 with venv"
+  exit
+fi
+unaided archive sign_from_python "PYTHONPATH=$PWD/archive/keygrove/lib/python3/site-packages" "$python"
+if [[ $* == --from-clone ]]; then
+  check_pip "$python" archive/keygrove "git+file://$CHECKOUT"
 else
-  echo "this machine cannot hide the cache, so only ldd shows that it is not used"
-  bash -euc use_installation
+  wheel=$(echo "$PWD"/keygrove-*.whl)
+  echo "the wheel has $(stat -c %s "$wheel") bytes"
+  "$(python_environment)/bin/python" "$CHECKOUT/tools/checks/manylinux.py" "$wheel"
+  check_pip "$python" archive/keygrove --no-index "$wheel"
+  check_pipx "$python" "$wheel"
 fi
