@@ -8,7 +8,8 @@ add_python_package() {
   while read -r file; do
     install -D -m 644 "$CHECKOUT/client/python/src/keygrove/$file" "$package/$file"
   done < <(find "$CHECKOUT/client/python/src/keygrove" \( -name '*.py' -o -name py.typed \) -printf '%P\n')
-  (cd "$CHECKOUT/proto" && "$PREFIX/bin/protoc" --include_imports --descriptor_set_out=/dev/stdout \
+  # Bazel's own protoc runs on this machine, whatever the target is.
+  (cd "$CHECKOUT/proto" && "$BAZEL_PREFIX/bin/protoc" --include_imports --descriptor_set_out=/dev/stdout \
     keygrove/v1/key_service.proto) >"$package/key_service.desc"
   # For importlib.metadata. A wheel gets its own from hatchling.
   version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$CHECKOUT/client/python/pyproject.toml")

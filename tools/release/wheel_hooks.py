@@ -27,7 +27,7 @@ class PackageMetadata(MetadataHookInterface):
         package = ProjectMetadata(f"{self.root}/client/python", None).config["project"]
         for name in ("license", "requires-python", "scripts", "version"):
             metadata[name] = package[name]
-        extras = {"client": [], **package["optional-dependencies"]}
+        extras = package["optional-dependencies"]
         metadata["optional-dependencies"] = {
             name: [*package["dependencies"], *needs] for name, needs in extras.items()
         }
