@@ -1,4 +1,4 @@
-# Replicas without a GPU, each with a fleet worker beside it. See docs/reference/server.md.
+# Replicas without a GPU, each with a fleet worker beside it. See docs/reference/deployment.md.
 apiVersion: v1
 kind: Service
 metadata:

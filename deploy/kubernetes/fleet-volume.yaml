@@ -8,3 +8,15 @@ spec:
   resources:
     requests:
       storage: 20Gi
+---
+# The account's folder of provision.yaml. On a network file system, only the log in it shows that a
+# fleet was restored, so it outlasts each job.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: keygrove-account
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 1Gi

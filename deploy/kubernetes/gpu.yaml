@@ -1,4 +1,4 @@
-# Replicas with a GPU, each with a fleet worker beside it. See docs/reference/server.md.
+# Replicas with a GPU, each with a fleet worker beside it. See docs/reference/deployment.md.
 apiVersion: v1
 kind: Service
 metadata:

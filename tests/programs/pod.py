@@ -1,4 +1,4 @@
-"""Runs a manifest's pod as Kubernetes would, but on namespaces alone, and puts it through a job.
+"""Runs a manifest's pod as Kubernetes would, but on namespaces alone, and provisions through it.
 
 Usage, as root in new network, mount and PID namespaces: pod.py MANIFEST SCRATCH_FOLDER
 
@@ -6,9 +6,11 @@ The commands, users, volumes, environment and read-only root are the manifest's.
 /usr and the built programs stand in for the image. Seccomp and resource limits are not applied.
 """
 
+import base64
 import fcntl
 import os
 import re
+import shlex
 import shutil
 import socket
 import struct
@@ -19,10 +21,13 @@ from pathlib import Path
 
 import yaml
 from conftest import CHECKOUT, SMALL, json_lines, run
-from site_of_callers import Site, attempt, eventually
+from site_of_callers import attempt, eventually
+
+import keygrove
 
 # The toolchain's cache, which has this Python, the programs and their libraries.
 CACHE = Path(sys.base_prefix).parent.parent
+MANUAL = (CHECKOUT / "docs/reference/deployment.md").read_text()
 
 
 def image_environment():
@@ -38,18 +43,41 @@ def bind(source, target, writable=False):
         run("mount", "-o", "remount,bind,ro", target)
 
 
-def make_volume(folder, group, secret, secrets):
+def manuals_commands(start):
+    return [shlex.split(line) for line in re.findall(rf"^{start} .*", MANUAL, re.MULTILINE)]
+
+
+def manuals_files():
+    """The files of each secret and config map that the manual makes from this folder."""
+    secret = yaml.safe_load(run(CHECKOUT / "deploy/config-secret.sh", "config"))
+    decoded = {name: base64.b64decode(text) for name, text in secret["data"].items()}
+    made = {secret["metadata"]["name"]: decoded}
+    for words in manuals_commands("kubectl create (?:secret|configmap)"):
+        files = [Path(word.removeprefix("--from-file=")) for word in words if "=" in word]
+        made[words[-len(files) - 1]] = {file.name: file.read_bytes() for file in files}
+    return made
+
+
+def make_volume(folder, group, volume, files):
     folder.mkdir(parents=True)
     os.chown(folder, 0, group)
     folder.chmod(0o2775)
-    if secret is not None:
+    if source := volume.get("secret") or volume.get("configMap"):
         (folder / "..data").mkdir()
-        for file in secrets[secret["secretName"]].glob("*.*"):
-            if file.name != "ca.key":
-                copy = Path(shutil.copy(file, folder / "..data"))
-                os.chown(copy, 0, group)
-                copy.chmod(secret["defaultMode"])
-                (folder / file.name).symlink_to(f"..data/{file.name}")
+        for name, content in files[source.get("secretName") or source["name"]].items():
+            (folder / "..data" / name).write_bytes(content)
+            (folder / "..data" / name).chmod(source.get("defaultMode", 0o644))
+            (folder / name).symlink_to(f"..data/{name}")
+
+
+def get(port, path):
+    """Nothing, unless the answer is a success."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"http://127.0.0.1:{port}{path}") as answer:
+            return answer.read()
+    except OSError:
+        return None
 
 
 class Container:
@@ -106,18 +134,24 @@ def main(manifest, scratch):
     raise_loopback()
     temporal = ("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1")
     subprocess.Popen(temporal, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    site = Site(scratch, "alice")
     _, replicas, _ = yaml.safe_load_all(manifest.read_text())
     pod = replicas["spec"]["template"]["spec"]
-    user = pod["securityContext"]
+    job = yaml.safe_load(manifest.with_name("provision.yaml").read_text())["spec"]["template"]["spec"]
+    user, name = pod["securityContext"], replicas["metadata"]["name"]
+
+    os.chdir(scratch)
+    for words in manuals_commands("keygroved?"):
+        run(*(word.replace("keygrove-cpu", name) for word in words))
+    run("keygrove", "issuer", "--out", "factory")
+    run("keygrove", "recipient", "--out", "line")
+    Path("devices.csv").write_text("device_id\na\nb\n")
+    files = manuals_files()
     claims = [claim["metadata"] for claim in replicas["spec"]["volumeClaimTemplates"]]
-    secrets = {"keygrove-config": site.config, "keygrove-worker": scratch / "worker"}
-    secrets["keygrove-worker"].mkdir()
-    run("keygrove", "issuer", "--out", scratch / "worker/worker")
-    for volume in [*pod["volumes"], *claims]:
-        make_volume(
-            scratch / "volumes" / volume["name"], user["fsGroup"], volume.get("secret"), secrets
-        )
+    volumes = {volume["name"]: volume for volume in [*pod["volumes"], *claims]}
+    for volume in job["volumes"]:
+        assert volumes.setdefault(volume["name"], volume) == volume
+    for volume in volumes.values():
+        make_volume(scratch / "volumes" / volume["name"], user["fsGroup"], volume, files)
     server, worker = (Container(spec, user, scratch) for spec in pod["containers"])
 
     serving = server.start()
@@ -130,26 +164,23 @@ def main(manifest, scratch):
         assert server.execute("sh", "-c", f"touch {place}/file").returncode == 0, place
 
     ports = {port["name"]: port["containerPort"] for port in server.spec["ports"]}
-    site.address = f"127.0.0.1:{ports['grpc']}"
-    run("keygrove", "gen", "-p", SMALL, "-o", scratch / "keys", *site.flags("alice"))
+    host = f"{name}-0.{name}.keygrove.svc"
+    Path("hosts").write_text(f"127.0.0.1 localhost {host}\n")
+    run("mount", "--bind", "hosts", "/etc/hosts")
+    address = f"{host}:{ports['grpc']}"
+    run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--server", address, "--identity", "alice")
+    with keygrove.Client(address, "alice") as client:
+        assert client.list_devices()
 
     def temporal_is_up():
         return attempt("temporal", "workflow", "count").returncode == 0
 
     eventually(temporal_is_up)
     working = worker.start()
-    (scratch / "volumes/fleet/devices.csv").write_text("device_id\na\nb\n")
-    assert worker.execute("keygrove", "recipient", "--out", "/fleet/line").returncode == 0
-    assert worker.execute("keygrove", "issuer", "--out", "/tmp/factory").returncode == 0
-    job = worker.execute(
-        *("keygrove-fleet", "run", "--temporal=temporal-frontend:7233", "--out=/fleet/batch"),
-        *("--devices=/fleet/devices.csv", "--params", SMALL, "--recipient=/fleet/line.pub"),
-        *("--issuer=/tmp/factory.key", "--trust-worker=/etc/keygrove-worker/worker.pub"),
-    )
-    assert json_lines(job.stdout) == [{"devices": 2, "made": 2}], job.stderr
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://127.0.0.1:{ports['metrics']}/metrics") as metrics:
-        assert b'keygrove_calls_total{code="OK",method="Generate"}' in metrics.read()
+    provision = Container(job["containers"][0], job["securityContext"], scratch)
+    done = provision.execute(*provision.spec["command"])
+    assert json_lines(done.stdout) == [{"devices": 2, "made": 2}], done.stderr
+    assert b'keygrove_calls_total{code="OK",method="Generate"}' in get(ports["metrics"], "/metrics")
 
     for child, exit_code in ((working, 128 + 15), (serving, 0)):
         child.terminate()
