@@ -112,12 +112,27 @@ spec:
             - --temporal=temporal-frontend:7233
             - --server=unix:/run/keygrove/socket
             - --worker-key=/etc/keygrove-worker/worker.key
+            - --probe-listen=0.0.0.0:8081
+          ports:
+            - name: probe
+              containerPort: 8081
           env:
             - { name: TMPDIR, value: /tmp }
           resources:
             limits:
               cpu: "1"
               memory: 512Mi
+          startupProbe:
+            httpGet: { path: /live, port: probe }
+            periodSeconds: 2
+            timeoutSeconds: 6
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: { path: /ready, port: probe }
+            timeoutSeconds: 6
+          livenessProbe:
+            httpGet: { path: /live, port: probe }
+            timeoutSeconds: 6
           securityContext: *confined
           volumeMounts:
             - { name: socket, mountPath: /run/keygrove }

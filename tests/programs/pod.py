@@ -83,6 +83,7 @@ def get(port, path):
 class Container:
     def __init__(self, spec, user, scratch):
         self.spec = spec
+        self.ports = {port["name"]: port["containerPort"] for port in spec.get("ports", [])}
         root = scratch / "roots" / spec["name"]
         for name in ("etc", "dev", "proc", *(m["mountPath"][1:] for m in spec["volumeMounts"])):
             (root / name).mkdir(parents=True, exist_ok=True)
@@ -120,7 +121,10 @@ class Container:
         return attempt(*self._entry, *words, env=self._environment)
 
     def probe(self, kind):
-        return self.execute(*self.spec[f"{kind}Probe"]["exec"]["command"]).returncode == 0
+        probe = self.spec[f"{kind}Probe"]
+        if request := probe.get("httpGet"):
+            return get(self.ports[request["port"]], request["path"]) is not None
+        return self.execute(*probe["exec"]["command"]).returncode == 0
 
 
 def raise_loopback():
@@ -136,7 +140,8 @@ def main(manifest, scratch):
     subprocess.Popen(temporal, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, replicas, _ = yaml.safe_load_all(manifest.read_text())
     pod = replicas["spec"]["template"]["spec"]
-    job = yaml.safe_load(manifest.with_name("provision.yaml").read_text())["spec"]["template"]["spec"]
+    provisioning = yaml.safe_load(manifest.with_name("provision.yaml").read_text())
+    job = provisioning["spec"]["template"]["spec"]
     user, name = pod["securityContext"], replicas["metadata"]["name"]
 
     os.chdir(scratch)
@@ -163,11 +168,10 @@ def main(manifest, scratch):
     for place in ("$TMPDIR", *["$CUDA_CACHE_PATH"] * needs_gpu):
         assert server.execute("sh", "-c", f"touch {place}/file").returncode == 0, place
 
-    ports = {port["name"]: port["containerPort"] for port in server.spec["ports"]}
     host = f"{name}-0.{name}.keygrove.svc"
     Path("hosts").write_text(f"127.0.0.1 localhost {host}\n")
     run("mount", "--bind", "hosts", "/etc/hosts")
-    address = f"{host}:{ports['grpc']}"
+    address = f"{host}:{server.ports['grpc']}"
     run("keygrove", "gen", "-p", SMALL, "-o", "keys", "--server", address, "--identity", "alice")
     with keygrove.Client(address, "alice") as client:
         assert client.list_devices()
@@ -177,10 +181,14 @@ def main(manifest, scratch):
 
     eventually(temporal_is_up)
     working = worker.start()
+    eventually(lambda: working.poll() is not None or worker.probe("startup"))
+    assert worker.probe("liveness")
     provision = Container(job["containers"][0], job["securityContext"], scratch)
     done = provision.execute(*provision.spec["command"])
     assert json_lines(done.stdout) == [{"devices": 2, "made": 2}], done.stderr
-    assert b'keygrove_calls_total{code="OK",method="Generate"}' in get(ports["metrics"], "/metrics")
+    eventually(lambda: worker.probe("readiness") != needs_gpu)
+    metrics = get(server.ports["metrics"], "/metrics")
+    assert b'keygrove_calls_total{code="OK",method="Generate"}' in metrics
 
     for child, exit_code in ((working, 128 + 15), (serving, 0)):
         child.terminate()
