@@ -80,6 +80,14 @@ const Certificate* CertificateOf(const KeyPair& key, absl::Span<const Certificat
   return found == certificates.end() ? nullptr : found;
 }
 
+bool IsSignedByOneOf(X509* certificate, absl::Span<const Certificate> authorities) {
+  const bool is_signed = std::ranges::any_of(authorities, [&](const Certificate& each) {
+    return X509_verify(certificate, X509_get0_pubkey(each.get())) == 1;
+  });
+  ERR_clear_error();
+  return is_signed;
+}
+
 absl::Status CheckIsValidNow(const X509* certificate) {
   const int order = X509_cmp_timeframe(nullptr, X509_get0_notBefore(certificate),
                                        X509_get0_notAfter(certificate));

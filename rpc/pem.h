@@ -28,6 +28,7 @@ absl::StatusOr<std::vector<Certificate>> ReadCertificatesIfAny(const std::filesy
 
 // Null if none of them is for that key.
 const Certificate* CertificateOf(const KeyPair& key, absl::Span<const Certificate> certificates);
+bool IsSignedByOneOf(X509* certificate, absl::Span<const Certificate> authorities);
 absl::Status CheckIsValidNow(const X509* certificate);
 
 ByteView BytesOf(const ASN1_STRING* string);

@@ -7,6 +7,7 @@ CORE = [
     "access/claim.*",
     "access/policy.*",
     "audit/*",
+    "authority/policy_text.*",
     "generation/job.*",
     "limits.h",
     "log.*",

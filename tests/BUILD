@@ -110,6 +110,7 @@ test_program(
     tags = ["service_threads"],
     deps = [
         "//proto:fleet_service",
+        "//proto:identity_service",
         "//proto:signing_service",
         "//service:core",
         "//tests/support:disk_faults",

@@ -61,6 +61,12 @@ absl::StatusOr<Authorities> ReadAuthorities(const ConfigFolder& config) {
   Authorities authorities;
   KG_ASSIGN_OR_RETURN(authorities.roots, ReadCertificates(config.authority()));
   KG_ASSIGN_OR_RETURN(authorities.renewers, ReadCertificatesIfAny(config.renewers()));
+  const absl::StatusOr<std::vector<Certificate>> old =
+      ReadCertificates(config.outgoing_authority());
+  // The rotation's end removes it.
+  if (!old.ok() && Exists(config.outgoing_authority()).value_or(true)) return old.status();
+  authorities.is_rotating = old.ok() && authorities.roots.size() > 1 &&
+                            X509_cmp(old->front().get(), authorities.roots.front().get()) == 0;
   return authorities;
 }
 
@@ -72,7 +78,8 @@ AccessFiles::AccessFiles(ConfigFolder config, StateFolder state, SecretBytes iss
       issuer_reader_(std::move(issuer_passphrase)),
       parts_{{"policy", {config_.policy()}, &AccessFiles::LoadPolicy},
              {"certificates",
-              {config_.certificate(), config_.key(), config_.authority(), config_.renewers()},
+              {config_.certificate(), config_.key(), config_.authority(), config_.renewers(),
+               config_.outgoing_authority()},
               &AccessFiles::LoadCertificates},
              {"issuer",
               {config_.issuer_key(), NextKeyOf(config_.issuer_key()), config_.issuer()},

@@ -88,7 +88,7 @@ absl::Status CheckClientChain(absl::Span<const Certificate> chain, const Authori
   const Stack trusted(sk_X509_new_null());
   for (const Certificate& each : chain) sk_X509_push(untrusted.get(), each.get());
   for (const Certificate& each : authorities.roots) sk_X509_push(trusted.get(), each.get());
-  if (IsRenewal(chain.front().get()) && NotesOneOf(chain.front().get(), authorities.roots)) {
+  if (IsRenewal(chain.front().get()) && NotesOneOf(chain.front().get(), authorities.own_roots())) {
     for (const Certificate& each : authorities.renewers) sk_X509_push(trusted.get(), each.get());
   }
   const Owned<X509_STORE_CTX, X509_STORE_CTX_free> context(X509_STORE_CTX_new());

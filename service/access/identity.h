@@ -15,13 +15,17 @@ absl::StatusOr<std::string> CallerNameOf(const X509* certificate);
 std::string SerialOf(const X509* certificate);
 
 struct Authorities {
+  // The configuration's own: the first, and during its rotation the second.
+  absl::Span<const Certificate> own_roots() const { return {roots.data(), is_rotating ? 2U : 1U}; }
+
   std::vector<Certificate> roots;
+  bool is_rotating = false;
   std::vector<Certificate> renewers;
 };
 
 // Unauthenticated unless the chain is valid for a client now, and no part of it is revoked. TLS has
 // checked some of this, but a connection can outlive a certificate or the trust in it. A renewal
-// counts only as long as one of the roots that were handed over with it.
+// counts only as long as one of the own roots that were handed over with it.
 absl::Status CheckClientChain(absl::Span<const Certificate> chain, const Authorities& authorities,
                               absl::Span<const RevocationList> revocations,
                               const RevokedSet& ever_revoked);

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "keygrove/v1/identity_service.grpc.pb.h"
 #include "rpc/grpc_status.h"
+#include "service/access/lineage.h"
 #include "service/authority/renewer.h"
 
 namespace keygrove {
@@ -55,6 +56,12 @@ class IdentityService final : public v1::IdentityService::Service {
                         Renewer::Find(*rules.issuers, rules.authorities->renewers));
     KG_ASSIGN_OR_RETURN(const auto chain, ParseCertificates(AsBytes(call.claim().chain)));
     X509* old = chain.front().get();
+    // Otherwise a guest's certificate would outlive the trust in its authority.
+    if (LineageOf(old).empty() || !(IsSignedByOneOf(old, rules.authorities->own_roots()) ||
+                                    IsSignedByOneOf(old, rules.authorities->renewers))) {
+      return absl::FailedPreconditionError(
+          "another authority has issued this certificate, and only it can renew it");
+    }
     const absl::Duration term = absl::Hours(24) * static_cast<int64_t>(call.grant().renew_days);
     if (renewer.HasIssued(old) && AnchorsNotedIn(old) == anchors &&
         ExpiryOf(old) >= absl::Now() + term * 2 / 3) {

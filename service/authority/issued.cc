@@ -37,12 +37,8 @@ absl::StatusOr<Issued> Issued::Open(ConfigFolder config) {
 }
 
 absl::Status Issued::CheckIsOwn(X509* certificate) const {
-  const auto has_signed = [&](const Certificate& authority) {
-    return X509_verify(certificate, X509_get0_pubkey(authority.get())) == 1;
-  };
-  const bool is_own = std::ranges::any_of(authorities_, has_signed);
-  const absl::Status refusal = Refused("this server's authority did not issue that certificate");
-  return is_own ? absl::OkStatus() : refusal;
+  if (IsSignedByOneOf(certificate, authorities_)) return absl::OkStatus();
+  return Refused("this server's authority did not issue that certificate");
 }
 
 absl::StatusOr<Certificate> Issued::ReadCopy(const std::filesystem::path& path) const {

@@ -83,10 +83,7 @@ bool Renewer::HasIssued(X509* certificate) const {
 absl::StatusOr<Certificate> Renewer::Renew(const X509* old, absl::Time expiry,
                                            const Fingerprints& anchors) const {
   const std::string lineage = LineageOf(old);
-  if (lineage.empty()) {
-    return absl::FailedPreconditionError(
-        "another authority has issued this certificate, and only it can renew it");
-  }
+  CHECK(!lineage.empty());
   KG_ASSIGN_OR_RETURN(const SecretBytes suffix, SecretBytes::Random(kRenewalSuffixBytes));
   KG_ASSIGN_OR_RETURN(const SerialNumber serial,
                       ParseSerialNumber(lineage + ToHex(suffix.Reveal())));

@@ -23,8 +23,9 @@ class Renewer {
 
   bool HasIssued(X509* certificate) const;
 
-  // It keeps the key, the name, the lineage and the start, so whatever revokes the old certificate
-  // revokes the new one too, also if the server hears of that only later.
+  // `old` must have a lineage. The new one keeps the key, the name, the lineage and the start, so
+  // whatever revokes the old certificate revokes the new one too, also if the server hears of that
+  // only later.
   absl::StatusOr<Certificate> Renew(const X509* old, absl::Time expiry,
                                     const Fingerprints& anchors) const;
 

@@ -47,6 +47,9 @@ class RollCall {
       std::erase_if(later_.roots,
                     [&](const Certificate& each) { return X509_cmp(each.get(), old.get()) == 0; });
     }
+    later_.is_rotating = false;
+    if (later_.roots.empty())
+      return absl::FailedPreconditionError("ca.crt lacks the new authority");
     KG_ASSIGN_OR_RETURN(const bool has_issuer, Exists(config.outgoing_issuer()));
     if (has_issuer) {
       KG_ASSIGN_OR_RETURN(const PublicHalf old,

@@ -155,23 +155,22 @@ absl::Status BeginAuthority(const ConfigFolder& config, const AuthorityRotation&
   }
   KG_ASSIGN_OR_RETURN(const Certificate server, ReadServerCertificate(config));
   KG_ASSIGN_OR_RETURN(const std::vector<Certificate> roots, ReadCertificates(config.authority()));
-  const auto old = std::ranges::find_if(roots, [&](const Certificate& each) {
-    return X509_check_issued(each.get(), server.get()) == X509_V_OK;
-  });
-  if (old == roots.end()) {
-    return AboutFile(config.certificate(),
-                     absl::FailedPreconditionError("no authority in ca.crt has issued it"));
+  const Certificate& old = roots.front();
+  if (X509_check_issued(old.get(), server.get()) != X509_V_OK) {
+    return AboutFile(config.certificate(), absl::FailedPreconditionError(
+                                               "the first authority in ca.crt has not issued it"));
   }
-  const TlsKeyType type = rotation.type.value_or(KeyTypeOf(old->get()));
+  const TlsKeyType type = rotation.type.value_or(KeyTypeOf(old.get()));
   KG_ASSIGN_OR_RETURN(KeyPair key,
                       KeepAsNextKey(config.authority_key(), GenerateTlsKey(type), passphrase));
   if (CertificateOf(key, roots) == nullptr) {
     KG_ASSIGN_OR_RETURN(const Authority next, Authority::Create(std::move(key)));
-    AnchorList all(roots);
+    AnchorList all({&old, 1});
     all.Add(AnchorList(next.identity().chain));
+    all.Add(AnchorList(roots));
     KG_RETURN_IF_ERROR(all.Write(config.authority()));
   }
-  return AnchorList({&*old, 1}).Write(config.outgoing_authority());
+  return AnchorList({&old, 1}).Write(config.outgoing_authority());
 }
 
 absl::Status SwitchAuthority(const ConfigFolder& config, const ServerCertificateOrder& order) {

@@ -158,7 +158,7 @@ absl::Status AddRenewerOf(const ConfigFolder& config, const KeyPair& issuer) {
     if (Renewer::Belongs(each.get(), issuer.public_half().fingerprint())) return absl::OkStatus();
   }
   KG_ASSIGN_OR_RETURN(all.renewers.emplace_back(),
-                      Renewer::MakeCertificate(issuer, KeyTypeOf(all.roots.back().get())));
+                      Renewer::MakeCertificate(issuer, KeyTypeOf(all.own_roots().back().get())));
   return AnchorList(all.renewers).Write(config.renewers());
 }
 

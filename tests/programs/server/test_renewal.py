@@ -138,6 +138,23 @@ def test_a_renewal_ends_with_the_authority_that_its_holder_knew(site):
         assert not is_admitted(site, "alice")
 
 
+def test_a_guests_authority_gives_no_renewal_and_keeps_none_alive(site):
+    guest = Site(Path("guest").absolute(), "alice")
+    with (site.config / "ca.crt").open("a") as file:
+        file.write((guest.config / "ca.crt").read_text())
+    for name in ("ca.crt", "issuer.pub"):
+        shutil.copy(site.config / name, "guest/alice")
+    with site.serving():
+        site.renew("alice")
+        assert "another authority" in refusal(2, "renew", *site.flags("guest/alice"))
+    for step in ([], ["--switch"], ["--finish"]):
+        site.operate("rotate", "authority", *step, "--force")
+    for identity in ("alice", "guest/alice"):
+        shutil.copy(site.config / "ca.crt", identity)
+    with site.serving():
+        assert is_admitted(site, "guest/alice") and not is_admitted(site, "alice")
+
+
 def test_the_renewing_authority_cannot_vouch_for_a_server(site):
     text = run(OPENSSL, "x509", "-in", site.config / "renewal.crt", "-text")
     assert "TLS Web Client Authentication" in text and "Server" not in text
