@@ -19,7 +19,7 @@ for file in "$1"/*; do
   name=${file##*/}
   [[ -f $file ]] || continue
   case $name in
-    policy.toml | crl.pem | revoked.txt | *.crt | *.pub | *.roster | server.key | server.next.key | issuer*.key | enrol.key)
+    policy.toml | crl.pem | revoked.txt | *.crt | *.pub | *.roster | server.key | server.next.key | issuer*.key)
       [[ $name =~ ^[-._a-zA-Z0-9]+$ ]] || refuse "a secret cannot hold a file named \"$name\""
       content=$(base64 <"$file" | tr -d '\n')
       data+="  \"$name\": \"$content\""$'\n'

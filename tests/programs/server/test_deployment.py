@@ -71,7 +71,7 @@ def test_the_secret_has_what_a_server_reads_and_no_key_of_the_authority(tmp_path
     run("keygroved", "add-caller", "alice", "--config", config, "--out", tmp_path / "alice")
     run("keygroved", "revoke", tmp_path / "alice/client.crt", "--config", config)
     left_out = {"ca.key", "ca.next.key", "ca.old.key", "ca.key.bak", "passphrase.txt"}
-    for name in (*left_out, "enrol.key", "enrol.crt", "issuer.next.key", "line.roster"):
+    for name in (*left_out, "issuer-0123.key", "issuer.next.key", "line.roster"):
         (config / name).touch()
     done = attempt(DEPLOY / "config-secret.sh", config)
     secret = yaml.safe_load(done.stdout)
