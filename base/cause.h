@@ -41,6 +41,11 @@ enum class Cause : uint8_t {
   kNeedsWorkerTrust,
   kMaybeTitle,
   kFormulaId,
+  kNeedsIdColumn,  // The column's likely name, in quotes.
+  kColumnsTooLarge,
+  kRecipientNotKept,
+  kPartTooLarge,
+  kMaybeWrongStation,
   kKeyIsCopy,   // The key's file.
   kMarkIsCopy,  // The folder of marks.
   kNoGuard,

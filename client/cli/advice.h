@@ -53,6 +53,13 @@ inline constexpr auto kCommandAdvice = std::to_array<Advice>({
     {Cause::kNeedsWorkerTrust, "name the workers with --trust-worker, or add --trust-any-worker"},
     {Cause::kMaybeTitle, "if it is a title, start it with \"# \""},
     {Cause::kFormulaId, "use --to spreadsheet or, to write it as it is, add --plain-ids"},
+    {Cause::kNeedsIdColumn, "if the list has a header, name its ids' column with --id-column $0"},
+    {Cause::kColumnsTooLarge, "name fewer with --keep-column, or add --no-columns"},
+    {Cause::kRecipientNotKept, "name it with --recipient"},
+    {Cause::kPartTooLarge, "give `provision` a --part-size within the policy's max_batch"},
+    {Cause::kMaybeWrongStation,
+     "name this station's public key with --recipient or, to take the key for someone else, add "
+     "--any-recipient"},
 });
 
 }  // namespace keygrove

@@ -11,6 +11,7 @@ constexpr auto kServerAdvice = std::to_array<keygrove::Advice>({
      "give --authority-passphrase-file for ca.key, or --issuer-passphrase-file for issuer.key"},
     {Cause::kTooManyThreads, "raise the limit on processes, or lower --threads"},
     {Cause::kAuditStartsLate, "if older files were archived, give their head with --after"},
+    {Cause::kNeedsIdColumn, "if the list has a header, name its ids' column with --id-column $0"},
 });
 
 int main(int argc, char** argv) {
