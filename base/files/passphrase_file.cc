@@ -3,8 +3,10 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "base/cause.h"
 #include "base/files/file_io.h"
 #include "base/status_macros.h"
@@ -51,6 +53,26 @@ absl::Status CheckPassphraseFits(bool key_has_one, bool one_is_given) {
   }
   return WithCause(absl::InvalidArgumentError("the key has a passphrase, but none was given"),
                    Cause::kNeedsPassphrase);
+}
+
+std::string_view HintForWrongPassphrase(ByteView passphrase) {
+  const std::string_view text = AsText(passphrase);
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  if (absl::StripAsciiWhitespace(text).size() != text.size() || text.starts_with(kNoBreakSpace) ||
+      text.ends_with(kNoBreakSpace)) {
+    return "; it starts or ends with a blank, which counts as a part of it";
+  }
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return "";
+  if (!IsUtf8(text))
+    return "; it is not in UTF-8, but perhaps in Windows-1252, and its bytes count";
+  // U+0300 to U+036F.
+  const auto is_accent = [](uint8_t first, uint8_t second) {
+    return first == 0xcc || (first == 0xcd && second < 0xb0);
+  };
+  if (std::ranges::adjacent_find(passphrase, is_accent) != passphrase.end()) {
+    return "; it has accents apart from their letters (Unicode's form NFD), and its bytes count";
+  }
+  return "; it has letters beyond ASCII, whose bytes differ between encodings and Unicode's forms";
 }
 
 }  // namespace keygrove

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/secret.h"
@@ -26,5 +27,9 @@ absl::StatusOr<SecretBytes> ReadPassphraseIfGiven(const std::optional<std::strin
 
 // A passphrase for a key that has none is refused too: its owner believes that it is protected.
 absl::Status CheckPassphraseFits(bool key_has_one, bool one_is_given);
+
+// What to add to the refusal of a wrong passphrase, if it may differ from the right one in a way
+// that no editor shows. It starts with a semicolon, and has none of the passphrase's text.
+std::string_view HintForWrongPassphrase(ByteView passphrase);
 
 }  // namespace keygrove

@@ -171,7 +171,9 @@ absl::StatusOr<KeyPair> KeyPair::Parse(ByteView bytes, KeyUse use, ByteView pass
   if (key == nullptr && !source.was_asked)
     return Refused("this is not a private key in PEM or DER");
   KG_RETURN_IF_ERROR(CheckPassphraseFits(source.was_asked, !passphrase.empty()));
-  if (key == nullptr) return Refused("the passphrase is wrong");
+  if (key == nullptr) {
+    return Refused(absl::StrCat("the passphrase is wrong", HintForWrongPassphrase(passphrase)));
+  }
   KG_ASSIGN_OR_RETURN(PublicHalf half, PublicHalf::Adopt(std::move(key), use));
   return KeyPair(std::move(half));
 }
