@@ -77,8 +77,9 @@ absl::StatusOr<PrivateKeyInfo> OpenPrivateKeyInfo(ByteView file, const Passphras
   if (passphrase == nullptr) return info;
   const std::string_view text = AsText(passphrase->text().Reveal());
   info.reset(PKCS8_decrypt(encrypted.get(), text.data(), static_cast<int>(text.size())));
-  if (info == nullptr) return Refused("the passphrase is wrong, or the key is damaged");
-  return info;
+  if (info != nullptr) return info;
+  return Refused(absl::StrCat("the passphrase is wrong, or the key is damaged",
+                              HintForWrongPassphrase(AsBytes(text))));
 }
 
 absl::StatusOr<Pkcs8Key> SlhDsaKeyIn(const PKCS8_PRIV_KEY_INFO& info) {

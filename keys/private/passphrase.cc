@@ -1,5 +1,6 @@
 #include "keys/private/passphrase.h"
 
+#include "absl/strings/str_cat.h"
 #include "base/crypto/aead.h"
 #include "base/crypto/openssl.h"
 #include "base/files/passphrase_file.h"
@@ -39,7 +40,8 @@ absl::StatusOr<SeedLock> Passphrase::Derive(uint32_t log2_cost, std::string salt
                      /*maxmem=*/uint64_t{2} << 30, key.RevealMutable().data(), key.size()) != 1) {
     return OpenSslError("derive a key from the passphrase");
   }
-  return SeedLock(log2_cost, std::move(salt), std::move(key));
+  return SeedLock(log2_cost, std::move(salt), std::move(key),
+                  is_guessable_ ? HintForWrongPassphrase(text_.Reveal()) : "");
 }
 
 absl::Status Passphrase::PrepareToLock() const {
@@ -78,7 +80,7 @@ absl::StatusOr<LockedSeeds> SeedLock::Lock(const SecretBytes& seeds, ByteView pu
 absl::StatusOr<SecretBytes> SeedLock::Unlock(const LockedSeeds& locked, ByteView public_key) const {
   std::optional<SecretBytes> seeds =
       AeadDecrypt(key_, AsBytes(locked.nonce), public_key, AsBytes(locked.ciphertext));
-  if (!seeds.has_value()) return Refused("the passphrase is wrong");
+  if (!seeds.has_value()) return Refused(absl::StrCat("the passphrase is wrong", hint_));
   return *std::move(seeds);
 }
 

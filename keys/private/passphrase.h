@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/secret.h"
@@ -29,12 +30,13 @@ class SeedLock {
  private:
   friend class Passphrase;
 
-  SeedLock(uint32_t log2_cost, std::string salt, SecretBytes key)
-      : log2_cost_(log2_cost), salt_(std::move(salt)), key_(std::move(key)) {}
+  SeedLock(uint32_t log2_cost, std::string salt, SecretBytes key, std::string_view hint)
+      : log2_cost_(log2_cost), salt_(std::move(salt)), key_(std::move(key)), hint_(hint) {}
 
   uint32_t log2_cost_;
   std::string salt_;
   SecretBytes key_;
+  std::string_view hint_;  // From HintForWrongPassphrase.
 };
 
 // Thread-safe once PrepareToLock has succeeded.

@@ -2,13 +2,15 @@
 
 import os
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import pytest
 from conftest import CHECKOUT, SMALL, run
-from factory_support import names_in, openssl, record, refused
+from factory_support import attempt, names_in, openssl, record, refused
 
 KEY = "keys/key-000000.key"
+ACCENTS = "Größe café 12"
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +111,26 @@ def test_a_refused_change_leaves_the_key_as_it_was():
     refused("1024 bytes", "passphrase", "--key", "open.key", "--new-passphrase-file", "long")
     refused("either", "passphrase", "--key", "open.key")
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("right", "typed", "hint"),
+    [
+        ("open sesame", b"open sesame ", "starts or ends with a blank"),
+        (ACCENTS, unicodedata.normalize("NFD", ACCENTS).encode(), "NFD"),
+        (ACCENTS, ACCENTS.encode("cp1252"), "Windows-1252"),
+        (unicodedata.normalize("NFD", ACCENTS), ACCENTS.encode(), "beyond ASCII"),
+        ("open sesame", b"open simsim", "the passphrase is wrong\n"),
+    ],
+)
+def test_a_wrong_passphrase_gets_a_hint_at_what_cannot_be_seen(right, typed, hint):
+    Path("right").write_text(right)
+    Path("typed").write_bytes(typed + b"\n")
+    record("issuer", "--out=factory", "--passphrase-file=right")
+    run("keygrove", "gen", "-p", SMALL, "--out=keys", "--passphrase-file=right")
+    for key in ("factory.key", "keys/key-000000.key"):
+        change = "--passphrase-file=typed", "--new-passphrase-file=right"
+        done = attempt("passphrase", "--key", key, *change)
+        assert (done.returncode, hint in done.stderr) == (2, True), done
+        assert "sesame" not in done.stderr and "caf" not in done.stderr
+    refused(hint, "sign", "--key=keys/key-000000.key", "--passphrase-file=typed", "right")
