@@ -121,6 +121,22 @@ absl::StatusOr<AnyKey> FromLink(const Link& link, const KeyHint& hint) {
                 link.profile, details};
 }
 
+std::optional<AnyKey> FromPublicHalf(ByteView file) {
+  for (const auto& [use, kind] :
+       {std::pair(KeyUse::kRecipient, "recipient"), std::pair(KeyUse::kIssuer, "issuer")}) {
+    const absl::StatusOr<PublicHalf> half = PublicHalf::Parse(file, use);
+    if (!half.ok()) continue;
+    return AnyKey{kind,
+                  EVP_PKEY_get0_type_name(half->get()),
+                  absl::InvalidArgumentError(absl::StrCat("this is the public key from `keygrove ",
+                                                          kind, "`, and no hash-based one")),
+                  {},
+                  "",
+                  {{"fingerprint", half->fingerprint()}}};
+  }
+  return std::nullopt;
+}
+
 absl::StatusOr<AnyKey> FromOtherFile(ByteView file, const KeyHint& hint) {
   KG_ASSIGN_OR_RETURN(const std::optional<Link> link, LinkIn(file));
   if (link.has_value()) return FromLink(*link, hint);
@@ -135,6 +151,7 @@ absl::StatusOr<AnyKey> FromOtherFile(ByteView file, const KeyHint& hint) {
                   {},
                   HoldsBareKey(file, *key)};
   }
+  if (std::optional<AnyKey> half = FromPublicHalf(file)) return *std::move(half);
   const std::optional<ForeignKey> foreign = ReadForeignKey(file);
   if (foreign.has_value()) return FromForeignKey(*foreign, hint);
   KG_RETURN_IF_ERROR(key.status());

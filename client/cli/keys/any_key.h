@@ -14,7 +14,7 @@
 namespace keygrove {
 
 struct AnyKey {
-  std::string kind;    // "public", "private", "sealed" or "link".
+  std::string kind;    // "public", "private", "sealed", "link", "recipient" or "issuer".
   std::string params;  // Empty if the file does not tell.
   // The error says why the file does not give one.
   absl::StatusOr<PublicKey> public_key;

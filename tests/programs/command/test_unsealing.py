@@ -154,3 +154,11 @@ def test_a_seal_tells_that_the_caller_chose_the_seeds():
     Path("seeds").write_text("5a" * 40)
     seal("--seed-file", "seeds")
     assert record(*UNSEAL, SEALED)["holders"][1:] == ["caller"]
+
+
+@pytest.mark.parametrize(("kind", "params"), [("recipient", "ML-KEM-768"), ("issuer", "ML-DSA-65")])
+def test_inspect_gives_the_fingerprint_of_a_recipient_or_an_issuer(kind, params):
+    fingerprint = record(kind, "--out=own")["fingerprint"]
+    expected = {"kind": kind, "params": params, "fingerprint": fingerprint}
+    assert record("inspect", "own.pub") == expected
+    refused("no hash-based one", "pub", "--in=own.pub", "--to=hex")
