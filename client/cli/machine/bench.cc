@@ -137,6 +137,9 @@ absl::StatusOr<std::vector<BenchRow>> RunAndPrint(const BenchOptions& options) {
     std::cout << Shown(rows.front().device) << ", "
               << Counted(rows.front().measured.threads(), "CPU thread") << "\n";
     PrintBenchTable(rows);
+    Note(
+        "\"delivered\" is the rate of `gen`, and \"fleet\" that of `provision` with a recipient; "
+        "neither counts the disk");
   }
   return rows;
 }
