@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "fleet/manifest/manifest_index.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/sharing.h"
 
 namespace keygrove {
 namespace {
@@ -86,7 +87,7 @@ class Adopter {
 absl::StatusOr<AdoptedFleet> AdoptFleet(const std::filesystem::path& folder) {
   KG_RETURN_IF_ERROR(SealedManifest::Open(folder).status());
   KG_ASSIGN_OR_RETURN(const Folder top, Folder::Open(folder));
-  KG_ASSIGN_OR_RETURN(const bool locked, top.TryLock());
+  KG_ASSIGN_OR_RETURN(const bool locked, TryLockFleet(top));
   if (!locked) return AboutFile(folder, absl::AlreadyExistsError("a run is provisioning it"));
   // Again, since a run may have ended in between.
   KG_ASSIGN_OR_RETURN(const SealedManifest manifest, SealedManifest::Open(folder));

@@ -15,6 +15,7 @@
 #include "fleet/manifest/ledger.h"
 #include "fleet/manifest/manifest_index.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/recipients.h"
 #include "fleet/manifest/retirement.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
@@ -73,6 +74,7 @@ class Checker {
     summary_.devices = ledger_.devices();
     if (options_.public_only) return summary_;
     if (summary_.problems == 0) KG_RETURN_IF_ERROR(CheckIndex());
+    KG_RETURN_IF_ERROR(CheckRecipients());
     KG_RETURN_IF_ERROR(FindExtraFiles(""));
     summary_.ownership = Ownership::Check(options_.folder).status();
     if (!HasCause(summary_.ownership, Cause::kFleetIsCopy)) KG_RETURN_IF_ERROR(summary_.ownership);
@@ -233,6 +235,13 @@ class Checker {
     return absl::OkStatus();
   }
 
+  absl::Status CheckRecipients() {
+    absl::Status read = FindRecipients(options_.folder, {}).status();
+    if (!absl::IsDataLoss(read)) return read;
+    Report("changed", kRecipientsFile, read.message());
+    return absl::OkStatus();
+  }
+
   bool IsListed(const fs::path& name) const {
     return files_.contains(ShortDigest(name.native())) ||
            files_.contains(ShortDigest(TakeRecords::KeyFileOf(name).native()));
@@ -240,7 +249,7 @@ class Checker {
 
   absl::StatusOr<FileKind> KindOf(const fs::path& name) const {
     if (name == kManifestFile || name == kManifestSealFile || name == kIndexFile ||
-        name == kNextIndexFile || IsOwnershipFile(name))
+        name == kNextIndexFile || name == kRecipientsFile || IsOwnershipFile(name))
       return FileKind::kExpected;
     if (name == kWorkFolder) return FileKind::kWork;
     const fs::path path = options_.folder / name;

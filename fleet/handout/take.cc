@@ -1,6 +1,7 @@
 #include "fleet/handout/take.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,8 +23,10 @@
 #include "fleet/devices/device.h"
 #include "fleet/devices/refusal.h"
 #include "fleet/handout/find_device.h"
+#include "fleet/handout/own_recipients.h"
 #include "fleet/manifest/ownership.h"
 #include "fleet/manifest/retirement.h"
+#include "fleet/manifest/sharing.h"
 #include "fleet/manifest/take_record.h"
 #include "keys/sealing/sealed_file.h"
 
@@ -36,6 +39,14 @@ std::string ThisHost() {
   std::array<char, HOST_NAME_MAX + 1> name = {};
   gethostname(name.data(), name.size() - 1);
   return absl::CHexEscape(name.data());
+}
+
+std::string ThisUser() {
+  std::array<char, 4096> texts = {};
+  passwd entry = {};
+  passwd* found = nullptr;
+  getpwuid_r(geteuid(), &entry, texts.data(), texts.size(), &found);
+  return found == nullptr ? absl::StrCat(geteuid()) : absl::CHexEscape(entry.pw_name);
 }
 
 std::string AsRecorded(const fs::path& path) {
@@ -118,7 +129,8 @@ class Taker {
 
   // An attempt that ended before the key left the fleet may have made a copy. No one else gets the
   // key until that copy is known to be gone. Its file is there for as long as the record names it,
-  // so a folder without that file is on another machine or another medium.
+  // so a folder without that file is on another machine or another medium. One that is closed to
+  // this user is another station's.
   absl::Status WithdrawCopyOf(TakeRecord attempt) const {
     if (attempt.copy.empty()) return absl::OkStatus();
     absl::Status elsewhere = WithCause(
@@ -131,7 +143,7 @@ class Taker {
     const fs::path path = fs::path(file).parent_path() / HiddenCopyName(attempt);
     {
       const Descriptor copy = OpenAt(AT_FDCWD, path.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW);
-      if (!copy.valid() && errno == ENOENT) return elsewhere;
+      if (!copy.valid() && (errno == ENOENT || errno == EACCES)) return elsewhere;
       if (!copy.valid() || fsync(copy.get()) != 0) return FileError("empty", path);
     }
     attempt.copy.clear();
@@ -145,14 +157,18 @@ class Taker {
   }
 
   absl::Status Move(StateFile& key, ByteView content, uint64_t attempt) const {
-    TakeRecord record = {attempt, TimeOfRecord(), ThisHost(), AsRecorded(out_)};
+    KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
+    KG_ASSIGN_OR_RETURN(const bool is_shared, IsShared(shelf));
+    TakeRecord record = {attempt, TimeOfRecord(),
+                         is_shared ? absl::StrCat(ThisUser(), "@", ThisHost()) : ThisHost(),
+                         AsRecorded(out_)};
     // After a crash only the stamp tells a key that was never renamed from one that has come back.
     KG_ASSIGN_OR_RETURN(record.stamp, StampOf(key_path_));
-    const bool tries_rename = !record.stamp.empty();
+    // A file that is renamed would stay its maker's and its group's.
+    const bool tries_rename = !record.stamp.empty() && !is_shared;
     if (tries_rename) {
       KG_RETURN_IF_ERROR(records_.Begin(record));
       KG_RETURN_IF_ERROR(NoteTake(record));
-      KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Open(key_path_.parent_path()));
       KG_ASSIGN_OR_RETURN(const bool has_moved,
                           shelf.TryMoveOut(key_path_.filename(), target_, out_.filename()));
       if (has_moved) return Settle();
@@ -260,6 +276,9 @@ absl::StatusOr<ManifestEntry> TakeKey(const TakeOptions& options) {
                          entry.recipient.empty() ? "has a key that is not sealed"
                                                  : absl::StrCat("has a key that is sealed to ",
                                                                 Shown(entry.recipient)));
+  }
+  if (options.recipient.empty() && !options.takes_for_any_recipient) {
+    KG_RETURN_IF_ERROR(CheckIsForThisAccount(manifest, entry));
   }
   std::error_code error;
   const fs::path folder = fs::canonical(options.out.parent_path() / ".", error);

@@ -130,4 +130,37 @@ bool IsNameForIds(std::string_view text) {
                                                    "number", "uid", "uuid", "guid", "imei"}));
 }
 
+bool IsNameForOtherColumn(std::string_view text) {
+  const std::vector<std::string> words = WordsOfName(text);
+  if (HasDigit(text) || words.empty()) return false;
+  return ColumnNames().Find(text) != nullptr ||
+         IsOneOf(words.back(),
+                 {"address", "batch",       "category", "code",     "comment",  "customer",
+                  "date",    "description", "firmware", "location", "lot",      "manufacturer",
+                  "model",   "name",        "no",       "note",     "notes",    "order",
+                  "product", "quantity",    "region",   "rev",      "revision", "site",
+                  "sku",     "status",      "type",     "variant",  "vendor",   "version"});
+}
+
+bool MayNameSecret(std::string_view name) {
+  const std::string plain = Unadorned(name);
+  const std::vector<std::string> words = WordsOfName(plain);
+  std::string letters = Letters(plain);
+  std::erase_if(letters, absl::ascii_isdigit);
+  constexpr std::string_view kParts[] = {"passw",  "passphrase", "passcode",
+                                         "secret", "credential", "privatekey"};
+  const auto is_secret = [](const std::string& word) {
+    return IsOneOf(word, {"pw", "pwd", "psk", "puk", "ki", "opc"});
+  };
+  return std::ranges::any_of(kParts, [&](auto part) { return absl::StrContains(letters, part); }) ||
+         std::ranges::any_of(words, is_secret) || letters == "pincode" ||
+         ((letters.ends_with("key") || letters.ends_with("keyhex")) &&
+          !absl::StrContains(letters, "pub")) ||
+         (!words.empty() && IsOneOf(words.back(), {"pass", "pin", "seed", "token"}));
+}
+
+bool IsSameColumn(std::string_view name, std::string_view other) {
+  return EssenceOf(name) == EssenceOf(other);
+}
+
 }  // namespace keygrove

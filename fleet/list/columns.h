@@ -41,5 +41,13 @@ absl::Status CheckUnreadColumn(std::string_view name);
 
 // Whether people call a column of ids so, as with "Serial number".
 bool IsNameForIds(std::string_view text);
+// The same for the other columns that lists often have, such as "Model".
+bool IsNameForOtherColumn(std::string_view text);
+
+// Whether a column of this name may hold passwords or private keys.
+bool MayNameSecret(std::string_view name);
+
+// Letter case, blanks and punctuation make no difference.
+bool IsSameColumn(std::string_view name, std::string_view other);
 
 }  // namespace keygrove

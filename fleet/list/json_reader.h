@@ -1,4 +1,4 @@
-// Reads the rows of a list in JSON Lines.
+// Reads the rows of a list in JSON Lines, or in one JSON array.
 #pragma once
 
 #include <string_view>
@@ -13,6 +13,7 @@ namespace keygrove {
 // Whether a list with this first line is meant as JSON.
 bool StartsJson(std::string_view line);
 
+// The next of `lines` is that first one.
 absl::Status ReadJsonRows(TextLines& lines, const ColumnNames& names, ListProblems& problems,
                           const TakeRow& take);
 

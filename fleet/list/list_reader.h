@@ -1,8 +1,8 @@
-// Finds the rows of a device list, however it was saved: CSV, JSON Lines, or one id a line.
+// Finds the rows of a device list, however it was saved: CSV, JSON, or one id a line.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "fleet/list/columns.h"
@@ -12,9 +12,9 @@
 namespace keygrove {
 
 // A row that cannot be understood goes to `problems`. An error from `take` ends the reading.
-// Returns the header's line if a title was passed over above it, and otherwise zero.
-absl::StatusOr<uint64_t> ReadList(const std::filesystem::path& path, const ListLimits& limits,
-                                  ListProblems& problems, const TakeRow& take,
-                                  const ColumnNames& names = {});
+// Returns what it has had to assume about the list's first lines, if anything, for the user to see.
+absl::StatusOr<std::string> ReadList(const std::filesystem::path& path, const ListLimits& limits,
+                                     ListProblems& problems, const TakeRow& take,
+                                     const ColumnNames& names = {});
 
 }  // namespace keygrove

@@ -6,10 +6,15 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 
 namespace keygrove {
+
+using NamedCell = std::pair<std::string, std::string>;
+using NamedCells = std::vector<NamedCell>;
 
 // Its cells are trimmed. Those that it lacks are empty.
 struct ListRow {
@@ -17,6 +22,8 @@ struct ListRow {
   std::string device_id;
   std::string params;
   std::string recipient;
+  NamedCells others = {};
+  bool is_exported = false;  // Whether `export` has written it.
 };
 
 using TakeRow = std::function<absl::Status(const ListRow&)>;

@@ -76,11 +76,12 @@ std::string FormOfText(std::string_view id) {
 }  // namespace
 
 std::string ExportHeader(bool marks_ids) {
-  return absl::StrCat(kMarkedIdColumn.substr(marks_ids ? 0 : 1), kExportColumnsAfterId, "\n");
+  return absl::StrCat(kMarkedIdColumn.substr(marks_ids ? 0 : 1), kExportColumnsAfterId);
 }
 
 bool IsExportHeader(const Cells& header) {
-  const std::string line = absl::StrCat(absl::StrJoin(header, ","), "\n");
+  if (header.size() < kOwnExportColumns) return false;
+  const std::string line = absl::StrJoin(header.begin(), header.begin() + kOwnExportColumns, ",");
   return line == ExportHeader(false) || line == ExportHeader(true);
 }
 
@@ -104,6 +105,16 @@ std::string KeptAsText(std::string_view text) {
 
 std::string WithoutTextMark(std::string_view text) {
   return std::string(absl::StripPrefix(text, "'"));
+}
+
+std::string KeptFromRunning(std::string_view text) {
+  const size_t marks = std::min(text.find_first_not_of('\''), text.size());
+  return absl::StrCat(StartsAsFormula(text.substr(marks)) ? "'" : "", text);
+}
+
+std::string WithoutFormulaMark(std::string_view text) {
+  std::string without = WithoutTextMark(text);
+  return KeptFromRunning(without) == text ? without : std::string(text);
 }
 
 std::vector<std::string> ResavedForms(std::string_view id) {

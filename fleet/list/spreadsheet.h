@@ -13,7 +13,8 @@ namespace keygrove {
 // drops such apostrophes drops this one too.
 inline constexpr std::string_view kMarkedIdColumn = "'device_id";
 
-// With its newline.
+// An export's header starts with these columns, and goes on with the list's other ones.
+inline constexpr size_t kOwnExportColumns = 4;
 std::string ExportHeader(bool marks_ids);
 bool IsExportHeader(const Cells& header);
 
@@ -28,6 +29,12 @@ bool StartsAsFormula(std::string_view text);
 std::string KeptAsText(std::string_view text);
 // Undoes that.
 std::string WithoutTextMark(std::string_view text);
+
+// For the other columns in plain CSV: with an apostrophe in front only of what would be run, or of
+// what would otherwise read back as that.
+std::string KeptFromRunning(std::string_view text);
+// Undoes that.
+std::string WithoutFormulaMark(std::string_view text);
 
 // What is left of an id on its ways through a spreadsheet: "007", "'007" and "+7.0" all give "7". A
 // date also gives its numbers, and a long number what Excel keeps of it.

@@ -11,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/cause.h"
+#include "base/files/file_io.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
 #include "fleet/list/spreadsheet.h"
@@ -23,6 +25,16 @@ namespace {
 constexpr size_t kLongestRow = 1 << 20;
 constexpr std::string_view kHeaderOrId =
     "this could be a header or an id, or a title; start the list with a header that says device_id";
+constexpr std::string_view kOtherHeaderOrId =
+    "this could be an id, or the header of a column that has no ids; start the list with a header "
+    "that says device_id";
+
+// For a line that may be a header.
+absl::Status NoIdColumn(std::string_view why, const Cells& cells) {
+  const auto likely = std::ranges::find_if(cells, IsNameForIds);
+  return WithCause(absl::InvalidArgumentError(why), Cause::kNeedsIdColumn,
+                   likely == cells.end() ? "NAME" : absl::StrCat("\"", Shown(*likely), "\""));
+}
 
 // What spreadsheets and database shells print around a table: "Total", "-----" or "(5 rows)".
 bool IsTableTrimming(std::string_view id) {
@@ -58,7 +70,9 @@ class TableReader {
  public:
   TableReader(TextLines& lines, const Table& table, ListProblems& problems, const TakeRow& take)
       : lines_(lines), table_(table), problems_(problems), take_(take) {
-    for (const std::string& name : table.header) {
+    for (size_t i = 0; i < table.header.size(); ++i) {
+      const std::string& name = table.header[i];
+      if (!name.empty()) named_width_ = i + 1;
       if (!name.empty() && !HasDigit(name)) header_names_.insert(absl::AsciiStrToLower(name));
     }
   }
@@ -106,15 +120,18 @@ class TableReader {
       if (table_.columns[i] != nullptr) row.*table_.columns[i] = cells[i];
     }
     if (has_marked_ids_) row.device_id = WithoutTextMark(row.device_id);
-    // Nothing but a device has all the cells of an export, whatever its id.
+    row.others = OtherCells(cells);
+    // Nothing but a device has all of an export's own cells, whatever its id.
+    row.is_exported = is_export_ && cells.size() >= kOwnExportColumns &&
+                      std::none_of(cells.begin(), cells.begin() + kOwnExportColumns,
+                                   std::mem_fn(&std::string::empty));
     const size_t filled = CountFilled(cells);
-    const bool is_exported = is_export_ && filled == table_.header.size();
     absl::Status status;
-    if (!is_exported) status = CheckIsRow(Trim(line.text), cells, row.device_id);
+    if (!row.is_exported) status = CheckIsRow(Trim(line.text), cells, row.device_id);
     if (status.ok()) status = CheckQuotes(line, csv, row.device_id);
     if (status.ok()) status = CheckWidth(cells);
     if (!status.ok()) {
-      problems_.Add(line.number, status.message());
+      problems_.Add(line.number, status);
       // Then the file is probably no bare list at all, and each line would be named.
       has_given_up_ = table_.is_bare() && rows_ == 0;
       return absl::OkStatus();
@@ -125,6 +142,23 @@ class TableReader {
     all_ids_are_ascii_ =
         all_ids_are_ascii_ && std::ranges::all_of(row.device_id, absl::ascii_isascii);
     return take_(row);
+  }
+
+  NamedCells OtherCells(const Cells& cells) const {
+    const auto text_of = [&](const std::string& cell) {
+      if (!is_export_) return cell;
+      return has_marked_ids_ ? WithoutTextMark(cell) : WithoutFormulaMark(cell);
+    };
+    NamedCells others;
+    const size_t end = std::min(std::max(cells.size(), named_width_), table_.header.size());
+    for (size_t i = is_export_ ? kOwnExportColumns : 0; i < end; ++i) {
+      const std::string& name = table_.header[i];
+      std::string cell = i < cells.size() ? text_of(cells[i]) : "";
+      if (table_.columns[i] != nullptr || (name.empty() && cell.empty())) continue;
+      others.emplace_back(name.empty() ? absl::StrCat("column_", i + 1) : text_of(name),
+                          std::move(cell));
+    }
+    return others;
   }
 
   absl::Status CheckIsRow(std::string_view line, const Cells& cells, const std::string& id) const {
@@ -140,8 +174,9 @@ class TableReader {
       return absl::InvalidArgumentError(
           "it is JSON, but the list did not start as JSON Lines; keep to one format");
     }
-    if (table_.is_bare() && rows_ == 0 && cells.size() == 1 && IsNameForIds(id)) {
-      return absl::InvalidArgumentError(kHeaderOrId);
+    if (table_.is_bare() && rows_ == 0 && cells.size() == 1) {
+      if (IsNameForIds(id)) return NoIdColumn(kHeaderOrId, cells);
+      if (IsNameForOtherColumn(id)) return NoIdColumn(kOtherHeaderOrId, cells);
     }
     KG_RETURN_IF_ERROR(CheckIsNoOtherHeader(cells, id));
     if (IsTableTrimming(id) || (IsComment(id) && !std::ranges::all_of(id.substr(1), IsNumeric))) {
@@ -211,6 +246,11 @@ class TableReader {
         cells.size() <= id_position_ || table_.IsProse(line)) {
       return std::nullopt;
     }
+    // An export quotes whatever lines its other columns have, and only its rows say `taken`.
+    if (is_export_ && cells.size() >= kOwnExportColumns) {
+      const std::string taken = absl::AsciiStrToLower(Trim(cells[kOwnExportColumns - 1]));
+      if (!taken.empty() && taken != "true" && taken != "false") return std::nullopt;
+    }
     const std::string_view id = Trim(cells[id_position_]);
     if (id.empty() || absl::StrContains(id, '"')) return std::nullopt;
     return id;
@@ -220,10 +260,12 @@ class TableReader {
     const size_t width = table_.columns.size();
     if (cells.size() > width &&
         !std::all_of(cells.begin() + width, cells.end(), std::mem_fn(&std::string::empty))) {
+      if (table_.is_bare()) {
+        return NoIdColumn("it has several cells, but no line above it names a column device_id",
+                          cells);
+      }
       return absl::InvalidArgumentError(
-          table_.is_bare()
-              ? "it has several cells, but no line above it names a column device_id"
-              : "it has more cells than the header; put a value that holds a separator in quotes");
+          "it has more cells than the header; put a value that holds a separator in quotes");
     }
     if (cells.size() == 1 && width > 1 &&
         cells[0].find_first_of(kSeparators) != std::string::npos) {
@@ -242,6 +284,7 @@ class TableReader {
   const bool is_export_ = IsExportHeader(table_.header);
   const bool has_marked_ids_ = !table_.is_bare() && table_.header[id_position_] == kMarkedIdColumn;
   absl::flat_hash_set<std::string> header_names_;
+  size_t named_width_ = 0;  // A spreadsheet may save thousands of empty columns after these.
   uint64_t rows_ = 0;
   size_t fewest_filled_ = SIZE_MAX;
   bool all_ids_are_ascii_ = true;

@@ -24,6 +24,12 @@ absl::StatusOr<TextLines> TextLines::Open(const std::filesystem::path& path,
 }
 
 absl::StatusOr<std::optional<TextLine>> TextLines::Next() {
+  KG_ASSIGN_OR_RETURN(std::optional<TextLine> line, NextPiece());
+  if (line.has_value() && line->goes_on) return Refusal(line->number, "it is longer than 1 MiB");
+  return line;
+}
+
+absl::StatusOr<std::optional<TextLine>> TextLines::NextPiece() {
   while (ready_.empty() && !at_end_) KG_RETURN_IF_ERROR(ReadMore());
   if (ready_.empty()) return std::nullopt;
   TextLine line = std::move(ready_.front());
@@ -59,7 +65,7 @@ absl::Status TextLines::ReadMore() {
   const absl::StatusOr<SecretBytes> chunk = decoder_.Decode(ByteView(piece).first(got), at_end_);
   if (!chunk.ok()) return AboutFile(path_, chunk.status());
   const std::string_view text = AsText(chunk->Reveal());
-  const bool at_start = lines_read_ == 0 && partial_line_.empty();
+  const bool at_start = bytes_read_ == 0;
   if (at_start && (text.starts_with("PK\x03\x04") || text.starts_with("\xd0\xcf\x11\xe0"))) {
     return AboutFile(path_, absl::InvalidArgumentError(
                                 "this is a workbook or an archive; save the sheet as CSV"));
@@ -73,7 +79,7 @@ absl::Status TextLines::ReadMore() {
     }
   }
   if (partial_line_.size() > kLongestLine) {
-    return Refusal(lines_read_ + 1, "it is longer than 1 MiB");
+    ready_.push_back({lines_read_ + 1, std::exchange(partial_line_, {}), /*goes_on=*/true});
   }
   bytes_read_ += text.size();
   if (bytes_read_ > limits_.bytes) {

@@ -27,6 +27,7 @@ struct ListLimits {
 struct TextLine {
   uint64_t number = 0;
   std::string text;
+  bool goes_on = false;  // Only from NextPiece.
 };
 
 class TextLines {
@@ -37,6 +38,8 @@ class TextLines {
 
   // Nothing at the end of the file.
   absl::StatusOr<std::optional<TextLine>> Next();
+  // The same, but a line that is too long for Next comes in several pieces.
+  absl::StatusOr<std::optional<TextLine>> NextPiece();
 
   // Makes `lines` the next ones again.
   void PutBack(std::deque<TextLine> lines);

@@ -23,9 +23,9 @@ constexpr char kFleetLogsFolder[] = "fleets";
 absl::StatusOr<std::string> NameOfLog(const std::filesystem::path& fleet) {
   KG_ASSIGN_OR_RETURN(const auto manifest, RandomAccessFile::Open(fleet / kManifestFile));
   if (!manifest.has_value()) return "";
-  KG_ASSIGN_OR_RETURN(const Bytes start, manifest->Read(0, kLongestManifestLine));
+  KG_ASSIGN_OR_RETURN(const Bytes start, manifest->Read(0, kLongestBareLine));
   const size_t end = AsText(start).find('\n');
-  if (end == std::string_view::npos && start.size() < kLongestManifestLine) return "";
+  if (end == std::string_view::npos && start.size() < kLongestBareLine) return "";
   return Sha256Hex(AsBytes(AsText(start).substr(0, end))) + ".jsonl";
 }
 

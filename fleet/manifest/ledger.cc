@@ -14,6 +14,10 @@ uint64_t RowDigest(const ManifestEntry& entry) {
       .first;
 }
 
+uint32_t ColumnsDigest(const ManifestEntry& entry) {
+  return entry.columns.empty() ? 0 : static_cast<uint32_t>(ShortDigest(entry.columns).first);
+}
+
 }  // namespace
 
 Ledger::Ledger(const std::set<std::string>& watched) {
@@ -35,7 +39,8 @@ absl::Status Ledger::Add(const ManifestEntry& entry) {
     return absl::DataLossError(absl::StrCat("this key of device \"", Shown(entry.device_id),
                                             "\" neither is its first nor supersedes its last"));
   }
-  last = {RowDigest(entry), ShortDigest(entry.public_key).first, last.keys + 1};
+  last = {RowDigest(entry), ShortDigest(entry.public_key).first, last.keys + 1,
+          ColumnsDigest(entry)};
   ++keys_;
   has_sealed_keys_ = has_sealed_keys_ || !entry.recipient.empty();
   if (last.keys == 1) {
@@ -77,6 +82,10 @@ const ManifestEntry& Ledger::LastOfWatched(const std::string& device_id) const {
 
 bool Ledger::HasSameRow(const ManifestEntry& entry) const {
   return Find(entry.device_id).row == RowDigest(entry);
+}
+
+bool Ledger::HasSameColumns(const ManifestEntry& entry) const {
+  return Find(entry.device_id).columns == ColumnsDigest(entry);
 }
 
 bool Ledger::HasSameKey(const ManifestEntry& entry) const {

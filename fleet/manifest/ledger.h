@@ -41,12 +41,15 @@ class Ledger {
   // same key.
   bool HasSameRow(const ManifestEntry& entry) const;
   bool HasSameKey(const ManifestEntry& entry) const;
+  // Only for a notice: one change in 2^32 goes unseen.
+  bool HasSameColumns(const ManifestEntry& entry) const;
 
  private:
   struct Last {
     uint64_t row = 0;
     uint64_t key = 0;
     uint32_t keys = 0;
+    uint32_t columns = 0;
   };
 
   static bool Follows(const ManifestEntry& entry, const Last& last);

@@ -2,11 +2,13 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/files/staged_file.h"
 #include "base/format_version.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
 #include "fleet/devices/device.h"
+#include "fleet/manifest/sharing.h"
 #include "keys/sealing/sealed_file.h"
 #include "keys/sealing/signed_statement.h"
 #include "schemes/core/plain_hash.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr uint64_t kVersion = 1;
 constexpr uint64_t kVersionOfLineWithProfile = 2;
+constexpr uint64_t kVersionOfLineWithColumns = 3;
 constexpr std::string_view kContext = "keygrove manifest 1";
 // A seal is written under this fixed name, so that the next run finds what a crash leaves.
 constexpr char kNextSealFile[] = ".manifest.sig.next";
@@ -64,15 +67,21 @@ std::string ManifestEntry::ToLine() const {
                    {"recipient", recipient},   {"generation", uint64_t{generation}}};
   if (generation > 0) record.emplace_back("supersedes", supersedes);
   if (!profile.empty()) record.emplace_back("profile", profile);
+  if (!columns.empty()) {
+    // They are JSON already, and a Record has no inner objects.
+    return absl::StrCat(absl::StripSuffix(ToJson(record), "}"), R"(,"columns":)", columns,
+                        R"(,"version":)", kVersionOfLineWithColumns, "}\n");
+  }
   record.emplace_back("version", profile.empty() ? kVersion : kVersionOfLineWithProfile);
   return ToJson(record) + "\n";
 }
 
 absl::StatusOr<ManifestEntry> ManifestEntry::Parse(std::string_view line) {
   TextFields f = ParseJsonObject(line).value_or(TextFields());
-  KG_RETURN_IF_ERROR(CheckVersion(f, kVersionOfLineWithProfile));
-  ManifestEntry entry = {f["device_id"], f["params"], f["public_key"], f["key_sha256"], f["format"],
-                         f["recipient"], 0,           f["supersedes"], f["profile"]};
+  KG_RETURN_IF_ERROR(CheckVersion(f, kVersionOfLineWithColumns));
+  ManifestEntry entry = {
+      f["device_id"], f["params"], f["public_key"], f["key_sha256"], f["format"],
+      f["recipient"], 0,           f["supersedes"], f["profile"],    f["columns"]};
   if (absl::SimpleAtoi(f["generation"], &entry.generation) &&
       entry.ToLine() == absl::StrCat(line, "\n")) {
     return entry;
@@ -105,8 +114,8 @@ absl::Status ManifestSeal::Recover(const Folder& folder) {
 absl::Status ManifestSeal::Write(const Folder& folder, const std::optional<KeyPair>& signer) const {
   KG_ASSIGN_OR_RETURN(const auto proof, SignedStatement::Sign(signer, kContext, Statement()));
   KG_RETURN_IF_ERROR(Recover(folder));
-  return ReplaceFileIn(folder, {kManifestSealFile, AsBytes(proof.Line(SealFields(*this))), 0644},
-                       kNextSealFile);
+  return ReplaceFleetFile(folder, {kManifestSealFile, AsBytes(proof.Line(SealFields(*this))), 0644},
+                          kNextSealFile);
 }
 
 std::string ManifestSeal::Statement() const { return absl::StrCat(bytes, " ", sha256); }

@@ -20,8 +20,8 @@ inline constexpr char kManifestSealFile[] = "manifest.sig";
 inline constexpr char kKeysFolder[] = "keys";
 inline constexpr char kWorkFolder[] = ".work";
 inline constexpr size_t kLargestSeal = 1 << 20;
-// An id has up to 256 bytes, which JSON can at most double.
-inline constexpr size_t kLongestManifestLine = 4096;
+// Without the list's other columns. An id has up to 256 bytes, which JSON can at most double.
+inline constexpr size_t kLongestBareLine = 4096;
 
 // The start of a text's SHA-256, to stand for it in memory.
 using Digest128 = std::pair<uint64_t, uint64_t>;
@@ -42,6 +42,7 @@ struct ManifestEntry {
   uint32_t generation = 0;
   std::string supersedes;
   std::string profile = "";
+  std::string columns = "";  // As ColumnKeeper gives them.
 
   // Within the fleet's folder. Whatever the id, it is safe on any file system and in any shell.
   std::filesystem::path KeyFile() const;

@@ -10,7 +10,9 @@
 #include "base/files/staged_file.h"
 #include "base/status_macros.h"
 #include "fleet/devices/random_access_file.h"
+#include "fleet/list/other_columns.h"
 #include "fleet/list/unicode.h"
+#include "fleet/manifest/sharing.h"
 
 namespace keygrove {
 namespace {
@@ -114,7 +116,7 @@ absl::Status UpdateIndex(const Folder& folder) {
   KG_RETURN_IF_ERROR(folder.Unlink(kNextIndexFile));
   KG_ASSIGN_OR_RETURN(const Bytes stored, StoredIndex(folder.path()));
   if (stored == index) return absl::OkStatus();
-  return ReplaceFileIn(folder, {kIndexFile, index, 0644}, kNextIndexFile);
+  return ReplaceFleetFile(folder, {kIndexFile, index, 0644}, kNextIndexFile);
 }
 
 absl::StatusOr<bool> IndexIsDamaged(const SealedManifest& manifest) {
@@ -136,7 +138,10 @@ absl::StatusOr<std::vector<ManifestEntry>> LookUpInIndex(const SealedManifest& m
                       RowsWithKey(*index, manifest.seal(), RowKey(device_id)));
   Entries entries;
   for (const auto& [key, offset, digest] : rows) {
-    KG_ASSIGN_OR_RETURN(const Bytes bytes, lines->Read(offset, kLongestManifestLine));
+    KG_ASSIGN_OR_RETURN(Bytes bytes, lines->Read(offset, kLongestBareLine));
+    if (std::ranges::count(bytes, '\n') == 0) {
+      KG_ASSIGN_OR_RETURN(bytes, lines->Read(offset, kLongestBareLine + kLargestColumns));
+    }
     const std::string_view line = AsText(bytes).substr(0, AsText(bytes).find('\n'));
     absl::StatusOr<ManifestEntry> entry = ManifestEntry::Parse(line);
     if (!entry.ok() || ShortDigest(line).first != digest) return Entries();

@@ -14,6 +14,7 @@
 #include "base/files/stamp.h"
 #include "base/status_macros.h"
 #include "fleet/devices/random_access_file.h"
+#include "fleet/manifest/sharing.h"
 
 namespace keygrove {
 namespace {
@@ -28,10 +29,16 @@ constexpr char kOwnerLock[] = ".owner.lock";
 // A reader makes no file, as the folder may be an auditor's read-only copy.
 absl::StatusOr<Descriptor> LockOwnerFile(const fs::path& fleet, bool to_write) {
   const fs::path path = fleet / kOwnerLock;
-  Descriptor lock =
-      to_write ? CreateAt(AT_FDCWD, path, O_NOFOLLOW | O_CREAT | O_RDWR, 0666, Contents::kNoSecrets)
-               : OpenAt(AT_FDCWD, path.c_str(), O_NOFOLLOW | O_RDONLY);
-  if (!lock.valid() && !to_write && errno == ENOENT) return lock;
+  Descriptor lock;
+  if (to_write) {
+    KG_ASSIGN_OR_RETURN(const Folder top, Folder::Open(fleet));
+    KG_ASSIGN_OR_RETURN(const GroupAccess access, GroupAccess::In(top));
+    lock = CreateAt(AT_FDCWD, path, O_NOFOLLOW | O_CREAT | O_RDWR, 0666, Contents::kNoSecrets);
+    if (!lock.valid()) return FileError("lock", path);
+  } else {
+    lock = OpenAt(AT_FDCWD, path.c_str(), O_NOFOLLOW | O_RDONLY);
+    if (!lock.valid() && errno == ENOENT) return lock;
+  }
   if (!lock.valid() || TEMP_FAILURE_RETRY(flock(lock.get(), to_write ? LOCK_EX : LOCK_SH)) != 0) {
     return FileError("lock", path);
   }
@@ -87,9 +94,11 @@ absl::Status Ownership::CheckIsOriginal() const {
 }
 
 absl::Status Ownership::Store(FleetPosition position) {
-  KG_ASSIGN_OR_RETURN(const Folder keys, Folder::Create(fleet_ / kKeysFolder));
+  KG_ASSIGN_OR_RETURN(const Folder keys, CreateFleetFolder(fleet_ / kKeysFolder));
   KG_RETURN_IF_ERROR(keys.Unlink(kNextOwnerFile));
-  KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(keys, kOwnerFile, 0644, kNextOwnerFile));
+  KG_ASSIGN_OR_RETURN(const GroupAccess access, GroupAccess::In(keys));
+  KG_ASSIGN_OR_RETURN(StagedFile file,
+                      StagedFile::Create(keys, kOwnerFile, access.FileMode(0644), kNextOwnerFile));
   KG_ASSIGN_OR_RETURN(position.stamp, StampOf(file.fd(), keys.path() / kOwnerFile));
   KG_RETURN_IF_ERROR(file.Write(AsBytes(position.ToLine())));
   KG_RETURN_IF_ERROR(file.Commit(/*replaces=*/true));

@@ -1,8 +1,11 @@
 #include "fleet/manifest/retirement.h"
 
-#include "base/files/staged_file.h"
+#include "base/files/state_file.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
+#include "fleet/devices/device.h"
+#include "fleet/manifest/ownership.h"
+#include "fleet/manifest/sharing.h"
 
 namespace keygrove {
 namespace {
@@ -64,11 +67,24 @@ absl::StatusOr<std::vector<Retirement>> Retirement::ReadAll(const std::filesyste
   return all;
 }
 
-absl::Status Retirement::Write(const std::filesystem::path& fleet,
-                               const ManifestEntry& entry) const {
+absl::Status RetireKey(const std::filesystem::path& fleet, const ManifestEntry& entry,
+                       const std::string& reason, bool replace) {
+  // Its lock keeps the stations away.
+  const std::filesystem::path path = fleet / entry.KeyFile();
+  absl::StatusOr<StateFile> key = StateFile::OpenToRemove(path, nullptr);
+  KG_ASSIGN_OR_RETURN(const bool has_key, Exists(path));
+  if (has_key) KG_RETURN_IF_ERROR(key.status());
+  KG_RETURN_IF_ERROR(Ownership::Check(fleet).status());
+  KG_ASSIGN_OR_RETURN(const std::optional<Retirement> earlier, Retirement::Read(fleet, entry));
+  Retirement record = earlier.value_or(
+      Retirement{entry.device_id, entry.public_key, TimeOfRecord(), kReplacedReason});
+  if (!reason.empty()) record.reason = reason;
+  record.replace = replace;
   KG_ASSIGN_OR_RETURN(const Folder folder,
-                      Folder::Create(fleet / kRetiredFolder, Contents::kNoSecrets));
-  return ReplaceFileIn(folder, {FileOf(entry).filename(), AsBytes(RetirementText(*this)), 0644});
+                      CreateFleetFolder(fleet / kRetiredFolder, Contents::kNoSecrets));
+  KG_RETURN_IF_ERROR(ReplaceFleetFile(
+      folder, {Retirement::FileOf(entry).filename(), AsBytes(RetirementText(record)), 0644}));
+  return has_key ? key->Remove() : absl::OkStatus();
 }
 
 }  // namespace keygrove

@@ -12,6 +12,7 @@
 namespace keygrove {
 
 inline constexpr char kRetiredFolder[] = "retired";
+inline constexpr char kReplacedReason[] = "replaced";
 
 struct Retirement {
   // FailedPrecondition if it is damaged, or is about another key.
@@ -22,14 +23,17 @@ struct Retirement {
   // From the fleet's top.
   static std::filesystem::path FileOf(const ManifestEntry& entry);
 
-  // Durable, and in place of any earlier one.
-  absl::Status Write(const std::filesystem::path& fleet, const ManifestEntry& entry) const;
-
   std::string device_id;
   std::string public_key;
   std::string time;
   std::string reason;
   bool replace = false;  // The next run of `provision` gives the device a new key.
 };
+
+// Writes the record, in place of any earlier one but with its time, and then destroys the key's
+// file if that is still there. An empty `reason` keeps an earlier one, and is otherwise
+// kReplacedReason.
+absl::Status RetireKey(const std::filesystem::path& fleet, const ManifestEntry& entry,
+                       const std::string& reason, bool replace);
 
 }  // namespace keygrove

@@ -12,6 +12,7 @@
 #include "base/files/stamp.h"
 #include "base/json_line.h"
 #include "base/status_macros.h"
+#include "fleet/manifest/sharing.h"
 
 namespace keygrove {
 namespace {
@@ -96,10 +97,11 @@ absl::StatusOr<std::optional<TakeRecord>> TakeRecords::ReadIfTaken() const {
 }
 
 absl::Status TakeRecords::Begin(const TakeRecord& record) const {
-  KG_ASSIGN_OR_RETURN(const Folder top, Folder::Create(shelf_.parent_path(), Contents::kNoSecrets));
-  KG_ASSIGN_OR_RETURN(const Folder shelf, Folder::Create(shelf_));
-  KG_RETURN_IF_ERROR(ReplaceFileIn(shelf, {stem_ + kAttemptSuffix, AsBytes(TextOf(record))},
-                                   stem_ + kNextAttemptSuffix));
+  KG_ASSIGN_OR_RETURN(const Folder top,
+                      CreateFleetFolder(shelf_.parent_path(), Contents::kNoSecrets));
+  KG_ASSIGN_OR_RETURN(const Folder shelf, CreateFleetFolder(shelf_));
+  KG_RETURN_IF_ERROR(ReplaceFleetFile(shelf, {stem_ + kAttemptSuffix, AsBytes(TextOf(record))},
+                                      stem_ + kNextAttemptSuffix));
   // Another station may have made the two folders, and died before it synced them.
   KG_RETURN_IF_ERROR(top.Sync());
   KG_ASSIGN_OR_RETURN(const Folder fleet, Folder::Open(fleet_));

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_cat.h"
+#include "base/cause.h"
 #include "base/crypto/sha256.h"
 #include "base/files/parallel_files.h"
 #include "base/files/staged_file.h"
@@ -29,6 +30,7 @@ ManifestEntry EntryFor(const v1::FleetPart& part, const v1::FleetDevice& device)
   }
   entry.generation = device.generation();
   entry.supersedes = device.supersedes();
+  entry.columns = device.columns();
   return entry;
 }
 
@@ -44,6 +46,18 @@ v1::KeySpec SpecFor(const v1::FleetPart& part, v1::KeySpec base) {
     base.add_recipients()->set_public_key(part.recipients().at(device.recipient()));
   }
   return base;
+}
+
+// A refusal gives its cause only in words, so this asks what the server would allow.
+absl::Status ExplainRefusal(Client& client, v1::KeySpec spec, const absl::Status& refusal) {
+  if (!absl::IsPermissionDenied(refusal) || spec.count() == 1) return refusal;
+  if (spec.recipients_size() > 1) {
+    spec.mutable_recipients()->DeleteSubrange(1, spec.recipients_size() - 1);
+  }
+  if (!absl::IsPermissionDenied(client.Estimate(spec, /*promptly=*/true).status())) return refusal;
+  spec.set_count(1);
+  const bool allows_one = client.Estimate(spec, /*promptly=*/true).ok();
+  return allows_one ? WithCause(refusal, Cause::kPartTooLarge) : refusal;
 }
 
 namespace {
@@ -64,7 +78,7 @@ absl::Status MakeDeviceKeys(
   v1::KeySpec spec = SpecFor(part, base);
   KG_ASSIGN_OR_RETURN(KeyPair own, KeyPair::Generate(KeyUse::kRecipient));
   KG_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Create(spec, std::move(own)));
-  return client.Generate(
+  const absl::Status status = client.Generate(
       spec,
       [&](const v1::Progress& progress, const KeyMessages& keys) -> absl::Status {
         if (!keys.empty() && keys.rbegin()->index() >= spec.count()) {
@@ -78,6 +92,7 @@ absl::Status MakeDeviceKeys(
         return take(progress, made);
       },
       /*share_encapsulation=*/true);
+  return ExplainRefusal(client, SpecFor(part, base), status);
 }
 
 // Makes no missing parent: a job that has been closed must stay closed.

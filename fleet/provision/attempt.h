@@ -31,6 +31,9 @@ ManifestEntry EntryFor(const v1::FleetPart& part, const v1::FleetDevice& device)
 // The part's request, on top of `base`'s back end, threads and verification.
 v1::KeySpec SpecFor(const v1::FleetPart& part, v1::KeySpec base);
 
+// The same status, with Cause::kPartTooLarge if the policy has refused only the number of keys.
+absl::Status ExplainRefusal(Client& client, v1::KeySpec spec, const absl::Status& refusal);
+
 // Makes a key for each of the part's devices, and passes them on as they come, with the progress.
 absl::Status MakeDeviceKeys(
     Client& client, const v1::FleetPart& part, const v1::KeySpec& base,

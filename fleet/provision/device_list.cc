@@ -29,6 +29,8 @@ constexpr uint64_t kCompressionsPerPart = 10'000'000'000;
 // Between two requests the card and the cores wait some milliseconds for each other. A card makes
 // this many keys of height 10 in over half a second.
 constexpr uint64_t kLongestPart = 8192;
+// Keeps a planned part within what a worker reads.
+constexpr size_t kColumnBytesPerPart = 1 << 20;
 
 class PartMaker {
  public:
@@ -42,7 +44,7 @@ class PartMaker {
   uint64_t size() const { return lines_.size(); }
 
   // InvalidArgument means that the row is at fault.
-  absl::Status Add(const ListRow& row) {
+  absl::Status Add(const ListRow& row, std::string columns) {
     KG_RETURN_IF_ERROR(CheckId(row.device_id));
     const auto [earlier, is_new] =
         lines_.try_emplace(ShortDigest(Composed(row.device_id)), row.line);
@@ -60,20 +62,23 @@ class PartMaker {
     };
     if (recipient.has_value() &&
         (part.recipients().empty() || *part.recipients().rbegin() != AsText(recipient->der()))) {
-      if (is_full_for_several()) KG_RETURN_IF_ERROR(Flush(part));
+      if (is_full_for_several()) KG_RETURN_IF_ERROR(Flush(*group));
       part.add_recipients(AsText(recipient->der()));
     }
     v1::FleetDevice& device = *part.add_devices();
     device.set_id(row.device_id);
     device.set_line(row.line);
     device.set_recipient(std::max(part.recipients_size() - 1, 0));
-    const bool is_full = std::cmp_greater_equal(part.devices_size(), group->size) ||
+    group->column_bytes += columns.size();
+    device.set_columns(std::move(columns));
+    const bool is_full = group->column_bytes >= kColumnBytesPerPart ||
+                         std::cmp_greater_equal(part.devices_size(), group->size) ||
                          (part.recipients_size() > 1 && is_full_for_several());
-    return is_full ? Flush(part) : absl::OkStatus();
+    return is_full ? Flush(*group) : absl::OkStatus();
   }
 
   absl::Status Finish() {
-    for (auto& [name, group] : groups_) KG_RETURN_IF_ERROR(Flush(group.part));
+    for (auto& [name, group] : groups_) KG_RETURN_IF_ERROR(Flush(group));
     return absl::OkStatus();
   }
 
@@ -81,6 +86,7 @@ class PartMaker {
   struct Group {
     v1::FleetPart part;
     uint64_t size = 0;
+    size_t column_bytes = 0;
   };
 
   absl::StatusOr<Group*> GroupOf(const std::string& name) {
@@ -138,11 +144,13 @@ class PartMaker {
         Cause::kNeedsRecipient);
   }
 
-  absl::Status Flush(v1::FleetPart& part) {
+  absl::Status Flush(Group& group) {
+    v1::FleetPart& part = group.part;
     if (part.devices().empty()) return absl::OkStatus();
     const std::string bytes = part.SerializeAsString();
     part.clear_devices();
     part.clear_recipients();
+    group.column_bytes = 0;
     return spool_.Add(bytes);
   }
 
@@ -165,21 +173,49 @@ absl::StatusOr<DeviceList> DeviceList::Read(const ListOptions& options) {
   KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(options.profile));
   KG_ASSIGN_OR_RETURN(const ColumnNames names, ColumnNames::WithIdColumn(options.id_column));
   KG_ASSIGN_OR_RETURN(Spool spool, Spool::Create());
-  PartMaker maker(options, profile, spool);
+  DeviceList list(std::move(spool));
+  PartMaker maker(options, profile, list.spool_);
+  ColumnKeeper keeper(options.columns, list.notices_);
   ListProblems problems(options.path);
   const auto take = [&](const ListRow& row) {
-    absl::Status status = maker.Add(row);
+    list.is_export_ = row.is_exported;
+    absl::StatusOr<std::string> columns = keeper.Keep(row);
+    absl::Status status = columns.ok() ? maker.Add(row, *std::move(columns)) : columns.status();
     if (!absl::IsInvalidArgument(status)) return status;
     problems.Add(row.line, status);
     return absl::OkStatus();
   };
-  KG_ASSIGN_OR_RETURN(const uint64_t title_end,
+  KG_ASSIGN_OR_RETURN(std::string assumed,
                       ReadList(options.path, options.limits, problems, take, names));
   KG_RETURN_IF_ERROR(problems.status());
   if (maker.size() == 0)
     return AboutFile(options.path, absl::InvalidArgumentError("it lists no device"));
+  if (const absl::Status kept = keeper.Finish(); !kept.ok()) return AboutFile(options.path, kept);
   KG_RETURN_IF_ERROR(maker.Finish());
-  return DeviceList(std::move(spool), maker.size(), title_end);
+  list.size_ = maker.size();
+  if (!assumed.empty()) list.notices_.push_back(std::move(assumed));
+  return list;
+}
+
+absl::StatusOr<DeviceList> DeviceList::Of(absl::Span<const KnownDevice> devices,
+                                          const ListOptions& options) {
+  KG_ASSIGN_OR_RETURN(Spool spool, Spool::Create());
+  DeviceList list(std::move(spool));
+  for (const auto& [last, recipient] : devices) {
+    ListOptions own = options;
+    own.recipient = recipient;
+    if (own.params.empty()) {
+      own.params = last.params;
+      own.experimental = true;  // It was allowed for the last key.
+    }
+    if (own.profile.empty()) own.profile = last.profile;
+    if (own.format.empty() && own.profile == last.profile) own.format = last.format;
+    KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(own.profile));
+    PartMaker maker(own, profile, list.spool_);
+    KG_RETURN_IF_ERROR(maker.Add({++list.size_, last.device_id, "", ""}, ""));
+    KG_RETURN_IF_ERROR(maker.Finish());
+  }
+  return list;
 }
 
 absl::Status DeviceList::ForEachPart(const std::function<absl::Status(v1::FleetPart&)>& use) const {

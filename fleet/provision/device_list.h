@@ -6,9 +6,12 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "fleet/list/other_columns.h"
 #include "fleet/list/text_lines.h"
+#include "fleet/manifest/manifest.h"
 #include "fleet/provision/spool.h"
 #include "keygrove/v1/fleet.pb.h"
 #include "keys/sealing/key_pair.h"
@@ -26,25 +29,35 @@ struct ListOptions {
   std::string id_column = "";  // In place of device_id.
   bool experimental = false;   // Whether it may name experimental sets.
   bool long_parts = false;     // Whether a part with one recipient, or none, may pass 512 devices.
+  ColumnChoice columns = {};
+};
+
+struct KnownDevice {
+  ManifestEntry last;
+  std::optional<PublicHalf> recipient;
 };
 
 // The parts wait in an unnamed file, so that a million recipients need no memory.
 class DeviceList {
  public:
   static absl::StatusOr<DeviceList> Read(const ListOptions& options);
+  // Each with its last key's set, format and profile, unless `options` name others.
+  static absl::StatusOr<DeviceList> Of(absl::Span<const KnownDevice> devices,
+                                       const ListOptions& options);
 
   uint64_t size() const { return size_; }
-  // The line of the header, if a title was passed over above it; otherwise zero.
-  uint64_t title_end() const { return title_end_; }
+  // What the user should know about how it was read.
+  const std::vector<std::string>& notices() const { return notices_; }
+  bool is_export() const { return is_export_; }
   absl::Status ForEachPart(const std::function<absl::Status(v1::FleetPart&)>& use) const;
 
  private:
-  DeviceList(Spool spool, uint64_t size, uint64_t title_end)
-      : spool_(std::move(spool)), size_(size), title_end_(title_end) {}
+  explicit DeviceList(Spool spool) : spool_(std::move(spool)) {}
 
   Spool spool_;
-  uint64_t size_;
-  uint64_t title_end_;
+  uint64_t size_ = 0;
+  std::vector<std::string> notices_;
+  bool is_export_ = false;
 };
 
 }  // namespace keygrove

@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "fleet/manifest/manifest_index.h"
 #include "fleet/manifest/ownership.h"
+#include "fleet/manifest/sharing.h"
 #include "fleet/manifest/take_record.h"
 #include "fleet/manifest/voucher.h"
 
@@ -43,11 +44,13 @@ absl::Status SyncFolderAt(const fs::path& path) {
 absl::Status MoveOntoShelf(const Folder& source, const std::vector<std::string>& names,
                            const fs::path& path) {
   KG_ASSIGN_OR_RETURN(const bool has_shelf, Exists(path));
-  KG_ASSIGN_OR_RETURN(const Folder shelf, has_shelf ? Folder::Open(path) : Folder::Create(path));
+  KG_ASSIGN_OR_RETURN(const Folder shelf, has_shelf ? Folder::Open(path) : CreateFleetFolder(path));
+  KG_ASSIGN_OR_RETURN(const bool is_shared, IsShared(shelf));
   for (const std::string& name : names) {
     KG_ASSIGN_OR_RETURN(const bool is_waiting, Exists(source.path() / name));
     if (!is_waiting) continue;
     const StageTimer timer(Stage::kName);
+    if (is_shared) KG_RETURN_IF_ERROR(GiveToGroup(source, name));
     KG_RETURN_IF_ERROR(source.MoveOut(name, shelf, name));
   }
   return absl::OkStatus();
@@ -65,8 +68,8 @@ FleetFolder::FleetFolder(Folder folder, Ledger ledger, ManifestState state, Prov
 
 absl::StatusOr<std::unique_ptr<FleetFolder>> FleetFolder::Open(
     const fs::path& path, FleetTrust trust, const std::set<std::string>& watched) {
-  KG_ASSIGN_OR_RETURN(Folder folder, Folder::Create(path));
-  KG_ASSIGN_OR_RETURN(const bool locked, folder.TryLock());
+  KG_ASSIGN_OR_RETURN(Folder folder, CreateFleetTop(path));
+  KG_ASSIGN_OR_RETURN(const bool locked, TryLockFleet(folder));
   if (!locked) return AboutFile(path, absl::AlreadyExistsError("another run is provisioning it"));
   KG_RETURN_IF_ERROR(ManifestSeal::Recover(folder));
   Ledger ledger(watched);
@@ -75,13 +78,21 @@ absl::StatusOr<std::unique_ptr<FleetFolder>> FleetFolder::Open(
                       Provenance::Establish(path, std::move(trust), ledger, state));
   KG_ASSIGN_OR_RETURN(const bool has_owner, Ownership::Check(path));
   KG_ASSIGN_OR_RETURN(LineAppender manifest,
-                      LineAppender::Open(path / kManifestFile, state.digest.bytes(), 0644));
+                      OpenFleetLines(folder, kManifestFile, state.digest.bytes()));
   std::unique_ptr<FleetFolder> self(new FleetFolder(std::move(folder), std::move(ledger),
                                                     std::move(state), std::move(provenance),
                                                     std::move(manifest)));
   self->has_owner_ = has_owner;
   KG_RETURN_IF_ERROR(self->CloseJobs());
   return self;
+}
+
+absl::Status FleetFolder::KeepRecipients(absl::Span<const std::string> recipients) {
+  if (recipients.empty()) return absl::OkStatus();
+  if (!recipients_.has_value()) {
+    KG_ASSIGN_OR_RETURN(recipients_, RecipientsWriter::Open(folder_));
+  }
+  return recipients_->Add(recipients);
 }
 
 absl::StatusOr<fs::path> FleetFolder::StartJob() const {
@@ -186,7 +197,10 @@ absl::Status FleetFolder::Enter(const CommittedKeys& commit) {
   KG_RETURN_IF_ERROR(manifest_.Append(lines));
   state_.digest.Add(lines);
   const std::scoped_lock lock(ledger_mutex_);
-  for (const ManifestEntry& entry : fresh) KG_RETURN_IF_ERROR(ledger_.Add(entry));
+  for (const ManifestEntry& entry : fresh) {
+    KG_RETURN_IF_ERROR(ledger_.Add(entry));
+    if (entry.generation > 0) replaced_.insert(entry.device_id);
+  }
   return absl::OkStatus();
 }
 

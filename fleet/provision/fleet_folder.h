@@ -8,12 +8,14 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "base/files/folder.h"
 #include "base/files/line_file.h"
+#include "fleet/manifest/recipients.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/provenance.h"
 
@@ -28,6 +30,12 @@ class FleetFolder {
                                                            const std::set<std::string>& watched);
 
   const Ledger& ledger() const { return ledger_; }
+
+  // The devices whose replacements it has taken in.
+  const std::set<std::string>& replaced() const { return replaced_; }
+
+  // Keeps the public keys of these recipients, in DER, for a rework that has no list.
+  absl::Status KeepRecipients(absl::Span<const std::string> recipients);
 
   // Lets another thread read the ledger while Take runs.
   std::unique_lock<std::mutex> HoldLedger() const { return std::unique_lock(ledger_mutex_); }
@@ -63,6 +71,8 @@ class FleetFolder {
   ManifestState state_;
   Provenance provenance_;
   LineAppender manifest_;
+  std::optional<RecipientsWriter> recipients_;
+  std::set<std::string> replaced_;
   bool has_owner_ = false;
 };
 

@@ -4,6 +4,7 @@
 // manifest.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -19,6 +20,8 @@ inline constexpr char kEntriesFile[] = "entries.jsonl";
 
 // The lowest that has all of its fields, so that older workers can make the parts they understand.
 inline uint32_t VersionOf(const v1::FleetPart& part) {
+  const auto has_columns = [](const v1::FleetDevice& device) { return !device.columns().empty(); };
+  if (std::ranges::any_of(part.devices(), has_columns)) return 4;
   if (part.verifies_fully()) return 3;
   return part.profile().empty() ? 1 : 2;
 }

@@ -14,10 +14,10 @@
 #include "fleet/list/list_row.h"
 #include "fleet/list/spreadsheet.h"
 #include "fleet/manifest/ownership.h"
-#include "fleet/manifest/retirement.h"
-#include "fleet/manifest/take_record.h"
+#include "fleet/manifest/sealed_manifest.h"
 #include "fleet/provision/attempt.h"
 #include "fleet/provision/fleet_folder.h"
+#include "fleet/provision/rework.h"
 #include "keys/formats/profile.h"
 #include "keys/sealing/sealed_file.h"
 #include "rpc/durations.h"
@@ -30,6 +30,7 @@ using Mode = ProvisionOptions::Mode;
 
 // A crash costs a single machine this much finished work, and that of a commit that has just begun.
 constexpr absl::Duration kCommitInterval = absl::Milliseconds(250);
+constexpr absl::Duration kPauseForServer = absl::Milliseconds(200);
 
 struct KeyCost {
   absl::Duration time;
@@ -37,30 +38,35 @@ struct KeyCost {
   uint64_t line_bytes = 0;
 };
 
+struct PartProgress {
+  int keys_stored = 0;
+  bool has_failed_here = false;  // A disk's errors have the same code as a server that is away.
+};
+
 class Provisioner {
  public:
-  Provisioner(Client* client, const ProvisionOptions& options, DeviceList list,
-              ProvisionSummary& summary)
-      : client_(client), options_(options), list_(std::move(list)), summary_(summary) {}
+  Provisioner(Client* client, const ProvisionOptions& options, ProvisionSummary& summary)
+      : client_(client), options_(options), summary_(summary), rework_(options) {}
 
   absl::Status Run() {
-    summary_.listed = list_.size();
-    if (list_.title_end() > 0) {
-      options_.notify(absl::StrCat(Shown(options_.list.path), ": what is above the header on line ",
-                                   list_.title_end(), " is taken for a title, and gets no key"));
-    }
     // A request that the server refuses should leave no folder behind.
-    KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) { return Survey(part); }));
-    KG_RETURN_IF_ERROR(ReadRetirements());
-    if (options_.mode == Mode::kDryRun) return DryRun();
+    KG_RETURN_IF_ERROR(has_list() ? ReadListFile()
+                                  : SealedManifest::Open(options_.folder).status());
+    KG_ASSIGN_OR_RETURN(const std::set<std::string> watched, rework_.ReadRetirements());
+    if (options_.mode == Mode::kDryRun) return DryRun(watched);
     if (options_.mode == Mode::kPlan && options_.trust.lacks_workers()) {
       return WithCause(absl::InvalidArgumentError(
                            "the issuer signs only keys from workers that it trusts, and has none"),
                        Cause::kNeedsWorkerTrust);
     }
-    KG_ASSIGN_OR_RETURN(folder_, FleetFolder::Open(options_.folder, options_.trust, watched_));
-    KG_RETURN_IF_ERROR(Compare(folder_->ledger()));
+    KG_ASSIGN_OR_RETURN(folder_, FleetFolder::Open(options_.folder, options_.trust, watched));
+    KG_RETURN_IF_ERROR(Compare(folder_->ledger(), folder_->replaced()));
+    KG_RETURN_IF_ERROR(list_->ForEachPart([&](const v1::FleetPart& part) {
+      return folder_->KeepRecipients(
+          std::vector<std::string>(part.recipients().begin(), part.recipients().end()));
+    }));
     if (summary_.needed == 0) return folder_->FinishRun();
+    KG_RETURN_IF_ERROR(rework_.RetireNamed(folder_->ledger()));
     keys_before_ = folder_->ledger().keys();
     absl::Status status = Work();
     if (options_.mode == Mode::kMake) status.Update(folder_->CloseJobs());
@@ -69,16 +75,28 @@ class Provisioner {
   }
 
  private:
-  absl::Status ReadRetirements() {
-    KG_ASSIGN_OR_RETURN(retired_, Retirement::ReadAll(options_.folder));
-    std::erase_if(retired_, std::not_fn(&Retirement::replace));
-    watched_ = options_.replace;
-    for (const Retirement& record : retired_) watched_.insert(record.device_id);
-    return absl::OkStatus();
+  bool has_list() const { return !options_.list.path.empty(); }
+
+  void NotifyOfList(std::string_view notice) const {
+    options_.notify(absl::StrCat(Shown(options_.list.path), ": ", notice));
   }
 
-  absl::Status DryRun() {
-    Ledger ledger(watched_);
+  absl::Status ReadListFile() {
+    ListOptions list_options = options_.list;
+    list_options.long_parts =
+        options_.mode != Mode::kPlan && client_ != nullptr && client_->is_embedded();
+    return UseList(DeviceList::Read(list_options));
+  }
+
+  absl::Status UseList(absl::StatusOr<DeviceList> list) {
+    KG_ASSIGN_OR_RETURN(list_, std::move(list));
+    summary_.listed = list_->size();
+    for (const std::string& notice : list_->notices()) NotifyOfList(notice);
+    return list_->ForEachPart([&](const v1::FleetPart& part) { return Survey(part); });
+  }
+
+  absl::Status DryRun(const std::set<std::string>& watched) {
+    Ledger ledger(watched);
     KG_ASSIGN_OR_RETURN(ManifestState manifest,
                         ManifestState::Read(options_.folder, options_.trust.issuer, ledger));
     // It takes no lock, so a run in progress can make a sound folder look otherwise for a moment.
@@ -90,7 +108,7 @@ class Provisioner {
           obstacle, absl::StrCat("unless a run is in progress, a real one would stop here: ",
                                  obstacle.message())));
     }
-    return Compare(ledger);
+    return Compare(ledger, {});
   }
 
   absl::Status Survey(const v1::FleetPart& part) {
@@ -100,9 +118,10 @@ class Provisioner {
                        Cause::kNeedsRecipient);
     }
     if (client_ == nullptr || costs_.contains(part.params())) return absl::OkStatus();
-    KG_ASSIGN_OR_RETURN(
-        const v1::EstimateResponse estimate,
-        client_->Estimate(SpecFor(part, options_.base), /*promptly=*/options_.mode == Mode::kMake));
+    const v1::KeySpec spec = SpecFor(part, options_.base);
+    const auto answer = client_->Estimate(spec, /*promptly=*/options_.mode == Mode::kMake);
+    KG_RETURN_IF_ERROR(ExplainRefusal(*client_, spec, answer.status()));
+    const v1::EstimateResponse& estimate = *answer;
     const size_t public_key_size = estimate.params().public_key_bytes();
     ManifestEntry sample = EntryFor(part, part.devices(0));
     sample.public_key = ToHex(Bytes(public_key_size));
@@ -127,46 +146,23 @@ class Provisioner {
     return absl::OkStatus();
   }
 
-  absl::Status SettleReplacing(const Ledger& ledger, const std::string& given) {
-    const std::string id = ledger.StoredId(given);
-    const std::string device = absl::StrCat("device \"", Shown(id), "\"");
-    if (ledger.KeysOf(id) == 0)
-      return absl::InvalidArgumentError(device + " has no key to replace");
-    const ManifestEntry& last = ledger.LastOfWatched(id);
-    if (ledger.KeysOf(id) == 1 || options_.supersedes.contains(last.public_key)) {
-      replacing_[id] = last.public_key;
-      return absl::OkStatus();
-    }
-    // Once the replacement has left, this is more likely a second loss than a retry.
-    KG_ASSIGN_OR_RETURN(const auto take, TakeRecords(options_.folder, last).ReadIfTaken());
-    const bool is_taken = take.has_value();
-    absl::Status news =
-        WithCause(absl::AlreadyExistsError(absl::StrCat(device, " has its replacement already",
-                                                        is_taken ? ", which was taken" : "")),
-                  Cause::kReplacedAlready, last.public_key);
-    if (is_taken) return news;
-    options_.advise(news);
-    return absl::OkStatus();
-  }
-
   // Settles which devices are to be replaced, counts the work, and refuses rows that have changed.
-  absl::Status Compare(const Ledger& ledger) {
-    for (const std::string& id : options_.replace) KG_RETURN_IF_ERROR(SettleReplacing(ledger, id));
-    std::map<std::string, std::string> unlisted = replacing_;
-    for (const Retirement& record : retired_) {
-      if (ledger.KeysOf(record.device_id) > 0 &&
-          ledger.LastOfWatched(record.device_id).public_key == record.public_key) {
-        replacing_[record.device_id] = record.public_key;
-      }
-    }
+  absl::Status Compare(const Ledger& ledger, const std::set<std::string>& just_replaced) {
+    KG_RETURN_IF_ERROR(rework_.Settle(ledger, just_replaced));
+    if (!has_list()) KG_RETURN_IF_ERROR(UseList(rework_.ListOfNamed(ledger)));
+    std::map<std::string, std::string> unlisted = rework_.replacing();
+    uint64_t with_other_columns = 0;
     ListProblems problems(options_.list.path);
     KG_RETURN_IF_ERROR(FindLookalikes(ledger, problems));
     bool adds_open_keys = false;
-    KG_RETURN_IF_ERROR(list_.ForEachPart([&](v1::FleetPart& part) {
+    KG_RETURN_IF_ERROR(list_->ForEachPart([&](v1::FleetPart& part) {
       SpellAsStored(ledger, part);
       for (const v1::FleetDevice& device : part.devices()) {
         unlisted.erase(device.id());
-        if (!Needs(ledger, device) && !ledger.HasSameRow(EntryFor(part, device))) {
+        if (Needs(ledger, device)) continue;
+        const ManifestEntry listed = EntryFor(part, device);
+        if (!listed.columns.empty() && !ledger.HasSameColumns(listed)) ++with_other_columns;
+        if (!ledger.HasSameRow(listed)) {
           const absl::Status changed = absl::InvalidArgumentError(
               absl::StrCat("device \"", Shown(device.id()),
                            "\" has a key with other parameters, format, profile or recipient"));
@@ -183,10 +179,22 @@ class Provisioner {
       summary_.total_bytes += (cost.bytes + cost.line_bytes) * part.devices_size();
       return absl::OkStatus();
     }));
-    if (!unlisted.empty()) {
+    if (std::ranges::any_of(rework_.named(),
+                            [&](const auto& id) { return unlisted.contains(id); })) {
       return absl::InvalidArgumentError("a device that is to be replaced is not on the list");
     }
     KG_RETURN_IF_ERROR(problems.status());
+    if (has_list() && !unlisted.empty()) {
+      NotifyOfList(absl::StrCat("it lacks ", unlisted.size(),
+                                " of the devices that wait for a new key, such as \"",
+                                Shown(unlisted.begin()->first), "\""));
+    }
+    if (with_other_columns > 0 && !list_->is_export()) {
+      NotifyOfList(
+          absl::StrCat("in ", with_other_columns,
+                       " of its rows the other columns are not those that the key was made "
+                       "with; the export has them only if it is given this list"));
+    }
     if (!adds_open_keys || !ledger.has_sealed_keys() || options_.mixes_open_keys)
       return absl::OkStatus();
     return WithCause(absl::InvalidArgumentError(
@@ -205,7 +213,7 @@ class Provisioner {
     };
     std::vector<Suspect> suspects;
     absl::flat_hash_map<Digest128, uint32_t> known_and_listed;
-    KG_RETURN_IF_ERROR(list_.ForEachPart([&](const v1::FleetPart& part) {
+    KG_RETURN_IF_ERROR(list_->ForEachPart([&](const v1::FleetPart& part) {
       for (const v1::FleetDevice& device : part.devices()) {
         const std::string id = ledger.StoredId(device.id());
         if (ledger.KeysOf(id) > 0) {
@@ -239,7 +247,7 @@ class Provisioner {
   }
 
   bool Needs(const Ledger& ledger, const v1::FleetDevice& device) const {
-    return ledger.KeysOf(device.id()) == 0 || replacing_.contains(device.id());
+    return ledger.KeysOf(device.id()) == 0 || rework_.replacing().contains(device.id());
   }
 
   void KeepNeeded(const Ledger& ledger, v1::FleetPart& part) const {
@@ -247,7 +255,12 @@ class Provisioner {
     for (v1::FleetDevice& device : *part.mutable_devices()) {
       if (!Needs(ledger, device)) continue;
       device.set_generation(ledger.KeysOf(device.id()));
-      if (device.generation() > 0) device.set_supersedes(replacing_.at(device.id()));
+      if (device.generation() > 0) {
+        device.set_supersedes(rework_.replacing().at(device.id()));
+        if (device.columns().empty() && !options_.list.columns.none) {
+          device.set_columns(ledger.LastOfWatched(device.id()).columns);
+        }
+      }
       *needed.Add() = std::move(device);
     }
     *part.mutable_devices() = std::move(needed);
@@ -255,7 +268,7 @@ class Provisioner {
 
   absl::Status Work() {
     KG_ASSIGN_OR_RETURN(summary_.job, folder_->StartJob());
-    absl::Status status = list_.ForEachPart([&](v1::FleetPart& part) {
+    absl::Status status = list_->ForEachPart([&](v1::FleetPart& part) {
       std::unique_lock lock = folder_->HoldLedger();
       SpellAsStored(folder_->ledger(), part);
       KeepNeeded(folder_->ledger(), part);
@@ -271,26 +284,57 @@ class Provisioner {
     return status;
   }
 
-  absl::Status Make(const v1::FleetPart& part) {
+  // Keys that were on their way when the server went have reached no one, so their devices simply
+  // get others.
+  absl::Status Make(v1::FleetPart& part) {
+    std::optional<absl::Time> deadline;
+    while (true) {
+      const absl::Time start = absl::Now();
+      PartProgress request;
+      absl::Status status = Ask(part, request);
+      time_done_ += costs_[part.params()].time * request.keys_stored;
+      const bool is_away = absl::IsUnavailable(status) || absl::IsCancelled(status);
+      if (!is_away || request.has_failed_here || client_->is_embedded() || client_->interrupted()) {
+        return status;
+      }
+      part.mutable_devices()->DeleteSubrange(0, request.keys_stored);
+      if (part.devices().empty()) return absl::OkStatus();
+      // A tall key may take longer than the patience to make.
+      if (request.keys_stored > 0 || absl::Now() - start > options_.patience) deadline.reset();
+      const bool is_news = !deadline.has_value();
+      if (is_news) deadline = absl::Now() + options_.patience;
+      if (absl::Now() >= *deadline) return status;
+      if (is_news) options_.notify(absl::StrCat(status.message(), "; waiting for the server"));
+      KG_RETURN_IF_ERROR(StartCommit());
+      absl::SleepFor(kPauseForServer);
+    }
+  }
+
+  absl::Status Ask(const v1::FleetPart& part, PartProgress& request) {
     const absl::Duration part_time = costs_[part.params()].time * part.devices_size();
-    absl::Status status = MakeDeviceKeys(
-        *client_, part, options_.base,
-        [&](const v1::Progress& progress, absl::Span<const DeviceKey> keys) -> absl::Status {
-          if (attempt_ == nullptr) {
-            KG_ASSIGN_OR_RETURN(attempt_, Attempt::Begin(summary_.job));
-          }
-          KG_RETURN_IF_ERROR(attempt_->Add(keys));
-          uncommitted_ += keys.size();
-          if (absl::Now() > last_commit_ + kCommitInterval) KG_RETURN_IF_ERROR(StartCommit());
-          if (options_.on_progress) {
-            const absl::Duration done = time_done_ + part_time * progress.fraction_done();
-            options_.on_progress(summary_.made, summary_.needed,
-                                 absl::FDivDuration(done, summary_.estimate));
-          }
-          return absl::OkStatus();
-        });
-    time_done_ += part_time;
-    return status;
+    return MakeDeviceKeys(*client_, part, options_.base,
+                          [&](const v1::Progress& progress, absl::Span<const DeviceKey> keys) {
+                            absl::Status stored = Store(keys);
+                            request.has_failed_here = !stored.ok();
+                            request.keys_stored += static_cast<int>(keys.size());
+                            if (stored.ok()) ShowProgress(part_time * progress.fraction_done());
+                            return stored;
+                          });
+  }
+
+  absl::Status Store(absl::Span<const DeviceKey> keys) {
+    if (attempt_ == nullptr) {
+      KG_ASSIGN_OR_RETURN(attempt_, Attempt::Begin(summary_.job));
+    }
+    KG_RETURN_IF_ERROR(attempt_->Add(keys));
+    uncommitted_ += keys.size();
+    return absl::Now() > last_commit_ + kCommitInterval ? StartCommit() : absl::OkStatus();
+  }
+
+  void ShowProgress(absl::Duration done_of_part) const {
+    if (!options_.on_progress) return;
+    options_.on_progress(summary_.made, summary_.needed,
+                         absl::FDivDuration(time_done_ + done_of_part, summary_.estimate));
   }
 
   // A commit takes many syncs, so it runs beside the making of the next keys. Where no thread can
@@ -325,13 +369,11 @@ class Provisioner {
 
   Client* const client_;
   const ProvisionOptions& options_;
-  const DeviceList list_;
   ProvisionSummary& summary_;
+  Rework rework_;
+  std::optional<DeviceList> list_;
 
   std::map<std::string, KeyCost> costs_;
-  std::map<std::string, std::string> replacing_;  // Each device's present public key.
-  std::vector<Retirement> retired_;               // Those that allow a new key.
-  std::set<std::string> watched_;
   std::unique_ptr<FleetFolder> folder_;
   std::unique_ptr<Attempt> attempt_;
   uint64_t keys_before_ = 0;
@@ -359,11 +401,7 @@ absl::Status MakeAndCommit(Client& client, const fs::path& job, uint64_t number,
 }  // namespace
 
 absl::Status Provision(Client* client, const ProvisionOptions& options, ProvisionSummary& summary) {
-  ListOptions list_options = options.list;
-  list_options.long_parts =
-      options.mode != Mode::kPlan && client != nullptr && client->is_embedded();
-  KG_ASSIGN_OR_RETURN(DeviceList list, DeviceList::Read(list_options));
-  return Provisioner(client, options, std::move(list), summary).Run();
+  return Provisioner(client, options, summary).Run();
 }
 
 absl::StatusOr<bool> IsPlannedByIssuer(const fs::path& job, uint64_t number) {

@@ -24,15 +24,18 @@ struct ProvisionOptions {
   };
 
   Mode mode = Mode::kMake;
-  ListOptions list;
+  ListOptions list;  // Without a path, the devices in `replace` are the list.
   std::filesystem::path folder;
   FleetTrust trust;
   v1::KeySpec base;  // The back end, threads and verification.
 
-  // Devices that get a new key, if they still have their first, or one in `supersedes` (in hex). So
-  // the same options never replace a key twice.
+  // Devices that get a new key, if they still have their first, one in `supersedes` (in hex), or
+  // one that was retired with that right. So the same options never replace a key twice.
   std::set<std::string> replace;
   std::set<std::string> supersedes;
+  std::string reason;  // For the records of the old keys. It may be empty.
+
+  absl::Duration patience = absl::Minutes(1);  // With a server that goes away during the work.
 
   bool mixes_open_keys = false;   // They may join sealed ones.
   bool takes_lookalikes = false;  // A new id may be what a spreadsheet makes of a known one.

@@ -1,6 +1,8 @@
 // keygrove retire and export: what the back office does with a fleet.
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
+#include "client/cli/fleet/column_flags.h"
 #include "client/cli/fleet/fleet_flags.h"
 #include "client/cli/output.h"
 #include "client/cli/output_file.h"
@@ -21,6 +23,9 @@ struct FactoryOptions {
   std::string out;
   std::string form;
   std::vector<std::string> since;
+  std::optional<std::string> list;
+  std::string id_column;
+  ColumnChoice columns;
   TrustFlags trust;
   bool plain_ids = false;
   bool json = false;
@@ -59,7 +64,7 @@ absl::Status ExportFrom(FleetClient* server, const FactoryOptions& flags, Export
         "--trust goes with a folder; a server's certificate vouches for it");
   }
   KG_RETURN_IF_ERROR(exporter.Begin(write));
-  return server->Export([&](const v1::DeviceRecord& key) { return exporter.Add(key, write); });
+  return server->Export([&](const v1::DeviceRecord& key) { return exporter.Add(key, "", write); });
 }
 
 absl::Status RunExport(const FactoryOptions& flags) {
@@ -70,18 +75,32 @@ absl::Status RunExport(const FactoryOptions& flags) {
   if (!flags.since.empty() && form != ExportForm::kJsonLines) {
     return absl::InvalidArgumentError("--since goes with --to jsonl");
   }
+  if (flags.list.has_value() ? form == ExportForm::kPem || flags.columns.none
+                             : !flags.id_column.empty()) {
+    return absl::InvalidArgumentError(
+        "--id-column needs --devices, which goes with neither --to pem nor --no-columns");
+  }
+  KG_RETURN_IF_ERROR(CheckColumnFlags(flags.columns, flags.list.has_value()));
   KG_ASSIGN_OR_RETURN(const std::unique_ptr<FleetClient> server, flags.fleet.Connect());
-  Exporter exporter(form, flags.plain_ids);
+  Exporter exporter(form, flags.plain_ids, flags.columns);
   KG_ASSIGN_OR_RETURN(const OutputFile output, OutputFile::Check(flags.out, [&](ByteView old) {
                         // Changes alone must not take the place of what they are changes to.
-                        return flags.since.empty() && exporter.LooksLikeExport(old);
+                        return flags.since.empty() && exporter.MayReplace(old);
                       }));
   for (const std::string& earlier : flags.since) KG_RETURN_IF_ERROR(exporter.LeaveOut(earlier));
+  const std::string about_list = absl::StrCat(Shown(flags.list.value_or("")), ": ");
+  if (flags.list.has_value()) {
+    KG_ASSIGN_OR_RETURN(const auto notices, exporter.Join(*flags.list, flags.id_column));
+    for (const std::string& notice : notices) Note(about_list + notice);
+  }
   KG_RETURN_IF_ERROR(output.WriteInPieces([&](const OutputFile::Sink& write) {
     return ExportFrom(server.get(), flags, exporter, write);
   }));
-  if (output.path() == "-") return absl::OkStatus();
   const ExportSummary& summary = exporter.summary();
+  if (summary.unlisted > 0) {
+    Note(absl::StrCat(about_list, "it lacks ", summary.unlisted, " of the fleet's devices"));
+  }
+  if (output.path() == "-") return absl::OkStatus();
   Record record = {{"file", flags.out}, {"devices", summary.devices}, {"taken", summary.taken}};
   if (form == ExportForm::kJsonLines) {
     record.insert(record.end(), {{"retired", summary.retired}, {"lines", summary.written}});
@@ -119,9 +138,12 @@ void AddFactoryCommands(CommandLine& line) {
   exports.Add("-o,--out", options.out, "The file, or - for standard output").Required();
   exports.Add("--since", options.since, "Only what has changed since these exports, oldest first")
       .OneValueEach();
+  exports.Add("--devices", options.list, "Take the other columns from this list");
+  exports.Add("--id-column", options.id_column, "The list's column of ids (default: device_id)");
+  AddColumnFlags(exports, options.columns);
   options.trust.Add(exports, options.fleet.service.identity);
   exports.Switch("--plain-ids", options.plain_ids,
-                 "CSV: also write ids that a spreadsheet would run as formulas");
+                 "CSV: write ids and cells exactly, even if a spreadsheet would run them");
   AddJsonFlag(exports, options.json);
   exports.Runs([&] { return RunExport(options); });
 }

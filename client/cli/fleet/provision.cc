@@ -9,10 +9,12 @@
 #include "client/cli/commands.h"
 #include "client/cli/connect.h"
 #include "client/cli/fleet/check.h"
+#include "client/cli/fleet/column_flags.h"
 #include "client/cli/key_pair_flag.h"
 #include "client/cli/keys/dry_run.h"
 #include "client/cli/output.h"
 #include "client/cli/stop_signal.h"
+#include "fleet/devices/device.h"
 #include "keys/formats/format.h"
 #include "keys/formats/profile.h"
 #include "keys/sealing/trust.h"
@@ -25,7 +27,8 @@ using Mode = ProvisionOptions::Mode;
 
 struct FleetOptions {
   ServiceFlags service;
-  std::string devices;
+  std::optional<std::string> devices;
+  ColumnChoice columns;
   std::string params;
   std::string folder;
   std::string format;
@@ -41,6 +44,7 @@ struct FleetOptions {
   std::vector<std::string> trusted_workers;
   std::vector<std::string> replace;
   std::vector<std::string> supersedes;
+  std::optional<std::string> reason;
   uint64_t part_size = 0;
   uint64_t part = 0;
   bool dry_run = false;
@@ -67,11 +71,24 @@ absl::StatusOr<FleetTrust> TrustOf(const FleetOptions& flags) {
   return trust;
 }
 
+absl::Status CheckListFlags(const FleetOptions& flags) {
+  if (flags.devices.has_value() ? flags.devices->empty() : flags.replace.empty()) {
+    return absl::InvalidArgumentError("--devices is required, unless --replace names the devices");
+  }
+  KG_RETURN_IF_ERROR(CheckColumnFlags(flags.columns, flags.devices.has_value()));
+  if (!flags.reason.has_value()) return absl::OkStatus();
+  if (flags.replace.empty()) return absl::InvalidArgumentError("--reason goes with --replace");
+  return CheckRetireReason(*flags.reason);
+}
+
 absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
+  KG_RETURN_IF_ERROR(CheckListFlags(flags));
   ProvisionOptions options;
   if (flags.plan) options.mode = Mode::kPlan;
   if (flags.dry_run) options.mode = Mode::kDryRun;
-  options.list = {flags.devices, flags.params, std::nullopt, flags.format, flags.part_size};
+  options.list = {flags.devices.value_or(""), flags.params, std::nullopt, flags.format,
+                  flags.part_size};
+  options.list.columns = flags.columns;
   options.list.profile = flags.profile;
   options.list.experimental = flags.experimental;
   options.mixes_open_keys = flags.unsealed;
@@ -91,6 +108,8 @@ absl::StatusOr<ProvisionOptions> Translate(const FleetOptions& flags) {
   options.replace.insert(flags.replace.begin(), flags.replace.end());
   for (const std::string& key : flags.supersedes)
     options.supersedes.insert(absl::AsciiStrToLower(key));
+  options.reason = flags.reason.value_or("");
+  options.patience = flags.service.patience();
   options.notify = &Note;
   options.advise = [](const absl::Status& news) { Note(MessageWithAdvice(news, kCommandAdvice)); };
   options.seal_signature_size =
@@ -178,7 +197,8 @@ void AddFleetCommands(CommandLine& line) {
       "provision", "Give each device on a list exactly one key",
       "provision --devices devices.csv --params XMSS-SHA2_10_256 --issuer factory.key --out fleet");
   auto& options = provision.Keep<FleetOptions>();
-  provision.Add("--devices", options.devices, "CSV or JSON Lines with device_id").Required();
+  provision.Add("--devices", options.devices, "CSV or JSON with device_id; --replace needs none");
+  AddColumnFlags(provision, options.columns);
   provision.Switch("--unsealed", options.unsealed,
                    "Allow unencrypted keys in a fleet that has sealed ones");
   provision.Switch("--distinct-ids", options.distinct_ids,
@@ -200,6 +220,7 @@ void AddFleetCommands(CommandLine& line) {
       .OneOf(FormatNames());
   provision.Add("--profile", options.profile, "The verifier that will check").OneOf(ProfileNames());
   provision.Add("--replace", options.replace, "A device whose first key is to be superseded");
+  provision.Add("--reason", options.reason, "Why it is replaced, for the export");
   provision.Add("--supersedes", options.supersedes,
                 "Lets --replace supersede this later public key");
   provision.Add("--part-size", options.part_size, "Devices in one request")
@@ -208,7 +229,9 @@ void AddFleetCommands(CommandLine& line) {
                    "Check the list, print the work, and write nothing");
   provision.Switch("--plan", options.plan, "Only lay out the parts, for `provision-part`");
   options.service.AddAll(provision);
-  options.service.AddWait(provision);
+  options.service.AddWait(
+      provision,
+      "Seconds to wait for a server that has not started, or has gone (default: 0, and 60)");
   AddJsonFlag(provision, options.json);
   provision.Runs([&] { return RunProvision(options); });
 

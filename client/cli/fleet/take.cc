@@ -25,6 +25,7 @@ struct TakeFlags {
   std::optional<std::string> tray;
   std::string id_column;
   std::optional<std::string> recipient;
+  bool any_recipient = false;
   std::string out;
   bool json = false;
 
@@ -42,6 +43,7 @@ Record TakenRecord(const v1::DeviceRecord& key, const std::string& file) {
 
 absl::Status TakeFromFolder(const TakeFlags& flags) {
   TakeOptions options = {flags.fleet.folder, *flags.device, flags.out, &Note};
+  options.takes_for_any_recipient = flags.any_recipient;
   if (flags.recipient.has_value()) {
     KG_ASSIGN_OR_RETURN(const PublicHalf own,
                         PublicHalf::Read(*flags.recipient, KeyUse::kRecipient));
@@ -129,7 +131,11 @@ absl::Status RunTake(const TakeFlags& flags) {
   if (flags.device.has_value() == flags.tray.has_value()) {
     return absl::InvalidArgumentError("give either --device or --tray");
   }
-  if (flags.fleet.name.empty() ? flags.tray.has_value() : flags.recipient.has_value()) {
+  if (flags.recipient.has_value() && flags.any_recipient) {
+    return absl::InvalidArgumentError("give --recipient or --any-recipient, not both");
+  }
+  if (flags.fleet.name.empty() ? flags.tray.has_value()
+                               : flags.recipient.has_value() || flags.any_recipient) {
     return absl::InvalidArgumentError("--tray goes with --fleet, and --recipient with a folder");
   }
   const auto report = [&](const absl::Status& status) {
@@ -154,6 +160,8 @@ void AddTakeCommand(CommandLine& line) {
   take.Add("--id-column", flags.id_column, "The list's column of ids (default: device_id)");
   take.Add("--recipient", flags.recipient,
            "From a folder: take the key only if it is sealed to this public key");
+  take.Switch("--any-recipient", flags.any_recipient,
+              "From a folder: take the key whoever it is sealed to");
   take.Add("-o,--out", flags.out, "The new file. From a server also a pipe, or a tray's folder")
       .Required();
   AddJsonFlag(take, flags.json);

@@ -4,6 +4,7 @@
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
+#include "fleet/handout/own_recipients.h"
 #include "keys/sealing/key_pair_files.h"
 
 namespace keygrove {
@@ -22,6 +23,13 @@ absl::Status MakeKeyPair(const KeyPairOptions& options, KeyUse use) {
   if (!files.remembering.ok()) {
     Note(
         absl::StrCat(files.remembering.message(), ", so what this issuer signs will need --trust"));
+  }
+  if (use == KeyUse::kRecipient) {
+    const absl::StatusOr<PublicHalf> made = PublicHalf::Read(files.public_file, use);
+    const absl::Status remembering = made.ok() ? RememberOwnRecipient(*made) : made.status();
+    if (!remembering.ok()) {
+      Note(absl::StrCat(remembering.message(), ", so `take` may need --recipient"));
+    }
   }
   PrintRecord({{"private_file", files.private_file},
                {"public_file", files.public_file},

@@ -81,7 +81,8 @@ TEST_F(Lists, EveryOrdinaryRespellingGivesTheSameDevices) {
   };
   Ids texts = {
       "{\"device_id\": \"007\"}\n\n{\"Device ID\": \"A-1\", \"x\": [1], \"params\": null}\n"
-      "{\"device_id\": \"12E4\"}\n"};
+      "{\"device_id\": \"12E4\"}\n",
+      "[\n  {\n    \"device_id\": \"007\"\n  },\n  \"A-1\", {\"device_id\": \"12E4\"}\n]\n"};
   for (const std::string& layout : layouts) {
     for (const char* separator : {",", ";", "\t", "|"}) {
       texts.push_back(absl::StrReplaceAll(layout, {{",", separator}}));
@@ -138,7 +139,14 @@ TEST_F(Lists, AFaultOrATrueAmbiguityIsNamedWithItsLine) {
            {"device_id,params\na,XMSS-1\n", "line 2: unknown parameter set"},
            {"device_id,recipient\na,none.pub\n", "line 2: its recipient: cannot read"},
            {"{\"device_id\": \"a\"}\n{\"device_id\n", "line 2: it is not one JSON object"},
-           {"[\n{\"device_id\": \"a\"}]", "line 1: it is not one JSON object"},
+           {"[\n{\"device_id\": \"a\"},\n{\"device_id\": \"b\"}",
+            "line 3: the array is never closed"},
+           {"[\"a\"]\n[\"b\"]", "line 2: text follows the end of the array"},
+           {"[\n\"a\"\n\"b\"]", "line 2: an element of the array is neither"},
+           {"[\n\"a\",\n,\"b\"]", "line 3: an element of the array is neither"},
+           {"[\n\"a\",\n[\"b\"]]", "line 3: device_id, params and recipient each take one"},
+           {"[\"a\nb\"]", "line 1: an element of the array is neither"},
+           {"[]", "lists no device"},
            {"PK\x03\x04....", "save the sheet as CSV"},
            {"device_id\n", "lists no device"}}) {
     EXPECT_THAT(Parts(content), IsError(kInvalidArgument, message));
