@@ -109,8 +109,8 @@ def test_a_worker_signs_for_its_parts_and_fails_at_once_without_its_key(tmp_path
 
     async def scenario():
         with pytest.raises(CommandError, match=r"missing\.key"):
-            await worker.PartMaker("keygrove", [], str(tmp_path / "missing.key")).check()
-        maker = worker.PartMaker("keygrove", [], str(tmp_path / "worker.key"))
+            await worker.PartMaker("keygrove", None, [], str(tmp_path / "missing.key")).check()
+        maker = worker.PartMaker("keygrove", None, [], str(tmp_path / "worker.key"))
         await maker.check()
         return await ActivityEnvironment().run(maker.make_part, Part(plan["job"], 0))
 

@@ -1,8 +1,11 @@
 """What `keygrove-fleet` does when workers, servers or Temporal are not as they should be."""
 
 import asyncio
+import http.client
+import importlib.metadata
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -14,7 +17,7 @@ from hosted_temporal import hosted
 from site_of_callers import ENDLESS, Site, attempt, eventually
 from temporalio.client import WorkflowExecutionStatus
 
-from keygrove.fleet import trial
+from keygrove.fleet import probe, trial
 from keygrove.fleet.command import CommandError
 from keygrove.fleet.status import JobStatus, PendingPart
 from keygrove.fleet.watch import DEFAULT_PATIENCE_SECONDS, Watch
@@ -35,7 +38,7 @@ class Factory:
     def __init__(self, stack, folder, temporal, recipient):
         self._stack = stack
         self.site = Site(folder, "good", "bad")
-        stack.enter_context(self.site.serving("--threads", "1"))
+        self.server = stack.enter_context(self.site.serving("--threads", "1"))
         self.temporal = ["--temporal", temporal]
         self.queue = folder.name
         self.out = folder / "out"
@@ -192,6 +195,93 @@ def test_server_only_tls_needs_no_api_key(factory, temporal):
         cancel = factory.words("cancel", "--out", factory.out, "--temporal-tls")
         answer = run(*cancel, env={**os.environ, "SSL_CERT_FILE": authority})
     assert json.loads(answer) == {"cancelled": False}
+
+
+def test_a_worker_makes_keys_itself_only_if_it_is_told_to(factory):
+    for flags in ([], ["--server="]):
+        done = attempt(*factory.words("worker", *flags))
+        assert (done.returncode, "--embedded" in done.stderr) == (2, True)
+    assert attempt(*factory.words("worker", "--embedded", "--server=unix:x")).returncode == 2
+    variables = {**os.environ, "KEYGROVE_SERVER": f"unix:{factory.out}.sock"}
+    factory.start_worker("own", "--embedded", env=variables)
+    assert json.loads(run(*factory.words(*factory.run))) == {"devices": 6, "made": 6}
+
+
+def test_a_worker_logs_its_parts_and_a_rework_needs_no_list_and_prints_no_refusal(factory):
+    worker, told = factory.start_worker("good", *factory.site.flags("good"))
+    run(*factory.words(*factory.run))
+    rework = "run", "--queue", factory.queue, "--out", factory.out, "--replace=board-2"
+    done = attempt(*factory.words(*rework))
+    assert json.loads(done.stdout) == {"devices": 1, "made": 1}
+    assert "--supersedes" not in done.stderr and factory.keys_in_manifest() == 7
+    worker.terminate()
+    worker.wait(60)
+    lines = told().splitlines()
+    assert all(re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ INFO ", line) for line in lines), lines
+    version = run("keygrove-fleet", "--version").strip()
+    assert version == importlib.metadata.version("keygrove")
+    assert f"{version} starts, and will make keys on {factory.site.address}" in lines[0]
+    assert (told().count(": begun"), told().count(": committed")) == (7, 7)
+    assert lines[-1].endswith("stops")
+
+
+def probed(port, path):
+    """The status, or None if nothing listens."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status
+    except ConnectionRefusedError:
+        return None
+    finally:
+        connection.close()
+
+
+def test_a_worker_is_ready_only_while_its_server_is(factory):
+    factory.server.terminate()
+    factory.server.wait()
+    flags = factory.site.flags("good")
+    alone = attempt(*factory.words("worker", *flags, "--wait=0"))
+    assert (alone.returncode, factory.site.address in alone.stderr.splitlines()[-1]) == (5, True)
+
+    port = trial.free_port()
+    worker, told = factory.start_worker("good", *flags, f"--probe-listen=127.0.0.1:{port}")
+    eventually(lambda: "waiting for the server" in told())
+    assert [probed(port, path) for path in ("/live", "/ready", "/other")] == [200, 503, 404]
+    second = attempt(*factory.words("worker", *flags, f"--probe-listen=127.0.0.1:{port}"))
+    assert (second.returncode, "cannot listen" in second.stderr) == (5, True)
+    for _ in range(2):
+        with factory.site.serving("--threads", "1"):
+            eventually(lambda: probed(port, "/ready") == 200)
+        eventually(lambda: probed(port, "/ready") == 503)
+        assert probed(port, "/live") == 200
+    assert "the server is not ready" in told() and "the server is ready again" in told()
+    worker.terminate()
+    assert (worker.wait(60), probed(port, "/live")) == (128 + 15, None)
+
+
+def test_a_worker_without_its_temporal_is_not_ready(factory, temporal):
+    port = trial.free_port()
+    with hosted(temporal, factory.site.config, None) as address:
+        factory.temporal = ["--temporal", address, "--temporal-ca", factory.site.config / "ca.crt"]
+        _, told = factory.start_worker("own", "--embedded", f"--probe-listen=127.0.0.1:{port}")
+        eventually(lambda: probed(port, "/ready") == 200)
+    eventually(lambda: probed(port, "/ready") == 503)
+    assert "Temporal is not ready" in told()
+
+
+def test_a_worker_whose_loop_stalls_is_not_live(monkeypatch):
+    monkeypatch.setattr(probe, "STALL_SECONDS", 2)
+    port = trial.free_port()
+
+    async def scenario():
+        async with probe.listening(("127.0.0.1", port)):
+            time.sleep(2.1)
+            stalled = probed(port, "/live")
+            await asyncio.sleep(0.1)
+            return stalled, probed(port, "/live")
+
+    assert asyncio.run(scenario()) == (503, 200)
 
 
 def seconds_until_it_gives_up(worker_answers, pending_at):

@@ -2,17 +2,20 @@
 
 import argparse
 import asyncio
+import importlib.metadata
 import json
 import logging
+import os
 import signal
 import sys
+import time
 from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.exceptions import TemporalError
 from temporalio.service import RPCError, RPCStatusCode
 
-from keygrove.fleet import command, connection, starter, trial, worker
+from keygrove.fleet import command, connection, probe, starter, trial, worker
 from keygrove.fleet.status import read_status, workflow_id
 from keygrove.fleet.watch import DEFAULT_PATIENCE_SECONDS
 from keygrove.fleet.workflow import Job
@@ -28,6 +31,12 @@ _COMMANDS = (
 _PASSES_FLAGS_TO = {"run": "provision", "worker": "provision-part", "trial": "provision"}
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
+_log = logging.getLogger(__name__)
+
+
+def _version() -> str:
+    return importlib.metadata.version("keygrove")
+
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
@@ -35,12 +44,43 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _seconds(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("takes a whole number")
+    return int(text)
+
+
+def _add_worker_flags(parser: argparse.ArgumentParser) -> None:
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--server", help="HOST:PORT or unix:PATH (default: $KEYGROVE_SERVER)")
+    place.add_argument(
+        "--embedded",
+        action="store_true",
+        help="make the keys without a server, and so with no policy and no audit log",
+    )
+    parser.add_argument("--identity", metavar="DIR", help="(default: $KEYGROVE_IDENTITY)")
+    parser.add_argument(
+        "--wait",
+        type=_seconds,
+        default=worker.DEFAULT_WAIT_SECONDS,
+        metavar="SECONDS",
+        help="how long to wait for a server that has not started (default: %(default)s)",
+    )
+    parser.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
+    parser.add_argument("--worker-key-passphrase-file", metavar="FILE", help="unlocks that key")
+    parser.add_argument(
+        "--probe-listen",
+        type=probe.address,
+        metavar="HOST:PORT",
+        help="answer GET /ready and /live here",
+    )
+
+
 def _add_work_flags(parser: argparse.ArgumentParser, name: str) -> None:
     parser.add_argument("--keygrove", default="keygrove", help="the program's path")
     parser.add_argument("--queue", default="keygrove", help="Temporal's task queue")
     if name == "worker":
-        parser.add_argument("--worker-key", metavar="KEY", help="signs for each part it makes")
-        parser.add_argument("--worker-key-passphrase-file", metavar="FILE", help="unlocks that key")
+        _add_worker_flags(parser)
         return
     if name == "trial":
         parser.add_argument("--workers", type=_positive, default=2)
@@ -56,6 +96,7 @@ def _add_work_flags(parser: argparse.ArgumentParser, name: str) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("keygrove-fleet", description="Provisions on many machines.")
+    parser.add_argument("--version", action="version", version=_version())
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary, example in _COMMANDS:
         epilog = f"Example:\n  keygrove-fleet {name} {example}"
@@ -113,6 +154,33 @@ async def _print_status(client: Client, out: str) -> None:
     print(json.dumps(facts))
 
 
+def _server_of(options: argparse.Namespace) -> worker.Server | None:
+    if options.embedded:
+        if options.identity is None:
+            return None
+        raise command.CommandError(command.USAGE_EXIT_CODE, "--identity needs --server")
+    address = os.environ.get("KEYGROVE_SERVER") if options.server is None else options.server
+    if address:
+        identity = options.identity or os.environ.get("KEYGROVE_IDENTITY") or None
+        return worker.Server(address, identity)
+    raise command.CommandError(
+        command.USAGE_EXIT_CODE,
+        "name this worker's keygroved with --server or, to make keys with no policy and no audit "
+        "log, add --embedded",
+    )
+
+
+async def _work(options: argparse.Namespace, flags: list[str]) -> None:
+    server = _server_of(options)
+    keys = options.worker_key, options.worker_key_passphrase_file
+    maker = worker.PartMaker(options.keygrove, server, flags, *keys)
+    place = "in this process" if server is None else f"on {server.address}"
+    _log.info("keygrove-fleet %s starts, and will make keys %s", _version(), place)
+    async with probe.listening(options.probe_listen) as health:
+        await maker.check(options.wait)
+        await worker.serve(await connection.connect(options), options.queue, maker, health)
+
+
 async def _run(options: argparse.Namespace, flags: list[str]) -> None:
     if (task := asyncio.current_task()) is not None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -128,17 +196,11 @@ async def _run(options: argparse.Namespace, flags: list[str]) -> None:
         async with cluster as (_, client):
             await _provision(client, options, flags)
         return
-    client = await connection.connect(options)
     if options.command == "worker":
-        await worker.serve(
-            client,
-            options.queue,
-            options.keygrove,
-            flags,
-            options.worker_key,
-            options.worker_key_passphrase_file,
-        )
-    elif options.command == "run":
+        await _work(options, flags)
+        return
+    client = await connection.connect(options)
+    if options.command == "run":
         await _provision(client, options, flags)
     elif options.command == "status":
         await _print_status(client, options.out)
@@ -146,15 +208,25 @@ async def _run(options: argparse.Namespace, flags: list[str]) -> None:
         print(json.dumps({"cancelled": await starter.cancel(client, options.out)}))
 
 
-def main() -> int:
-    options, flags = _parser().parse_known_args()
-    logging.basicConfig(level=logging.WARNING)
+def _start_logging() -> None:
+    logging.Formatter.converter = time.gmtime
+    logging.basicConfig(
+        level=logging.WARNING,
+        format="%(asctime)s %(levelname)s %(message)s",
+        datefmt="%Y-%m-%dT%H:%M:%SZ",
+    )
+    logging.getLogger(__package__).setLevel(logging.INFO)
     # A worker tells of a failed part in one line, to which this would add a traceback.
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
+
+
+def main() -> int:
+    options, flags = _parser().parse_known_args()
+    _start_logging()
     try:
         asyncio.run(_run(options, [flag for flag in flags if flag != "--json"]))
     except command.CommandError as error:
-        print(f"keygrove-fleet: {str(error).removeprefix('keygrove: ')}", file=sys.stderr)
+        print(f"keygrove-fleet: {command.message_of(error)}", file=sys.stderr)
         return error.exit_code
     except RPCError as error:
         print(f"keygrove-fleet: Temporal: {error}", file=sys.stderr)

@@ -17,6 +17,11 @@ class CommandError(Exception):
         self.exit_code = exit_code if exit_code > 0 else UNAVAILABLE_EXIT_CODE
 
 
+def message_of(error: Exception | str) -> str:
+    """Without the command's own name."""
+    return str(error).removeprefix("keygrove: ")
+
+
 async def run(words: Sequence[str], variables: Mapping[str, str] | None = None) -> tuple[str, str]:
     """Returns its output and its notes. Cancelling this stops the command."""
     try:
@@ -40,6 +45,8 @@ async def run(words: Sequence[str], variables: Mapping[str, str] | None = None) 
     return out, notes
 
 
-async def run_json(words: Sequence[str]) -> tuple[dict[str, Any], str]:
-    out, notes = await run([*words, "--json"])
+async def run_json(
+    words: Sequence[str], variables: Mapping[str, str] | None = None
+) -> tuple[dict[str, Any], str]:
+    out, notes = await run([*words, "--json"], variables)
     return json.loads(out), notes

@@ -71,12 +71,15 @@ async def provision(
         await _await_workers(handle, patience_seconds)
     must_be_signed = any(flag.partition("=")[0] == "--trust-worker" for flag in flags)
     made = 0
+    told: set[str] = set()
     while True:
         # Planning first takes in whatever workers have committed, and seals the manifest.
         plan, notes = await command.run_json(
             [keygrove, "provision", "--plan", f"--out={Path(out).resolve()}", *flags]
         )
-        sys.stderr.write(notes)
+        # Each plan reads the same list, and has the same things to say about it.
+        sys.stderr.writelines(line for line in notes.splitlines(keepends=True) if line not in told)
+        told.update(notes.splitlines(keepends=True))
         if plan["to_make"] == 0:
             return {"devices": plan["devices"], "made": made}
         made += plan["to_make"]
