@@ -34,7 +34,7 @@ class RowReader final : public nlohmann::json::json_sax_t {
 
   absl::StatusOr<ListRow> Read(const TextLine& line) {
     const std::string_view text = Trim(line.text);
-    row_ = {line.number, "", "", ""};
+    row_ = {line.number, "", "", "", {}};
     filled_by_.clear();
     levels_.clear();
     path_.clear();

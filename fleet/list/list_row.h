@@ -22,7 +22,7 @@ struct ListRow {
   std::string device_id;
   std::string params;
   std::string recipient;
-  NamedCells others = {};
+  NamedCells others;
   bool is_exported = false;  // Whether `export` has written it.
 };
 

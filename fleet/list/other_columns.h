@@ -18,7 +18,7 @@ inline constexpr size_t kLargestColumns = 16 << 10;
 // By default all whose names do not suggest a secret.
 struct ColumnChoice {
   bool none = false;
-  std::vector<std::string> only = {};
+  std::vector<std::string> only;
 };
 
 class ColumnKeeper {

@@ -115,7 +115,7 @@ class TableReader {
 
   absl::Status Accept(const TextLine& line, const CsvRow& csv) {
     const Cells& cells = csv.cells();
-    ListRow row = {line.number, "", "", ""};
+    ListRow row = {line.number, "", "", "", {}};
     for (size_t i = 0; i < std::min(cells.size(), table_.columns.size()); ++i) {
       if (table_.columns[i] != nullptr) row.*table_.columns[i] = cells[i];
     }

@@ -212,7 +212,7 @@ absl::StatusOr<DeviceList> DeviceList::Of(absl::Span<const KnownDevice> devices,
     if (own.format.empty() && own.profile == last.profile) own.format = last.format;
     KG_ASSIGN_OR_RETURN(const Profile profile, FindProfile(own.profile));
     PartMaker maker(own, profile, list.spool_);
-    KG_RETURN_IF_ERROR(maker.Add({++list.size_, last.device_id, "", ""}, ""));
+    KG_RETURN_IF_ERROR(maker.Add({++list.size_, last.device_id, "", "", {}}, ""));
     KG_RETURN_IF_ERROR(maker.Finish());
   }
   return list;
