@@ -121,9 +121,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 6
             failureThreshold: 60
-          readinessProbe:
-            httpGet: { path: /ready, port: probe }
-            timeoutSeconds: 6
+          # It has no readinessProbe, or an outage of Temporal would take the server from its callers too.
           livenessProbe:
             httpGet: { path: /live, port: probe }
             timeoutSeconds: 6

@@ -186,7 +186,8 @@ def main(manifest, scratch):
     provision = Container(job["containers"][0], job["securityContext"], scratch)
     done = provision.execute(*provision.spec["command"])
     assert json_lines(done.stdout) == [{"devices": 2, "made": 2}], done.stderr
-    eventually(lambda: worker.probe("readiness") != needs_gpu)
+    assert "readinessProbe" not in worker.spec, "it would take the server out of its service"
+    eventually(lambda: (get(worker.ports["probe"], "/ready") is not None) != needs_gpu)
     metrics = get(server.ports["metrics"], "/metrics")
     assert b'keygrove_calls_total{code="OK",method="Generate"}' in metrics
 
