@@ -98,13 +98,14 @@ program(
     testonly = True,
     srcs = [
         "cards/host_part.h",
+        "cards/model.cc",
         "cards/modelled_card.cc",
         "cards/modelled_card.h",
-        "model.cc",
     ],
     data = ["//tests/simulated_card:machine_code"],
     deps = [
-        "//tests/simulated_card:runtime",  # buildifier: leave-alone
+        # do not sort: the stand-in must be linked before the real runtime.
+        "//tests/simulated_card:runtime",
         ":measure",
     ],
 )

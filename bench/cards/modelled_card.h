@@ -1,4 +1,4 @@
-// An H100 by the simulated card's model of cycles. Only bench/model links it.
+// An H100 by the simulated card's model of cycles. Only //bench:model links it.
 #pragma once
 
 #include <map>

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import SMALL, json_lines, run
-from holder import Holder, refusal, sign
+from holder import Holder, sign
 from site_of_callers import Site, attempt, eventually
 
 import keygrove
