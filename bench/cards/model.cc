@@ -71,12 +71,14 @@ void LoneKey(benchmark::State& state, const std::string& name) {
 
 void RegisterModels() {
   const std::string lms = "LMS_SHA256_M32_H10/LMOTS_SHA256_N32_W4";
-  for (const auto& [name, abreast] :
-       {std::pair(lms, false), {"XMSS-SHA2_10_256", false}, {"XMSS-SHA2_10_256", true}}) {
+  const auto full_card = [](const std::string& name, bool abreast) {
     Register(absl::StrCat("full_card/", name, abreast ? "/abreast" : ""), 1,
              [=](benchmark::State& state) { FullCard(state, name, abreast); });
-  }
-  for (const std::string& name : {lms + "," + lms, std::string("XMSSMT-SHA2_20/2_256")}) {
+  };
+  full_card(lms, /*abreast=*/false);
+  for (const bool abreast : {false, true}) full_card("XMSS-SHA2_10_256", abreast);
+  for (const std::string& name :
+       {absl::StrCat(lms, ",", lms), std::string("XMSSMT-SHA2_20/2_256")}) {
     Register("one_key/" + name, 1001, [=](benchmark::State& state) { LoneKey(state, name); });
   }
 }

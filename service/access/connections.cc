@@ -19,6 +19,8 @@ namespace {
 // A certificate's signature tells it from all others. The flag is whether it is with the hybrid.
 using Connection = std::pair<std::string, bool>;
 
+using ExtraNumber = long;  // NOLINT(google-runtime-int): as in OpenSSL's callbacks.
+
 struct OpenConnections {
   // Never destroyed, since gRPC's threads may close a connection while the process exits.
   static OpenConnections& Get() {
@@ -37,9 +39,8 @@ std::string SignatureIn(const X509* certificate) {
   return std::string(AsText(BytesOf(signature)));
 }
 
-// NOLINTNEXTLINE(google-runtime-int): OpenSSL's signature.
 void ForgetConnection(void* /*ssl*/, void* own, CRYPTO_EX_DATA* /*all*/, int /*index*/,
-                      long /*number*/, void* /*argument*/) {
+                      ExtraNumber /*number*/, void* /*argument*/) {
   const std::unique_ptr<Connection> connection(static_cast<Connection*>(own));
   if (connection == nullptr) return;
   OpenConnections& open = OpenConnections::Get();
@@ -88,9 +89,8 @@ void OnTlsMessage(int is_sent, int /*version*/, int content_type, const void* me
 }
 
 // OpenSSL calls this for each new context, which is the only way to those that gRPC makes.
-// NOLINTNEXTLINE(google-runtime-int): OpenSSL's signature.
 void OnNewTlsContext(void* context, void* /*own*/, CRYPTO_EX_DATA* /*all*/, int /*index*/,
-                     long /*number*/, void* /*argument*/) {
+                     ExtraNumber /*number*/, void* /*argument*/) {
   SSL_CTX_set_msg_callback(static_cast<SSL_CTX*>(context), &OnTlsMessage);
 }
 

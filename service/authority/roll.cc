@@ -30,7 +30,7 @@ class RollCall {
     using enum CallerOnRoll::State;
     KG_ASSIGN_OR_RETURN(const std::vector<Certificate> chain, ParseCertificates(AsBytes(pem)));
     const X509* own = chain.front().get();
-    const absl::Status verdict = CheckClientChain(chain, now_, lists_, revoked_);
+    absl::Status verdict = CheckClientChain(chain, now_, lists_, revoked_);
     if (!verdict.ok() && !absl::IsUnauthenticated(verdict)) return verdict;
     const bool is_ready = !is_rotating_ || (std::ranges::includes(AnchorsNotedIn(own), lasting_) &&
                                             CheckClientChain(chain, later_, lists_, revoked_).ok());
