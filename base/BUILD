@@ -24,7 +24,7 @@ library(
     deps = [
         "@conda//:abseil",
         "@conda//:openssl",
-        "@conda//:simdutf",
+        "@conda//:utf8proc",
     ],
 )
 

@@ -28,9 +28,27 @@ TEST(Text, OtherBytesLoseOnlyTheirMark) {
 }
 
 TEST(Text, HalfAUnitOrHalfAPairIsRefused) {
-  for (const std::string_view file : {"a\0z"sv, "a\0\x3d\xd8"sv, "a\0\0\xdez\0"sv}) {
+  for (const std::string_view file :
+       {"a\0z"sv, "a\0\x3d\xd8"sv, "a\0\0\xdez\0"sv, "\x3d\xd8z\0"sv}) {
     EXPECT_THAT(ToUtf8(AsBytes("\xff\xfe" + std::string(file))).status(),
                 IsError(absl::StatusCode::kInvalidArgument, "starts as UTF-16"));
+  }
+}
+
+TEST(Text, OnlyTheShortestFormOfACharacterIsUtf8) {
+  for (const std::string_view text : {""sv, "a\0"sv, "é密😀"sv, "\xf4\x8f\xbf\xbf"sv}) {
+    EXPECT_TRUE(IsUtf8(text)) << text;
+  }
+  for (const std::string_view text : {"\x80", "a\xc3", "\xc0\x80", "\xe0\x80\x80", "\xed\xa0\x80",
+                                      "\xf0\x80\x80\x80", "\xf4\x90\x80\x80", "\xf0\x9f\x98"}) {
+    EXPECT_FALSE(IsUtf8(text) || IsPrintable(text)) << text;
+  }
+}
+
+TEST(Text, ControlsAndNoncharactersAreNotPrintable) {
+  EXPECT_TRUE(IsPrintable("") && IsPrintable(" ~\u00a0密😀"));
+  for (const std::string_view text : {"\x1f", "a\x7f", "\u009f", "\ufffe", "\uffff"}) {
+    EXPECT_FALSE(IsPrintable(text)) << text;
   }
 }
 

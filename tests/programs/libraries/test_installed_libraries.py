@@ -40,7 +40,7 @@ def test_the_provider_needs_only_glibc_and_private_copies_of_a_few_libraries():
     lines = [line for line in listing.splitlines() if not GLIBC.search(line)]
     assert all(str(installed_lib()) in line for line in lines)
     names = {re.split(r"\.so|_", line.split()[0])[0] for line in lines}
-    private = {"absl", "crypto", "kernels", "protobuf", "simdutf", "stdc++", "utf8", "z"}
+    private = {"absl", "crypto", "kernels", "protobuf", "stdc++", "utf8", "utf8proc", "z"}
     assert names <= {"libkeygrove", *(f"libkeygrove-{name}" for name in private)}
     assert "libkeygrove.so.1 => " in listing
 
