@@ -2,11 +2,18 @@
 
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
-load(":prefix.bzl", "ABSEIL", "PREFIX")
+load(":prefix.bzl", "ABSEIL", "GOOGLETEST", "IS_ARM", "PREFIX", "TOOL", "TOOLS_PREFIX")
 
 package(default_visibility = ["//visibility:public"])
 
-TOOL = PREFIX + "/bin/x86_64-conda-linux-gnu-"
+ARM_FLAGS = [
+    "-isystem" + TOOLS_PREFIX + "/include",
+    "-isystem" + GOOGLETEST + "/googletest/include",
+    "-isystem" + GOOGLETEST + "/googlemock/include",
+    "-march=armv8-a",
+    # Signed return addresses and marked branch targets, which older cores pass over.
+    "-mbranch-protection=standard",
+]
 
 cc_toolchain_config(
     name = "config",
@@ -15,15 +22,18 @@ cc_toolchain_config(
     compile_flags = [
         "-isystem",
         PREFIX + "/include",
-        "-march=x86-64",
+    ] + (ARM_FLAGS if IS_ARM else ["-march=x86-64"]) + [
         "-fstack-protector-strong",
         "-Wall",
         "-Wextra",
         "-Werror",
     ],
     compiler = "gcc",
-    cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
+    cpu = "aarch64" if IS_ARM else "k8",
+    cxx_builtin_include_directories = [PREFIX] + ([
+        TOOLS_PREFIX,
+        GOOGLETEST,
+    ] if IS_ARM else []),
     cxx_flags = ["-std=c++20"],
     host_system_name = "local",
     link_flags = [
@@ -31,7 +41,7 @@ cc_toolchain_config(
         "-Wl,-rpath," + PREFIX + "/lib",
         "-Wl,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack",
         "-pthread",
-    ],
+    ] + (["-Wl,-rpath-link," + PREFIX + "/lib"] if IS_ARM else []),
     link_libs = [
         "-lstdc++",
         "-lm",
@@ -173,14 +183,19 @@ cc_library(name = "cli11")
 
 cc_library(name = "json")
 
-cc_library(
-    name = "simdutf",
-    linkopts = ["-lsimdutf"],
-)
+# conda-forge has no GoogleTest for Arm.
+GOOGLETEST_COPTS = [
+    "-isystem" + GOOGLETEST + "/googletest",
+    "-isystem" + GOOGLETEST + "/googlemock",
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+]
 
 cc_library(
     name = "gtest",
-    linkopts = [
+    srcs = ["gtest.cc"] if IS_ARM else [],
+    copts = GOOGLETEST_COPTS,
+    linkopts = [] if IS_ARM else [
         "-lgmock",
         "-lgtest",
     ],
@@ -188,7 +203,9 @@ cc_library(
 
 cc_library(
     name = "gtest_main",
-    linkopts = ["-lgtest_main"],
+    srcs = ["gtest_main.cc"] if IS_ARM else [],
+    copts = GOOGLETEST_COPTS,
+    linkopts = [] if IS_ARM else ["-lgtest_main"],
     deps = [":gtest"],
 )
 

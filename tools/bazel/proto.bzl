@@ -1,6 +1,6 @@
 """Compiles a .proto file into a C++ library."""
 
-load("@conda//:prefix.bzl", "PREFIX")
+load("@conda//:prefix.bzl", "PROTOC_PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load(":sanitizers.bzl", "sanitizer_copts")
 
@@ -15,10 +15,10 @@ def proto_cc_library(name, src, grpc = False, imports = {}, **kwargs):
       **kwargs: passed to cc_library.
     """
     stems = [src.removesuffix(".proto") + ".pb"]
-    command = "{0}/bin/protoc -I{0}/include -I{1} --cpp_out=$(RULEDIR) $(location {2})".format(PREFIX, native.package_name(), src)
+    command = "{0}/bin/protoc -I{0}/include -I{1} --cpp_out=$(RULEDIR) $(location {2})".format(PROTOC_PREFIX, native.package_name(), src)
     if grpc:
         stems.append(src.removesuffix(".proto") + ".grpc.pb")
-        command += " --grpc_out=$(RULEDIR) --plugin=protoc-gen-grpc=%s/bin/grpc_cpp_plugin" % PREFIX
+        command += " --grpc_out=$(RULEDIR) --plugin=protoc-gen-grpc=%s/bin/grpc_cpp_plugin" % PROTOC_PREFIX
     srcs = [stem + ".cc" for stem in stems]
     hdrs = [stem + ".h" for stem in stems]
     native.genrule(name = name + "_sources", srcs = [src] + imports.values(), outs = srcs + hdrs, cmd = command)

@@ -1,6 +1,6 @@
 """The C library, the OpenSSL provider and the PKCS #11 module as they are installed."""
 
-load("@conda//:prefix.bzl", "PREFIX")
+load("@conda//:prefix.bzl", "PREFIX", "TOOL", "TOOLS_PREFIX")
 load("//tools/bazel:static_archives.bzl", "static_archives")
 
 static_archives(
@@ -21,6 +21,7 @@ genrule(
         "KeygroveConfigVersion.cmake",
         "keygrove.pc",
         "keygrove-verify.pc",
+        "needed.sh",
         "private_copies.sh",
         ":private_openssl_archive",
         ":verify_archives",
@@ -32,7 +33,7 @@ genrule(
     ],
     outs = ["libraries.tar"],
     cmd = " ".join([
-        "$(location assemble.sh) $@ '%s'" % PREFIX,
+        "$(location assemble.sh) $@ '%s' '%s' '%s'" % (PREFIX, TOOLS_PREFIX, TOOL),
         "$(location //client/c:libkeygrove.so.1) $(location //client/provider:keygrove.so)",
         "$(location //client/pkcs11:keygrove.so) $(location //kernels/cpu:shared)",
         "$(location :private_openssl_archive) $(locations :verify_archives)",

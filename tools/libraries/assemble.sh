@@ -2,20 +2,21 @@
 # Makes the archive of include/ and lib/ from what Bazel has built. BUILD has the arguments.
 # shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
 set -euo pipefail
-output=$1 PREFIX=$2 library=$3 provider=$4 pkcs11=$5 kernels=$6 constructor=$7
-shift 7
+output=$1 PREFIX=$2 TOOLS_PREFIX=$3 TOOL=$4 library=$5 provider=$6 pkcs11=$7 kernels=$8 constructor=$9
+shift 9
 archives=("$@")
 here=$(dirname "$0")
+# shellcheck source=tools/libraries/needed.sh
+source "$here/needed.sh"
 # shellcheck source=tools/libraries/private_copies.sh
 source "$here/private_copies.sh"
-tool=$PREFIX/bin/x86_64-conda-linux-gnu-
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 lib=$work/tree/lib
 version=$(sed -n 's/^#define KEYGROVE_VERSION "\(.*\)"/\1/p' client/c/keygrove.h)
 
 copy_stripped() {
-  "${tool}strip" --strip-unneeded -o "$2" "$1"
+  "${TOOL}strip" --strip-unneeded -o "$2" "$1"
   chmod 755 "$2"
 }
 
@@ -26,7 +27,7 @@ install_shared() {
   done
   copy_stripped "$kernels" "$lib/keygrove/libkeygrove-kernels.so"
   redirect "$work/renamed" '$ORIGIN' "$lib"/keygrove/*
-  for name in "$lib"/keygrove/*; do "$PREFIX/bin/patchelf" --set-soname "${name##*/}" "$name"; done
+  for name in "$lib"/keygrove/*; do "$TOOLS_PREFIX/bin/patchelf" --set-soname "${name##*/}" "$name"; done
   copy_stripped "$PREFIX/lib/libgcc_s.so.1" "$lib/keygrove/libgcc_s.so.1"
   copy_stripped "$library" "$lib/libkeygrove.so.1"
   redirect "$work/renamed" '$ORIGIN/keygrove' "$lib/libkeygrove.so.1"
@@ -39,18 +40,18 @@ install_shared() {
 # One object, in which only keygrove.h's names are global, and a linker script that names what it needs.
 install_static() {
   local object=$work/keygrove-verify.o name roots=()
-  for name in $("${tool}nm" --defined-only --just-symbols "${archives[@]}" | grep '^keygrove_'); do
+  for name in $("${TOOL}nm" --defined-only --just-symbols "${archives[@]}" | grep '^keygrove_'); do
     roots+=("--undefined=$name")
   done
-  "${tool}ld" --relocatable --force-group-allocation --gc-sections "${roots[@]}" -o "$object" \
+  "${TOOL}ld" --relocatable --force-group-allocation --gc-sections "${roots[@]}" -o "$object" \
     --whole-archive "$constructor" --no-whole-archive \
-    --start-group "${archives[@]}" "$("${tool}gcc" -print-libgcc-file-name)" --end-group
+    --start-group "${archives[@]}" "$("${TOOL}gcc" -print-libgcc-file-name)" --end-group
   # objcopy makes a C++ inline variable local only after it has been made weak.
-  "${tool}nm" "$object" | awk '$2 == "u" {print $3}' >"$work/unique"
-  "${tool}objcopy" --weaken-symbols="$work/unique" "$object"
-  "${tool}objcopy" --wildcard --keep-global-symbol='keygrove_*' "$object"
-  "${tool}objcopy" --redefine-syms="$work/renamed" --strip-unneeded "$object"
-  "${tool}ar" rcsD "$lib/libkeygrove-verify.a" "$object"
+  "${TOOL}nm" "$object" | awk '$2 == "u" {print $3}' >"$work/unique"
+  "${TOOL}objcopy" --weaken-symbols="$work/unique" "$object"
+  "${TOOL}objcopy" --wildcard --keep-global-symbol='keygrove_*' "$object"
+  "${TOOL}objcopy" --redefine-syms="$work/renamed" --strip-unneeded "$object"
+  "${TOOL}ar" rcsD "$lib/libkeygrove-verify.a" "$object"
   for name in "${private[@]}"; do
     echo "INPUT(AS_NEEDED($(private_name "$name")))"
   done >"$lib/keygrove/libkeygrove-runtime.so"

@@ -4,7 +4,7 @@ keygrove and keygroved are one file, since they share the service, the kernels a
 so nearly all of their size. A launcher stands before it, and sends `sign` and `verify` to a small program.
 """
 
-load("@conda//:prefix.bzl", "PREFIX")
+load("@conda//:prefix.bzl", "TOOL")
 load("//tools/bazel:cc.bzl", "program")
 
 # Each program's own object, with a new name for its main.
@@ -23,7 +23,7 @@ MAINS = {
     name = main,
     srcs = [main + "_object"],
     outs = [main + ".pic.o"],
-    cmd = "%s/bin/x86_64-conda-linux-gnu-objcopy --redefine-sym main=%s $< $@" % (PREFIX, main),
+    cmd = "%sobjcopy --redefine-sym main=%s $< $@" % (TOOL, main),
 ) for main in MAINS]
 
 program(

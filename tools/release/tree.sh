@@ -13,7 +13,7 @@ install_programs() {
   relocate "$work" "$OUTPUTS"/bin/tools/programs/keygrove{,-signing}
   # From the originals, since strip can break what patchelf has changed.
   for file in "$work"/bin/*; do
-    "$PREFIX/bin/x86_64-conda-linux-gnu-strip" -o "$file" "$OUTPUTS/bin/tools/programs/${file##*/}"
+    "${TOOL}strip" -o "$file" "$OUTPUTS/bin/tools/programs/${file##*/}"
   done
   find_private "$OUTPUTS/bin/client/c/libkeygrove.so.1" "$OUTPUTS/bin/client/provider/keygrove.so" "$work/renamed"
   for file in "$work"/lib/*; do
@@ -25,15 +25,16 @@ install_programs() {
   install -D -t "$own" "$work"/lib/*
   install -D -t "$1/libexec" "$work"/bin/*
   install -D "$OUTPUTS/bin/tools/programs/launcher" "$1/bin/keygrove"
-  "$PREFIX/bin/patchelf" --remove-rpath "$1/bin/keygrove"
+  "$TOOLS_PREFIX/bin/patchelf" --remove-rpath "$1/bin/keygrove"
   # Some file systems have no hard links.
   ln --force "$1"/{libexec/keygrove,bin/keygroved} 2>/dev/null || install "$1"/{libexec/keygrove,bin/keygroved}
 }
 
 # install_into DIR SCRATCH_DIR
 install_into() {
-  local program share=$1/share
+  local program name share=$1/share
   build_for_all_cards
+  use_emulator
   bazel build //tools/programs:all //tools/libraries
   mkdir -p "$1"
   tar --extract --touch --no-same-owner --force-local --directory "$1" \
@@ -41,9 +42,10 @@ install_into() {
   install_programs "$1" "$2"
   mkdir -p "$share"/{keygrove,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
   cp -r "$CHECKOUT"/{CHANGELOG.md,LICENSE,README.md,deploy,docs,proto} "$share/keygrove/"
-  for program in keygrove keygroved; do
-    "$1/bin/$program" completions bash >"$share/bash-completion/completions/$program"
-    "$1/bin/$program" completions zsh >"$share/zsh/site-functions/_$program"
-    "$1/bin/$program" completions fish >"$share/fish/vendor_completions.d/$program.fish"
+  for program in libexec/keygrove bin/keygroved; do
+    name=${program#*/}
+    "${ON_TARGET[@]}" "$1/$program" completions bash >"$share/bash-completion/completions/$name"
+    "${ON_TARGET[@]}" "$1/$program" completions zsh >"$share/zsh/site-functions/_$name"
+    "${ON_TARGET[@]}" "$1/$program" completions fish >"$share/fish/vendor_completions.d/$name.fish"
   done
 }

@@ -5,6 +5,8 @@
 CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 CACHE=$(realpath -m "${KEYGROVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/keygrove}")
 
+HOST_CPU=$(uname -m)
+
 digest() { sha256sum | cut -c1-12; }
 
 # Each checkout has its own outputs; they share the toolchain and Bazel's disk cache.
@@ -37,11 +39,13 @@ conda_tool() {
   }
 }
 
-# environment LIST: prints the prefix that holds the packages of the named
-# list, after installing them if need be. A changed pin makes a new prefix.
+# environment LIST [PLATFORM]: prints the prefix that holds the packages of the named list, after
+# installing them if need be. A changed pin makes a new prefix. The platform is by default this machine's.
 environment() {
-  local packages prefix tool
-  mapfile -t packages < <(grep -v '^#' "$CHECKOUT/tools/toolchain/$1.txt")
+  local packages prefix tool list=$CHECKOUT/tools/toolchain/$1
+  [[ -z ${2:-} ]] || local -x CONDA_SUBDIR=$2 CONDA_OVERRIDE_GLIBC=2.28
+  [[ ! -e $list.$HOST_CPU.txt ]] || list+=.$HOST_CPU
+  mapfile -t packages < <(grep -v '^#' "$list.txt")
   prefix=$CACHE/env/$1-$(digest <<<"${packages[*]}")
   if [[ ! -e $prefix/.complete ]]; then
     mkdir -p "$CACHE/env" || die "cannot create $CACHE; set KEYGROVE_CACHE to a writable folder"
@@ -61,29 +65,56 @@ environment() {
   echo "$prefix"
 }
 
-# Sets PREFIX to the build toolchain, BAZEL_PREFIX, PKCS11_PREFIX and, unless KEYGROVE_CONFIG is "cpu",
-# CUDA_PREFIX to CUDA's.
+# Prepares to build for KEYGROVE_TARGET, which is by default this machine's CPU. It sets:
+#
+#   PREFIX          the target's libraries
+#   TOOLS_PREFIX    the compiler and patchelf; TOOL starts the paths of GCC and its binutils
+#   PROTOC_PREFIX   the generators that suit those libraries
+#   CUDA_PREFIX     empty for Arm, and if KEYGROVE_CONFIG is "cpu"
+#   BAZEL_PREFIX, PKCS11_PREFIX
 use_toolchain() {
-  [[ $(uname -sm) == "Linux x86_64" ]] || die "Keygrove builds on x86-64 Linux only"
-  PREFIX=$(environment build) || exit 5
+  local config=${KEYGROVE_CONFIG:-}
+  [[ $config =~ ^(|cpu|sm90|all_cards)$ ]] ||
+    die "KEYGROVE_CONFIG is \"$config\"; set it to cpu, sm90 or all_cards, or leave it empty"
+  KEYGROVE_TARGET=${KEYGROVE_TARGET:-$HOST_CPU}
+  case "$(uname -s) $HOST_CPU $KEYGROVE_TARGET" in
+    "Linux x86_64 x86_64")
+      PREFIX=$(environment build) || exit 5
+      TOOLS_PREFIX=$PREFIX
+      PROTOC_PREFIX=$PREFIX
+      ;;
+    "Linux x86_64 aarch64" | "Linux aarch64 aarch64")
+      PREFIX=$(environment arm_libraries linux-aarch64) || exit 5
+      TOOLS_PREFIX=$(environment arm_tools) || exit 5
+      PROTOC_PREFIX=$(environment bazel) || exit 5
+      OUTPUTS=${OUTPUTS%-aarch64}-aarch64
+      config=cpu
+      ;;
+    *) die "$(uname -sm) cannot build for $KEYGROVE_TARGET; Linux on x86_64 builds for itself and aarch64, and on aarch64 for itself" ;;
+  esac
+  # shellcheck disable=SC2034 # For the caller.
+  TOOL=$TOOLS_PREFIX/bin/$KEYGROVE_TARGET-conda-linux-gnu-
   BAZEL_PREFIX=$(environment bazel) || exit 5
   PKCS11_PREFIX=$(environment pkcs11) || exit 5
   CUDA_PREFIX=
-  CONFIG_FLAGS=()
-  case ${KEYGROVE_CONFIG:-} in
-    "") CUDA_PREFIX=$(environment cuda) || exit 5 ;;
-    sm90 | all_cards)
-      CUDA_PREFIX=$(environment cuda) || exit 5
-      CONFIG_FLAGS=("--config=$KEYGROVE_CONFIG")
-      ;;
-    cpu) CONFIG_FLAGS=(--config=cpu) ;;
-    *) die "KEYGROVE_CONFIG is \"$KEYGROVE_CONFIG\"; set it to cpu, sm90 or all_cards, or leave it empty" ;;
-  esac
+  [[ $config == cpu ]] || CUDA_PREFIX=$(environment cuda) || exit 5
+  CONFIG_FLAGS=(${config:+"--config=$config"})
+}
+
+# After use_toolchain: sets ON_TARGET to the words that go before a program of the target. They are
+# qemu's, or none if this machine can run it. Under qemu, it cannot start another such program.
+use_emulator() {
+  ON_TARGET=()
+  [[ $KEYGROVE_TARGET != "$HOST_CPU" ]] || return 0
+  local qemu
+  qemu=$(environment qemu)/bin/qemu-execve-aarch64 || exit 5
+  # shellcheck disable=SC2034 # For the caller.
+  ON_TARGET=("$qemu" -L "$TOOLS_PREFIX/aarch64-conda-linux-gnu/sysroot")
 }
 
 # After use_toolchain, for a build that is to run on other machines.
 build_for_all_cards() {
-  [[ -n ${KEYGROVE_CONFIG:-} ]] || CONFIG_FLAGS=(--config=all_cards)
+  ((${#CONFIG_FLAGS[@]} > 0)) || CONFIG_FLAGS=(--config=all_cards)
 }
 
 # Prints the flag that adds this machine's cards to .bazelrc's device code, if nvcc knows any.
@@ -109,7 +140,9 @@ bazel() {
   (
     cd "$CHECKOUT" &&
       JAVA_HOME=$BAZEL_PREFIX/lib/jvm KEYGROVE_PREFIX=$PREFIX KEYGROVE_CUDA_PREFIX=$CUDA_PREFIX \
-        KEYGROVE_PKCS11_PREFIX=$PKCS11_PREFIX \
+        KEYGROVE_PKCS11_PREFIX=$PKCS11_PREFIX KEYGROVE_TOOLS_PREFIX=$TOOLS_PREFIX \
+        KEYGROVE_PROTOC_PREFIX=$PROTOC_PREFIX KEYGROVE_TARGET=$KEYGROVE_TARGET \
+        KEYGROVE_GOOGLETEST=$CACHE/env/googletest/usr/src/googletest \
         exec "$BAZEL_PREFIX/bin/bazel-real" \
         --nohome_rc --nosystem_rc --output_user_root="$CACHE/bazel" \
         --output_base="$OUTPUTS/bazel" --install_base="${install_base[0]%/}" "$command" \
