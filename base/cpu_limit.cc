@@ -1,6 +1,7 @@
 #include "base/cpu_limit.h"
 
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -69,7 +70,10 @@ std::string CpuModelName() {
       return std::string(absl::StripAsciiWhitespace(line.substr(line.find(':') + 1)));
     }
   }
-  return "x86-64 CPU";
+  // Linux names no model on Arm.
+  utsname system = {};
+  uname(&system);
+  return std::string(system.machine) + " CPU";
 }
 
 }  // namespace keygrove

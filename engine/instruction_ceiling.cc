@@ -1,5 +1,7 @@
 #include "engine/instruction_ceiling.h"
 
+#include "absl/log/log.h"
+
 namespace keygrove {
 namespace {
 
@@ -23,6 +25,7 @@ bool HasInstructionCeiling(std::string_view backend, const LeafParams& params) {
 
 double RunBareVectorOperations() {
   constexpr int kTurns = 10'000'000;
+#if defined(__x86_64__)
   for (int turn = 0; turn < kTurns; ++turn) {
     asm volatile(KG_VECTOR_ROW(8, 9) KG_VECTOR_ROW(10, 11) KG_VECTOR_ROW(12, 13)
                      KG_VECTOR_ROW(14, 15)::
@@ -30,6 +33,9 @@ double RunBareVectorOperations() {
                            "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
   }
   asm volatile("vzeroupper");
+#else
+  LOG(FATAL) << "only AVX-512 has an instruction ceiling";
+#endif
   return 16.0 * 32 * kTurns / kOperationsInChainStep;
 }
 

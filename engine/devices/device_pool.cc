@@ -76,7 +76,12 @@ void DevicePool::CountStarted(const Order& order, const WorkLayout& layout) {
 }
 
 absl::Status DevicePool::AddCpu(Route& route, const Order& order, const WorkLayout& layout) {
-  const std::vector<Device*> candidates = cpu_->Named(absl::AsciiStrToLower(order.backend));
+  const std::string backend = absl::AsciiStrToLower(order.backend);
+  const std::vector<Device*> candidates = cpu_->Named(backend);
+  if (candidates.empty() && std::ranges::count(kInstructionSetNames, backend) > 0) {
+    return absl::UnavailableError(
+        absl::StrCat(backend, " is unavailable: it is for another kind of CPU"));
+  }
   if (candidates.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat("unknown back end \"", absl::CHexEscape(order.backend.substr(0, 40)),
@@ -118,7 +123,7 @@ absl::StatusOr<Route> DevicePool::Choose(const Order& order, const WorkLayout& l
 
 std::vector<std::string> BackendNames() {
   std::vector<std::string> names = {"auto", "cpu"};
-  for (const InstructionSet& set : InstructionSets()) names.push_back(set.name);
+  std::ranges::copy(kInstructionSetNames, std::back_inserter(names));
   names.emplace_back(kCuda);
   names.emplace_back(kCudaEmulated);
   return names;

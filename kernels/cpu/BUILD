@@ -1,8 +1,16 @@
+load("@conda//:prefix.bzl", "IS_ARM")
 load("//tools/bazel:cc.bzl", "library")
 
 package(default_visibility = ["//:uses_kernels"])
 
-KERNELS = [
+ARM_KERNELS = [
+    "//kernels/cpu_arm:aes",
+    "//kernels/cpu_arm:neon",
+    "//kernels/cpu_arm:sha2",
+    "//kernels/cpu_arm:sha3",
+]
+
+X86_KERNELS = [
     "//kernels/cpu_avx2:aes256",
     "//kernels/cpu_avx2:avx2",
     "//kernels/cpu_avx2:sha_ni",
@@ -15,9 +23,14 @@ KERNELS = [
     "//kernels/cpu_portable:portable",
 ]
 
+KERNELS = ARM_KERNELS if IS_ARM else X86_KERNELS
+
 library(
     name = "cpu",
-    srcs = glob(["*.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["x86_sets.cc" if IS_ARM else "arm_sets.cc"],
+    ),
     hdrs = glob(["*.h"]),
     deps = KERNELS + [
         "//kernels/core",

@@ -22,8 +22,13 @@ struct InstructionSet {
   std::string outrun_by = "";  // As in BackendOffer.
 };
 
-// From "portable" to the one that suits a signer best. "avx512-x2" has too many lanes for that.
+// This platform's, from "portable" to the one that suits a signer best. "avx512-x2" has too many
+// lanes for that.
 const std::vector<InstructionSet>& InstructionSets();
+
+// Those of every platform, since a client may name one to a server of another.
+inline constexpr const char* kInstructionSetNames[] = {
+    "portable", "avx2", "sha-ni", "avx512-sha", "avx512-x2", "avx512", "arm-sha2", "arm-sha3"};
 
 // False if the kernel has large frames, and this thread is not known to have room for them.
 bool HasStackFor(const LaneKernel& kernel);

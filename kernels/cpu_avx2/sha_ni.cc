@@ -4,12 +4,18 @@
 #include "kernels/algorithms/algorithms.h"
 #include "kernels/lanes/lane_kernel.h"
 #include "kernels/lanes/make_lane_kernel.h"
+#include "kernels/lanes/row_lanes.h"
 #include "kernels/lanes/vector_lanes.h"
 
 namespace keygrove {
 namespace {
 
-struct Target;
+struct Target {
+  KG_INLINE static RowBytes Shuffle(RowBytes bytes, RowBytes sources) {
+    return RowBytes(_mm_shuffle_epi8(__m128i(bytes), __m128i(sources)));
+  }
+};
+
 using Lanes = RowLanes<4, Target>;
 using SerialHash = ShaNi<Lanes, Step::kOneHash>;
 using XmssHash = ShaNi<Lanes, Step::kManyHashes>;

@@ -1,11 +1,10 @@
 #include "schemes/slhdsa/haraka.h"
 
-#include <wmmintrin.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "absl/log/check.h"
+#include "schemes/slhdsa/aes_round.h"
 
 namespace keygrove {
 namespace {
@@ -21,7 +20,7 @@ constexpr int kKeptOffsets[] = {8, 24, 32, 48};
 }  // namespace
 
 absl::Status CheckCpuHasAes() {
-  if (__builtin_cpu_supports("aes")) return absl::OkStatus();
+  if (CpuHasAes()) return absl::OkStatus();
   return absl::UnavailableError("Haraka needs the AES instructions, which this CPU lacks");
 }
 
@@ -33,19 +32,18 @@ Haraka::Haraka(ByteView public_seed) {
   constants_ = derived;
 }
 
-[[gnu::target("aes")]] void Haraka::Permute(State& state) const {
-  using Words = uint32_t __attribute__((vector_size(16)));
-  Words blocks[4];
+KG_USES_AES void Haraka::Permute(State& state) const {
+  AesWords blocks[4];
   std::memcpy(blocks, state.data(), sizeof(blocks));
-  const auto* constant = reinterpret_cast<const __m128i*>(constants_.data());
+  const uint8_t* constant = constants_.data();
   for (int round = 0; round < 5; ++round) {
-    Words mixed[4];
+    AesWords mixed[4];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
-      const __m128i once = _mm_aesenc_si128(__m128i(blocks[i]), _mm_loadu_si128(constant + i));
-      mixed[i] = Words(_mm_aesenc_si128(once, _mm_loadu_si128(constant + 4 + i)));
+      mixed[i] = AesRound(AesRound(blocks[i], constant), constant + sizeof(blocks));
+      constant += sizeof(AesWords);
     }
-    constant += 8;
+    constant += sizeof(blocks);
 #pragma GCC unroll 16
     for (int i = 0; i < 16; ++i) {
       blocks[i / 4][i % 4] = mixed[kWordSources[i] / 4][kWordSources[i] % 4];

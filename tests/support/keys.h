@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "kernels/core/backend.h"
 #include "kernels/cpu/driver.h"
+#include "schemes/slhdsa/haraka.h"
 #include "tests/support/testing.h"
 
 namespace keygrove {
@@ -42,8 +43,8 @@ inline const std::vector<std::string> kCpuBackends = [] {
   return names;
 }();
 inline const std::vector<std::string> kAllBackends = [] {
-  std::vector<std::string> names = BackendNames();
-  std::erase_if(names, [](const std::string& name) { return name == "auto" || name == "cpu"; });
+  std::vector<std::string> names = kCpuBackends;
+  names.insert(names.end(), {"cuda", "cuda-emulated"});
   return names;
 }();
 
@@ -55,7 +56,10 @@ inline bool HasKernel(const std::string& backend, const LeafParams& params) {
     return params.scheme != Scheme::kGmss &&
            (params.hash == HashFunction::kSha256 || params.hash == HashFunction::kSha512);
   }
-  if (params.hash == HashFunction::kHaraka && !__builtin_cpu_supports("aes")) return false;
+  if (params.hash == HashFunction::kHaraka && !CheckCpuHasAes().ok()) return false;
+  if (backend == "arm-sha3") {
+    return params.hash != HashFunction::kHaraka && params.hash != HashFunction::kSwifft;
+  }
   if (backend.starts_with("cuda"))
     return params.hash != HashFunction::kHaraka && params.hash != HashFunction::kSwifft;
   return backend.find("sha") == std::string::npos || params.hash == HashFunction::kSha256;

@@ -48,5 +48,15 @@ TEST(DevicePool, ACallerWithASmallStackDoesWithoutTheLargeKernelsButRetiresNone)
   EXPECT_NE(has_two_vectors(&engine), nullptr);
 }
 
+TEST(CpuBackends, EachCanBeNamedAndAnotherPlatformsIsUnavailable) {
+  EXPECT_THAT(kCpuBackends, testing::IsSubsetOf(BackendNames()));
+  Engine engine({});
+  for (const std::string name : kInstructionSetNames) {
+    if (std::ranges::count(kCpuBackends, name) > 0) continue;
+    EXPECT_THAT(engine.RouteFor(OrderFor(Set(kSmallSet), name)).status(),
+                IsError(absl::StatusCode::kUnavailable, "for another kind of CPU"));
+  }
+}
+
 }  // namespace
 }  // namespace keygrove
