@@ -4,8 +4,13 @@
 set -euo pipefail
 nm=$1
 bin=$2
-for library in cpu_portable/libaes128 cpu_avx2/lib{avx2,sha_ni,aes256} \
-  cpu_avx512/lib{avx512,avx512_x2,avx512_sha,avx512_bw,aes512}; do
+if [[ ${nm##*/} == aarch64-* ]]; then
+  libraries=(cpu_arm/lib{aes,sha2,sha3})
+else
+  libraries=(cpu_portable/libaes128 cpu_avx2/lib{avx2,sha_ni,aes256}
+    cpu_avx512/lib{avx512,avx512_x2,avx512_sha,avx512_bw,aes512})
+fi
+for library in "${libraries[@]}"; do
   code=$("$nm" --defined-only --demangle "$bin/kernels/$library.a" | grep -E ' [TW] |_GLOBAL__sub_I')
   if [[ $code != *" T keygrove::"*"Kernel("* || $code == *$'\n'* ]]; then
     echo "$library exports more than its one entry point:"

@@ -74,11 +74,11 @@ def sign(params, key, indexes):
     return [message.with_suffix(".sig") for message in messages]
 
 
-def digests_of(row, folder):
+def digests_of(row, folder, backend="cpu"):
     seeds, keys = folder / "seeds", folder / "keys"
     seeds.write_text(bytes(range(row["seed_bytes"])).hex())
     flags = ("--params", row["params"], "--format", row["format"], "--seed-file", seeds)
-    run("keygrove", "gen", *flags, *row.get("flags", ()), "--backend", "cpu", "--out", keys)
+    run("keygrove", "gen", *flags, *row.get("flags", ()), "--backend", backend, "--out", keys)
     key = keys / "key-000000.key"
     if row["format"] == "keygrove" and row["version"] < ROW_VERSION:
         key.write_bytes(without_rows(without_owner(key.read_bytes())))
