@@ -48,6 +48,9 @@ absl::Status Validate(const Order& order) {
         absl::StrCat("the count is ", order.count, "; ask for 1 to ", kMaxKeysPerOrder, " keys"));
   }
   if (order.threads < 0) return absl::InvalidArgumentError("the thread count is out of range");
+  if (order.top_tree_only && order.in_own_format) {
+    return absl::InvalidArgumentError("a key in Keygrove's own format needs all of its levels");
+  }
   if (order.seeds.has_value()) {
     const TreeRules& rules = TreeRulesFor(order.params.top());
     const size_t size = rules.SeedSize(order.params.top());

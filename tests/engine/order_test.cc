@@ -34,5 +34,13 @@ TEST(DefaultVerification, TheSecondPassCountsAsWork) {
   EXPECT_EQ(CompressionsOf(order), 2 * once);
 }
 
+TEST(Order, OnlyAnotherToolsKeyMayLackItsLowerLevels) {
+  Order order = OrderFor(Set("XMSSMT-SHA2_20/2_256"));
+  order.top_tree_only = true;
+  EXPECT_THAT(Validate(order), IsError(absl::StatusCode::kInvalidArgument, "all of its levels"));
+  order.in_own_format = false;
+  EXPECT_OK(Validate(order));
+}
+
 }  // namespace
 }  // namespace keygrove

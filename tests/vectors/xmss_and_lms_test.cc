@@ -22,6 +22,7 @@ void CheckVectors(const std::string& backend, int lowest, int highest, size_t mo
     for (const KeyVector& vector : vectors | std::views::take(std::min(most, vectors.size()))) {
       Order order = SeededOrder(set, vector.seeds, backend);
       order.top_tree_only = set.top().height > 5;  // The others add only time.
+      order.in_own_format = !order.top_tree_only;
       const Keys keys = Must(GenerateAll(engine, std::move(order)));
       EXPECT_EQ(PublicKeyOf(keys.at(0)->key()), vector.public_key) << vector.source;
       ++checked;
