@@ -1,4 +1,4 @@
-// Runs the CPU's kernels for tools/checks/arm_code.py, with little else to compile.
+// Runs the CPU's kernels for tools/arm/kernel_checks.py, with little else to compile.
 //
 //   probe answers   self-tests every kind of leaf on every back end, and prints each verdict
 //   probe steps     walks a chain in each chain loop, for a tracer. It prints a line for each walk,

@@ -1,6 +1,6 @@
 """The installation for Arm under qemu: alone, and with the programs for x86-64.
 
-`tools/checks/arm.sh programs` makes the installation, and names it and the emulator.
+`tools/arm/check.sh programs` makes the installation, and names it and the emulator.
 """
 
 import os
@@ -14,8 +14,9 @@ from typing import Any
 
 import pytest
 from conftest import SMALL, json_lines, run
-from factory_support import record, refused
+from factory_support import attempt, record, refused
 from own_server import serving
+from site_of_callers import Site
 from test_digests import ROWS, digests_of
 
 from keygrove.fleet.trial import free_port
@@ -161,8 +162,9 @@ def test_a_sealed_key_opens_on_the_other_platform(platforms: tuple[Platform, Pla
 
 
 @pytest.mark.usefixtures("no_proxies")
+@pytest.mark.parametrize("init_flags", [(), ("--key-type", "ml-dsa")], ids=["p256", "ml-dsa"])
 def test_a_client_gets_keys_from_the_other_platforms_server(
-    platforms: tuple[Platform, Platform], arm: Platform
+    platforms: tuple[Platform, Platform], arm: Platform, init_flags: tuple[str, ...]
 ) -> None:
     client, server = platforms
     address = f"127.0.0.1:{free_port()}"
@@ -170,7 +172,7 @@ def test_a_client_gets_keys_from_the_other_platforms_server(
     own, foreign = ("arm-sha2", "avx2") if server is arm else ("portable", "arm-sha2")
     gen = ("gen", "-p", SMALL, "--server", address, "--identity", "alice", "--backend")
     with server():
-        run("keygroved", "init", "config")
+        run("keygroved", "init", "config", *init_flags)
         run("keygroved", "add-caller", "alice", "--config", "config", "--out", "alice")
         with serving("config", address), pytest.MonkeyPatch.context() as patch:
             patch.setenv("PATH", x86_path)
@@ -180,6 +182,22 @@ def test_a_client_gets_keys_from_the_other_platforms_server(
                 refused("another kind of CPU", *gen, foreign, "-o", "no", code=5)
                 assert sign("message") == 0
         run("keygrove", "verify", "--pub", PUBLIC_KEY, "message")
+
+
+@pytest.mark.usefixtures("no_proxies")
+def test_a_policy_that_demands_the_hybrid_refuses_arms_connections(
+    platforms: tuple[Platform, Platform],
+) -> None:
+    client, server = platforms
+    x86_path = os.environ["PATH"]
+    with server():
+        site = Site(Path.cwd(), "alice")
+        site.edit_policy("version = 1\n", "version = 1\nrequire_hybrid = true\n")
+        with site.serving(), pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PATH", x86_path)
+            with client():
+                done = attempt("gen", "-p", SMALL, "-o", "keys", *site.flags("alice"))
+    assert done.returncode != 0 and "X25519MLKEM768" in done.stderr, done
 
 
 @pytest.mark.parametrize("params", [SMALL, "XMSSMT-SHA2_20/4_256", "SLH-DSA-SHAKE-128f"])

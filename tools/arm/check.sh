@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Builds for Arm, and checks the result under qemu. tools/test runs the first part, and with --full all.
 #
-#   arm.sh kernels                       the kernels' known answers, exports and instruction budgets
-#   arm.sh model                         the chain steps' shares of the ceiling, by llvm-mca
-#   arm.sh tests [VERDICTS [FLAGS]]      the C++ tests of the schemes and kernels, with Bazel's FLAGS
-#   arm.sh programs [VERDICTS [FLAGS]]   the installation, alone and with x86-64's, with pytest's FLAGS
+#   check.sh kernels                       the kernels' known answers, exports and instruction budgets
+#   check.sh model                         the chain steps' shares of the ceiling, by llvm-mca
+#   check.sh tests [VERDICTS [FLAGS]]      the C++ tests of the schemes and kernels, with Bazel's FLAGS
+#   check.sh programs [VERDICTS [FLAGS]]   the release, alone and with x86-64's, with pytest's FLAGS
 #
 # The last two add a line for each test case to the file VERDICTS.
 set -euo pipefail
@@ -34,7 +34,7 @@ use_arm() {
 check_code() {
   # Bazel leaves a cached archive in its cache unless it is asked for by name.
   bazel build //tests/arm:all //kernels/cpu_arm:all
-  "$python" tools/checks/arm_code.py --objdump "${TOOL}objdump" --probe "$OUTPUTS/bin/tests/arm/probe" \
+  "$python" tools/arm/kernel_checks.py --objdump "${TOOL}objdump" --probe "$OUTPUTS/bin/tests/arm/probe" \
     --without-crypto "$OUTPUTS/bin/tests/arm/without_crypto.so" "$@" -- "${ON_TARGET[@]}"
 }
 
@@ -81,7 +81,9 @@ check_programs() {
   KEYGROVE_TARGET=$HOST_CPU
   use_toolchain
   use_programs
-  tools/package --for aarch64 "$scratch/keygrove"
+  tools/package --for aarch64 "$scratch"/keygrove.{tar.gz,whl}
+  python tools/checks/manylinux.py "$scratch"/*_aarch64.whl || status=$?
+  tar --extract --file "$scratch/keygrove.tar.gz" --directory "$scratch"
   use_arm
   bazel build //tests/arm:without_crypto.so
   KEYGROVE_ARM_TREE=$scratch/keygrove KEYGROVE_ARM_QEMU=$(printf '%q ' "${ON_TARGET[@]}") \
@@ -108,7 +110,7 @@ case $part in
     ;;
   programs) check_programs ;;
   *)
-    echo "usage: tools/checks/arm.sh kernels|model|tests|programs [VERDICTS [FLAGS]]" >&2
+    echo "usage: tools/arm/check.sh kernels|model|tests|programs [VERDICTS [FLAGS]]" >&2
     exit 2
     ;;
 esac

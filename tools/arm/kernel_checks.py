@@ -1,7 +1,7 @@
 """Runs Arm's kernels under qemu. Checks their known answers on three kinds of CPU, and holds each
 chain step to its budget. With --mca it also holds SHA-256's to a share of the ceiling.
 
-tools/checks/arm.sh calls this. It prints a table of the counts.
+tools/arm/check.sh calls this. It prints a table of the counts.
 """
 
 import argparse
@@ -10,8 +10,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from arm_model import CORES, count
-from arm_trace import STEPS_IN_SAMPLE, ChainLoop, trace_chain_loops
+from chain_traces import STEPS_IN_SAMPLE, ChainLoop, trace_chain_loops
+from core_models import CORES, count
 
 # For one step of all lanes: all instructions, and those of SHA-256 or SHA-512 among them. The
 # ceiling follows from the second number, so it has no slack.

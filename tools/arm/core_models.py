@@ -4,7 +4,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from arm_trace import STEPS_IN_SAMPLE, ChainLoop
+from chain_traces import STEPS_IN_SAMPLE, ChainLoop
 
 SHA = re.compile(r"sha256|sha512|xar|rax1|eor3|bcax")
 AFTER_ARMV8_0 = re.compile(r"sha512|xar|rax1|eor3|bcax")
