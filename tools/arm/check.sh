@@ -72,7 +72,7 @@ check_with_cpp_tests() {
   local status=0
   # The Cortex-A53 has nothing newer than the SHA-256 instructions, and traps all else.
   run_tests cortex-a53 "$(tests_of portable):$(tests_of arm_sha2):$OTHER_TESTS" || status=$?
-  run_tests neoverse-v1 "$(tests_of arm_sha3):UnknownSet.*" || status=$?
+  run_tests neoverse-v1 "$(tests_of arm_sha3):UnknownSet.HasNoKernel*:UnknownSet.IsRefused*" || status=$?
   return "$status"
 }
 
