@@ -14,6 +14,7 @@ struct NeonLanes : VectorLanes<Scalar, 16 / sizeof(Scalar), Target> {
   KG_INLINE static Word RotateRight(Word x, int bits) {
     if (__builtin_constant_p(x[0])) return NeonLanes::VectorLanes::RotateRight(x, bits);
     Word rotated = x << (8 * static_cast<int>(sizeof(Scalar)) - bits);
+    // NOLINTNEXTLINE(bugprone-branch-clone): the check does not read the assembly.
     if constexpr (sizeof(Scalar) == 4) {
       asm("sri %0.4s, %1.4s, %2" : "+w"(rotated) : "w"(x), "i"(bits));
     } else {
