@@ -37,7 +37,7 @@ absl::Status SelfTest(Backend& backend, const LeafParams& leaf) {
   const absl::StatusOr<BatchShape> shape = backend.ShapeFor(leaf);
   if (!shape.ok()) return shape.status();
   if (shape->lanes == 0) return NoKernel();
-  const absl::Status alone = RunSelfTest(backend, leaf, shape->lanes);
+  absl::Status alone = RunSelfTest(backend, leaf, shape->lanes);
   if (!alone.ok() || shape->keys_abreast == 1) return alone;
   return RunSelfTest(backend, leaf, 2 * kKeysAbreast, kKeysAbreast);
 }
