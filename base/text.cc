@@ -1,8 +1,11 @@
 #include "base/text.h"
 
+#include <unistd.h>
 #include <utf8proc.h>
 
+#include <bit>
 #include <cstdint>
+#include <locale>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -27,29 +30,26 @@ Encoding TakeMark(ByteView& bytes) {
   return kUtf8;
 }
 
-// Takes the whole characters off the front of `bytes`. RFC 2781, section 2.2.
+// Takes the whole characters off the front of `bytes`.
 absl::StatusOr<SecretBytes> TakeUtf16(ByteView& bytes, bool is_big_endian, bool is_last) {
-  const auto unit = [&](size_t at) {
-    return bytes[at + (is_big_endian ? 0 : 1)] << 8 | bytes[at + (is_big_endian ? 1 : 0)];
-  };
-  const auto refusal = [] {
+  static_assert(std::endian::native == std::endian::little);
+  using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
+  SecretBytes copy(bytes);
+  if (is_big_endian) swab(bytes.data(), copy.RevealMutable().data(), std::ssize(bytes));
+  const auto* const units = reinterpret_cast<const char16_t*>(copy.Reveal().data());
+  const size_t count = bytes.size() / 2;
+  SecretBytes text(3 * count);
+  auto* const out = reinterpret_cast<char8_t*>(text.RevealMutable().data());
+  std::mbstate_t state = {};
+  const char16_t* read = units;
+  char8_t* written = out;
+  const auto outcome = std::use_facet<Converter>(std::locale::classic())
+                           .out(state, units, units + count, read, out, out + text.size(), written);
+  bytes.remove_prefix(2 * (read - units));
+  if (outcome == Converter::error || (is_last && !bytes.empty())) {
     return absl::InvalidArgumentError("it starts as UTF-16 text, but is not");
-  };
-  SecretBytes text(bytes.size() / 2 * 3);
-  size_t size = 0;
-  while (bytes.size() >= 2) {
-    int32_t point = unit(0);
-    const bool starts_pair = (point & 0xfc00) == 0xd800;
-    if (starts_pair && bytes.size() < 4) break;
-    if (starts_pair && (unit(2) & 0xfc00) == 0xdc00) {
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(2) & 0x3ff));
-    }
-    if (!utf8proc_codepoint_valid(point)) return refusal();
-    size += utf8proc_encode_char(point, text.RevealMutable().data() + size);
-    bytes.remove_prefix(starts_pair ? 4 : 2);
   }
-  if (is_last && !bytes.empty()) return refusal();
-  return SecretBytes(text.Reveal().first(size));
+  return SecretBytes(text.Reveal().first(written - out));
 }
 
 bool IsUtf8Of(std::string_view text, bool (*is_allowed)(int32_t point)) {
