@@ -6,6 +6,7 @@ tally.py total VERDICTS     lists what did not pass, then prints the closing lin
 """
 
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -21,7 +22,10 @@ def print_cases(report: Path, run: str) -> None:
         if case.find("failure") is not None or case.find("error") is not None:
             print("failed", name)
         elif skip is not None:
-            print("skipped", f"{name}: {skip.get('message', '').strip().splitlines()[-1]}")
+            # For a whole module, pytest gives the reason only in the element's text.
+            of_module = re.search(r"'Skipped: (.*)'\)$", skip.text or "")
+            reason = of_module[1] if of_module else skip.get("message", "")
+            print("skipped", f"{name}: {reason.strip().splitlines()[-1]}")
         else:
             print("passed", name)
 
