@@ -28,7 +28,7 @@ def test_each_command_has_an_example_with_its_own_flags(program):
     for command in commands:
         words = example_of(program, command)
         assert words[:2] == [program, command]
-        text = run(*words[: 3 if command == "audit" else 2], "--help").partition("Example:")[0]
+        text = run(*words[: 3 if command in ("audit", "rotate") else 2], "--help").partition("Example:")[0]
         if passed_to := re.search(r"flags go to `(.+)`", text):
             text += run(*passed_to[1].split(), "--help")
         for flag in (word for word in words if word.startswith("--")):
@@ -46,7 +46,7 @@ def test_the_examples_that_need_no_server_run_in_turn(tmp_path):
     sealing = ("--recipient", "vault.pub", "--issuer", "factory.key")
     run("keygrove", "gen", "-p", SMALL, *sealing, "-o", "sealed", cwd=tmp_path)
     run(*example_of("keygrove", "unseal"), cwd=tmp_path)
-    for command in ["init", "add-caller", "check-policy", "renew", "revoke"]:
+    for command in ["init", "add-caller", "check-policy", "renew", "rotate", "callers", "revoke"]:
         run(*example_of("keygroved", command), cwd=tmp_path)
     assert (tmp_path / "sealed/key-000000.key").exists()
     assert (tmp_path / "config/crl.pem").exists()
