@@ -10,8 +10,9 @@ private_name() { echo "libkeygrove-${1#lib}"; }
 # find_private LIBKEYGROVE PROVIDER MAP: sets `private` to the libraries that get such a copy, and writes
 # their symbols' old and new names to MAP. libgcc_s is not one, because glibc loads it by name.
 find_private() {
-  local name
-  mapfile -t private < <(needed_libraries "$1" "$2" | grep -v libgcc_s)
+  local name needed
+  needed=$(needed_libraries "$1" "$2")
+  mapfile -t private < <(grep -v libgcc_s <<<"$needed")
   for name in "${private[@]}"; do
     "${TOOL}nm" --dynamic --defined-only --without-symbol-versions "$PREFIX/lib/$name"
   done | awk '$2 != "A" {print $3, "kg_" $3}' | sort -u >"$3"

@@ -5,7 +5,7 @@ source "$CHECKOUT/tools/libraries/needed.sh"
 
 # relocate DIR PROGRAM...: fills DIR/bin and DIR/lib. Only glibc is left to the system.
 relocate() {
-  local target=$1 program library
+  local target=$1 program library needed
   shift
   mkdir -p "$target/bin" "$target/lib"
   for program in "$@"; do
@@ -13,7 +13,8 @@ relocate() {
     # shellcheck disable=SC2016 # The dynamic loader expands $ORIGIN.
     "$TOOLS_PREFIX/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$target/bin/$(basename "$program")"
   done
-  for library in $(needed_libraries "$@"); do
+  needed=$(needed_libraries "$@")
+  for library in $needed; do
     "${TOOL}strip" --strip-unneeded -o "$target/lib/$library" "$PREFIX/lib/$library"
   done
 }
