@@ -86,11 +86,9 @@ absl::StatusOr<bool> IsDue(RotationStep step, const fs::path& outgoing, const fs
     if (!has_begun || has_next) return !has_begun;
     return absl::FailedPreconditionError("the last rotation has switched, but is not finished");
   }
-  if (step == RotationStep::kSwitch) {
-    if (has_begun) return has_next;
-    return absl::FailedPreconditionError("no rotation has begun");
-  }
-  if (!has_next) return has_begun;
+  if (!has_begun) return absl::FailedPreconditionError("no rotation has begun, or it is finished");
+  if (step == RotationStep::kSwitch) return has_next;
+  if (!has_next) return true;
   return absl::FailedPreconditionError("the rotation has not switched to the new key yet");
 }
 
@@ -250,7 +248,7 @@ absl::Status RotateAuthority(const ConfigFolder& config, RotationStep step,
     KG_RETURN_IF_ERROR(check_callers());
     return SwitchAuthority(config, rotation.order);
   }
-  if (!is_due && step != RotationStep::kSwitch) return absl::OkStatus();
+  if (step == RotationStep::kBegin) return absl::OkStatus();
   KG_ASSIGN_OR_RETURN(const auto old, ReadCertificates(config.outgoing_authority()));
   KG_RETURN_IF_ERROR(CheckHasLeftAuthority(config, old.front().get()));
   if (!is_due) return absl::OkStatus();

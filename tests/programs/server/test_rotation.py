@@ -81,8 +81,8 @@ def test_the_issuer_is_trusted_before_it_signs_and_after(tmp_path):
             opens(key, f"{who}/issuer.pub") for key in (early, late) for who in ("alice", "bob")
         )
         assert "not finished" in site.operate("rotate", "issuer", code=2)
-        for _ in range(2):
-            site.operate("rotate", "issuer", "--finish")
+        site.operate("rotate", "issuer", "--finish")
+        assert "no rotation" in site.operate("rotate", "issuer", "--finish", code=2)
         site.renew("alice")
         assert opens(late, "alice/issuer.pub") and not opens(early, "alice/issuer.pub")
         assert Path("own.pub").read_text() in Path("alice/issuer.pub").read_text()
@@ -303,7 +303,8 @@ def test_a_step_that_fails_at_any_change_leaves_a_working_server_and_can_be_repe
             )
             with holder.serving("--state", copy):
                 assert holder.key()["state"] == "restored"
-            run(*words)
+            again = attempt(*words)
+            assert again.returncode == 0 or (step == STEPS[2] and "finished" in again.stderr), again
             with holder.serving("--state", copy):
                 assert holder.key()["state"] == "restored"
             shutil.rmtree(copy)
