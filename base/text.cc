@@ -35,7 +35,8 @@ absl::StatusOr<SecretBytes> TakeUtf16(ByteView& bytes, bool is_big_endian, bool 
   static_assert(std::endian::native == std::endian::little);
   using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
   SecretBytes copy(bytes);
-  if (is_big_endian) swab(bytes.data(), copy.RevealMutable().data(), std::ssize(bytes));
+  if (is_big_endian && !bytes.empty())
+    swab(bytes.data(), copy.RevealMutable().data(), std::ssize(bytes));
   const auto* const units = reinterpret_cast<const char16_t*>(copy.Reveal().data());
   const size_t count = bytes.size() / 2;
   SecretBytes text(3 * count);

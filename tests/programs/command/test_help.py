@@ -28,7 +28,8 @@ def test_each_command_has_an_example_with_its_own_flags(program):
     for command in commands:
         words = example_of(program, command)
         assert words[:2] == [program, command]
-        text = run(*words[: 3 if command in ("audit", "rotate") else 2], "--help").partition("Example:")[0]
+        depth = 3 if command in ("audit", "rotate") else 2
+        text = run(*words[:depth], "--help").partition("Example:")[0]
         if passed_to := re.search(r"flags go to `(.+)`", text):
             text += run(*passed_to[1].split(), "--help")
         for flag in (word for word in words if word.startswith("--")):
