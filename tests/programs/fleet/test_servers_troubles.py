@@ -32,7 +32,8 @@ def keys_made():
 
 @contextmanager
 def losing_its_server(site, stop, *flags):
-    command = ["keygrove", *words(site, "--part-size=7", *flags)]
+    # A shell's background job, as this test may be, inherits SIGINT as ignored.
+    command = ["env", "--default-signal=INT", "keygrove", *words(site, "--part-size=7", *flags)]
     with site.serving() as server, Path("told").open("w") as told:
         child = subprocess.Popen(command, stdout=told, stderr=told)
         eventually(lambda: keys_made() > 0)
