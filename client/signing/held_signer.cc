@@ -115,7 +115,7 @@ class HeldSigner final : public AnySigner {
   absl::StatusOr<relay::Answer> Exchange(const relay::Request& request,
                                          const MessageSource& message) {
     absl::Cleanup end = [&] { relay_.reset(); };
-    if (relay_ == nullptr || relay_->has_ended()) KG_RETURN_IF_ERROR(StartRelay());
+    if (!RelayAnswers()) KG_RETURN_IF_ERROR(StartRelay());
     if (message != nullptr) KG_RETURN_IF_ERROR(SendPieces(message));
     KG_RETURN_IF_ERROR(SendToPeer(relay_->socket(), request));
     relay::Answer answer;
@@ -129,6 +129,16 @@ class HeldSigner final : public AnySigner {
     const bool is_refusal = absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) ||
                             absl::IsResourceExhausted(status);
     return is_refusal ? WithCause(status, Cause::kServerRefuses) : status;
+  }
+
+  // A killed process keeps its socket open until its last thread has ended, so only an answer shows
+  // that it lives. That must be known before the request, whose message may be readable only once.
+  bool RelayAnswers() {
+    relay::Request request;
+    request.mutable_ping();
+    relay::Answer answer;
+    return relay_ != nullptr && SendToPeer(relay_->socket(), request).ok() &&
+           ReceiveFromPeer(relay_->socket(), answer).ok();
   }
 
   absl::Status StartRelay() {

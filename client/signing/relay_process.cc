@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -101,11 +100,6 @@ RelayProcess::~RelayProcess() {
   shutdown(socket_.get(), SHUT_RDWR);
   const ForkGate gate = ForkGate::LetGo();
   TEMP_FAILURE_RETRY(waitpid(child_, nullptr, 0));
-}
-
-bool RelayProcess::has_ended() const {
-  pollfd watched = {socket_.get(), POLLIN, 0};
-  return poll(&watched, 1, 0) > 0;
 }
 
 }  // namespace keygrove

@@ -20,8 +20,6 @@ class RelayProcess {
 
   // Its standard input.
   int socket() const { return socket_.get(); }
-  // For a child that has nothing to say.
-  bool has_ended() const;
 
  private:
   RelayProcess();

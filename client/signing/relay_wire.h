@@ -7,7 +7,7 @@
 namespace keygrove {
 
 // A new one for each change of relay.proto.
-inline constexpr uint32_t kRelayVersion = 1;
+inline constexpr uint32_t kRelayVersion = 2;
 
 // Both are Unavailable once the other side has gone, and neither raises SIGPIPE.
 absl::Status SendToPeer(int socket, const google::protobuf::MessageLite& message);

@@ -126,6 +126,10 @@ absl::Status RunRelay() {
       if (copied.ok()) copied = pieces.Append(AsBytes(request.piece()));
       continue;
     }
+    if (request.has_ping()) {
+      KG_RETURN_IF_ERROR(SendToPeer(STDIN_FILENO, relay::Answer()));
+      continue;
+    }
     if (!key.ok()) key = OpenFor(start);
     const auto serve = [&]() -> absl::StatusOr<relay::Answer> {
       KG_RETURN_IF_ERROR(std::exchange(copied, absl::OkStatus()));

@@ -7,7 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,6 @@ from conftest import CHECKOUT, SMALL, json_lines, run
 from holder import KEY, Holder, refusal, sign
 from installed import OpenSsl, crowded_host, installed_lib
 from libraries.pkcs11_calls import module_path, number
-from site_of_callers import eventually
 
 import keygrove
 from keygrove import signing
@@ -140,7 +139,6 @@ def test_python_signs_through_one_relay_that_it_can_lose(holder):
         assert len(set(made)) == 8
         (relay,) = relays()
         os.kill(relay, signal.SIGKILL)
-        eventually(lambda: not relays())
         long = os.urandom(3 << 20)
         first = signer.sign(io.BytesIO(long), request_id="a")
         assert signer.sign(long, request_id="a") == first
@@ -154,6 +152,20 @@ def test_python_signs_through_one_relay_that_it_can_lose(holder):
         with pytest.raises(keygrove.RefusedError, match="is disabled"):
             signer.sign(b"")
     assert not relays()
+
+
+def test_a_relay_that_is_slow_to_die_costs_no_signature(holder):
+    with signing.Signer(holder.make()) as signer, ThreadPoolExecutor(1) as pool:
+        signer.sign(b"first")
+        (relay,) = relays()
+        # Stopped, it is like a killed process whose socket is still open.
+        os.kill(relay, signal.SIGSTOP)
+        os.waitpid(relay, os.WUNTRACED)
+        signed = pool.submit(signer.sign, io.BytesIO(b"second"))
+        assert not wait([signed], timeout=0.5).done
+        os.kill(relay, signal.SIGKILL)
+        signer.public_key.verify(signed.result(), b"second")
+        assert signer.next_index == 2
 
 
 @pytest.mark.parametrize("name", SETS)
