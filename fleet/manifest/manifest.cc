@@ -124,12 +124,8 @@ bool ManifestSeal::Covers(const ManifestDigest& digest) const {
   return digest.bytes() == bytes && digest.Seal().sha256 == sha256;
 }
 
-ManifestDigest::ManifestDigest() : hash_(EVP_MD_CTX_new()) {
-  CHECK(hash_ != nullptr && EVP_DigestInit_ex(hash_.get(), EVP_sha256(), nullptr) == 1);
-}
-
 void ManifestDigest::Add(std::string_view lines) {
-  CHECK_EQ(EVP_DigestUpdate(hash_.get(), lines.data(), lines.size()), 1);
+  hash_.Add(AsBytes(lines));
   bytes_ += lines.size();
 }
 
@@ -138,11 +134,6 @@ void ManifestDigest::AddLine(std::string_view line) {
   Add("\n");
 }
 
-ManifestSeal ManifestDigest::Seal() const {
-  const Owned<EVP_MD_CTX, EVP_MD_CTX_free> copy(EVP_MD_CTX_dup(hash_.get()));
-  Bytes digest(32);
-  CHECK(copy != nullptr && EVP_DigestFinal_ex(copy.get(), digest.data(), nullptr) == 1);
-  return {bytes_, ToHex(digest), std::nullopt};
-}
+ManifestSeal ManifestDigest::Seal() const { return {bytes_, hash_.Hex(), std::nullopt}; }
 
 }  // namespace keygrove

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "base/crypto/sha256.h"
 #include "base/files/folder.h"
 #include "keys/sealing/key_pair.h"
 
@@ -82,8 +83,6 @@ struct ManifestSeal {
 // Of the start of a manifest, which can go on growing.
 class ManifestDigest {
  public:
-  ManifestDigest();
-
   void Add(std::string_view lines);
   // It comes without its newline.
   void AddLine(std::string_view line);
@@ -93,7 +92,7 @@ class ManifestDigest {
   ManifestSeal Seal() const;
 
  private:
-  Owned<EVP_MD_CTX, EVP_MD_CTX_free> hash_;
+  RunningSha256 hash_;
   uint64_t bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "service/backup/backup_file.h"
 
+#include <openssl/crypto.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -18,25 +19,6 @@ namespace {
 constexpr uint64_t kBackupVersion = 1;
 constexpr size_t kLongestBackupLine = 8192;
 constexpr size_t kBackupDigestLine = 65;
-
-using BackupDigest = Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
-
-BackupDigest NewBackupDigest() {
-  BackupDigest digest(EVP_MD_CTX_new());
-  CHECK(digest != nullptr && EVP_DigestInit_ex(digest.get(), EVP_sha256(), nullptr) == 1);
-  return digest;
-}
-
-absl::Status AddToDigest(const BackupDigest& digest, ByteView bytes) {
-  CHECK_EQ(EVP_DigestUpdate(digest.get(), bytes.data(), bytes.size()), 1);
-  return absl::OkStatus();
-}
-
-std::string DigestLineOf(const BackupDigest& digest) {
-  Bytes value(32);
-  CHECK_EQ(EVP_DigestFinal_ex(digest.get(), value.data(), nullptr), 1);
-  return ToHex(value) + "\n";
-}
 
 // The pieces may be parts of private keys, and so are wiped.
 absl::Status ForEachPiece(const RandomAccessFile& file, uint64_t offset, uint64_t size,
@@ -82,11 +64,13 @@ absl::StatusOr<BackupFacts> ReadOpenBackup(
   KG_RETURN_IF_ERROR(CheckFormatVersion(title["keygrove_backup"], kBackupVersion));
   if (file.size() < offset + kBackupDigestLine) return DamagedBackup();
   const uint64_t end = file.size() - kBackupDigestLine;
-  const BackupDigest digest = NewBackupDigest();
-  KG_RETURN_IF_ERROR(
-      ForEachPiece(file, 0, end, [&](ByteView bytes) { return AddToDigest(digest, bytes); }));
+  RunningSha256 digest;
+  KG_RETURN_IF_ERROR(ForEachPiece(file, 0, end, [&](ByteView bytes) {
+    digest.Add(bytes);
+    return absl::OkStatus();
+  }));
   KG_ASSIGN_OR_RETURN(const Bytes stated, file.Read(end, kBackupDigestLine));
-  if (AsText(stated) != DigestLineOf(digest)) return DamagedBackup();
+  if (AsText(stated) != digest.Hex() + "\n") return DamagedBackup();
   while (offset < end) {
     KG_ASSIGN_OR_RETURN(TextFields fields, ReadBackupLine(file, offset));
     uint64_t size = 0;
@@ -101,12 +85,10 @@ absl::StatusOr<BackupFacts> ReadOpenBackup(
     KG_RETURN_IF_ERROR(take({fields["name"], fields["public"] == "true" ? 0644U : 0600U, copy_to}));
     offset += size;
   }
-  return BackupFacts{title["time"], std::string(AsText(stated).substr(0, kBackupDigestLine - 1))};
+  return BackupFacts{title["time"], digest.Hex()};
 }
 
 }  // namespace
-
-BackupWriter::BackupWriter(StagedFile file) : file_(std::move(file)), digest_(NewBackupDigest()) {}
 
 absl::StatusOr<BackupWriter> BackupWriter::Begin(const Folder& folder, const std::string& name) {
   KG_ASSIGN_OR_RETURN(StagedFile file, StagedFile::Create(folder, name, 0600));
@@ -117,7 +99,7 @@ absl::StatusOr<BackupWriter> BackupWriter::Begin(const Folder& folder, const std
 }
 
 absl::Status BackupWriter::Write(ByteView bytes) {
-  KG_RETURN_IF_ERROR(AddToDigest(digest_, bytes));
+  digest_.Add(bytes);
   return WriteAll(file_.fd(), file_.name(), bytes);
 }
 
@@ -136,7 +118,7 @@ absl::StatusOr<bool> BackupWriter::Add(const std::string& name, const std::files
 }
 
 absl::Status BackupWriter::Finish() {
-  KG_RETURN_IF_ERROR(WriteAll(file_.fd(), file_.name(), AsBytes(DigestLineOf(digest_))));
+  KG_RETURN_IF_ERROR(WriteAll(file_.fd(), file_.name(), AsBytes(digest_.Hex() + "\n")));
   return file_.Commit(/*replaces=*/false);
 }
 

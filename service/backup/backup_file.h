@@ -6,9 +6,10 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
-#include "base/crypto/openssl.h"
+#include "base/crypto/sha256.h"
 #include "base/files/staged_file.h"
 #include "base/json_line.h"
 
@@ -24,11 +25,11 @@ class BackupWriter {
   absl::Status Finish();
 
  private:
-  explicit BackupWriter(StagedFile file);
+  explicit BackupWriter(StagedFile file) : file_(std::move(file)) {}
   absl::Status Write(ByteView bytes);
 
   StagedFile file_;
-  Owned<EVP_MD_CTX, EVP_MD_CTX_free> digest_;
+  RunningSha256 digest_;
 };
 
 struct BackupEntry {
