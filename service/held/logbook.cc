@@ -43,10 +43,7 @@ absl::StatusOr<std::unique_ptr<Logbook>> Logbook::Open(const std::filesystem::pa
 
 absl::Status Logbook::Change(const std::function<absl::Status()>& body) {
   const std::scoped_lock lock(mutex_);
-  const absl::Status status = database_.Transact(body);
-  // On a full disk, that makes room for the next try.
-  if (absl::IsUnavailable(status)) database_.EmptyLog().IgnoreError();
-  return status;
+  return database_.Transact(body);
 }
 
 absl::StatusOr<std::vector<KeyEntry>> Logbook::Keys() {

@@ -134,6 +134,13 @@ absl::StatusOr<int64_t> Database::Number(const std::string& sql) {
 }
 
 absl::Status Database::Transact(const std::function<absl::Status()>& body) {
+  const absl::Status status = CommitOrRollBack(body);
+  // On a full disk, that makes room for the next try.
+  if (absl::IsUnavailable(status)) EmptyLog().IgnoreError();
+  return status;
+}
+
+absl::Status Database::CommitOrRollBack(const std::function<absl::Status()>& body) {
   // Also after an exception. After some errors SQLite has rolled back by itself.
   const absl::Cleanup roll_back = [connection = connection_.get()] {
     if (sqlite3_get_autocommit(connection) == 0) {

@@ -69,6 +69,7 @@ class Database {
  private:
   explicit Database(sqlite3* connection);
   absl::Status Error() const;
+  absl::Status CommitOrRollBack(const std::function<absl::Status()>& body);
 
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 

@@ -58,10 +58,7 @@ absl::StatusOr<std::unique_ptr<OperationStore>> OperationStore::Open(const std::
 
 absl::Status OperationStore::Change(const std::function<absl::Status()>& body) {
   const absl::Status status = database_.Transact(body);
-  if (absl::IsUnavailable(status)) {
-    health_ = status;
-    database_.EmptyLog().IgnoreError();  // On a full disk, that makes room for the next try.
-  }
+  if (absl::IsUnavailable(status)) health_ = status;
   return status;
 }
 

@@ -124,8 +124,6 @@ absl::Status Registry::Settle() {
     return stored == changes_ ? absl::OkStatus() : Store(*unstored_);
   });
   if (status.ok()) unstored_.reset();
-  // On a full disk, that makes room for the next try.
-  if (absl::IsUnavailable(status)) database_.EmptyLog().IgnoreError();
   return status;
 }
 
