@@ -39,6 +39,7 @@ test_program(
     srcs = [
         "base/cpu_limit_test.cc",
         "base/parallel_test.cc",
+        "base/threads/group_commit_test.cc",
         "engine/devices/card_pool_test.cc",
         "engine/devices/device_pool_test.cc",
         "engine/devices/race_test.cc",

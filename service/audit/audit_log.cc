@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <new>
+#include <utility>
 
 #include "base/files/folder.h"
 #include "base/status_macros.h"
@@ -39,48 +39,36 @@ absl::Status AuditLog::Append(std::string_view event, const Record& details, Aud
 
 absl::StatusOr<std::vector<AuditHead>> AuditLog::AppendAll(std::string_view event,
                                                            absl::Span<const Record> all) {
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<Group> group = waiting_;
-  const size_t index = group->records.size();
-  for (const Record& details : all) {
-    Record& record =
-        group->records.emplace_back(Record{{"time", Timestamp()}, {"event", std::string(event)}});
-    record.insert(record.end(), details.begin(), details.end());
-  }
-  written_.wait(lock, [&] { return group->outcome.has_value() || !writing_; });
-  if (!group->outcome.has_value()) {
-    writing_ = true;
-    waiting_ = std::make_shared<Group>();
-    AuditHead head = head_;
-    lock.unlock();
-    const absl::Status outcome = Write(*group, head);
-    lock.lock();
-    if (outcome.ok()) head_ = head;
-    if (outcome != health_ && !outcome.ok()) LogError("audit_failed", outcome);
-    group->outcome = health_ = outcome;
-    writing_ = false;
-    written_.notify_all();
-  }
-  if (!group->outcome->ok()) {
+  Entry entry = {event, all, {}};
+  if (!commits_.Commit(entry, [this](auto entries) { return WriteAndNote(entries); }).ok()) {
     return absl::UnavailableError("the server cannot write its audit log, and so does nothing");
   }
-  const auto first = group->places.begin() + static_cast<ptrdiff_t>(index);
-  return std::vector<AuditHead>(first, first + std::ssize(all));
+  return std::move(entry.places);
 }
 
-absl::Status AuditLog::Write(Group& group, AuditHead& head) {
-  // An exception would leave the callers who wait for this write waiting for ever.
-  try {
-    if (file_.size() >= file_bytes_) KG_RETURN_IF_ERROR(StartNextFile(head.number + 1));
-    std::string lines;
-    for (const Record& record : group.records) {
+absl::Status AuditLog::WriteAndNote(absl::Span<Entry* const> entries) {
+  AuditHead next = head();
+  absl::Status outcome = Write(entries, next);
+  const std::scoped_lock lock(mutex_);
+  if (outcome.ok()) head_ = std::move(next);
+  if (std::exchange(health_, outcome) != outcome && !outcome.ok())
+    LogError("audit_failed", outcome);
+  return outcome;
+}
+
+absl::Status AuditLog::Write(absl::Span<Entry* const> entries, AuditHead& head) {
+  if (file_.size() >= file_bytes_) KG_RETURN_IF_ERROR(StartNextFile(head.number + 1));
+  const std::string time = Timestamp();
+  std::string lines;
+  for (Entry* entry : entries) {
+    for (const Record& details : entry->records) {
+      Record record = {{"time", time}, {"event", std::string(entry->event)}};
+      record.insert(record.end(), details.begin(), details.end());
       lines += ChainRecord(record, head);
-      group.places.push_back(head);
+      entry->places.push_back(head);
     }
-    return file_.Append(lines);
-  } catch (const std::bad_alloc&) {
-    return {absl::StatusCode::kResourceExhausted, ""};
   }
+  return file_.Append(lines);
 }
 
 absl::Status AuditLog::StartNextFile(uint64_t first_number) {

@@ -1,18 +1,17 @@
 // Appends to the audit log. Callers that arrive together share one sync.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "base/files/line_file.h"
+#include "base/threads/group_commit.h"
 #include "service/audit/chain.h"
 
 namespace keygrove {
@@ -38,25 +37,24 @@ class AuditLog {
   absl::Status health();
 
  private:
-  struct Group {
-    std::vector<Record> records;
+  struct Entry {
+    std::string_view event;
+    absl::Span<const Record> records;
     std::vector<AuditHead> places;  // Of those records, once they are written.
-    std::optional<absl::Status> outcome;
   };
 
   AuditLog(std::filesystem::path folder, uint64_t file_bytes, LineAppender file, AuditHead head);
 
-  absl::Status Write(Group& group, AuditHead& head);
+  absl::Status WriteAndNote(absl::Span<Entry* const> entries);
+  absl::Status Write(absl::Span<Entry* const> entries, AuditHead& head);
   absl::Status StartNextFile(uint64_t first_number);
 
   const std::filesystem::path folder_;
   const uint64_t file_bytes_;
-  LineAppender file_;  // Only for the thread that set writing_.
+  GroupCommit<Entry> commits_;
+  LineAppender file_;  // Only for the thread that writes a group.
 
   std::mutex mutex_;
-  std::condition_variable written_;
-  std::shared_ptr<Group> waiting_ = std::make_shared<Group>();
-  bool writing_ = false;
   AuditHead head_;
   absl::Status health_;
 };

@@ -3,12 +3,8 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
-#include <memory>
-#include <mutex>
-#include <optional>
-#include <vector>
 
+#include "base/threads/group_commit.h"
 #include "service/audit/audit_log.h"
 #include "service/held/logbook.h"
 #include "service/room/disk_room.h"
@@ -26,26 +22,18 @@ class Scribe {
   absl::StatusOr<AuditHead> Enter(const Answer* answer, Record record);
 
  private:
-  struct Group {
-    std::vector<const Answer*> answers;
-    std::vector<Record> records;
-    std::optional<absl::StatusOr<std::vector<AuditHead>>> places;
+  struct Entry {
+    const Answer* answer;
+    Record record;
+    AuditHead place;
   };
 
-  absl::StatusOr<std::vector<AuditHead>> Write(const Group& group);
+  absl::Status Write(absl::Span<Entry* const> entries);
 
   Logbook& logbook_;
   AuditLog& audit_;
   DiskRoom& disk_;
-
-  std::mutex mutex_;
-  std::condition_variable written_;
-  std::condition_variable gathered_;
-  std::shared_ptr<Group> waiting_ = std::make_shared<Group>();
-  bool has_leader_ = false;
-  // So many calls were in step with each other when the last group was written.
-  size_t crowd_ = 0;
-  std::chrono::steady_clock::time_point last_written_;
+  GroupCommit<Entry> commits_{/*gathering=*/std::chrono::milliseconds(20)};
 };
 
 }  // namespace keygrove
