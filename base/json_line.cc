@@ -1,5 +1,6 @@
 #include "base/json_line.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace keygrove {
@@ -25,6 +26,12 @@ std::optional<TextFields> ParseJsonObject(std::string_view line) {
     if (!value.is_null()) text = value.is_string() ? value.get<std::string>() : value.dump();
   }
   return fields;
+}
+
+std::optional<std::vector<std::string>> ParseJsonStrings(std::string_view field) {
+  const Json list = Json::parse(field, nullptr, /*allow_exceptions=*/false);
+  if (!list.is_array() || !std::ranges::all_of(list, &Json::is_string)) return std::nullopt;
+  return list.get<std::vector<std::string>>();
 }
 
 }  // namespace keygrove

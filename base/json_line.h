@@ -23,4 +23,7 @@ std::string ToJson(const Record& record);
 using TextFields = std::map<std::string, std::string, std::less<>>;
 std::optional<TextFields> ParseJsonObject(std::string_view line);
 
+// Such a field, if it is a list of strings.
+std::optional<std::vector<std::string>> ParseJsonStrings(std::string_view field);
+
 }  // namespace keygrove

@@ -117,9 +117,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
   Server& self = *server;
   KG_RETURN_IF_ERROR(self.OpenState());
   KG_RETURN_IF_ERROR(self.LoadAccess(std::move(passphrase)));
-  Record start = self.access_->first_changes();
-  start.insert(start.begin(), {"release", std::string(kVersion)});
-  KG_RETURN_IF_ERROR(self.Audit("started", start));
+  KG_RETURN_IF_ERROR(self.AuditStart());
   KG_RETURN_IF_ERROR(self.StartService(self.options_.state->database(),
                                        [&self] { return self.access_->issuer(); }));
   KG_RETURN_IF_ERROR(self.StartSigning());
@@ -187,6 +185,18 @@ absl::Status Server::LoadAccess(SecretBytes issuer_passphrase) {
 absl::Status Server::Audit(std::string_view event, const Record& details) {
   return disk_->WithReserve(DiskRoom::Purpose::kFreeing,
                             [&] { return audit_->Append(event, details); });
+}
+
+absl::Status Server::AuditStart() {
+  const absl::Span<const Record> changes = access_->first_changes();
+  Record start = changes.front();
+  start.insert(start.begin(), {"release", std::string(kVersion)});
+  KG_RETURN_IF_ERROR(Audit("started", start));
+  for (Record more : changes.subspan(1)) {
+    more.insert(more.begin(), {"part", std::string("revocations")});
+    KG_RETURN_IF_ERROR(Audit("reloaded", more));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Server::StartService(const std::string& database, IssuerSource issuer) {

@@ -70,6 +70,7 @@ class Server {
 
   absl::Status OpenState();
   absl::Status LoadAccess(SecretBytes issuer_passphrase);
+  absl::Status AuditStart();
   absl::Status Audit(std::string_view event, const Record& details);
   absl::Status StartService(const std::string& database,
                             std::function<std::optional<KeyPair>()> issuer);

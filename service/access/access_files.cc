@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -108,26 +107,30 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
     files->observer_.report(part.name, status);
   }
   files->recorded_ = files->rules_;
-  for (const Record& part : {KeysIn(files->rules_), ChangesBetween(Policy(), *files->rules_.policy),
-                             ChangesBetween(known, *files->rules_.ever_revoked)}) {
-    std::ranges::copy(part, std::back_inserter(files->first_changes_));
+  files->first_changes_ = ChangesBetween(known, *files->rules_.ever_revoked);
+  Record& start = files->first_changes_.front();
+  for (const Record& part :
+       {ChangesBetween(Policy(), *files->rules_.policy), KeysIn(files->rules_)}) {
+    start.insert(start.begin(), part.begin(), part.end());
   }
   return files;
 }
 
 absl::Status AccessFiles::RecordChanges(std::string_view part) {
   AccessRules recorded = recorded_;
-  Record changes;
+  std::vector<Record> changes;
   if (part == "policy") {
-    changes = ChangesBetween(*std::exchange(recorded.policy, rules_.policy), *rules_.policy);
+    changes = {ChangesBetween(*std::exchange(recorded.policy, rules_.policy), *rules_.policy)};
   } else if (part == "revocations") {
     changes = ChangesBetween(*std::exchange(recorded.ever_revoked, rules_.ever_revoked),
                              *rules_.ever_revoked);
   } else {
-    changes = KeysIn(rules_);
+    changes = {KeysIn(rules_)};
   }
-  changes.insert(changes.begin(), {"part", std::string(part)});
-  KG_RETURN_IF_ERROR(observer_.record(changes));
+  for (Record& record : changes) {
+    record.insert(record.begin(), {"part", std::string(part)});
+    KG_RETURN_IF_ERROR(observer_.record(record));
+  }
   recorded_ = std::move(recorded);
   return absl::OkStatus();
 }

@@ -57,8 +57,9 @@ class AccessFiles {
   // As the last call to Current has left it.
   KeyPair issuer();
 
-  // For the record of the server's start: the whole policy, its keys and the new revocations.
-  const Record& first_changes() const { return first_changes_; }
+  // For the record of the server's start: the whole policy, its keys and the new revocations. Any
+  // further records have the revocations that did not fit.
+  const std::vector<Record>& first_changes() const { return first_changes_; }
 
   const TlsListener& listener() const { return listener_; }
 
@@ -100,7 +101,7 @@ class AccessFiles {
   std::vector<Part> parts_;
   AccessRules rules_;
   AccessRules recorded_;  // As far as the audit log knows.
-  Record first_changes_;
+  std::vector<Record> first_changes_;
   TlsListener listener_;
 };
 

@@ -7,10 +7,12 @@ namespace keygrove {
 namespace {
 
 // A record must stay far below the longest line that the log's readers take.
+constexpr size_t kMostListedChanges = 500;
+
 void AddListOfChanges(const std::string& field, std::vector<std::string> items, Record& record) {
-  constexpr size_t kMostItems = 500;
-  if (items.size() > kMostItems) record.emplace_back(field + "_count", uint64_t{items.size()});
-  items.resize(std::min(items.size(), kMostItems));
+  if (items.size() > kMostListedChanges)
+    record.emplace_back(field + "_count", uint64_t{items.size()});
+  items.resize(std::min(items.size(), kMostListedChanges));
   if (!items.empty()) record.emplace_back(field, std::move(items));
 }
 
@@ -43,12 +45,17 @@ Record ChangesBetween(const Policy& before, const Policy& after) {
   return record;
 }
 
-Record ChangesBetween(const RevokedSet& before, const RevokedSet& after) {
+std::vector<Record> ChangesBetween(const RevokedSet& before, const RevokedSet& after) {
   std::vector<std::string> added;
   std::ranges::set_difference(after.Lines(), before.Lines(), std::back_inserter(added));
-  Record record;
-  AddListOfChanges(kRevokedField, std::move(added), record);
-  return record;
+  std::vector<Record> records;
+  absl::Span<const std::string> rest = added;
+  do {
+    const absl::Span<const std::string> some = rest.subspan(0, kMostListedChanges);
+    AddListOfChanges(kRevokedField, {some.begin(), some.end()}, records.emplace_back());
+    rest.remove_prefix(some.size());
+  } while (!rest.empty());
+  return records;
 }
 
 Record KeysInUse(const std::string& server_key, const Authorities& authorities,

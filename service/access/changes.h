@@ -1,6 +1,8 @@
 // What a reload has changed, as fields of an audit record.
 #pragma once
 
+#include <vector>
+
 #include "base/json_line.h"
 #include "rpc/anchors.h"
 #include "service/access/identity.h"
@@ -13,7 +15,8 @@ namespace keygrove {
 inline constexpr char kRevokedField[] = "revoked";
 
 Record ChangesBetween(const Policy& before, const Policy& after);
-Record ChangesBetween(const RevokedSet& before, const RevokedSet& after);
+// One record or more. A restore learns revocations from them, so their list is never cut.
+std::vector<Record> ChangesBetween(const RevokedSet& before, const RevokedSet& after);
 
 // By their fingerprints.
 Record KeysInUse(const std::string& server_key, const Authorities& authorities,

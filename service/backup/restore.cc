@@ -1,7 +1,6 @@
 #include "service/backup/restore.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "base/files/line_file.h"
 #include "base/status_macros.h"
 #include "rpc/enrolment.h"
@@ -129,11 +128,11 @@ class Restorer {
     TextFields fields = ParseJsonObject(line).value_or(TextFields());
     if (fields.contains("policy_sha256")) last_policy_ = fields["policy_sha256"];
     if (fields.contains("server_key")) last_keys_ = fields;
-    // No line of a RevokedSet has a character that JSON would escape.
-    const std::vector<std::string_view> pieces = absl::StrSplit(fields[kRevokedField], '"');
-    for (size_t i = 1; i < pieces.size(); i += 2) {
-      if (!revoked_.AddLine(pieces[i]))
-        return absl::InvalidArgumentError("it revokes nothing known");
+    if (!fields.contains(kRevokedField)) return absl::OkStatus();
+    const auto lines = ParseJsonStrings(fields[kRevokedField]);
+    const auto add = [&](const std::string& each) { return revoked_.AddLine(each); };
+    if (!lines.has_value() || !std::ranges::all_of(*lines, add)) {
+      return absl::InvalidArgumentError("it revokes nothing known");
     }
     return absl::OkStatus();
   }

@@ -94,6 +94,32 @@ def test_a_restore_knows_as_much_as_is_left(tmp_path, left):
     assert verify.returncode == (0 if left else 1)
 
 
+@pytest.mark.parametrize("is_running", [True, False])
+def test_the_log_alone_brings_back_any_number_of_revocations(tmp_path, is_running):
+    line = Line(tmp_path / "site")
+    revoked = line.config / "revoked.txt"
+
+    def revoke_many():
+        run("keygroved", "revoke", "--name=one", "--config", line.config)
+        title, *lines = revoked.read_text().splitlines(keepends=True)
+        more = [f"name {f'caller-{n}'.encode().hex()} 1\n" for n in range(1200)]
+        Path("longer").write_text("".join([title, *more, *lines]))
+        Path("longer").rename(revoked)
+
+    with line.serving():
+        back_up(line)
+        if is_running:
+            revoke_many()
+            line.take("A1", "two")
+    if not is_running:
+        revoke_many()
+        with line.serving():
+            pass
+    expected = sorted(revoked.read_text().splitlines())
+    restore(line, "--salvage=old/state/audit")
+    assert sorted(revoked.read_text().splitlines()) == expected
+
+
 def test_a_killed_server_is_backed_up_whole(tmp_path):
     line = Line(tmp_path / "site", "--max-devices=1")
     with line.serving() as server:
