@@ -125,6 +125,8 @@ echo "the archive has $size bytes"
 mkdir archive
 tar -xf keygrove.tar.gz -C archive
 "$(environment check)/bin/python" "$CHECKOUT/tools/checks/links.py" archive/keygrove/share/keygrove
+for package in libgrpc openssl libgomp cli11; do grep -q "^$package [0-9]" archive/keygrove/share/keygrove/NOTICES; done
+grep -q 'Copyright.*Niels Lohmann' archive/keygrove/share/keygrove/NOTICES
 unaided archive use_installation
 
 # Not the toolchain's Python, which is hidden with the cache.

@@ -30,6 +30,18 @@ install_programs() {
   ln --force "$1"/{libexec/keygrove,bin/keygroved} 2>/dev/null || install "$1"/{libexec/keygrove,bin/keygroved}
 }
 
+# Prints the licences of the libraries that are copied, and of those that are compiled in.
+print_notices() {
+  local tools needed libraries
+  tools=$(environment release)
+  needed=$(needed_libraries "$OUTPUTS"/bin/{tools/programs/keygrove,client/{c/libkeygrove.so.1,provider/keygrove.so}})
+  mapfile -t libraries <<<"$needed"
+  "$tools/bin/python" -IB -X utf8 "$CHECKOUT/tools/release/notices.py" \
+    --prefixes "$TOOLS_PREFIX" "$PKCS11_PREFIX" ${CUDA_PREFIX:+"$CUDA_PREFIX"} "$PREFIX" \
+    --libraries "${libraries[@]/#/$PREFIX/lib/}" \
+    --compiled-in cli11 nlohmann_json tomlplusplus p11-kit ${CUDA_PREFIX:+cuda-cudart-static}
+}
+
 # install_into DIR SCRATCH_DIR
 install_into() {
   local program name share=$1/share
@@ -43,6 +55,7 @@ install_into() {
   install_programs "$1" "$2"
   mkdir -p "$share"/{keygrove,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
   cp -r "$CHECKOUT"/{CHANGELOG.md,LICENSE,README.md,deploy,docs,proto} "$share/keygrove/"
+  print_notices >"$share/keygrove/NOTICES"
   for program in libexec/keygrove bin/keygroved; do
     name=${program#*/}
     "${ON_TARGET[@]}" "$1/$program" completions bash >"$share/bash-completion/completions/$name"
