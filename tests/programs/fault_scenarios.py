@@ -13,11 +13,10 @@ from collections import Counter
 from contextlib import contextmanager
 
 from conftest import SMALL, json_lines, run
-from own_server import serving
+from own_server import free_port, serving
 from supervised import Supervised, supervise
 
 import keygrove
-from keygrove.fleet.trial import free_port
 
 KEY = "keys/key-000000.key"
 

@@ -1,8 +1,22 @@
 """Runs a keygroved for the length of a test."""
 
+import itertools
+import os
+import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+# Below those that Linux hands out, one of which a test beside this one could get at any moment.
+_ports = itertools.islice(itertools.cycle(range(10_000, 32_000)), os.getpid() % 22 * 1000, None)
+
+
+def free_port():
+    for port in itertools.islice(_ports, 1000):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 @contextmanager

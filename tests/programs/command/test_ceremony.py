@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
 from factory_support import names_in, openssl, record, refused
-from own_server import serving
-
-from keygrove.fleet.trial import free_port
+from own_server import free_port, serving
 
 GEN = ("gen", "-p", SMALL, "-o", "keys")
 

@@ -9,10 +9,9 @@ import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
 from Crypto.PublicKey import SLHDSA
 from Crypto.Signature import slhdsa
-from own_server import serving
+from own_server import free_port, serving
 
 import keygrove
-from keygrove.fleet.trial import free_port
 
 SIZES = ("128s", "128f", "192s", "192f", "256s", "256f")
 SETS = [f"SLH-DSA-{family}-{size}" for family in ("SHA2", "SHAKE") for size in SIZES]

@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import SMALL, run
 from factory_support import attempt, names_in, record, refused
-from own_server import serving
-
-from keygrove.fleet.trial import free_port
+from own_server import free_port, serving
 
 KEY = "keys/key-000000.key"
 SEALED = f"{KEY}.sealed"

@@ -14,9 +14,7 @@ from pathlib import Path
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
 from factory_support import H5W4, attempt, lms, names_in, record, refused
-from own_server import serving
-
-from keygrove.fleet.trial import free_port
+from own_server import free_port, serving
 
 PROVISION = ("provision", "--devices", "list", "-o", "fleet")
 ANYONE = "--trust-anyone"

@@ -6,10 +6,9 @@ from dataclasses import asdict
 
 import pytest
 from conftest import CHECKOUT, SMALL, json_lines, only_under_full, run
-from own_server import serving
+from own_server import free_port, serving
 
 import keygrove
-from keygrove.fleet.trial import free_port
 
 ENDLESS = "LMS_SHA256_M24_H25/LMOTS_SHA256_N24_W2"
 

@@ -15,11 +15,9 @@ from typing import Any
 import pytest
 from conftest import SMALL, json_lines, run
 from factory_support import attempt, record, refused
-from own_server import serving
+from own_server import free_port, serving
 from site_of_callers import Site
 from test_digests import ROWS, digests_of
-
-from keygrove.fleet.trial import free_port
 
 if "KEYGROVE_ARM_TREE" not in os.environ:
     pytest.skip("only in the step arm-programs of tools/test --full", allow_module_level=True)

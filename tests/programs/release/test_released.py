@@ -15,10 +15,9 @@ import pytest
 from conftest import CHECKOUT, SMALL, json_lines, run
 from declared_facts import command_facts, proto_facts, python_facts
 from observed_facts import observed_facts
-from own_server import serving
+from own_server import free_port, serving
 
 import keygrove
-from keygrove.fleet.trial import free_port
 
 FIXTURES = CHECKOUT / "tests/fixtures"
 FACTORY = "spiffe://example.org/factory"

@@ -14,10 +14,9 @@ from pathlib import Path
 import pytest
 import yaml
 from conftest import CHECKOUT, SMALL, run
+from own_server import free_port
 from site_of_callers import Site, attempt, eventually
 from stations.line import FLEET, Line
-
-from keygrove.fleet.trial import free_port
 
 ALERTS = CHECKOUT / "deploy/prometheus/alerts.yaml"
 RULES = yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]

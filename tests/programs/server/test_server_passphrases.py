@@ -2,10 +2,8 @@
 
 import pytest
 from conftest import SMALL, run
-from own_server import serving
+from own_server import free_port, serving
 from site_of_callers import attempt
-
-from keygrove.fleet.trial import free_port
 
 
 @pytest.fixture(autouse=True)
