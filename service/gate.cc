@@ -37,17 +37,23 @@ void Call::Note(std::string name, Field value) {
   notes_.emplace_back(std::move(name), std::move(value));
 }
 
-absl::Status Call::Identify() {
-  if (gate_.access_ == nullptr) return absl::OkStatus();
+absl::Status Call::Enter() {
+  if (gate_.access_ == nullptr) return Authorize();
+  const Judge judge(gate_.access_->Current());
+  KG_RETURN_IF_ERROR(Identify(*judge.rules().chains));
+  return AuthorizeBy(judge);
+}
+
+absl::Status Call::Identify(ChainMemo& chains) {
   Note("peer", context_.peer());
   if (context_.peer().starts_with("unix:")) {
     claim_.caller = kLocalCaller;
     return absl::OkStatus();
   }
   const std::string own = AuthProperty(context_, GRPC_X509_PEM_CERT_PROPERTY_NAME);
-  const absl::StatusOr<std::vector<Certificate>> parsed = ParseCertificates(AsBytes(own));
+  const absl::StatusOr<SharedChain> parsed = chains.Parse(own);
   if (!parsed.ok()) return absl::UnauthenticatedError("the caller showed no certificate");
-  X509* certificate = parsed->front().get();
+  X509* certificate = (*parsed)->front().get();
   const std::string sent = AuthProperty(context_, GRPC_X509_PEM_CERT_CHAIN_PROPERTY_NAME);
   claim_.chain =
       own + (sent.empty() ? gate_.access_->listener().intermediates().Above(certificate) : sent);
@@ -63,7 +69,10 @@ absl::Status Call::Authorize() {
     policy_ = std::make_shared<const Policy>();
     return absl::OkStatus();
   }
-  Judge judge(gate_.access_->Current());
+  return AuthorizeBy(Judge(gate_.access_->Current()));
+}
+
+absl::Status Call::AuthorizeBy(const Judge& judge) {
   KG_ASSIGN_OR_RETURN(grant_, judge.GrantFor(claim_));
   policy_ = judge.rules().policy;
   return frees_room() ? absl::OkStatus() : judge.rules().certainty;
@@ -186,8 +195,7 @@ absl::Status Gate::Serve(grpc::ServerContext& context, std::string_view method,
 }
 
 absl::Status Gate::Admit(Call& call, const std::function<absl::Status(Call&)>& handler) {
-  KG_RETURN_IF_ERROR(call.Identify());
-  KG_RETURN_IF_ERROR(call.Authorize());
+  KG_RETURN_IF_ERROR(call.Enter());
   if (!call.claim().chain.empty()) seen_->Note(call.caller(), call.claim().chain);
   std::unique_lock lock(mutex_);
   uint64_t& callers_calls = calls_by_caller_[call.caller()];
@@ -207,7 +215,7 @@ absl::Status Gate::Admit(Call& call, const std::function<absl::Status(Call&)>& h
   return handler(call);
 }
 
-void Gate::Review(Judge& judge) {
+void Gate::Review(const Judge& judge) {
   std::map<uint64_t, Claim> claims;
   {
     const std::scoped_lock lock(mutex_);

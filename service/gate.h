@@ -80,7 +80,9 @@ class Call {
   friend class Gate;
   Call(Gate& gate, grpc::ServerContext& context, std::string_view method);
 
-  absl::Status Identify();
+  absl::Status Enter();
+  absl::Status Identify(ChainMemo& chains);
+  absl::Status AuthorizeBy(const Judge& judge);
   Record RecordWith(const Record& details) const;
   absl::Status Audit(std::string_view event, const Record& details,
                      AuditHead* place = nullptr) const;
@@ -117,7 +119,7 @@ class Gate {
 
   // Ends the calls whose callers have lost a right. A handler has until the next review to say why.
   // One that is stuck, because its caller does not read, is then cut off.
-  void Review(Judge& judge);
+  void Review(const Judge& judge);
 
   uint64_t calls_in_progress();
 

@@ -76,7 +76,7 @@ void Housekeeper::MakeRound() {
 }
 
 void Housekeeper::EndWorkWithoutRights() {
-  Judge judge(parts_.access.Current());
+  const Judge judge(parts_.access.Current());
   parts_.gate.Review(judge);
   std::vector<Record> records;
   parts_.operations.Review([&](const std::string& id, const Claim& claim) {

@@ -46,7 +46,7 @@ absl::Status LookAtFleets(const Policy& policy, Registry& registry, Outlook& out
 absl::StatusOr<Outlook> LookAhead(const AccessRules& rules, const SeenByCaller& seen,
                                   const UsageByCaller& usage, Registry& registry) {
   Outlook outlook;
-  Judge judge(rules);
+  const Judge judge(rules);
   for (const auto& [caller, grant] : rules.policy->callers) {
     if (const auto used = usage.find(caller); used != usage.end()) {
       Raise(outlook.quota_used, used->second.compressions, grant.compressions_per_day);

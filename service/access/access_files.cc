@@ -138,6 +138,7 @@ absl::Status AccessFiles::RecordChanges(std::string_view part) {
 AccessRules AccessFiles::Current() {
   const std::scoped_lock lock(mutex_);
   rules_.health = rules_.certainty = absl::OkStatus();
+  if (rules_.chains->is_outdated()) rules_.chains = std::make_shared<ChainMemo>();
   for (Part& part : parts_) {
     Refresh(part);
     rules_.health.Update(part.fault.status);
@@ -157,6 +158,7 @@ KeyPair AccessFiles::issuer() {
 void AccessFiles::Refresh(Part& part) {
   const absl::StatusOr<std::string> stamp = StampOf(part.files);
   if (stamp.ok() && *stamp == part.stamp && part.fault.status.ok()) return;
+  rules_.chains = std::make_shared<ChainMemo>();
   Fault fault =
       stamp.ok() ? std::invoke(part.load, *this) : Fault{Fault::Kind::kInDoubt, stamp.status()};
   if (fault.status.ok()) fault = {Fault::Kind::kInDoubt, RecordChanges(part.name)};

@@ -11,6 +11,7 @@
 #include "base/files/state_file.h"
 #include "base/json_line.h"
 #include "rpc/pem.h"
+#include "service/access/chain_memo.h"
 #include "service/access/issuer_keys.h"
 #include "service/access/policy.h"
 #include "service/access/revoked.h"
@@ -25,6 +26,7 @@ struct AccessRules {
   std::shared_ptr<const IssuerKeys> issuers;
   std::shared_ptr<const std::vector<RevocationList>> revocations;
   std::shared_ptr<const RevokedSet> ever_revoked = std::make_shared<const RevokedSet>();
+  std::shared_ptr<ChainMemo> chains = std::make_shared<ChainMemo>();  // Under these very rules.
   absl::Time certificate_expiry;
   std::string server_key;  // Its fingerprint.
 

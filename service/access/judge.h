@@ -1,8 +1,6 @@
 // Holds claims against the rules that were in force at one moment.
 #pragma once
 
-#include <map>
-#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -11,21 +9,18 @@
 
 namespace keygrove {
 
-// Checks each certificate once, however many calls and operations rest on it. Not thread-safe.
+// Checks each certificate once, however many calls and operations rest on it.
 class Judge {
  public:
   explicit Judge(AccessRules rules) : rules_(std::move(rules)) {}
 
   // Unauthenticated or PermissionDenied if a right is missing.
-  absl::StatusOr<Grant> GrantFor(const Claim& claim);
+  absl::StatusOr<Grant> GrantFor(const Claim& claim) const;
 
   const AccessRules& rules() const { return rules_; }
 
  private:
-  absl::Status CheckChain(const std::string& pem) const;
-
   const AccessRules rules_;
-  std::map<std::string, absl::Status> chains_;
 };
 
 }  // namespace keygrove
