@@ -5,11 +5,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/cause.h"
-#include "base/files/line_file.h"
 #include "base/status_macros.h"
 #include "fleet/devices/device.h"
 #include "fleet/list/list_reader.h"
 #include "fleet/list/spreadsheet.h"
+#include "fleet/list/text_lines.h"
 #include "fleet/list/unicode.h"
 #include "fleet/manifest/ledger.h"
 #include "fleet/manifest/retirement.h"
@@ -61,16 +61,20 @@ Record FieldsOfDevice(const v1::DeviceRecord& key) {
 }
 
 absl::Status Exporter::LeaveOut(const std::filesystem::path& earlier) {
-  const auto take = [&](std::string_view line) {
-    if (Trim(line).empty()) return absl::OkStatus();
-    TextFields fields = ParseJsonObject(line).value_or(TextFields());
+  // It has a line for each of a device's keys, and so may have more lines than a list.
+  KG_ASSIGN_OR_RETURN(TextLines lines, TextLines::Open(earlier, {.devices = UINT64_MAX}));
+  while (true) {
+    KG_ASSIGN_OR_RETURN(const std::optional<TextLine> line, lines.Next());
+    if (!line.has_value()) return absl::OkStatus();
+    if (Trim(line->text).empty()) continue;
+    TextFields fields = ParseJsonObject(line->text).value_or(TextFields());
     if (!fields.contains("public_key") || !fields.contains("state")) {
-      return absl::InvalidArgumentError("it is not from an export in JSON Lines");
+      return absl::InvalidArgumentError(absl::StrCat(Shown(earlier), " line ", line->number,
+                                                     ": it is not from an export in JSON Lines"));
     }
+    KG_RETURN_IF_ERROR(lines.CountDevice(line->number));
     known_[ShortDigest(fields["public_key"])] = DigestOfFields(fields);
-    return absl::OkStatus();
-  };
-  return AsDamagedInput(ForEachLine(earlier, take).status());
+  }
 }
 
 // Plain CSV cannot both keep such an id and be safe to open.

@@ -41,7 +41,12 @@ def test_a_retired_key_is_destroyed_and_exported_as_retired():
     assert len(list(Path("fleet/keys").glob("*/*.key"))) == 1
     run(*CHECK)
     assert record(*PROVISION)["made"] == 0
-    assert exported("--since=monday") == [("A1", "retired", True), ("A2", "retired", False)]
+    changes = [("A1", "retired", True), ("A2", "retired", False)]
+    assert exported("--since=monday") == changes
+    saved_again = Path("monday").read_text().rstrip().replace("\n", "\r\n\r\n")
+    for encoding in ("utf-8-sig", "utf-16"):
+        Path("tuesday").write_bytes(saved_again.encode(encoding))
+        assert exported("--since=tuesday") == changes
     assert record("export", "fleet", "--trust-anyone", "--to=csv", "--out=csv")["devices"] == 1
     refused("holds something else", "export", "fleet", "--to=jsonl", "-o", "fleet/manifest.jsonl")
     refused("not from an export", "export", "fleet", "--to=jsonl", "-o-", "--since=list")
