@@ -13,6 +13,7 @@ inline constexpr std::string_view kAlreadyTaken = "already_taken";
 inline constexpr std::string_view kBadDeviceId = "bad_device_id";
 inline constexpr std::string_view kFileExists = "file_exists";
 inline constexpr std::string_view kFleetFull = "fleet_full";
+inline constexpr std::string_view kLookalike = "lookalike";
 inline constexpr std::string_view kNotListed = "not_listed";
 inline constexpr std::string_view kNotOffered = "not_offered";
 inline constexpr std::string_view kOtherKey = "other_key";

@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "absl/time/clock.h"
+#include "base/cause.h"
 #include "base/status_macros.h"
 #include "fleet/devices/refusal.h"
 #include "keygrove/v1/fleet_service.grpc.pb.h"
@@ -22,7 +23,9 @@ absl::Status FleetClient::Outcome(const grpc::ClientContext& context, const grpc
   const auto& metadata = context.GetServerTrailingMetadata();
   const auto word = metadata.find(kReasonKey);
   if (word == metadata.end()) return explained;
-  return WithReason(std::move(explained), {word->second.data(), word->second.size()});
+  const std::string_view why(word->second.data(), word->second.size());
+  if (why == reason::kLookalike) explained = WithCause(explained, Cause::kLookalike);
+  return WithReason(std::move(explained), why);
 }
 
 template <class Response, class Method, class Request>
@@ -49,6 +52,7 @@ absl::StatusOr<v1::TakeResponse> FleetClient::Take(const std::string& device_id,
   v1::TakeRequest request;
   request.set_device_id(device_id);
   *request.mutable_recipient() = recipient;
+  request.set_distinct_id(address_.has_distinct_ids);
   return Unary<v1::TakeResponse>(&FleetStub::Take, std::move(request), address_.patience);
 }
 

@@ -23,6 +23,7 @@ struct FleetAddress {
   std::string fleet;
   // How long a call that can be repeated waits while the server is away.
   absl::Duration patience = absl::Seconds(10);
+  bool has_distinct_ids = false;  // As in TakeRequest.
 };
 
 // Thread-safe. ReasonOf gives a refusal's word.

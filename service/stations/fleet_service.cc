@@ -139,11 +139,23 @@ class FleetService final : public v1::FleetService::Service {
     return LimitOfDevices("this station", own_limit, reason::kStationFull);
   }
 
+  absl::Status CheckIsNoLookalike(const Seat& seat) {
+    KG_ASSIGN_OR_RETURN(const std::optional<std::string> original, keys_.FindOriginal(seat));
+    if (!original.has_value()) return absl::OkStatus();
+    return DeviceRefusal(seat.device_id, reason::kLookalike,
+                         absl::StrCat("could be what a spreadsheet has made of \"",
+                                      Shown(*original), "\", which has taken a key"));
+  }
+
   absl::Status Offer(Call& call, const v1::TakeRequest& request, v1::TakeResponse& response) {
     KG_ASSIGN_OR_RETURN(const Seat seat, SeatOf(call, request));
     KG_ASSIGN_OR_RETURN(const Standing standing, keys_.Find(seat));
     KG_RETURN_IF_ERROR(CheckMayTake(call, seat, standing));
     KG_ASSIGN_OR_RETURN(const FleetRules rules, RulesOfFleet(call, seat.fleet));
+    // A fleet's list tells its devices apart.
+    if (!standing.last.has_value() && !rules.listed && !request.distinct_id()) {
+      KG_RETURN_IF_ERROR(CheckIsNoLookalike(seat));
+    }
     KG_ASSIGN_OR_RETURN(Job job, JobForDevice(seat, rules, request.recipient()));
     call.Note("recipients", job.packer.Recipients());
     const auto offer = [&](Generation& work, const Needs& /*needs*/) -> absl::Status {

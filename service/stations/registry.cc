@@ -3,13 +3,14 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "fleet/list/spreadsheet.h"
 #include "service/audit/search.h"
 
 namespace keygrove {
 namespace {
 
 // A count's station is empty for the fleet's devices. `log_read` is an audit record up to which
-// the database has every change.
+// the database has every change. `forms` has the ResavedForms of each id.
 constexpr const char* kRegistrySteps[] = {R"(
 CREATE TABLE keys (
   fleet BLOB NOT NULL, device BLOB NOT NULL, generation INTEGER NOT NULL, record BLOB NOT NULL,
@@ -21,6 +22,12 @@ CREATE TABLE counts (
 CREATE TABLE progress (changes INTEGER NOT NULL, log_read INTEGER NOT NULL);
 INSERT INTO progress VALUES (0, 0);
 PRAGMA user_version = 1;
+)",
+                                          R"(
+CREATE TABLE forms (
+  fleet BLOB NOT NULL, form BLOB NOT NULL, device BLOB NOT NULL, PRIMARY KEY (fleet, form, device))
+  WITHOUT ROWID;
+PRAGMA user_version = 2;
 )"};
 
 constexpr char kChangeField[] = "fleet_change";
@@ -77,6 +84,7 @@ absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(const StateFolder& stat
 }
 
 absl::Status Registry::CatchUp(const StateFolder& state, uint64_t log_end) {
+  KG_RETURN_IF_ERROR(StoreMissingForms());
   KG_ASSIGN_OR_RETURN(changes_, database_.Number("SELECT changes FROM progress"));
   KG_ASSIGN_OR_RETURN(const uint64_t log_read, database_.Number("SELECT log_read FROM progress"));
   const auto take = [&](std::string_view /*line*/, TextFields& fields) -> absl::Status {
@@ -97,12 +105,34 @@ absl::Status Registry::CatchUp(const StateFolder& state, uint64_t log_end) {
   return database_.Run("UPDATE progress SET log_read = ?", {log_end});
 }
 
+// Version 1 had none.
+absl::Status Registry::StoreMissingForms() {
+  KG_ASSIGN_OR_RETURN(const int64_t has_any,
+                      database_.Number("SELECT EXISTS (SELECT 1 FROM forms)"));
+  if (has_any != 0) return absl::OkStatus();
+  absl::Status stored;
+  KG_RETURN_IF_ERROR(
+      database_.Run("SELECT fleet, device FROM keys", {}, [&](const Database::Row& row) {
+        if (stored.ok()) stored = StoreForms(row.Text(0), row.Text(1));
+      }));
+  return stored;
+}
+
+absl::Status Registry::StoreForms(std::string_view fleet, std::string_view device_id) {
+  for (const std::string& form : ResavedForms(device_id)) {
+    KG_RETURN_IF_ERROR(
+        database_.Run("INSERT OR IGNORE INTO forms VALUES (?, ?, ?)", {fleet, form, device_id}));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Registry::Store(const Entry& entry) {
   const v1::DeviceRecord& record = entry.key.record;
   KG_RETURN_IF_ERROR(
       database_.Run("REPLACE INTO keys VALUES (?, ?, ?, ?, ?, ?)",
                     {entry.fleet, record.device_id(), uint64_t{record.generation()},
                      record.SerializeAsString(), entry.key.key_sha256, entry.key.fingerprint}));
+  KG_RETURN_IF_ERROR(StoreForms(entry.fleet, record.device_id()));
   const auto count = [&](std::string_view station) {
     return database_.Run(
         "INSERT INTO counts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
@@ -151,6 +181,19 @@ absl::StatusOr<Standing> Registry::Read(const Seat& seat) {
 absl::StatusOr<Standing> Registry::Find(const Seat& seat) {
   const std::scoped_lock lock(mutex_);
   return Read(seat);
+}
+
+absl::StatusOr<std::optional<std::string>> Registry::FindOriginal(const Seat& seat) {
+  const std::scoped_lock lock(mutex_);
+  KG_RETURN_IF_ERROR(Settle());
+  std::optional<std::string> original;
+  for (const std::string& form : FormsOfOriginals(seat.device_id)) {
+    KG_RETURN_IF_ERROR(database_.Run(
+        "SELECT device FROM forms WHERE fleet = ? AND form = ? AND device != ? LIMIT 1",
+        {seat.fleet, form, seat.device_id},
+        [&](const Database::Row& row) { original = row.Text(0); }));
+  }
+  return original;
 }
 
 absl::StatusOr<v1::DeviceRecord> Registry::Change(

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/json_line.h"
@@ -51,6 +52,8 @@ class Registry {
   const absl::Status& fault() const { return fault_; }
 
   absl::StatusOr<Standing> Find(const Seat& seat);
+  // Another device on record, whose id a spreadsheet could have turned into this one's.
+  absl::StatusOr<std::optional<std::string>> FindOriginal(const Seat& seat);
 
   // `decide` gives the device's last key as it is to be. Unless that is as it was, `log` must then
   // write an audit record with these fields, and with the seat's fleet and device.
@@ -74,6 +77,8 @@ class Registry {
   absl::Status CatchUp(const StateFolder& state, uint64_t log_end);
   absl::Status Settle();
   absl::Status Store(const Entry& entry);
+  absl::Status StoreForms(std::string_view fleet, std::string_view device_id);
+  absl::Status StoreMissingForms();
   absl::StatusOr<Standing> Read(const Seat& seat);
 
   std::mutex mutex_;

@@ -29,6 +29,7 @@ absl::StatusOr<std::unique_ptr<FleetClient>> FleetFlags::Connect() const {
   KG_RETURN_IF_ERROR(service.AwaitServer());
   FleetAddress address = {*service.server, IdentityOrDefault(service.identity.value_or("")), name};
   if (service.wait_seconds != ServiceFlags::kWaitNotGiven) address.patience = service.patience();
+  address.has_distinct_ids = distinct_ids;
   return FleetClient::Connect(std::move(address));
 }
 

@@ -20,6 +20,7 @@ struct FleetFlags {
   std::string folder;
   std::string name;
   ServiceFlags service;
+  bool distinct_ids = false;  // Only `take` has this flag.
 };
 
 // For scripts: with `json`, prints an error's reason on standard output. Returns `status`.

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/cli/advice.h"
 #include "client/cli/commands.h"
 #include "client/cli/fleet/fleet_flags.h"
 #include "client/cli/output.h"
@@ -118,7 +119,7 @@ absl::Status TakeTray(FleetClient& server, const TakeFlags& flags) {
     if (why.empty() || why == reason::kUnknownFleet || absl::IsResourceExhausted(status)) {
       return status;
     }
-    Warn(status.message());
+    Warn(MessageWithAdvice(status, kCommandAdvice));
     ++refused;
   }
   Note(absl::StrCat(Shown(folder.path()), " has the keys of ",
@@ -158,6 +159,8 @@ void AddTakeCommand(CommandLine& line) {
   take.Add("--device", flags.device, "The device's id");
   take.Add("--tray", flags.tray, "Instead, from a server: a list of devices");
   take.Add("--id-column", flags.id_column, "The list's column of ids (default: device_id)");
+  take.Switch("--distinct-ids", flags.fleet.distinct_ids,
+              "From a server: count ids such as 17 and 00017 as different devices");
   take.Add("--recipient", flags.recipient,
            "From a folder: take the key only if it is sealed to this public key");
   take.Switch("--any-recipient", flags.any_recipient,

@@ -247,3 +247,16 @@ def test_the_stored_backup_of_version_1_restores_with_its_fleet(tmp_path):
             "not_listed",
         ]
         line.take("A3")
+        line.edit_policy("listed = true\n", "")
+        assert line.why_not("0A1") == "lookalike"
+
+
+def test_the_stored_index_of_version_2_knows_its_devices(tmp_path):
+    line = Line(tmp_path / "site")
+    (line.config / "state").mkdir(exist_ok=True)
+    shutil.copy(CHECKOUT / "tests/fixtures/v2-stations/fleets.db", line.config / "state")
+    with line.serving():
+        assert [line.why_not(device) for device in ("00017", "17")] == [
+            "already_taken",
+            "lookalike",
+        ]

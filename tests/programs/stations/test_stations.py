@@ -70,6 +70,28 @@ def test_an_id_is_one_device_however_it_is_spelt_and_stays_text(line):
     assert not Path("keys.csv").exists()
 
 
+def test_a_tray_that_a_spreadsheet_has_saved_again_gets_no_second_keys(line):
+    def take_tray(out, *words):
+        return attempt("keygrove", "take", *line.at("one"), "--tray=tray", "--out", out, *words)
+
+    Path("tray").write_text("00017\n1.10\n2031-05-01\n8949000000001234567\n")
+    assert take_tray("first").returncode == 0
+    Path("tray").write_text("17\n1.1\n5/1/2031\n8949000000001230000\n18\n")
+    again = take_tray("second", "--json")
+    assert [each.get("reason") for each in json_lines(again.stdout)] == ["lookalike"] * 4 + [None]
+    assert (again.returncode, len(line.export())) == (2, 5)
+    assert '"00017"' in again.stderr
+    assert "--distinct-ids" in again.stderr
+
+    station = line.address, line.folder / "two", FLEET
+    with pytest.raises(DeviceRefusedError, match="spreadsheet"):
+        Station(*station).take("17")
+    Station(*station, distinct_ids=True).take("17")
+    for device in ("17", "00017"):
+        line.retire(device, "--replace")
+        assert line.take(device)["generation"] == 1
+
+
 def test_of_stations_that_race_for_a_device_one_gets_a_key(line):
     def take(number):
         words = "take", *line.at(("one", "two")[number % 2]), "--device=A1", f"--out={number}.key"

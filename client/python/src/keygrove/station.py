@@ -33,7 +33,8 @@ class DeviceKey:
 class Station:
     """Runs the `keygrove` command, which does all that touches a key. Thread-safe.
 
-    `wait` is how many seconds to wait for a server that is away.
+    `wait` is how many seconds to wait for a server that is away. `distinct_ids` counts ids such
+    as "17" and "00017" as different devices.
     """
 
     def __init__(
@@ -43,11 +44,14 @@ class Station:
         fleet: str,
         *,
         wait: int | None = None,
+        distinct_ids: bool = False,
         command: StrPath = "keygrove",
     ) -> None:
         given = {"server": server, "identity": identity, "fleet": fleet, "wait": wait}
         flags = (f"--{name}={value}" for name, value in given.items() if value is not None)
         self._words = [os.fspath(command), "take", "--json", *flags]
+        if distinct_ids:
+            self._words.append("--distinct-ids")
 
     def take(self, device_id: str, out: StrPath | None = None) -> DeviceKey:
         """Writes the key to a new file. Without `out` it returns the key, which touches no disk."""
