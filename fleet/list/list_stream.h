@@ -24,8 +24,10 @@ class ListStream final : public std::streambuf {
   bool has_long_element() const;
   void EndElement() { element_start_ = position(); }
 
- private:
+ protected:
   int_type underflow() override;
+
+ private:
   uint64_t position() const { return piece_start_ + (gptr() - eback()); }
 
   TextLines& lines_;

@@ -28,7 +28,8 @@ TEST(GroupCommit, EachEntryIsWrittenOnceAndGetsItsOwnWritesOutcome) {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
       --writers;
       if (fails && writes % 2 == 0) throw std::bad_alloc();
-      return fails ? absl::UnavailableError("the disk is full") : absl::OkStatus();
+      // With no message, whose count of references is in code that ThreadSanitizer cannot see.
+      return fails ? absl::UnavailableError("") : absl::OkStatus();
     };
     std::vector<int> places(size_t{kThreads} * kEach);
     {
