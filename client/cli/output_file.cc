@@ -121,11 +121,19 @@ absl::Status OutputFile::WriteEach(absl::Span<const OutputFile> files,
   absl::Status status;
   size_t named = 0;
   while (named < files.size() && (status = publish(named)).ok()) ++named;
+  absl::Status synced;
   for (const auto& [name, folder] : folders) {
-    if (folder.ok()) KG_RETURN_IF_ERROR(folder->Sync());
+    if (folder.ok()) synced.Update(folder->Sync());
   }
-  written = named;
-  return status;
+  if (synced.ok()) {
+    written = named;
+    return status;
+  }
+  for (const OutputFile& file : files.first(named)) {
+    if (file.kind_ == Kind::kNew)
+      folders.at(file.path_.parent_path())->Remove(file.path_.filename());
+  }
+  return synced;
 }
 
 absl::StatusOr<Descriptor> OutputFile::OpenStream() const {

@@ -11,7 +11,7 @@ import shutil
 
 import pytest
 from conftest import only_under_full
-from fault_scenarios import SCENARIOS, Provision
+from fault_scenarios import SCENARIOS, Provision, Sign
 
 SAMPLE = 2
 
@@ -96,6 +96,16 @@ class Unreadable:
         strikes = call.name in self.calls and any(map(call.path.match, self.patterns))
         self.struck |= strikes
         return self.error if strikes else None
+
+
+def test_a_signature_whose_folder_cannot_be_synced_is_not_left_there(tmp_path):
+    folder = tmp_path / "attempt"
+    folder.mkdir()
+    scenario = Sign()
+    scenario.prepare(folder)
+    fault = Unreadable({"fsync"}, ["attempt"])
+    scenario.attempt(folder, fault)
+    assert fault.struck
 
 
 STAT = {"stat", "lstat", "fstatat", "statx"}
