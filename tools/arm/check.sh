@@ -39,9 +39,10 @@ check_code() {
 }
 
 # run_tests MODEL FILTER: on that model of qemu's, or on this machine's CPU if it is Arm.
+# With QEMU_EXECVE a death test can start its program again.
 run_tests() {
   local status=0 under=() pattern patterns
-  ((${#ON_TARGET[@]} == 0)) || under=("--run_under=$(printf '%q ' "${ON_TARGET[@]}") -cpu $1")
+  ((${#ON_TARGET[@]} == 0)) || under=("--run_under=env QEMU_CPU=$1 QEMU_EXECVE=${ON_TARGET[-1]@Q} ${ON_TARGET[*]@Q}")
   bazel test --keep_going --nocache_test_results --build_event_json_file="$scratch/events" "${under[@]}" \
     "--test_env=KEYGROVE_SHARED=$(realpath -m "${KEYGROVE_SHARED:-../shared}")" --test_env=KEYGROVE_FULL=1 \
     --test_timeout=86400 "--test_filter=$2" //tests:{hashing,long,slhdsa,experimental}_test "${flags[@]}" ||
@@ -72,7 +73,7 @@ check_with_cpp_tests() {
   local status=0
   # The Cortex-A53 has nothing newer than the SHA-256 instructions, and traps all else.
   run_tests cortex-a53 "$(tests_of portable):$(tests_of arm_sha2):$OTHER_TESTS" || status=$?
-  run_tests neoverse-v1 "$(tests_of arm_sha3):UnknownSet.HasNoKernel*:UnknownSet.IsRefused*" || status=$?
+  run_tests neoverse-v1 "$(tests_of arm_sha3):UnknownSet.*" || status=$?
   return "$status"
 }
 
@@ -86,7 +87,8 @@ check_programs() {
   tar --extract --file "$scratch/keygrove.tar.gz" --directory "$scratch"
   use_arm
   bazel build //tests/arm:without_crypto.so
-  KEYGROVE_ARM_TREE=$scratch/keygrove KEYGROVE_ARM_QEMU=$(printf '%q ' "${ON_TARGET[@]}") \
+  KEYGROVE_ARM_TREE=$scratch/keygrove KEYGROVE_ARM_QEMU=${ON_TARGET[*]@Q} \
+  KEYGROVE_ARM_WHEEL=$(echo "$scratch"/*.whl) KEYGROVE_ARM_PYTHON=$(environment arm_python linux-aarch64)/bin/python \
   KEYGROVE_ARM_OPENSSL=$PREFIX/bin/openssl KEYGROVE_ARM_WITHOUT_CRYPTO=$OUTPUTS/bin/tests/arm/without_crypto.so \
     pytest --quiet -p no:cacheprovider --junitxml="$scratch/report.xml" "${flags[@]}" \
     tests/programs/release/test_arm.py || status=$?

@@ -102,14 +102,14 @@ use_toolchain() {
 }
 
 # After use_toolchain: sets ON_TARGET to the words that go before a program of the target. They are
-# qemu's, or none if this machine can run it. Under qemu, it cannot start another such program.
+# qemu's, or none if this machine can run it. The last word is qemu's path.
 use_emulator() {
   ON_TARGET=()
   [[ $KEYGROVE_TARGET != "$HOST_CPU" ]] || return 0
   local qemu
   qemu=$(environment qemu)/bin/qemu-execve-aarch64 || exit 5
   # shellcheck disable=SC2034 # For the caller.
-  ON_TARGET=("$qemu" -L "$TOOLS_PREFIX/aarch64-conda-linux-gnu/sysroot")
+  ON_TARGET=(env "QEMU_LD_PREFIX=$TOOLS_PREFIX/aarch64-conda-linux-gnu/sysroot" "$qemu")
 }
 
 # After use_toolchain, for a build that is to run on other machines.

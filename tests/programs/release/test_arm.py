@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from conftest import SMALL, json_lines, run
+from conftest import CHECKOUT, SMALL, json_lines, run
 from factory_support import attempt, record, refused
+from holder import Holder
+from installed import manual_blocks
 from own_server import free_port, serving
 from site_of_callers import Site
 from test_digests import ROWS, digests_of
@@ -24,6 +26,8 @@ if "KEYGROVE_ARM_TREE" not in os.environ:
 
 TREE = Path(os.environ["KEYGROVE_ARM_TREE"])
 QEMU = shlex.split(os.environ["KEYGROVE_ARM_QEMU"])
+# Whatever a program starts under this one is emulated too, and so must be for Arm.
+NESTING_QEMU = ["env", f"QEMU_EXECVE={QEMU[-1]}", *QEMU]
 # For each back end, the least CPU on which it runs. A signer takes it there without being told.
 CPUS = {
     "portable": {
@@ -47,7 +51,7 @@ def own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 def arm(tmp_path_factory: pytest.TempPathFactory) -> Platform:
     """Within `with arm():`, the names keygrove and keygroved run Arm's programs."""
     folder = tmp_path_factory.mktemp("arm")
-    # Under qemu one program cannot start another, so the launcher's choice is made here.
+    # The launcher's choice is made here, which saves starting qemu twice.
     whole, light, server = (
         f'exec {shlex.join([*QEMU, str(TREE / path)])} "$@"'
         for path in ("libexec/keygrove", "libexec/keygrove-signing", "bin/keygroved")
@@ -74,6 +78,22 @@ def arm(tmp_path_factory: pytest.TempPathFactory) -> Platform:
 @pytest.fixture(params=["x86-to-arm", "arm-to-x86"])
 def platforms(request: pytest.FixtureRequest, arm: Platform) -> tuple[Platform, Platform]:
     return (nullcontext, arm) if request.param == "x86-to-arm" else (arm, nullcontext)
+
+
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A virtual environment of Arm's Python, in which Arm's pip has installed the wheel."""
+    folder = tmp_path_factory.mktemp("venv")
+    borrow_pip = "--without-pip", "--system-site-packages"
+    run(*QEMU, os.environ["KEYGROVE_ARM_PYTHON"], "-m", "venv", *borrow_pip, folder)
+    pins = CHECKOUT / "tools/toolchain/python.txt"
+    packages = f"{os.environ['KEYGROVE_ARM_WHEEL']}[client]", "python-pkcs11"
+    run(*QEMU, folder / "bin/python", "-m", "pip", "install", "--constraint", pins, *packages)
+    return folder
+
+
+def in_python(venv: Path, program: str, *arguments: object) -> str:
+    return run(*NESTING_QEMU, venv / "bin/python", "-I", "-c", program, *arguments)
 
 
 def computes(backend: str, params: str) -> bool:
@@ -217,3 +237,63 @@ def test_the_provider_verifies_and_signs_in_arms_openssl(params: str) -> None:
     signed = pkeyutl("-sign", "-inkey", f"keygrove:{KEY}", "-in", "other", "-out", "other.sig")
     assert signed.returncode == 0, signed.stderr
     run("keygrove", "verify", "--pub", "public.pem", "other")
+
+
+def test_the_wheel_generates_signs_and_verifies_in_arms_python(venv: Path) -> None:
+    Path("message").write_text("firmware")
+    program = """
+import pathlib, platform, sys
+from keygrove import signing
+
+public_key = signing.generate(sys.argv[1], "python.key")
+with signing.Signer("python.key") as signer:
+    signature = signer.sign(b"firmware")
+public_key.verify(signature, b"firmware")
+pathlib.Path("message.sig").write_bytes(signature)
+print(platform.machine())
+"""
+    assert in_python(venv, program, SMALL) == "aarch64\n"
+    # qemu copies the next program's path over argv[0], so the launcher's needs room for that.
+    launcher = [*NESTING_QEMU, "/" * 64 + str(venv / "bin/keygrove")]
+    for keygrove in (["keygrove"], launcher):
+        run(*keygrove, "verify", "--pub", "python.key", "message")
+    run(*launcher, "gen", "-p", SMALL, "-o", "keys")
+    assert sign("other") == 0
+
+
+@pytest.mark.usefixtures("no_proxies")
+def test_arms_python_gets_a_key_from_a_server_and_signs_with_one_that_it_holds(venv: Path) -> None:
+    Path("message").write_text("firmware")
+    run("keygrove", "recipient", "--out", "vault")
+    holder = Holder(Path.cwd())
+    holder.add_caller("alice")
+    program = """
+import pathlib, sys
+import keygrove
+from keygrove import signing
+
+address, params, link = sys.argv[1:]
+with keygrove.Client(address, identity="alice") as client:
+    for key in client.generate(keygrove.KeySpec(params, ["vault.pub"])):
+        key.save("keys")
+with signing.Signer(link) as signer:
+    pathlib.Path("message.sig").write_bytes(signer.sign(b"firmware"))
+"""
+    with holder.serving():
+        link = holder.make()
+        in_python(venv, program, holder.address, SMALL, link)
+    run("keygrove", "verify", "--pub", link, "message")
+    flags = "--key", "vault.key", "--trust", "alice/issuer.pub"
+    run("keygrove", "unseal", "--in", f"{KEY}.sealed", *flags)
+    assert sign("other") == 0
+
+
+def test_the_manuals_example_signs_through_arms_pkcs11_module(
+    venv: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    (script,) = manual_blocks("sh", "pkcs11")
+    run("bash", "-euc", script)
+    monkeypatch.setenv("KEYGROVE_TOKEN_DIR", "token")
+    example = manual_blocks("python", "pkcs11")[-1].replace("/opt/keygrove", str(venv))
+    assert in_python(venv, example) == "1023 signatures are left\n"
+    run("keygrove", "verify", "--pub", "firmware.pub", "firmware.bin")
