@@ -33,6 +33,8 @@ absl::StatusOr<bool> HoldsTheKey(const std::filesystem::path& out, ByteView cont
 }
 
 absl::Status CannotRename(const absl::Status& cause) {
+  // A failing disk calls for another try, and not for keeping the sealed file.
+  if (absl::IsUnavailable(cause)) return cause;
   return WithCause(absl::FailedPreconditionError(absl::StrCat(
                        "the sealed file must be renamed, or it could give the key a second time: ",
                        cause.message())),
@@ -128,8 +130,7 @@ class Opening {
   }
 
   absl::Status CheckCanRename() const {
-    if (!held_.ok())
-      return absl::IsUnavailable(held_.status()) ? held_.status() : CannotRename(held_.status());
+    if (!held_.ok()) return CannotRename(held_.status());
     const std::filesystem::path folder = held_->path().parent_path();
     KG_ASSIGN_OR_RETURN(const bool was_opened, Exists(folder / OpenedName()));
     if (was_opened) {

@@ -11,7 +11,7 @@ import shutil
 
 import pytest
 from conftest import only_under_full
-from fault_scenarios import SCENARIOS, Provision, Sign
+from fault_scenarios import SCENARIOS, Provision, Sign, UnsealForDevice
 
 SAMPLE = 2
 
@@ -105,6 +105,14 @@ def test_a_signature_whose_folder_cannot_be_synced_is_not_left_there(tmp_path):
     scenario.prepare(folder)
     fault = Unreadable({"fsync"}, ["attempt"])
     scenario.attempt(folder, fault)
+    assert fault.struck
+
+
+def test_unseal_takes_no_failing_disk_for_a_read_only_one(tmp_path):
+    scenario = UnsealForDevice()
+    scenario.prepare(tmp_path)
+    fault = Unreadable({"access"}, ["keys"])
+    scenario.attempt(tmp_path, fault)
     assert fault.struck
 
 
