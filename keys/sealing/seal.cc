@@ -34,6 +34,8 @@ absl::StatusOr<Sealer> Sealer::For(PublicHalf recipient) {
   KG_ASSIGN_OR_RETURN(Certificate holder, DraftCertificate("recipient", /*days=*/1));
   if (X509_set_pubkey(holder.get(), recipient.get()) != 1) return OpenSslError("hold a recipient");
   KG_RETURN_IF_ERROR(AddExtension(holder.get(), holder.get(), NID_subject_key_identifier, "hash"));
+  // This fills OpenSSL's cache of extensions, so that the threads which seal only read it.
+  if (X509_get0_subject_key_id(holder.get()) == nullptr) return OpenSslError("name a recipient");
   return Sealer(std::move(recipient), std::move(holder));
 }
 
