@@ -106,6 +106,7 @@ test_program(
         "service/generation/job_test.cc",
         "service/operations/operations_test.cc",
         "service/room/memory_budget_test.cc",
+        "service/unseen_ordering.cc",
     ],
     # Under ThreadSanitizer only with --full: it needs a third build of the service.
     tags = ["service_threads"],
