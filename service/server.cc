@@ -188,15 +188,9 @@ absl::Status Server::Audit(std::string_view event, const Record& details) {
 }
 
 absl::Status Server::AuditStart() {
-  const absl::Span<const Record> changes = access_->first_changes();
-  Record start = changes.front();
+  Record start = access_->first_rules();
   start.insert(start.begin(), {"release", std::string(kVersion)});
-  KG_RETURN_IF_ERROR(Audit("started", start));
-  for (Record more : changes.subspan(1)) {
-    more.insert(more.begin(), {"part", std::string("revocations")});
-    KG_RETURN_IF_ERROR(Audit("reloaded", more));
-  }
-  return absl::OkStatus();
+  return Audit("started", start);
 }
 
 absl::Status Server::StartService(const std::string& database, IssuerSource issuer) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -12,6 +13,9 @@
 
 namespace keygrove {
 namespace {
+
+constexpr std::string_view kPolicyPart = "policy";
+constexpr std::string_view kRevocationsPart = "revocations";
 
 absl::StatusOr<std::string> StampOf(const std::vector<std::filesystem::path>& files) {
   std::string stamp;
@@ -75,7 +79,7 @@ AccessFiles::AccessFiles(ConfigFolder config, StateFolder state, SecretBytes iss
       state_(std::move(state)),
       observer_(std::move(observer)),
       issuer_reader_(std::move(issuer_passphrase)),
-      parts_{{"policy", {config_.policy()}, &AccessFiles::LoadPolicy},
+      parts_{{kPolicyPart, {config_.policy()}, &AccessFiles::LoadPolicy},
              {"certificates",
               {config_.certificate(), config_.key(), config_.authority(), config_.renewers(),
                config_.outgoing_authority()},
@@ -83,7 +87,7 @@ AccessFiles::AccessFiles(ConfigFolder config, StateFolder state, SecretBytes iss
              {"issuer",
               {config_.issuer_key(), NextKeyOf(config_.issuer_key()), config_.issuer()},
               &AccessFiles::LoadIssuer},
-             {"revocations",
+             {kRevocationsPart,
               {config_.revocations(), config_.revoked()},
               &AccessFiles::LoadRevocations}} {}
 
@@ -93,8 +97,6 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
                                                                Observer observer) {
   std::unique_ptr<AccessFiles> files(new AccessFiles(
       std::move(config), std::move(state), std::move(issuer_passphrase), std::move(observer)));
-  // Loading the revocations reports a file that cannot be read.
-  const RevokedSet known = RevokedSet::Read(files->state_.revoked()).value_or(RevokedSet());
   for (Part& part : files->parts_) {
     KG_ASSIGN_OR_RETURN(part.stamp, StampOf(part.files));
     part.fault = std::invoke(part.load, *files);
@@ -106,32 +108,32 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(ConfigFolder conf
     }
     files->observer_.report(part.name, status);
   }
-  files->recorded_ = files->rules_;
-  files->first_changes_ = ChangesBetween(known, *files->rules_.ever_revoked);
-  Record& start = files->first_changes_.front();
-  for (const Record& part :
-       {ChangesBetween(Policy(), *files->rules_.policy), KeysIn(files->rules_)}) {
-    start.insert(start.begin(), part.begin(), part.end());
-  }
+  files->recorded_policy_ = files->rules_.policy;
+  files->first_rules_ = KeysIn(files->rules_);
+  std::ranges::copy(ChangesBetween(Policy(), *files->rules_.policy),
+                    std::back_inserter(files->first_rules_));
   return files;
 }
 
+absl::Status AccessFiles::RecordOf(std::string_view part, Record changes) const {
+  changes.insert(changes.begin(), {"part", std::string(part)});
+  return observer_.record(changes);
+}
+
 absl::Status AccessFiles::RecordChanges(std::string_view part) {
-  AccessRules recorded = recorded_;
-  std::vector<Record> changes;
-  if (part == "policy") {
-    changes = {ChangesBetween(*std::exchange(recorded.policy, rules_.policy), *rules_.policy)};
-  } else if (part == "revocations") {
-    changes = ChangesBetween(*std::exchange(recorded.ever_revoked, rules_.ever_revoked),
-                             *rules_.ever_revoked);
-  } else {
-    changes = {KeysIn(rules_)};
+  if (part == kRevocationsPart) return absl::OkStatus();  // Loading them has done it.
+  if (part != kPolicyPart) return RecordOf(part, KeysIn(rules_));
+  KG_RETURN_IF_ERROR(RecordOf(part, ChangesBetween(*recorded_policy_, *rules_.policy)));
+  recorded_policy_ = rules_.policy;
+  return absl::OkStatus();
+}
+
+absl::Status AccessFiles::RecordRevocations(const RevokedSet& kept) {
+  if (!recorded_revoked_.has_value()) recorded_revoked_ = kept;
+  for (Record& some : ChangesBetween(*recorded_revoked_, *rules_.ever_revoked)) {
+    KG_RETURN_IF_ERROR(RecordOf(kRevocationsPart, std::move(some)));
   }
-  for (Record& record : changes) {
-    record.insert(record.begin(), {"part", std::string(part)});
-    KG_RETURN_IF_ERROR(observer_.record(record));
-  }
-  recorded_ = std::move(recorded);
+  recorded_revoked_ = *rules_.ever_revoked;
   return absl::OkStatus();
 }
 
@@ -228,6 +230,8 @@ AccessFiles::Fault AccessFiles::LoadRevocations() {
   } else if (rules_.revocations == nullptr) {
     rules_.revocations = std::make_shared<const std::vector<RevocationList>>();
   }
+  // The next start takes whatever the state has kept to be in the log, so the log comes first.
+  if (const absl::Status logged = RecordRevocations(*kept); !logged.ok()) return {kInDoubt, logged};
   absl::Status status = *all == *kept ? absl::OkStatus() : all->Write(state_.revoked());
   if (!*exists && !(all->empty() && rules_.revocations->empty())) {
     status.Update(AboutFile(

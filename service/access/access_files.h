@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,8 @@ class AccessFiles {
  public:
   // `part` is "policy", "certificates", "issuer" or "revocations".
   struct Observer {
-    // Runs before any call sees the new rules. After an error the part is loaded again.
+    // Runs before any call sees the new rules, and in Load for new revocations. After an error the
+    // part is loaded again.
     std::function<absl::Status(const Record& changes)> record;
     // Runs for each reload, but not when a retry fails as the last one did.
     std::function<void(std::string_view part, const absl::Status& outcome)> report;
@@ -59,9 +61,8 @@ class AccessFiles {
   // As the last call to Current has left it.
   KeyPair issuer();
 
-  // For the record of the server's start: the whole policy, its keys and the new revocations. Any
-  // further records have the revocations that did not fit.
-  const std::vector<Record>& first_changes() const { return first_changes_; }
+  // For the record of the server's start: its keys and the whole policy.
+  const Record& first_rules() const { return first_rules_; }
 
   const TlsListener& listener() const { return listener_; }
 
@@ -89,7 +90,9 @@ class AccessFiles {
               Observer observer);
 
   void Refresh(Part& part);
+  absl::Status RecordOf(std::string_view part, Record changes) const;
   absl::Status RecordChanges(std::string_view part);
+  absl::Status RecordRevocations(const RevokedSet& kept);
   Fault LoadPolicy();
   Fault LoadCertificates();
   Fault LoadIssuer();
@@ -102,8 +105,10 @@ class AccessFiles {
   IssuerReader issuer_reader_;
   std::vector<Part> parts_;
   AccessRules rules_;
-  AccessRules recorded_;  // As far as the audit log knows.
-  std::vector<Record> first_changes_;
+  // As far as the audit log knows.
+  std::shared_ptr<const Policy> recorded_policy_;
+  std::optional<RevokedSet> recorded_revoked_;
+  Record first_rules_;
   TlsListener listener_;
 };
 

@@ -49,12 +49,11 @@ std::vector<Record> ChangesBetween(const RevokedSet& before, const RevokedSet& a
   std::vector<std::string> added;
   std::ranges::set_difference(after.Lines(), before.Lines(), std::back_inserter(added));
   std::vector<Record> records;
-  absl::Span<const std::string> rest = added;
-  do {
+  for (absl::Span<const std::string> rest = added; !rest.empty();) {
     const absl::Span<const std::string> some = rest.subspan(0, kMostListedChanges);
     AddListOfChanges(kRevokedField, {some.begin(), some.end()}, records.emplace_back());
     rest.remove_prefix(some.size());
-  } while (!rest.empty());
+  }
   return records;
 }
 

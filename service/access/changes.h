@@ -15,7 +15,7 @@ namespace keygrove {
 inline constexpr char kRevokedField[] = "revoked";
 
 Record ChangesBetween(const Policy& before, const Policy& after);
-// One record or more. A restore learns revocations from them, so their list is never cut.
+// As many records as it takes, or none. A restore learns revocations from them, so none is cut.
 std::vector<Record> ChangesBetween(const RevokedSet& before, const RevokedSet& after);
 
 // By their fingerprints.

@@ -1,5 +1,6 @@
 """A server is backed up while it works, and goes on from the backup."""
 
+import errno
 import itertools
 import os
 import shutil
@@ -12,7 +13,7 @@ from conftest import CHECKOUT, SMALL, json_lines, run
 from holder import KEY, refusal, sign
 from site_of_callers import attempt, eventually
 from stations.line import FLEET, Line
-from supervised import NthCall, supervise
+from supervised import NthCall, Supervised, supervise
 
 import keygrove
 
@@ -118,6 +119,37 @@ def test_the_log_alone_brings_back_any_number_of_revocations(tmp_path, is_runnin
     expected = sorted(revoked.read_text().splitlines())
     restore(line, "--salvage=old/state/audit")
     assert sorted(revoked.read_text().splitlines()) == expected
+
+
+@pytest.mark.parametrize("hindrance", ["the log fails", "crl.pem is missing"])
+def test_a_revocation_reaches_the_log_whatever_hinders_it_before_a_crash(tmp_path, hindrance):
+    line = Line(tmp_path / "site")
+    shutil.copytree(line.config, "elsewhere")
+    run("keygroved", "revoke", "--name=one", "--config=elsewhere")
+    expected = Path("elsewhere/revoked.txt").read_text().splitlines()[1:-1]
+    log_fails = threading.Event()
+
+    def verdict(_call):
+        return errno.EIO if log_fails.is_set() else None
+
+    words = "keygroved", "serve", "--config", line.config, "--listen", line.address
+    server = Supervised(words, tmp_path, verdict, watched=line.config / "state/audit")
+    try:
+        run("keygrove", "take", *line.at("one"), "--device=A1", "--out=A1.key", "--wait=120")
+        if hindrance == "the log fails":
+            log_fails.set()
+            shutil.copy("elsewhere/crl.pem", line.config)
+        Path("elsewhere/revoked.txt").rename(line.config / "revoked.txt")
+        assert "revoked" in refusal(3, "params", *line.flags("one"))
+    finally:
+        server.process.kill()
+        server.finish()
+    shutil.copy("elsewhere/crl.pem", line.config)
+    for _ in range(2):
+        with line.serving():
+            pass
+    records = line.records("started") + line.records("reloaded")
+    assert [entry for each in records for entry in each.get("revoked", [])] == expected
 
 
 def test_a_killed_server_is_backed_up_whole(tmp_path):
