@@ -301,9 +301,10 @@ TEST_F(FullExhaustion, SixtyFourUnreadStreamsOfTheLargestKeyStayUnder512MiB) {
   v1::KeySpec spec = Spec(
       "LMS_SHA256_M24_H10/LMOTS_SHA256_N24_W1,LMS_SHA256_M24_H15/LMOTS_SHA256_N24_W1", 100'000);
   spec.set_bds_k(14);
-  spec.set_sectors(79);
-  ASSERT_THAT(Connect()->Estimate(spec), IsError(kInvalidArgument, "32 MiB"));
   spec.set_sectors(78);
+  ASSERT_THAT(Connect()->Estimate(spec), IsError(kInvalidArgument, "32 MiB"));
+  spec.set_sectors(77);
+  ASSERT_OK(Connect()->Estimate(spec).status());
   LeaveUnread(spec);
   EXPECT_THAT(Audit(), HasRecord(Fields{{"event", "released"}}));
   EXPECT_LT(ServerBytes("VmHWM"), 512 << 20);
